@@ -1,0 +1,86 @@
+"""Build, cache and install the cuDNN frontend that a project pins.
+
+`root` is the project's folder, by default the nearest one at or above the working folder. Other
+keyword arguments override settings, with `_` for `-`: `profile="upstream"`, `cache_dir=...`.
+Progress goes to the `cudnn_vendor_build` logger.
+"""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from . import _settings, _source
+from ._errors import BuildError as _BuildError
+from ._errors import CudnnVendorError
+from ._errors import InstallError as _InstallError
+from ._errors import SourceError as _SourceError
+from ._errors import failing_as as _failing_as
+
+__all__ = [
+    "CudnnVendorError",
+    "build_wheel",
+    "include_dir",
+    "install",
+    "pinned_version",
+    "requirement",
+]
+
+_Place = str | os.PathLike[str]
+
+
+@_failing_as(_SourceError)
+def pinned_version(root: _Place | None = None, **settings: object) -> str:
+    """The pinned version, such as "1.23.0"."""
+    return _source.resolve(_settings.load(root, settings), describe=True).version
+
+
+@_failing_as(_SourceError)
+def requirement(root: _Place | None = None, **settings: object) -> str:
+    """The line for a framework's dependencies, which only the pinned frontend satisfies."""
+    return _source.resolve(_settings.load(root, settings), describe=True).requirement()
+
+
+@_failing_as(_SourceError)
+def include_dir(root: _Place | None = None, **settings: object) -> Path:
+    """The folder of the pinned, patched C++ headers. Nothing is compiled."""
+    from . import _headers
+
+    chosen = _settings.load(root, settings)
+    return _headers.include_dir(chosen, _source.resolve(chosen))
+
+
+@_failing_as(_BuildError)
+def build_wheel(
+    directory: _Place = "dist",
+    *,
+    root: _Place | None = None,
+    python: _Place | None = None,
+    **settings: object,
+) -> Path:
+    """Put the pinned frontend's wheel in `directory`, and return its path."""
+    from . import _interpreter, _wheel
+
+    chosen = _settings.load(root, settings)
+    return _wheel.export(chosen, _source.resolve(chosen), _interpreter.inspect(python), directory)
+
+
+@_failing_as(_InstallError)
+def install(
+    *,
+    root: _Place | None = None,
+    python: _Place | None = None,
+    force: bool = False,
+    init: bool = False,
+    private: bool = False,
+    no_deps: bool = False,
+    **settings: object,
+) -> Path:
+    """Install the pinned frontend unless it is already there, and return its package folder."""
+    from . import _install, _interpreter
+
+    chosen = _settings.load(root, settings)
+    target = _interpreter.inspect(python)
+    source = _source.resolve(chosen, init=init)
+    outcome = _install.run(chosen, source, target, force=force, private=private, no_deps=no_deps)
+    return outcome.folder

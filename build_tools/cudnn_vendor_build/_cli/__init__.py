@@ -1,0 +1,80 @@
+"""The command: parse, run one subcommand, print its result, and render errors."""
+
+from __future__ import annotations
+
+import json
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from types import FrameType
+
+from .. import _report
+from .._console import Console
+from .._errors import CudnnVendorError, failing_as
+from . import commands, parser
+
+
+class _Terminated(KeyboardInterrupt):
+    pass
+
+
+def _terminate(number: int, frame: FrameType | None) -> None:
+    raise _Terminated  # so that SIGTERM cleans up as Ctrl-C does
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = parser.build().parse_args(argv)
+    level = (
+        _report.DEBUG if arguments.verbose else _report.WARNING if arguments.quiet else _report.INFO
+    )
+    console = Console(level)
+    signal.signal(signal.SIGTERM, _terminate)
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(errors="surrogateescape")  # a path need not be valid UTF-8
+    handler, kind = commands.TABLE[arguments.command]
+    try:
+        with _report.reporting_to(console), failing_as(kind):
+            output = handler(arguments)
+    except KeyboardInterrupt as stop:
+        console.clear()
+        print("interrupted", file=sys.stderr)
+        return 128 + (signal.SIGTERM if isinstance(stop, _Terminated) else signal.SIGINT)
+    except Exception as error:
+        console.clear()
+        output = _render(error, kind, arguments.verbose)
+    console.clear()
+    text = (
+        json.dumps(_redacted(output.data), indent=2)
+        if arguments.json
+        else _report.redact(output.text)
+    )
+    try:
+        if text:
+            print(text, flush=True)
+    except BrokenPipeError:  # `| head` has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    return output.code
+
+
+def _render(error: Exception, kind: type[CudnnVendorError], verbose: bool) -> commands.Output:
+    if verbose:
+        import traceback
+
+        print(_report.redact("".join(traceback.format_exception(error))), file=sys.stderr)
+    if not isinstance(error, CudnnVendorError):
+        remedy = (
+            "This is a bug in cudnn-vendor. Run the command with -v, and report what it prints."
+        )
+        error = kind(f"unexpected {type(error).__name__}: {error}", remedy)
+    print(f"error: {error}", file=sys.stderr)
+    facts = {"cause": error.cause, "remedy": error.remedy, "exit_code": error.exit_code}
+    return commands.Output({"error": facts}, "", error.exit_code)
+
+
+def _redacted(value: object) -> object:
+    if isinstance(value, dict):
+        return {key: _redacted(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_redacted(item) for item in value]
+    return _report.redact(os.fspath(value)) if isinstance(value, (str, os.PathLike)) else value

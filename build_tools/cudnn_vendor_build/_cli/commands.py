@@ -1,0 +1,170 @@
+"""One function for each subcommand. Each imports its heavy code only when it runs."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from .. import _findings, _interpreter, _settings, _source
+from .._errors import BuildError, CudnnVendorError, InstallError, SettingsError, SourceError
+from . import text
+
+
+class Output(NamedTuple):
+    data: dict[str, Any]
+    text: str
+    code: int = 0
+
+
+def _load(arguments: Namespace) -> _settings.Settings:
+    flags = {k: v for k, v in vars(arguments).items() if k.replace("_", "-") in _settings.PARSERS}
+    return _settings.load(arguments.root, flags)
+
+
+def _path(path: Path) -> Output:
+    return Output({"path": path}, str(path))
+
+
+def _report(findings: list[_findings.Finding]) -> Output:
+    code = _findings.exit_code(findings)
+    fields = ("topic", "status", "text", "remedy")
+    rows = [{field: getattr(finding, field) for field in fields} for finding in findings]
+    return Output({"ok": code == 0, "findings": rows}, text.findings(findings), code)
+
+
+def version(arguments: Namespace) -> Output:
+    source = _source.resolve(_load(arguments), describe=True)
+    data = {"version": source.version, "commit": source.commit}
+    return Output(
+        {**data, "requirement": source.requirement()} if arguments.json else data, source.version
+    )
+
+
+def check(arguments: Namespace) -> Output:
+    from .. import _check
+
+    python = None if arguments.no_installed else _interpreter.inspect(arguments.python)
+    return _report(_check.run(_load(arguments), python))
+
+
+def wheel(arguments: Namespace) -> Output:
+    from .. import _wheel
+
+    settings, python = _load(arguments), _interpreter.inspect(arguments.python)
+    return _path(_wheel.export(settings, _source.resolve(settings), python, arguments.folder))
+
+
+def install(arguments: Namespace) -> Output:
+    from .. import _install
+
+    settings, python = _load(arguments), _interpreter.inspect(arguments.python)
+    source = _source.resolve(settings, init=arguments.init)
+    switches = {name: getattr(arguments, name) for name in ("force", "private", "no_deps")}
+    folder, version, changed = _install.run(settings, source, python, **switches)
+    line = (
+        f"{'Installed' if changed else 'Already installed:'} cuDNN frontend {version} in {folder}"
+    )
+    return Output({"version": version, "path": folder, "changed": changed}, line)
+
+
+def doctor(arguments: Namespace) -> Output:
+    from .. import _doctor
+
+    python = _interpreter.inspect(arguments.python)
+    return _report(_doctor.run(_load(arguments), python, arguments.gpu))
+
+
+def pin(arguments: Namespace) -> Output:
+    from .. import _pin
+
+    lock = _pin.run(_load(arguments), arguments.target)
+    return Output(
+        lock._asdict(), f"Pinned {lock.version}" + (f" at {lock.commit}" if lock.commit else "")
+    )
+
+
+def diff(arguments: Namespace) -> Output:
+    from .. import _diff
+
+    result = _diff.run(_load(arguments), arguments.old, arguments.new)
+    return Output(result, text.diff(result))
+
+
+def headers(arguments: Namespace) -> Output:
+    from .. import _headers
+
+    settings = _load(arguments)
+    export = _headers.cmake_dir if arguments.cmake_dir else _headers.include_dir
+    return _path(export(settings, _source.resolve(settings)))
+
+
+def init(arguments: Namespace) -> Output:
+    from .. import _init
+
+    settings = _load(arguments)
+    written = _init.run(settings, arguments.copy_runtime)
+    return Output({"written": written}, text.init(written, settings.root))
+
+
+def release(arguments: Namespace) -> Output:
+    from .. import _release
+
+    pythons = [_interpreter.inspect(python) for python in arguments.python or [None]]
+    added = [Path(path) for path in arguments.add]
+    return _path(_release.run(_load(arguments), Path(arguments.folder), pythons, added))
+
+
+def verify(arguments: Namespace) -> Output:
+    from .. import _teardown, _verify
+
+    if not arguments.path and not arguments.teardown:
+        raise SettingsError("there is nothing to verify", "Give a PATH, or --teardown, or both.")
+    settings, findings = _load(arguments), []
+    path = Path(arguments.path) if arguments.path else None
+    if path:
+        pinned = settings.source or settings.version
+        source = _source.resolve(settings, describe=True) if pinned else None
+        findings = _verify.run(
+            settings, source, path, list(map(_interpreter.inspect, arguments.python))
+        )
+    if arguments.teardown and not any(finding.status == "problem" for finding in findings):
+        findings.append(_teardown.run(settings, path))
+    return _report(findings)
+
+
+def cache_list(arguments: Namespace) -> Output:
+    from .._cache import Cache
+
+    cache = Cache(_load(arguments))
+    items = cache.items()
+    data = {"path": cache.root, "limit": cache.limit, "items": [item._asdict() for item in items]}
+    return Output(data, text.cache(items, cache.root, cache.limit))
+
+
+def cache_prune(arguments: Namespace) -> Output:
+    from .._cache import Cache
+
+    cache = Cache(_load(arguments))
+    removed = cache.prune(0 if arguments.all else cache.limit)
+    line = f"Removed {len(removed)} items, {text.size(sum(item.size for item in removed))}"
+    return Output({"removed": [item._asdict() for item in removed]}, line)
+
+
+# With each, the error that a failure of the file system counts as.
+TABLE: dict[str, tuple[Callable[[Namespace], Output], type[CudnnVendorError]]] = {
+    "version": (version, SourceError),
+    "check": (check, SourceError),
+    "wheel": (wheel, BuildError),
+    "install": (install, InstallError),
+    "doctor": (doctor, CudnnVendorError),
+    "pin": (pin, SourceError),
+    "diff": (diff, SourceError),
+    "headers": (headers, SourceError),
+    "init": (init, SettingsError),
+    "release": (release, BuildError),
+    "verify": (verify, CudnnVendorError),
+    "cache list": (cache_list, SettingsError),
+    "cache prune": (cache_prune, SettingsError),
+}

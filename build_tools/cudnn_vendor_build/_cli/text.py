@@ -1,0 +1,63 @@
+"""Results as people read them."""
+
+from __future__ import annotations
+
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .._cache import Item
+    from .._findings import Finding
+
+
+def findings(found: list[Finding]) -> str:
+    lines = (f"{each.status:<8}{each.topic}: {each.text}\n{each.remedy}".strip() for each in found)
+    return "\n".join(line.replace("\n", "\n" + " " * 8) for line in lines)
+
+
+def size(count: int) -> str:
+    return f"{count / (1 << 20):,.1f} MB"
+
+
+def cache(items: list[Item], root: Path, limit: int) -> str:
+    lines = [
+        f"{time.strftime('%Y-%m-%d %H:%M', time.localtime(item.used))} {size(item.size):>11}  "
+        f"{item.kind:<13}{next(item.path.glob('*.whl'), item.path).name}"
+        for item in items
+    ]
+    return "\n".join(
+        [*lines, f"{size(sum(item.size for item in items))} of {size(limit)} in {root}"]
+    )
+
+
+def diff(result: dict[str, Any]) -> str:
+    python = result["python"]
+    sections = {
+        "Removed": result["removed"],
+        "Changed": [f"{name}: {'; '.join(how)}" for name, how in result["changed"].items()],
+        "Added": result["added"],
+        "Python": ["{old} -> {new}".format(**python)] if python["old"] != python["new"] else [],
+        "Requirements removed": result["requirements_removed"],
+        "Requirements added": result["requirements_added"],
+        "Known defects gained": result["defects_gained"],
+        "Known defects lost": result["defects_lost"],
+    }
+    lines = [f"cuDNN frontend {result['old']} -> {result['new']}"]
+    if not any(sections.values()):
+        lines.append("\nNo difference was found.")
+    for title, entries in {**sections, "Not compared": result["unseen"]}.items():
+        if entries:
+            lines += [f"\n{title}:", *(f"  {entry}" for entry in entries)]
+    return "\n".join(lines)
+
+
+def init(written: list[Path], root: Path) -> str:
+    shown = (path.parent if path.parent.name == "_cudnn_vendor" else path for path in written)
+    lines = [f"Wrote {path.relative_to(root)}" for path in dict.fromkeys(shown)]
+    return "\n".join(lines or ["Already set up"]) + (
+        "\n\nIn setup.py:\n"
+        "  from cudnn_vendor_build.hooks import setup_kwargs\n"
+        "  setup(**setup_kwargs(...))  # around the arguments that you have\n"
+        'In pyproject.toml, add "cudnn-vendor" to the build requirements.'
+    )

@@ -1,0 +1,20 @@
+# Adjust the module's target once the whole tree has been read, so that our options come last.
+include_guard(GLOBAL)
+
+function(_vendor_tune)
+  if(NOT TARGET _compiled_module)
+    message(WARNING "cudnn-vendor found no target _compiled_module, so no profile is applied")
+    return()
+  endif()
+  # The module embeds __FILE__, which would make its bytes depend on where it was built.
+  get_filename_component(workspace "${CMAKE_CURRENT_FUNCTION_LIST_DIR}" DIRECTORY)
+  target_compile_options(_compiled_module PRIVATE
+    "-ffile-prefix-map=${workspace}=." $ENV{VENDOR_COMPILE_OPTIONS})
+  target_link_options(_compiled_module PRIVATE $ENV{VENDOR_LINK_OPTIONS})
+  if("$ENV{VENDOR_UNITY_BATCH}" GREATER 1)
+    set_target_properties(_compiled_module PROPERTIES
+      UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE "$ENV{VENDOR_UNITY_BATCH}")
+  endif()
+endfunction()
+
+cmake_language(DEFER DIRECTORY "${CMAKE_SOURCE_DIR}" CALL _vendor_tune)

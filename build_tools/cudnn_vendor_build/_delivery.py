@@ -1,0 +1,147 @@
+"""How the frontend reaches a framework's users: its requirement, its record and its sdist."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from packaging.requirements import InvalidRequirement, Requirement
+
+from cudnn_vendor import _project, _records
+from cudnn_vendor._project import COMMAND, DISTRIBUTION
+
+from . import _disk, _headers, _install, _installed, _interpreter, _report, _source
+from ._errors import SettingsError, SourceError
+from ._interpreter import canonical
+from ._settings import Settings
+
+# How pip, build and uv name the environments that they throw away after a build.
+_ISOLATION_MARKS = ("/pip-build-env-", "/build-env-", "/builds-v")
+
+
+def is_isolated() -> bool:
+    places = sys.prefix + os.environ.get("PYTHONPATH", "")
+    return any(mark in places for mark in _ISOLATION_MARKS)
+
+
+class Delivery:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.mode = settings.delivery
+        if self.mode == "install" and is_isolated():
+            self.mode = "depend"
+            _report.warn(
+                "an isolated build cannot install the cuDNN frontend, so it only depends on it. "
+                f"Run `{COMMAND} install` first, or build with --no-build-isolation."
+            )
+
+    @cached_property
+    def source(self) -> _source.Source:
+        return _source.resolve(self.settings)
+
+    def install_requires(self, given: str | Iterable[str] | None) -> list[str] | None:
+        """What to pass to setuptools; None to leave the argument as it is."""
+        if self.mode == "none":
+            return None
+        pin = self.source.requirement()
+        path = self.settings.root / "pyproject.toml"
+        text = _records.read_text(path) if path.exists() else ""
+        document = _project.parse_toml(text, str(path))
+        project = document.get("project")
+        dynamic = project is None or "dependencies" in project.get("dynamic", ())
+        from_file = "dependencies" in document.get("tool", {}).get("setuptools", {}).get(
+            "dynamic", {}
+        )
+        lines = given.splitlines() if isinstance(given, str) else list(given or ())
+        if not dynamic or from_file:
+            lines = self._static_lines(document, from_file)
+        declared = [line for line in lines if _names_frontend(line)]
+
+        if self.mode == "install":
+            # pip has chosen a wheel for any requirement before we run, and would put it over ours.
+            if declared:
+                raise SettingsError(
+                    f'with delivery = "install", the requirement `{declared[0]}` would make the '
+                    "installer replace the build",
+                    "Remove it from your dependencies.",
+                )
+            return None
+        if not dynamic or from_file:  # setuptools would drop our line in silence
+            if not declared or any(_specifier(line) != _specifier(pin) for line in declared):
+                raise SettingsError(
+                    f"{path} has static dependencies, which do not pin the cuDNN frontend",
+                    f'List exactly this line among them:\n  "{pin}",\nOr put "dependencies" in '
+                    "`dynamic`, and pass yours to setup_kwargs as install_requires.",
+                )
+            return None
+        for line in declared:
+            if not Requirement(line).specifier.contains(pin.partition("==")[2], prereleases=True):
+                raise SettingsError(f"`{line}` contradicts the pin, {pin}", "Remove that line.")
+        return [*lines, pin]
+
+    def _static_lines(self, document: dict[str, Any], from_file: bool) -> list[str]:
+        if not from_file:
+            return list(document["project"].get("dependencies", ()))
+        names = document["tool"]["setuptools"]["dynamic"]["dependencies"].get("file", [])
+        files = [names] if isinstance(names, str) else names
+        texts = (_records.read_text(self.settings.root / name) for name in files)
+        return [line.partition("#")[0] for text in texts for line in text.splitlines()]
+
+    @cached_property
+    def include_dir(self) -> Path | None:
+        """None leaves the headers to the compiler's own search."""
+        checkout = self.settings.source
+        if self.mode != "none" or (checkout and _project.is_checkout(str(checkout))):
+            return _headers.include_dir(self.settings, self.source)
+        installed = _installed.frontends(_interpreter.inspect().distributions())
+        return installed[0].metadata.parent / "include" if installed else None
+
+    def record(self) -> bytes:
+        if self.mode != "none":
+            facts = {"release": self.source.is_release, "requirement": self.source.requirement()}
+            return _disk.record_bytes({**self.source.record(), **facts})
+        try:
+            record = _source.resolve(self.settings, describe=True).record()
+        except (SettingsError, SourceError):  # packagers strip the checkout and the lock
+            record = {"version": "unknown", "commit": None, "source": None, "patches": []}
+        return _disk.record_bytes({**record, "release": False, "requirement": None})
+
+    def install(self) -> None:
+        if self.mode == "install":
+            _install.run(self.settings, self.source, _interpreter.inspect())
+
+    def sdist_files(self) -> dict[str, bytes]:
+        """What a later build needs when it has no git."""
+        root, source = self.settings.root, self.source
+        files = {_records.LOCK: source.to_lock().encode()}
+        for name in (*self.settings.patches, ".gitmodules"):
+            path = Path(_project.resolve(str(root), name))
+            if path.exists():
+                files[self._inside(path)] = path.read_bytes()
+        if source.checkout:
+            folder = self._inside(source.checkout)
+            files.update({f"{folder}/{name}": data for name, data in source.pristine.items()})
+        return files
+
+    def _inside(self, path: Path) -> str:
+        if not path.is_relative_to(self.settings.root):
+            raise SettingsError(
+                f"{path} lies outside the project, so an sdist cannot carry it",
+                f"Move it under {self.settings.root}.",
+            )
+        return str(path.relative_to(self.settings.root))
+
+
+def _names_frontend(line: str) -> bool:
+    try:
+        return canonical(Requirement(line).name) == DISTRIBUTION
+    except InvalidRequirement:
+        return False  # a comment, or an error that setuptools will report
+
+
+def _specifier(line: str) -> object:
+    return Requirement(line).specifier

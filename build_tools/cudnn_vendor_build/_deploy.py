@@ -1,0 +1,163 @@
+"""Put a wheel in place. A working install is given up only for one that has been seen to import."""
+
+from __future__ import annotations
+
+import os
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+from cudnn_vendor import _backend, _project, _records
+
+from . import _disk, _installed, _interpreter, _pip, _process, _report, _wheelfile
+from ._cache import Cache, is_writable
+from ._errors import InstallError
+from ._interpreter import Interpreter
+from ._settings import Settings
+
+_PRIVATE = (
+    f"Use a virtual environment, or keep the build in the project: "
+    f"`{_project.COMMAND} install --private`."
+)
+_TRIAL_SECONDS = 300
+
+
+def _refusal(python: Interpreter) -> str | None:
+    if not is_writable(Path(python.site)):
+        return f"{python.site} cannot be written to"
+    if python.managed:
+        settings = _process.ask([python.executable, "-m", "pip", "config", "list"]).text.lower()
+        if not any(f"break-system-packages='{yes}'" in settings for yes in ("1", "true", "yes")):
+            return f"{python.executable} is externally managed"
+    return None
+
+
+def check_writable(settings: Settings, python: Interpreter, private: bool) -> None:
+    """Refuse before the build, not after it."""
+    if private and not is_writable(settings.root / _project.PRIVATE):
+        raise InstallError(
+            f"{settings.root / _project.PRIVATE} cannot be written to",
+            "Install into a virtual environment instead, without --private.",
+        )
+    if not private and (reason := _refusal(python)):
+        raise InstallError(reason, _PRIVATE)
+
+
+def locked(settings: Settings, python: Interpreter, private: bool) -> AbstractContextManager[bool]:
+    """The lock lies in what it guards, since two runs need not share a cache."""
+    if not private:
+        return _disk.locked(Path(python.site, ".cudnn-vendor.lock"))
+    folder = settings.root / _project.PRIVATE
+    folder.mkdir(exist_ok=True)
+    (folder / ".gitignore").write_text("*\n")
+    return _disk.locked(folder / ".lock")
+
+
+def run(
+    settings: Settings, python: Interpreter, wheel: Path, *, private: bool, no_deps: bool
+) -> None:
+    if not no_deps:
+        install_requirements(settings, python, _wheelfile.metadata(wheel, "Requires-Dist"), private)
+    if private:
+        _into_project(_installed.private_site(settings.root, python), python, wheel)
+    else:
+        _into_environment(Cache(settings), python, wheel)
+
+
+def confirm(
+    installed: _installed.Installed | None, wheel: Path, python: Interpreter, changed: bool
+) -> _installed.Installed:
+    """Check that what the interpreter now finds first is what we put there."""
+    version = wheel.name.split("-")[1]
+    if installed and not installed.damage and (not changed or installed.version == version):
+        return installed
+    if installed and not os.path.samefile(installed.metadata.parent, python.site):
+        raise InstallError(
+            f"the wheel was installed in {python.site}, but {installed.folder} comes before it",
+            "Remove that copy, or take its folder out of PYTHONPATH.",
+        )
+    raise InstallError(
+        f"the installer reported success, but {python.site} does not hold an intact {wheel.name}",
+        f"Check pip's settings, and run `{_project.COMMAND} install --force -v`.",
+    )
+
+
+def install_requirements(
+    settings: Settings, python: Interpreter, lines: list[str], private: bool
+) -> None:
+    unmet = _installed.unmet_requirements(lines, python)
+    if not unmet:
+        return
+    if private and (reason := _refusal(python)):
+        _report.warn(f"{reason}, so these requirements are left out: {', '.join(unmet)}")
+        return
+    cache = Cache(settings)
+    # Named with their versions, the backends stay as they are whatever the resolver would like.
+    held = [f"{found.name}=={found.version}" for found in _installed.backends(python)]
+    with _report.step(f"Installing {', '.join(unmet)}"):
+        offline = ["--no-index"] if settings.offline else []
+        result = _pip.install(cache, python, *offline, *unmet, *held)
+        if result.code:
+            raise InstallError(
+                f"the frontend's requirements could not be installed:{result.tail()}",
+                "Install them yourself, or pass --no-deps: the frontend imports without them.",
+            )
+
+
+def try_import(python: Interpreter, folder: Path, *flags: str) -> _process.Result:
+    command = [python.executable, "-B", *flags, str(_interpreter.PROBES / "trial.py"), str(folder)]
+    return _process.run(command, env=_process.environment(), seconds=_TRIAL_SECONDS)
+
+
+def _unpack_and_try(python: Interpreter, wheel: Path, folder: Path, pattern: str = "") -> None:
+    _disk.write_tree(folder, _wheelfile.read(wheel, pattern))
+    result = try_import(python, folder)
+    if result.code:
+        raise InstallError(
+            f"the new build does not import: the test {result.ending()}:{result.tail(5)}",
+            "The installed frontend was left as it was. Mend the cause, and install again.",
+        )
+    if "without a backend" in result.text and not _installed.backends(python):
+        _report.warn(f"no cuDNN backend is installed, and graphs need one. {_backend.INSTALL}")
+
+
+def _into_project(site: Path, python: Interpreter, wheel: Path) -> None:
+    new, old = site.with_name(f".{site.name}.new"), site.with_name(f".{site.name}.old")
+    try:
+        _disk.remove(new)
+        _disk.remove(old)
+        _unpack_and_try(python, wheel, new)
+        if site.exists():
+            site.rename(old)
+        new.rename(site)
+    finally:
+        if old.exists() and not site.exists():
+            old.rename(site)
+        _disk.remove(new)
+        _disk.remove(old)
+
+
+def _into_environment(cache: Cache, python: Interpreter, wheel: Path) -> None:
+    with cache.scratch() as scratch:
+        _unpack_and_try(python, wheel, scratch, "^(?!include/)")
+    _clear_wreckage(Path(python.site))
+    with _report.step(f"Installing {wheel.name}"):
+        options = ("--force-reinstall", "--no-deps", "--no-index")
+        result = _pip.install(cache, python, *options, str(wheel))
+        if result.code:
+            raise InstallError(f"the installer {result.ending()}:{result.tail()}", _PRIVATE)
+    if _wheelfile.provenance(wheel) is None:  # a killed install can leave one that nobody owns
+        Path(python.site, "cudnn", _records.PROVENANCE).unlink(missing_ok=True)
+
+
+def _clear_wreckage(site: Path) -> None:
+    """Remove what a killed pip leaves behind, and what would make the next one refuse."""
+    found = _installed.frontends(_interpreter.distributions_in(site))
+    for distribution in found:
+        files = {path.name for path in distribution.metadata.glob("*")}
+        installer = distribution.metadata / "INSTALLER"
+        ours = "INSTALLER" not in files or installer.read_text().strip() in ("pip", "uv", "")
+        if len(found) > 1 or (ours and not {"RECORD", "METADATA"} <= files):
+            _disk.remove(distribution.metadata)
+    for pattern in ("~*dnn", "~*_cudnn_frontend-*.dist-info"):  # pip's copies for a rollback
+        for path in site.glob(pattern):
+            _disk.remove(path)

@@ -1,0 +1,137 @@
+"""What an upgrade removes, adds or changes, between published versions, wheels or checkouts."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from cudnn_vendor import _defects, _project
+
+from . import _interpreter, _published, _settings, _surface, _tree, _wheelfile
+from ._cache import Cache
+from ._errors import SettingsError, SourceError, failing_as
+from ._settings import Settings
+from ._surface import Symbol
+
+_UNSEEN = (
+    "the compiled module: its methods, parameters and enum members",
+    "the C++ API in the headers",
+    "names that are made at run time, and any change of behaviour",
+)
+
+
+class _Side(NamedTuple):
+    version: str
+    symbols: dict[str, Symbol]
+    requirements: set[str]
+    python: str
+    defects: list[str]
+    unreadable: list[str]
+
+
+@failing_as(SourceError)
+def run(settings: Settings, old_name: str, new_name: str) -> dict[str, Any]:
+    old, new = _read(settings, old_name), _read(settings, new_name)
+    changed = {
+        name: changes
+        for name in old.symbols.keys() & new.symbols.keys()
+        if (changes := list(_changes(old.symbols[name], new.symbols[name])))
+    }
+    return {
+        "old": old.version,
+        "new": new.version,
+        "removed": _outermost(old.symbols.keys() - new.symbols.keys(), old.symbols),
+        "changed": {name: changed[name] for name in _shortest(changed, new.symbols)},
+        "added": _outermost(new.symbols.keys() - old.symbols.keys(), new.symbols),
+        "python": {"old": old.python, "new": new.python},
+        "requirements_removed": sorted(old.requirements - new.requirements),
+        "requirements_added": sorted(new.requirements - old.requirements),
+        "defects_gained": [name for name in new.defects if name not in old.defects],
+        "defects_lost": [name for name in old.defects if name not in new.defects],
+        "unseen": [
+            *_UNSEEN,
+            *(f"{name}, which does not parse" for name in {*old.unreadable, *new.unreadable}),
+        ],
+    }
+
+
+def _read(settings: Settings, name: str) -> _Side:
+    path, patches = Path(name), []
+    if _project.is_checkout(name):
+        files = _tree.read(path)
+        text = files["pyproject.toml"].decode("utf-8", "replace")
+        project = _project.parse_toml(text, f"{name}/pyproject.toml").get("project", {})
+        lines, python = list(project.get("dependencies", [])), project.get("requires-python", "")
+        for extra, more in project.get("optional-dependencies", {}).items():
+            lines += [f'{line}{" and" if ";" in line else ";"} extra == "{extra}"' for line in more]
+    else:
+        wheel = path if path.is_file() else _download(settings, name)
+        files = _tree.from_wheel(_wheelfile.read(wheel, r"\.py$|_version\.h$"))
+        lines = _wheelfile.metadata(wheel, "Requires-Dist")
+        python = "".join(_wheelfile.metadata(wheel, "Requires-Python"))
+        patches = (_wheelfile.provenance(wheel) or {}).get("patches", [])
+    version, reader = _tree.version(files, name), _surface.Reader(files)
+    defects = [defect["id"] for defect in _defects.affecting(version, patches)]
+    return _Side(
+        version, reader.symbols(), set(map(_spell, lines)), python, defects, reader.unreadable
+    )
+
+
+def _spell(line: str) -> str:
+    from packaging.requirements import InvalidRequirement, Requirement
+
+    try:
+        return str(Requirement(line))
+    except InvalidRequirement:
+        return line
+
+
+def _download(settings: Settings, name: str) -> Path:
+    try:
+        version = _settings.version(name)
+    except ValueError:
+        raise SettingsError(
+            f"{name} is not a version, a wheel or a checkout of the frontend",
+            "Give a version such as 1.23.0, or check the path.",
+        ) from None
+    return _published.download(Cache(settings), _interpreter.inspect(), version, settings.offline)
+
+
+def _shortest(names: Iterable[str], symbols: dict[str, Symbol]) -> list[str]:
+    """One name for each definition: the one nearest the top."""
+    by_home: dict[str, str] = {}
+    for name in sorted(names, key=lambda name: (name.count("."), name)):
+        by_home.setdefault(symbols[name].home or name, name)
+    return sorted(by_home.values())
+
+
+def _outermost(names: set[str], symbols: dict[str, Symbol]) -> list[str]:
+    """Leave out the members of something that is itself listed."""
+    parents = {name: [name.rsplit(".", n)[0] for n in range(1, name.count("."))] for name in names}
+    return _shortest((name for name in names if names.isdisjoint(parents[name])), symbols)
+
+
+def _changes(old: Symbol, new: Symbol) -> Iterator[str]:
+    if old.kind != new.kind and "opaque" not in (old.kind, new.kind):
+        yield f"was a {old.kind}, and is a {new.kind}"
+    if old.parameters is None or new.parameters is None:
+        return
+    for name, was in old.parameters.items():
+        now = new.parameters.get(name)
+        if now is None:
+            yield f"lost {name}"
+        elif now.kind != was.kind:
+            yield f"{name} became {now.kind}"
+        elif now.default != was.default:
+            yield f"default of {name}: {was.default or 'required'} -> {now.default or 'required'}"
+    for name, now in new.parameters.items():
+        if name not in old.parameters:
+            required = now.default is None and now.kind != "variadic"
+            yield f"gained {name}" + (" (required)" if required else "")
+    before, after = (
+        [name for name, each in side.items() if each.kind.startswith("positional")]
+        for side in (old.parameters, new.parameters)
+    )
+    if moved := [n for at, n in enumerate(before) if n in after and after.index(n) != at]:
+        yield f"positions moved, from {moved[0]} on"

@@ -1,0 +1,1 @@
+"""Scripts that run in the target interpreter. They need only its standard library, or the shim."""

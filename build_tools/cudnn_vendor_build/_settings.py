@@ -1,0 +1,167 @@
+"""Settings: a flag, then CUDNN_VENDOR_<NAME>, then [tool.cudnn-vendor], then the default."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from cudnn_vendor import _project, _records, _versions
+
+from . import _report
+from ._errors import SettingsError, failing_as, suggest
+
+
+class Settings(NamedTuple):
+    root: Path
+    source: Path | None = None
+    version: str | None = None
+    patches: tuple[str, ...] = ()
+    profile: str = "fast"
+    delivery: str = "depend"
+    runtime_copy: Path | None = None
+    cache_dir: Path | None = None
+    cache_limit: int = 5 << 30
+    remote_cache: str | None = None
+    push: bool = False
+    jobs: int | None = None
+    prebuilt: bool = False
+    offline: bool = False
+    allow_unpinned: bool = False
+    build_isolation: bool | None = None
+
+
+def _text(value: object) -> str:
+    if not isinstance(value, (str, os.PathLike)) or not os.fspath(value) or "\0" in str(value):
+        raise ValueError("expected text in quotes")
+    return str(os.fspath(value))
+
+
+def version(value: object) -> str:
+    if not isinstance(value, str) or not _versions.is_valid(value):
+        raise ValueError('expected one exact version in quotes, such as "1.23.0"')
+    text = _versions.public(value)
+    return text + ".0" if re.fullmatch(r"\d+\.\d+", text) else text
+
+
+def _paths(value: object) -> tuple[str, ...]:
+    if isinstance(value, (list, tuple)):
+        value = [_text(item) for item in value]
+    return tuple(_project.path_list(value))
+
+
+def _choice(*choices: str) -> Callable[[object], str]:
+    def parse(value: object) -> str:
+        if value not in choices:
+            raise ValueError(suggest(str(value), choices).rstrip("."))
+        return str(value)
+
+    return parse
+
+
+def _switch(value: object) -> bool:
+    word = str(value).strip().lower()
+    if word not in ("1", "true", "yes", "on", "0", "false", "no", "off"):
+        raise ValueError("expected true or false")
+    return word in ("1", "true", "yes", "on")
+
+
+def _count(value: object) -> int:
+    if not re.fullmatch(r"0*[1-9][0-9]{0,3}", str(value).strip()):
+        raise ValueError("expected a whole number from 1 to 9999")
+    return int(str(value))
+
+
+def _size(value: object) -> int:
+    match = re.fullmatch(r"(\d{1,15}(?:\.\d+)?) *([kmgt]?)(?:i?b)?", str(value).strip().lower())
+    if not match:
+        raise ValueError('expected a size, such as "5GB" or "500MB"')
+    return int(float(match[1]) * (1 << 10 * " kmgt".index(match[2] or " ")))
+
+
+PARSERS: dict[str, Callable[[object], object]] = {
+    "source": _text,
+    "version": version,
+    "patches": _paths,
+    "profile": _choice("fast", "upstream"),
+    "delivery": _choice("depend", "install", "none"),
+    "runtime-copy": _text,
+    "cache-dir": _text,
+    "cache-limit": _size,
+    "remote-cache": _text,
+    "push": _switch,
+    "jobs": _count,
+    "prebuilt": _switch,
+    "offline": _switch,
+    "allow-unpinned": _switch,
+    "build-isolation": _switch,
+}
+
+
+def load(
+    root: str | os.PathLike[str] | None, overrides: Mapping[str, object], start: Path | None = None
+) -> Settings:
+    """With no `root`, the project is the nearest one at or above `start`, or the working folder."""
+    with failing_as(SettingsError):
+        folder = _find_root(root, os.path.realpath(start or os.getcwd()))
+        given = {key.replace("_", "-"): v for key, v in overrides.items() if v is not None}
+        values: dict[str, Any] = {
+            **_parse(
+                _project.settings_table(folder), lambda key: f"`{key}` in {folder}/pyproject.toml"
+            ),
+            **_parse(_variables(), _project.variable),
+            **_parse(given, "the option `{}`".format),
+        }
+        values["source"] = _project.source_folder(folder, values.get("source"))
+    if values["source"] and values.get("version"):
+        raise SettingsError(
+            f"both the checkout {values['source']} and `version` pin the frontend",
+            "Remove the `version` setting, or the checkout.",
+        )
+    for key in ("source", "cache-dir", "runtime-copy"):
+        if values.get(key):
+            values[key] = Path(_project.resolve(folder, values[key]))
+    if "://" not in values.get("remote-cache", "://"):
+        values["remote-cache"] = _project.resolve(folder, values["remote-cache"])
+    if not (values["source"] or values.get("version")) and Path(folder, _records.LOCK).exists():
+        values["source"] = Path(folder, _project.DEFAULT_SOURCE)  # archives drop empty folders
+    return Settings(Path(folder), **{key.replace("-", "_"): v for key, v in values.items()})
+
+
+def _parse(raw: Mapping[str, object], where: Callable[[str], str]) -> dict[str, object]:
+    values = {}
+    for key, value in raw.items():
+        if key not in PARSERS:
+            raise SettingsError(f"{where(key)} is not a setting", suggest(key, PARSERS))
+        try:
+            values[key] = PARSERS[key](value)
+        except ValueError as error:
+            hint = str(error)
+            hint = hint[0].upper() + hint[1:] + ("" if hint.endswith("?") else ".")
+            raise SettingsError(f"{where(key)} cannot be {value!r:.200}", hint) from None
+    return values
+
+
+def _variables() -> dict[str, str]:
+    known = {_project.variable(key): key for key in (*PARSERS, "root", "mismatch")}
+    for name in os.environ:
+        if name.startswith("CUDNN_VENDOR_") and name not in known:
+            _report.warn(f"{name} is not a setting. {suggest(name[13:], known.values())}")
+    return {key: value for key in PARSERS if (value := os.environ.get(_project.variable(key)))}
+
+
+def _find_root(given: str | os.PathLike[str] | None, start: str) -> str:
+    if given := given or os.environ.get("CUDNN_VENDOR_ROOT"):
+        if not os.path.isdir(given):
+            raise SettingsError(f"{given} is not a folder", "Give the project's folder as --root.")
+        return os.path.realpath(given)
+    # A project that pins the frontend wins over a nearer sub-project that does not.
+    folders = list(_project.upward(start))
+    projects = (
+        folder
+        for folder in folders
+        if any(os.path.exists(f"{folder}/{name}") for name in ("pyproject.toml", "setup.py"))
+    )
+    return next(filter(_project.pins_frontend, folders), None) or next(projects, start)

@@ -1,0 +1,239 @@
+"""What is pinned: the checkout; when that is empty, the lock; with no checkout, `version`."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from cudnn_vendor._project import CHECKOUT_FILES, COMMAND, DEFAULT_SOURCE, DISTRIBUTION, is_checkout
+
+from . import _disk, _git, _lock, _patches, _process, _report, _tree
+from ._errors import SettingsError, SourceError, failing_as
+from ._settings import Settings
+
+_UPSTREAM = "https://github.com/NVIDIA/cudnn-frontend"
+
+
+class Source:
+    """A pinned frontend. Without a `checkout`, it is a published release."""
+
+    def __init__(
+        self,
+        version: str,
+        patches: tuple[_patches.Patch, ...],
+        lock: _lock.Lock | None,
+        checkout: Path | None = None,
+        pristine: _tree.Files | None = None,
+    ) -> None:
+        self.version = version
+        self.patches = patches
+        self.lock = lock if lock and lock.version == version else None
+        self.checkout = checkout
+        self.pristine = pristine or {}
+        self.digest: str | None
+        self.native: str | None
+        if checkout:
+            self.commit = _git.head(checkout)
+            self.digest, self.native = _tree.digests(self.pristine)
+        elif self.lock:
+            self.commit = self.lock.commit
+            self.digest, self.native = self.lock.source, self.lock.native
+        else:
+            self.commit = self.digest = self.native = None
+
+    @cached_property
+    def files(self) -> _tree.Files:
+        """The checkout's files, patched."""
+        files = _patches.apply(self.pristine, self.patches)
+        if self.patches and _tree.version(files, "the patched frontend") != self.version:
+            raise SourceError(
+                f"the patches change the frontend's version from {self.version}",
+                "Take that change out: a patched build gets a local version of its own.",
+            )
+        return files
+
+    @cached_property
+    def patched_native(self) -> str | None:
+        if self.checkout and any(patch.native_files() for patch in self.patches):
+            return _tree.digests(self.files)[1]
+        return self.native
+
+    @cached_property
+    def edits(self) -> list[str] | None:
+        """The uncommitted changes, or None where git cannot tell."""
+        if not self.checkout or not self.commit:
+            return None
+        return _git.edits(self.checkout, self.commit, self.pristine)
+
+    @property
+    def edited(self) -> bool | None:
+        if self.edits is not None:
+            return bool(self.edits)
+        return self.digest != self.lock.source if self.lock else None
+
+    @cached_property
+    def tagged(self) -> bool:
+        # Some tags misreport their version, so the tag must name the tree's own.
+        if not self.checkout or not self.commit:
+            return False
+        return _git.is_tagged(self.checkout, self.commit, self.version)
+
+    @property
+    def is_release(self) -> bool:
+        """Whether the files, before patching, are provably those of a release."""
+        if not self.checkout:
+            return self.lock is None or self.lock.release
+        if self.lock and self.lock.release and self.lock.source == self.digest:
+            return True
+        return self.tagged and self.edits == []
+
+    def why_not_published_module(self) -> str | None:
+        """Why the published wheel's compiled module cannot stand for this source, if it cannot."""
+        for patch in self.patches:
+            if native := patch.native_files():
+                return f"the patch {patch.name} changes native code ({native[0]})"
+        if self.is_release or (self.lock and self.lock.release and self.lock.native == self.native):
+            return None
+        if native := [name for name in self.edits or () if not _tree.is_python(name)]:
+            return f"{native[0]} is edited"
+        if self.tagged and self.edits is not None:
+            return None
+        return f"neither a tag v{self.version} nor the lock shows that the checkout is that release"
+
+    @property
+    def local_version(self) -> str:
+        """The version of a wheel that we make. It is the same on every machine."""
+        content = [self.digest or self.version, *(patch.sha256 for patch in self.patches)]
+        return f"{self.version}+vendored.g{_disk.digest_of(content)[:12]}"
+
+    def requirement(self) -> str:
+        plain = self.is_release and not self.patches
+        return f"{DISTRIBUTION}=={self.version if plain else self.local_version}"
+
+    def record(self) -> dict[str, Any]:
+        """The fields that the lock, the provenance and the build record share."""
+        return {
+            "version": self.version,
+            "commit": self.commit,
+            "source": self.digest,
+            "patches": [patch.record() for patch in self.patches],
+        }
+
+    def to_lock(self) -> _lock.Lock:
+        release = self.is_release
+        wheels = self.lock.wheels if self.lock and release else []
+        lock = _lock.Lock(**self.record(), release=release, native=self.native, wheels=wheels)
+        if self.lock and not self.commit and self.lock.source == self.digest:
+            return lock._replace(commit=self.lock.commit)
+        return lock
+
+
+def resolve(settings: Settings, *, init: bool = False, describe: bool = False) -> Source:
+    """Read the pin, and refuse it if the gitlink or the lock disagrees.
+
+    To `describe` the pin, the lock is enough when the checkout is empty.
+    """
+    with failing_as(SourceError):
+        if init and settings.source and not is_checkout(str(settings.source)):
+            _initialise(settings, settings.source)
+        lock = _lock.read(settings.root)
+        source = read(settings, lock, describe)
+        problem = _disagreement(settings, source, lock)
+    if problem and not settings.allow_unpinned:
+        raise SourceError(
+            problem,
+            f"To accept this, run `{COMMAND} pin`. To use it once, pass --allow-unpinned."
+            + _way_back(settings, source),
+        )
+    if problem:
+        _report.warn(problem)
+    return source
+
+
+def read(settings: Settings, lock: _lock.Lock | None, describe: bool = False) -> Source:
+    folder = settings.source
+    if not folder and not settings.version:
+        raise SettingsError(
+            f"{settings.root} pins no cuDNN frontend: it has neither {DEFAULT_SOURCE} nor a "
+            "`source` or `version` setting",
+            f"Give the project's folder as --root, or set it up with `{COMMAND} init`.",
+        )
+    patches = _patches.load(settings)
+    if not folder:
+        return Source(str(settings.version), patches, lock)
+    if is_checkout(str(folder)):
+        files = _tree.read(folder)
+        return Source(_tree.version(files, folder), patches, lock, folder, files)
+    if _is_empty(folder) and lock and (describe or (settings.prebuilt and lock.release)):
+        return Source(lock.version, patches, lock)
+    raise not_a_checkout(settings, folder, lock)
+
+
+def _is_empty(folder: Path) -> bool:
+    return not folder.is_dir() or not any(_tree.is_input(p.name) for p in folder.iterdir())
+
+
+def not_a_checkout(settings: Settings, folder: Path, lock: _lock.Lock | None) -> SourceError:
+    if not _is_empty(folder):
+        missing = [name for name in CHECKOUT_FILES if not (folder / name).is_file()]
+        return SourceError(
+            f"{folder} is not a checkout of the cuDNN frontend: it lacks {', '.join(missing)}",
+            "Restore those files, or point the `source` setting at the checkout's top folder.",
+        )
+    if _git.gitlink(settings.root, folder):
+        command = ["git", "-C", str(settings.root), *_git.init_command(settings.root, folder)]
+        remedy = f"Run `{_process.pasteable(command)}`, or `{COMMAND} install --init`."
+    else:
+        remedy = f"Unpack the frontend's source there, from {_UPSTREAM}"
+        remedy += f"/archive/{lock.commit or 'v' + lock.version}.tar.gz" if lock else "/releases"
+    if lock and lock.release:
+        remedy += (
+            f"\nOr take the published {lock.version} wheel: pass --prebuilt, "
+            "or set CUDNN_VENDOR_PREBUILT=1."
+        )
+    elif settings.prebuilt:
+        remedy += "\nA published wheel can stand in only when the lock records a release."
+    return SourceError(f"the frontend's checkout {folder} is empty", remedy)
+
+
+def _initialise(settings: Settings, folder: Path) -> None:
+    if not _is_empty(folder) or not _git.gitlink(settings.root, folder):
+        return  # git has nothing to offer, and `read` says what would help
+    command = _git.init_command(settings.root, folder)
+    with _report.step("Fetching the submodule"):
+        result = _git.run(settings.root, *command, offline=settings.offline)
+        if result.code:
+            raise SourceError(
+                f"`git {_process.pasteable(command)}` failed:{result.tail()}",
+                not_a_checkout(settings, folder, _lock.read(settings.root)).remedy,
+            )
+
+
+def _disagreement(settings: Settings, source: Source, lock: _lock.Lock | None) -> str | None:
+    if not settings.source:
+        if lock and lock.version != source.version:
+            return f"`version` is {source.version}, but the lock records {lock.version}"
+        return None
+    subject = f"the checkout {source.checkout}" if source.checkout else "the lock"
+    guards = {
+        "the gitlink": _git.gitlink(settings.root, settings.source),
+        "the lock": lock.commit if lock else None,
+    }
+    moved = [f"{name} records {at}" for name, at in guards.items() if at and at != source.commit]
+    if source.commit and moved:
+        return f"{subject} is at {source.commit} ({source.version}), but {' and '.join(moved)}"
+    if lock and not (source.commit and lock.commit) and lock.source != source.digest:
+        return (
+            f"{subject} ({source.version}, content {source.digest!s:.12}) is not what the lock "
+            f"records ({lock.version}, content {lock.source!s:.12})"
+        )
+    return None
+
+
+def _way_back(settings: Settings, source: Source) -> str:
+    link = source.checkout and _git.gitlink(settings.root, source.checkout)
+    if not source.checkout or not link or link == source.commit:
+        return ""
+    command = _process.pasteable(["git", *_git.init_command(settings.root, source.checkout)])
+    return f"\nTo go back to the gitlink, run `{command}`."

@@ -1,0 +1,82 @@
+"""Test headers for the use-after-free at exit, with a small program under AddressSanitizer."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from . import (
+    _diagnose,
+    _disk,
+    _headers,
+    _interpreter,
+    _process,
+    _report,
+    _source,
+    _stage,
+    _tree,
+    _wheelfile,
+)
+from ._cache import Cache
+from ._errors import ToolchainError
+from ._findings import Finding, not_run, ok, problem
+from ._settings import Settings
+from ._toolchain import assemble, compiler, headers
+
+_TOPIC = "teardown"
+_SANITIZER = "It needs a compiler with AddressSanitizer (libasan), on a kernel that it supports."
+
+
+def run(settings: Settings, path: Path | None) -> Finding:
+    """Test the headers of a wheel or a wheelhouse; with no path, the pinned and patched ones."""
+    if path is None:
+        include = _headers.files(settings, _source.resolve(settings))
+    else:
+        wheel = next(path.glob("nvidia_cudnn_frontend-*.whl")) if path.is_dir() else path
+        include = _wheelfile.read(wheel, "^include/")
+    try:
+        with _report.step("Testing the headers under AddressSanitizer"):
+            result = _compile_and_run(settings, include)
+    except ToolchainError as error:
+        return not_run(_TOPIC, f"could not run: {error.cause}", error.remedy)
+    if "AddressSanitizer: heap-use-after-free" in result.text:
+        return problem(
+            _TOPIC,
+            "get_cuda_symbol() uses freed memory when a static's destructor calls it at exit",
+            "Upgrade to 1.32.0 or later, or carry a patch that never destroys its map and mutex. "
+            "Before 1.31.0, only your own C++ can make such a call.",
+        )
+    if result.code == 0 and "teardown completed" in result.text:
+        return ok(_TOPIC, "get_cuda_symbol() is safe to call at exit")
+    return not_run(
+        _TOPIC, f"could not run: the program {result.ending()}:{result.tail()}", _SANITIZER
+    )
+
+
+def _compile_and_run(settings: Settings, include: _tree.Files) -> _process.Result:
+    cache, python, problems = Cache(settings), _interpreter.inspect(), assemble.Problems()
+    with problems.noted():
+        cxx = compiler.find()
+    needs = assemble.header_needs(python, problems)
+    if settings.offline:
+        assemble.note_absent(needs, cache, problems)
+    problems.raise_any()
+    folders = dict.fromkeys(headers.provide(need, cache, python) for need in needs)
+    with cache.scratch() as scratch:
+        _disk.write_tree(scratch, include)
+        options = [
+            "-std=c++17",
+            "-w",
+            "-fsanitize=address",
+            "-Iinclude",
+            *(f"-I{f}" for f in folders),
+        ]
+        command = [*cxx.command, *options, str(_stage.DATA / "teardown.cpp"), "-o", "probe", "-ldl"]
+        result = _process.run(command, cwd=scratch)
+        if result.code:
+            shown = _diagnose.explain(result.text)[0]
+            raise ToolchainError(f"the test program did not compile:{shown}", _SANITIZER)
+        # Leaking the map is the fix, and the user's own options could hide the report.
+        env = _process.environment(
+            ASAN_OPTIONS="detect_leaks=0", LD_PRELOAD=None, CUDNN_FRONTEND_CUDART_LIB_NAME=None
+        )
+        return _process.run([scratch / "probe"], env=env, seconds=60)

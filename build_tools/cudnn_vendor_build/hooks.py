@@ -1,0 +1,28 @@
+"""setuptools hooks: `setup(**setup_kwargs(...))`."""
+
+from __future__ import annotations
+
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+from . import _delivery, _settings, _setuptools
+
+__all__ = ["setup_kwargs"]
+
+
+def setup_kwargs(*, root: str | os.PathLike[str] | None = None, **kwargs: Any) -> dict[str, Any]:
+    """Take the arguments for `setup()`, and return them with the frontend added.
+
+    Your `cmdclass` and `install_requires` are kept. Each extension gets the pinned headers, each
+    top-level package a record of the pin, and an sdist the frontend's source. Nothing is compiled
+    or downloaded here. `root` defaults to the project around the calling file.
+    """
+    caller = sys._getframe(1).f_globals.get("__file__")
+    with _setuptools.rendering():
+        settings = _settings.load(root, {}, start=Path(caller).parent if caller else None)
+        delivery = _delivery.Delivery(settings)
+        requirements = delivery.install_requires(kwargs.get("install_requires"))
+    result = {**kwargs, "distclass": _setuptools.distribution(delivery, kwargs.get("distclass"))}
+    return result if requirements is None else {**result, "install_requires": requirements}

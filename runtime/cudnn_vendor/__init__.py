@@ -1,0 +1,46 @@
+"""Import the cuDNN frontend that your framework pins, and ask what it can do.
+
+Importing this package reads no file and loads neither `cudnn` nor torch.
+"""
+
+from ._caller import (
+    check_cudnn_frontend_vendored_version_match,
+    check_cudnn_frontend_version_match,
+    cudnn_backend_version,
+    cudnn_backend_version_at_least,
+    cudnn_frontend_version,
+    cudnn_frontend_version_at_least,
+    encode_cudnn_frontend_version,
+    get_symbol,
+    handle,
+    import_cudnn_frontend,
+    info,
+    is_cudnn_frontend_available,
+    known_defects,
+    require,
+    supports,
+)
+from ._frontend import Frontend
+from ._outcomes import FrontendUnavailableError, Verdict, VersionMismatchError
+
+__all__ = [
+    "Frontend",
+    "FrontendUnavailableError",
+    "Verdict",
+    "VersionMismatchError",
+    "check_cudnn_frontend_vendored_version_match",
+    "check_cudnn_frontend_version_match",
+    "cudnn_backend_version",
+    "cudnn_backend_version_at_least",
+    "cudnn_frontend_version",
+    "cudnn_frontend_version_at_least",
+    "encode_cudnn_frontend_version",
+    "get_symbol",
+    "handle",
+    "import_cudnn_frontend",
+    "info",
+    "is_cudnn_frontend_available",
+    "known_defects",
+    "require",
+    "supports",
+]

@@ -1,0 +1,228 @@
+"""The shim's functions, bound to one framework's pin.
+
+A repeated call is one dictionary lookup. Everything else is imported on a first call, which keeps
+`import cudnn_vendor` close to free.
+"""
+
+from __future__ import annotations
+
+import os
+
+from ._outcomes import FrontendUnavailableError, Verdict, fresh
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Collection, Mapping, Sequence
+    from contextlib import AbstractContextManager
+    from typing import Any, TypeVar
+
+    from packaging.version import Version
+
+    F = TypeVar("F", bound=Callable[..., Any])
+    VersionLike = str | Version | tuple[int, ...] | int
+    Specifiers = str | Sequence[str] | None
+    Names = str | Collection[str]
+    Parameters = Mapping[str, Names] | None
+
+NO_DEFAULT: Any = object()
+memos: dict[str | None, dict[Any, Any]] = {}  # by owner, so that all of them can be reset
+
+
+def _constant(gate: F) -> F:
+    """Do what `torch.compiler.assume_constant_result` does, without importing torch."""
+    gate._dynamo_marked_constant = True  # type: ignore[attr-defined]
+    return gate
+
+
+class Frontend:
+    """The frontend, as pinned by the framework that owns `file`. Write `Frontend(__file__)`.
+
+    With no file, the pin is that of the working folder.
+    """
+
+    def __init__(self, file: str | os.PathLike[str] | None = None) -> None:
+        self._owner = None if file is None else os.fspath(file)
+        self._memo = memos.setdefault(self._owner, {})
+
+    def __reduce__(self) -> tuple[type[Frontend], tuple[str | None]]:
+        return Frontend, (self._owner,)
+
+    def import_cudnn_frontend(self) -> Any:
+        """Return the `cudnn` module, checked against the pin."""
+        if loaded := self._memo.get("loaded"):
+            return loaded[0]
+        from . import _gates
+
+        return _gates.loaded(self)[0]
+
+    def cudnn_frontend_version(self) -> Version:
+        """The version of the frontend that imports."""
+        from packaging.version import Version
+
+        return Version(self.import_cudnn_frontend().__version__)
+
+    def cudnn_backend_version(self) -> Version:
+        """The version of the libcudnn that the frontend uses. It needs no GPU."""
+        from packaging.version import Version
+
+        from . import _gates
+
+        return Version(_gates.backend_version(self))
+
+    @_constant
+    def is_cudnn_frontend_available(self) -> bool:
+        """Whether the frontend imports and matches the pin. Never raises."""
+        verdict = self._memo.get((None, None, (), None, ()))
+        return (self.supports() if verdict is None else verdict)._error is None
+
+    @_constant
+    def cudnn_frontend_version_at_least(self, version: VersionLike) -> bool:
+        """Whether a usable frontend has at least this version. Never raises."""
+        return self._at_least("frontend", version)
+
+    @_constant
+    def cudnn_backend_version_at_least(self, version: VersionLike) -> bool:
+        """Whether a usable backend has at least this version. Never raises."""
+        return self._at_least("backend", version)
+
+    def _at_least(self, which: str, version: object) -> bool:
+        try:
+            return self._memo[which, version]._error is None
+        except KeyboardInterrupt:
+            raise
+        except BaseException:
+            from . import _gates
+        return bool(
+            _gates.judge(self, (which, version), lambda: _gates.at_least(self, which, version))
+        )
+
+    @_constant
+    def supports(
+        self,
+        frontend: Specifiers = None,
+        backend: Specifiers = None,
+        symbols: Names = (),
+        parameters: Parameters = None,
+        without_defects: Names | bool = (),
+    ) -> Verdict:
+        """Whether all of this is usable, and why not. Never raises.
+
+        `frontend` and `backend` are specifiers, where a list means any of them. `symbols` are
+        dotted names. `parameters` maps a dotted name to the parameters that it must declare.
+        `without_defects` lists ids from `known_defects()`; True means all.
+        """
+        key: object = []  # cannot be hashed, so nothing is remembered unless it is replaced
+        try:
+            key = (
+                tuple(frontend) if type(frontend) is list else frontend,
+                tuple(backend) if type(backend) is list else backend,
+                tuple(symbols) if type(symbols) is list else symbols,
+                None if parameters is None else _freeze(parameters),
+                tuple(without_defects) if type(without_defects) is list else without_defects,
+            )
+            verdict: Verdict = self._memo[key]
+            return verdict
+        except KeyboardInterrupt:
+            raise
+        except BaseException:
+            pass
+        return self._judge(key, frontend, backend, symbols, parameters, without_defects)
+
+    def _judge(self, key: object, *needs: object) -> Verdict:
+        from . import _gates
+
+        return _gates.judge(self, key, lambda: _gates.check(self, *needs))
+
+    def require(
+        self,
+        frontend: Specifiers = None,
+        backend: Specifiers = None,
+        symbols: Names = (),
+        parameters: Parameters = None,
+        without_defects: Names | bool = (),
+    ) -> Any:
+        """Return the `cudnn` module if `supports` says True, and raise its reason if not."""
+        error = self.supports(frontend, backend, symbols, parameters, without_defects)._error
+        if error is not None:
+            raise fresh(error)
+        return self.import_cudnn_frontend()
+
+    def get_symbol(self, name: str, default: Any = NO_DEFAULT) -> Any:
+        """Return a dotted name of the frontend. Given a default, never raises."""
+        if type(name) is str and ("symbol", name) in self._memo:
+            return self._memo["symbol", name]
+        verdict = self.supports(symbols=(name,))
+        if verdict:
+            from . import _symbols
+
+            try:
+                value = _symbols.resolve(self.import_cudnn_frontend(), name)
+                return self._memo.setdefault(("symbol", str(name)), value)
+            except FrontendUnavailableError as error:
+                verdict = Verdict(error)
+        if default is NO_DEFAULT and verdict._error:
+            raise fresh(verdict._error)
+        return default
+
+    def check_cudnn_frontend_version_match(self, cudnn: Any, cpp_version: VersionLike) -> None:
+        """Raise unless `cudnn` has the `CUDNN_FRONTEND_VERSION` that your C++ was compiled with."""
+        from . import _copies, _gates, _pin, _versions
+
+        copy = _copies.of_module(cudnn)
+        compiled = _gates.parse(lambda: _versions.encode(cpp_version))
+        if _versions.encode(copy.version) != compiled:
+            version = _versions.as_text(compiled)
+            _pin.enforce(
+                f"{copy} does not match the C++ code, which was compiled against {version}. "
+                f"Rebuild that code, or run `pip install 'nvidia-cudnn-frontend=={version}'`."
+            )
+
+    def check_cudnn_frontend_vendored_version_match(self, cudnn: Any) -> None:
+        """Raise unless a `cudnn` that you imported yourself matches the pin."""
+        from . import _copies, _gates, _loader
+
+        _loader.check(_gates.pin(self), _copies.of_module(cudnn))
+
+    def handle(self, device: Any, stream: Any) -> AbstractContextManager[Any]:
+        """Borrow a cuDNN handle of `device`, bound to `stream`, for one `with` block."""
+        if type(device) is not int:
+            device = (self._memo.get("device index") or self._prepare_handles())(device)
+        pool = self._memo.get(device)
+        if pool is None:
+            self._prepare_handles()
+            from . import _handles
+
+            pool = self._memo[device] = _handles.pool(self.import_cudnn_frontend(), device)
+        loan: AbstractContextManager[Any] = pool.lend(stream)
+        return loan
+
+    def _prepare_handles(self) -> Callable[[Any], int]:
+        from . import _handles
+
+        self.require(backend=">=0")
+        self._memo["device index"] = _handles.device_index
+        return _handles.device_index
+
+    def known_defects(self) -> list[dict[str, str]]:
+        """The chosen copy's defects, each with id, releases, effect and remedy. Never raises."""
+        from . import _gates, _info
+
+        found: list[dict[str, str]] = _info.attempt(lambda: _gates.defects(_gates.chosen(self)), [])
+        return found
+
+    def info(self) -> dict[str, Any]:
+        """The pin, the chosen copy and the backend, as JSON-ready data. Never raises."""
+        from . import _info
+
+        return _info.collect(self)
+
+    @staticmethod
+    def encode_cudnn_frontend_version(version: VersionLike) -> int:
+        """The integer that the C++ header uses: 12300 for 1.23.0."""
+        from . import _versions
+
+        return _versions.encode(version)
+
+
+def _freeze(parameters: Any) -> object:
+    return tuple([(k, tuple(v) if type(v) is list else v) for k, v in parameters.items()])

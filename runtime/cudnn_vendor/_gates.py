@@ -1,0 +1,193 @@
+"""Work out the answers that `Frontend` then remembers."""
+
+from __future__ import annotations
+
+from . import _backend, _copies, _defects, _loader, _log, _pin, _versions
+from ._outcomes import FrontendUnavailableError, Verdict, describe
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any, TypeVar
+
+    from ._frontend import Frontend
+
+    T = TypeVar("T")
+
+
+class _MalformedError(FrontendUnavailableError):
+    """A gate's own arguments are wrong."""
+
+
+def judge(frontend: Frontend, key: object, check: Callable[[], object]) -> Verdict:
+    """Run a check that raises on failure, and turn whatever happens into a verdict."""
+    try:
+        check()
+        verdict = Verdict()
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:
+        verdict = Verdict(_as_unavailable(error))
+        (_log.warning if isinstance(error, _MalformedError) else _log.info)(verdict.reason)
+        if isinstance(error, (_MalformedError, _loader.ReentryError)):
+            return verdict
+    try:
+        remembered: Verdict = frontend._memo.setdefault(key, verdict)
+    except KeyboardInterrupt:
+        raise
+    except BaseException:  # an argument that cannot be hashed
+        return verdict
+    return remembered
+
+
+def _as_unavailable(error: BaseException) -> FrontendUnavailableError:
+    if isinstance(error, FrontendUnavailableError):
+        return error
+    wrapped = FrontendUnavailableError(f"the cuDNN frontend is unusable: {describe(error)}")
+    wrapped.__cause__ = error
+    return wrapped
+
+
+def _remember(frontend: Frontend, key: str, compute: Callable[[], T]) -> T:
+    if key not in frontend._memo:
+        try:
+            frontend._memo.setdefault(key, compute())
+        except (KeyboardInterrupt, FrontendUnavailableError):
+            raise
+        except BaseException as error:
+            raise _as_unavailable(error) from error
+    value: T = frontend._memo[key]
+    return value
+
+
+def pin(frontend: Frontend) -> _pin.Pin:
+    return _remember(frontend, "pin", lambda: _pin.find(frontend._owner))
+
+
+def loaded(frontend: Frontend) -> tuple[Any, _copies.Copy]:
+    return _remember(frontend, "loaded", lambda: _loader.load(pin(frontend)))
+
+
+def backend_version(frontend: Frontend) -> str:
+    cudnn = loaded(frontend)[0]
+    return _remember(
+        frontend, "backend", lambda: _loader.exclusively(lambda: _backend.version(cudnn))
+    )
+
+
+def chosen(frontend: Frontend) -> _copies.Copy:
+    """The copy in use or about to be, with no import if there has been none."""
+    if "loaded" in frontend._memo:
+        return loaded(frontend)[1]
+    return _loader.peek(pin(frontend)) or loaded(frontend)[1]
+
+
+def defects(copy: _copies.Copy) -> list[dict[str, str]]:
+    return _defects.affecting(copy.version, copy.patches().values())
+
+
+def parse(read: Callable[[], T]) -> T:
+    """Read a gate's arguments. Their own methods may raise anything."""
+    try:
+        return read()
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:
+        raise _MalformedError(f"malformed argument to a cuDNN gate: {describe(error)}") from error
+
+
+def at_least(frontend: Frontend, which: str, version: object) -> None:
+    check(frontend, **{which: ">=" + parse(lambda: _versions.as_text(version))})
+
+
+def check(
+    owner: Frontend,
+    frontend: object = None,
+    backend: object = None,
+    symbols: object = (),
+    parameters: object = None,
+    without_defects: object = (),
+) -> None:
+    """Raise unless everything asked for is usable. What the files alone can refute comes first."""
+    frontends, backends, names, signatures, unwanted = parse(
+        lambda: (
+            _specifiers(frontend),
+            _specifiers(backend),
+            _names(symbols),
+            _signatures(parameters),
+            _defect_ids(without_defects),
+        )
+    )
+
+    def check_copy(copy: _copies.Copy) -> None:
+        _check_version(str(copy), copy.version, frontends)
+        for defect in defects(copy) if unwanted else ():
+            if defect["id"] in unwanted:
+                raise FrontendUnavailableError(
+                    f"{copy} has the defect {defect['id']}: {defect['effect']}; {defect['remedy']}"
+                )
+
+    check_copy(chosen(owner))
+    cudnn, copy = loaded(owner)
+    check_copy(copy)  # another thread may have imported another copy meanwhile
+    if backends:
+        version = backend_version(owner)
+        _check_version(f"cuDNN backend {version}", version, backends)
+    if names or signatures:
+        from . import _symbols
+
+        for name in names:
+            _symbols.resolve(cudnn, name)
+        for name, wanted in signatures.items():
+            _symbols.check_parameters(_symbols.resolve(cudnn, name), name, wanted)
+
+
+def _check_version(subject: str, version: str, specifiers: tuple[str, ...]) -> None:
+    if specifiers and not any(_versions.satisfies(version, one) for one in specifiers):
+        raise FrontendUnavailableError(f"{subject} does not satisfy {' or '.join(specifiers)}")
+
+
+def _strings(value: object) -> tuple[str, ...]:
+    items = (value,) if isinstance(value, str) else () if value is None else value
+    if not isinstance(items, (list, tuple, set, frozenset)):
+        raise TypeError(f"expected a string or a list of strings, not {type(value).__name__}")
+    if not all(isinstance(item, str) for item in items):
+        raise TypeError(f"expected strings, not {value!r}")
+    return tuple(map(str, items))
+
+
+def _specifiers(value: object) -> tuple[str, ...]:
+    if type(value).__name__ == "SpecifierSet":
+        value = str(value)
+    specifiers = _strings(value)
+    if value is not None and not (specifiers and all(s.strip(", \t\n") for s in specifiers)):
+        raise ValueError('an empty specifier; write one such as ">=1.23", or leave it out')
+    for specifier in specifiers:
+        _versions.satisfies("0", specifier)
+    return specifiers
+
+
+def _names(value: object) -> tuple[str, ...]:
+    names = _strings(value)
+    for name in names:
+        from . import _symbols
+
+        _symbols.split(name)
+    return names
+
+
+def _signatures(value: object) -> dict[str, tuple[str, ...]]:
+    if value is None:
+        return {}
+    if not isinstance(value, dict):
+        raise TypeError('parameters must be a dict, such as {"Graph": ["workspace_alloc"]}')
+    return {name: _strings(value[name]) for name in _names(list(value))}
+
+
+def _defect_ids(value: object) -> tuple[str, ...]:
+    if value is True:
+        return tuple(_defects.DEFECTS)
+    ids = () if value is False else _strings(value)
+    if unknown := [name for name in ids if name not in _defects.DEFECTS]:
+        raise ValueError(f"unknown defect {unknown[0]!r}; known: {', '.join(_defects.DEFECTS)}")
+    return ids

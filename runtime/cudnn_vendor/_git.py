@@ -1,0 +1,67 @@
+"""Read the two facts that are needed from git's own files, so that git need not be installed."""
+
+from __future__ import annotations
+
+import os
+
+from ._records import UnreadableError, read_text
+
+
+def head(checkout: str) -> str | None:
+    """The commit that a repository, submodule or worktree is at, if its files say."""
+    try:
+        folder = os.path.join(checkout, ".git")
+        if os.path.isfile(folder):
+            folder = os.path.join(checkout, read_text(folder).removeprefix("gitdir:").strip())
+        value = read_text(f"{folder}/HEAD").strip()
+        if value.startswith("ref:"):
+            value = _resolve(folder, value[4:].strip())
+    except UnreadableError:
+        return None
+    return value if len(value) in (40, 64) and not value.strip("0123456789abcdef") else None
+
+
+def _resolve(folder: str, ref: str) -> str:
+    if os.path.isfile(f"{folder}/commondir"):
+        folder = os.path.join(folder, read_text(f"{folder}/commondir").strip())
+    if os.path.isfile(f"{folder}/{ref}"):
+        return read_text(f"{folder}/{ref}").strip()
+    for line in read_text(f"{folder}/packed-refs").splitlines():
+        commit, _, name = line.partition(" ")
+        if name == ref:
+            return commit
+    return ""
+
+
+def frontend_submodule(root: str) -> str | None:
+    """The path of the `.gitmodules` entry whose URL names the frontend."""
+    if not os.path.isfile(f"{root}/.gitmodules"):
+        return None
+    sections: list[dict[str, str]] = [{}]
+    for line in map(str.strip, read_text(f"{root}/.gitmodules").split("\n")):
+        if line.startswith("["):
+            sections.append({})
+        elif not line.startswith(("#", ";")):
+            key, _, value = line.partition("=")
+            sections[-1][key.strip().lower()] = _config_value(value)
+    for section in sections:
+        url = section.get("url", "").lower().replace("_", "-").replace(":", "/")
+        name = url.rstrip("/").rpartition("/")[2]
+        if name.startswith("cudnn-frontend") and section.get("path"):
+            return section["path"]
+    return None
+
+
+def _config_value(text: str) -> str:
+    """Apply git-config's quoting: double quotes, backslashes, and comments outside quotes."""
+    value, quoted, letters = "", False, iter(text.strip())
+    for letter in letters:
+        if letter == "\\":
+            value += next(letters, "")
+        elif letter == '"':
+            quoted = not quoted
+        elif letter in "#;" and not quoted:
+            return value.rstrip()
+        else:
+            value += letter
+    return value

@@ -1,0 +1,112 @@
+"""Lend out cuDNN handles: a pool for each device, and one borrower at a time for each handle.
+
+Handles are never destroyed. At exit the driver may be gone before Python's finalisers run.
+"""
+
+from __future__ import annotations
+
+import operator
+import os
+from typing import Any
+
+from . import _backend, _driver, _loader
+from ._outcomes import FrontendUnavailableError, describe
+
+
+class Pool:
+    def __init__(self, cudnn: Any, device: int) -> None:
+        self.cudnn = cudnn
+        self.device = device
+        self.idle: list[Any] = []
+
+    def create(self) -> Any:
+        if _loader.state.faked:
+            return self.cudnn.create_handle()
+        with _driver.on_device(self.device):
+            _backend.load_runtime()
+            try:
+                return _loader.exclusively(self.cudnn.create_handle)  # it imports, from 1.28.0
+            except Exception as error:
+                raise FrontendUnavailableError(
+                    f"cuDNN could not make a handle on device {self.device}: {describe(error)}. "
+                    "Check that the backend suits the driver, with `cudnn-vendor doctor --gpu`."
+                ) from error
+
+    def lend(self, stream: Any) -> Loan:
+        loan = Loan()
+        loan.terms = [(self, stream if type(stream) is int else _pointer(stream))]
+        return loan
+
+
+class Loan:
+    """A context manager for one use of a handle. It runs on every dispatch, so it is bare."""
+
+    __slots__ = ("handle", "idle", "terms")
+    terms: list[tuple[Pool, int]]
+
+    def __enter__(self) -> Any:
+        try:
+            pool, stream = self.terms.pop()
+        except IndexError:
+            raise RuntimeError("call handle() again for each `with` block") from None
+        self.idle = idle = pool.idle
+        try:
+            handle = idle.pop()
+        except IndexError:
+            handle = None
+        if handle is None:
+            handle = pool.create()
+        # Setting a stream costs several driver calls; reading it costs none.
+        if pool.cudnn.get_stream(handle) != stream:
+            try:
+                pool.cudnn.set_stream(handle, stream)
+            except BaseException:
+                idle.append(handle)
+                raise
+        self.handle = handle
+        return handle
+
+    def __exit__(self, kind: object, error: object, traceback: object) -> None:
+        self.idle.append(self.handle)
+
+
+_pools: dict[tuple[int, int], Pool] = {}
+
+
+def pool(cudnn: Any, device: int) -> Pool:
+    return _pools.setdefault((id(cudnn), device), Pool(cudnn, device))
+
+
+def _abandon() -> None:
+    # New lists, so that a handle on loan at the fork goes back to a list that nobody reads.
+    for each in _pools.values():
+        each.idle = []
+
+
+os.register_at_fork(after_in_child=_abandon)
+
+
+def device_index(device: Any) -> int:
+    """Accept an index, a `torch.device`, "cuda" or "cuda:1", or None for the current device."""
+    kind, index = "cuda", device
+    if isinstance(device, str):
+        kind, _, digits = device.partition(":")
+        index = int(digits) if digits else None
+    elif hasattr(device, "type"):
+        kind, index = device.type, device.index
+    if kind != "cuda":
+        raise ValueError(f"{device!r} is not a CUDA device")
+    if index is None:
+        return 0 if _loader.state.faked else _driver.current_device()
+    return operator.index(index)
+
+
+def _pointer(stream: Any) -> int:
+    if stream is None:
+        return 0
+    pointer: int | None = getattr(stream, "cuda_stream", None)
+    if pointer is not None:
+        return pointer
+    if hasattr(stream, "__cuda_stream__"):
+        return int(stream.__cuda_stream__()[1])
+    return operator.index(stream)

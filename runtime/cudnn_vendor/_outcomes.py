@@ -1,0 +1,51 @@
+"""How the shim says no: two exceptions and a verdict."""
+
+
+class FrontendUnavailableError(ImportError):
+    """The frontend, or something asked of it, cannot be used. The message says why."""
+
+
+class VersionMismatchError(FrontendUnavailableError, RuntimeError):
+    """The frontend is not the one that was pinned or compiled against."""
+
+
+class Verdict:
+    """A gate's answer: truthy when usable, and otherwise falsy with a `reason`."""
+
+    __slots__ = ("_error", "_reason")
+
+    def __init__(self, error: "FrontendUnavailableError | None" = None) -> None:
+        self._error = error
+        self._reason = "" if error is None else str(error)
+
+    @property
+    def reason(self) -> str:
+        """Why the answer is False; empty when it is True."""
+        return self._reason
+
+    def __bool__(self) -> bool:
+        return self._reason == ""
+
+    def __repr__(self) -> str:
+        return "Verdict(True)" if self else f"Verdict(False, {self._reason!r})"
+
+
+def fresh(error: FrontendUnavailableError) -> FrontendUnavailableError:
+    """Copy a remembered error: raising one object many times grows its traceback."""
+    copy = type(error)(str(error))
+    copy.__cause__ = error.__cause__
+    return copy
+
+
+def describe(error: BaseException) -> str:
+    """Name an exception and its innermost cause, even when its own `__str__` fails."""
+    root = error
+    for _ in range(20):
+        root = root.__cause__ or root
+    try:
+        text = f"{type(error).__name__}: {error}"
+        return text if root is error else f"{text} (caused by {type(root).__name__}: {root})"
+    except KeyboardInterrupt:
+        raise
+    except BaseException:
+        return type(error).__name__

@@ -1,0 +1,106 @@
+"""Find a framework's project folder, its settings table and its checkout of the frontend."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from . import _git, _records
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Any
+
+DISTRIBUTION = "nvidia-cudnn-frontend"
+COMMAND = "python -m build_tools.cudnn_frontend"
+DEFAULT_SOURCE = "3rdparty/cudnn-frontend"
+PRIVATE = ".cudnn-vendor"
+CHECKOUT_FILES = ("pyproject.toml", "python/cudnn/__init__.py", "include/cudnn_frontend_version.h")
+
+
+def is_checkout(folder: str) -> bool:
+    return all(os.path.isfile(f"{folder}/{name}") for name in CHECKOUT_FILES)
+
+
+def upward(start: str) -> Iterator[str]:
+    """Yield `start` and its parents, up to the top of the repository that holds it."""
+    folder = os.path.realpath(start)
+    while os.path.basename(folder) not in ("site-packages", "dist-packages"):
+        try:
+            if os.stat(folder).st_mode & 0o002:  # anyone could have put a pin or a build there
+                return
+        except OSError:
+            pass
+        if not is_checkout(folder):
+            yield folder
+            if os.path.exists(f"{folder}/.git"):
+                return
+        if folder == (folder := os.path.dirname(folder)):
+            return
+
+
+def pins_frontend(folder: str) -> bool:
+    return (
+        os.path.isdir(f"{folder}/{DEFAULT_SOURCE}")
+        or os.path.isfile(f"{folder}/{_records.LOCK}")
+        or os.path.isdir(f"{folder}/{PRIVATE}")
+        or _git.frontend_submodule(folder) is not None
+        or bool(settings_table(folder))
+    )
+
+
+def parse_toml(text: str, where: str) -> dict[str, Any]:
+    if sys.version_info >= (3, 11):
+        import tomllib
+    else:
+        import tomli as tomllib
+    try:
+        return dict(tomllib.loads(text))
+    except (ValueError, RecursionError) as error:
+        raise _records.UnreadableError(f"{where} is not valid TOML: {error}") from error
+
+
+def settings_table(root: str) -> dict[str, Any]:
+    """The `[tool.cudnn-vendor]` table; empty when there is none."""
+    path = f"{root}/pyproject.toml"
+    text = _records.read_text(path) if os.path.isfile(path) else ""
+    if "cudnn-vendor" not in text and "cudnn_vendor" not in text:  # spares the TOML parser's import
+        return {}
+    tools = parse_toml(text, path).get("tool")
+    tools = tools if isinstance(tools, dict) else {}
+    if "cudnn_vendor" in tools:
+        raise _records.UnreadableError(f"{path} has [tool.cudnn_vendor]; write [tool.cudnn-vendor]")
+    table = tools.get("cudnn-vendor", {})
+    if not isinstance(table, dict):
+        raise _records.UnreadableError(f"{path}: tool.cudnn-vendor must be a table")
+    return table
+
+
+def variable(key: str) -> str:
+    return "CUDNN_VENDOR_" + key.upper().replace("-", "_")
+
+
+def path_list(value: object) -> list[str]:
+    """A list of paths, from a TOML array or from one string separated like `PATH`."""
+    items = value.split(os.pathsep) if isinstance(value, str) else value
+    if not isinstance(items, (list, tuple)) or not all(isinstance(item, str) for item in items):
+        raise ValueError("expected a list of file names")
+    return [item for item in items if item]
+
+
+def resolve(root: str, path: str) -> str:
+    return os.path.normpath(os.path.join(root, os.path.expanduser(path)))
+
+
+def source_folder(root: str, setting: str | None) -> str | None:
+    """Where the checkout belongs, filled or not. None for a project that has no checkout."""
+    if not setting and os.path.isdir(f"{root}/{DEFAULT_SOURCE}"):
+        setting = DEFAULT_SOURCE
+    setting = setting or _git.frontend_submodule(root)
+    return resolve(root, setting) if setting else None
+
+
+def private_folder(root: str, extension_suffix: str) -> str:
+    """Where `install --private` puts a build. The name is the ABI, as in a module's file name."""
+    return f"{root}/{PRIVATE}/{extension_suffix.removesuffix('.so').lstrip('.')}"
