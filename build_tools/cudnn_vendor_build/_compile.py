@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import shutil
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -107,7 +108,9 @@ def _attempt(
         source = _stage.source(workspace, files, merged=split.merged)
         env = _environment(workspace, toolchain, split)
         python = toolchain.environment.python.executable
-        with _report.step(f"Compiling ({split.name}, up to {toolchain.jobs} jobs)"):
+        title = f"Compiling ({split.name}, up to {toolchain.jobs} jobs)"
+        with _report.step(title), warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # the backend's advice is for the frontend's authors
             try:
                 wheel = ProjectBuilder(source, python, runner).build("wheel", workspace / "wheel")
             except (BuildBackendException, BuildException) as error:

@@ -29,8 +29,9 @@ def is_isolated() -> bool:
 
 
 class Delivery:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, project: Path) -> None:
         self.settings = settings
+        self.project = project  # the folder of setup.py, which may lie below the root
         self.mode = settings.delivery
         if self.mode == "install" and is_isolated():
             self.mode = "depend"
@@ -48,7 +49,7 @@ class Delivery:
         if self.mode == "none":
             return None
         pin = self.source.requirement()
-        path = self.settings.root / "pyproject.toml"
+        path = self.project / "pyproject.toml"
         text = _records.read_text(path) if path.exists() else ""
         document = _project.parse_toml(text, str(path))
         project = document.get("project")
@@ -88,7 +89,7 @@ class Delivery:
             return list(document["project"].get("dependencies", ()))
         names = document["tool"]["setuptools"]["dynamic"]["dependencies"].get("file", [])
         files = [names] if isinstance(names, str) else names
-        texts = (_records.read_text(self.settings.root / name) for name in files)
+        texts = (_records.read_text(self.project / name) for name in files)
         return [line.partition("#")[0] for text in texts for line in text.splitlines()]
 
     @cached_property
@@ -117,6 +118,11 @@ class Delivery:
     def sdist_files(self) -> dict[str, bytes]:
         """What a later build needs when it has no git."""
         root, source = self.settings.root, self.source
+        if root != self.project:
+            raise SettingsError(
+                f"the frontend is pinned in {root}, which an sdist of {self.project} cannot carry",
+                "Make the sdist from that folder, or give this project a pin of its own.",
+            )
         files = {_records.LOCK: source.to_lock().encode()}
         for name in (*self.settings.patches, ".gitmodules"):
             path = Path(_project.resolve(str(root), name))

@@ -11,6 +11,7 @@ from cudnn_vendor import _defects, _project
 from . import _interpreter, _published, _settings, _surface, _tree, _wheelfile
 from ._cache import Cache
 from ._errors import SettingsError, SourceError, failing_as
+from ._scopes import Scopes
 from ._settings import Settings
 from ._surface import Symbol
 
@@ -27,7 +28,7 @@ class _Side(NamedTuple):
     requirements: set[str]
     python: str
     defects: list[str]
-    unreadable: list[str]
+    scopes: Scopes
 
 
 @failing_as(SourceError)
@@ -41,9 +42,9 @@ def run(settings: Settings, old_name: str, new_name: str) -> dict[str, Any]:
     return {
         "old": old.version,
         "new": new.version,
-        "removed": _outermost(old.symbols.keys() - new.symbols.keys(), old.symbols),
+        "removed": _only_in(old, new),
         "changed": {name: changed[name] for name in _shortest(changed, new.symbols)},
-        "added": _outermost(new.symbols.keys() - old.symbols.keys(), new.symbols),
+        "added": _only_in(new, old),
         "python": {"old": old.python, "new": new.python},
         "requirements_removed": sorted(old.requirements - new.requirements),
         "requirements_added": sorted(new.requirements - old.requirements),
@@ -51,13 +52,16 @@ def run(settings: Settings, old_name: str, new_name: str) -> dict[str, Any]:
         "defects_lost": [name for name in old.defects if name not in new.defects],
         "unseen": [
             *_UNSEEN,
-            *(f"{name}, which does not parse" for name in {*old.unreadable, *new.unreadable}),
+            *(
+                f"{name}, which does not parse"
+                for name in {*old.scopes.unreadable, *new.scopes.unreadable}
+            ),
         ],
     }
 
 
 def _read(settings: Settings, name: str) -> _Side:
-    path, patches = Path(name), []
+    path, provenance = Path(name), None
     if _project.is_checkout(name):
         files = _tree.read(path)
         text = files["pyproject.toml"].decode("utf-8", "replace")
@@ -70,11 +74,11 @@ def _read(settings: Settings, name: str) -> _Side:
         files = _tree.from_wheel(_wheelfile.read(wheel, r"\.py$|_version\.h$"))
         lines = _wheelfile.metadata(wheel, "Requires-Dist")
         python = "".join(_wheelfile.metadata(wheel, "Requires-Python"))
-        patches = (_wheelfile.provenance(wheel) or {}).get("patches", [])
-    version, reader = _tree.version(files, name), _surface.Reader(files)
-    defects = [defect["id"] for defect in _defects.affecting(version, patches)]
+        provenance = _wheelfile.provenance(wheel)
+    version, scopes = _tree.version(files, name), Scopes(files)
+    defects = [defect["id"] for defect in _defects.affecting(version, provenance)]
     return _Side(
-        version, reader.symbols(), set(map(_spell, lines)), python, defects, reader.unreadable
+        version, _surface.symbols(scopes), set(map(_spell, lines)), python, defects, scopes
     )
 
 
@@ -106,10 +110,18 @@ def _shortest(names: Iterable[str], symbols: dict[str, Symbol]) -> list[str]:
     return sorted(by_home.values())
 
 
-def _outermost(names: set[str], symbols: dict[str, Symbol]) -> list[str]:
-    """Leave out the members of something that is itself listed."""
-    parents = {name: [name.rsplit(".", n)[0] for n in range(1, name.count("."))] for name in names}
-    return _shortest((name for name in names if names.isdisjoint(parents[name])), symbols)
+def _only_in(side: _Side, other: _Side) -> list[str]:
+    """The names that `other` certainly lacks, less the members of something that it lacks too."""
+
+    def is_lacking(name: str) -> bool:
+        parent, _, leaf = name.rpartition(".")
+        holder = other.symbols.get(parent)
+        if holder and holder.kind == "module":  # it may still import what it no longer defines
+            scope = other.scopes.of(holder.home)
+            return leaf not in scope and holder.home not in other.scopes.unreadable
+        return holder is not None and holder.kind != "opaque"
+
+    return _shortest(filter(is_lacking, side.symbols.keys() - other.symbols.keys()), side.symbols)
 
 
 def _changes(old: Symbol, new: Symbol) -> Iterator[str]:

@@ -81,7 +81,7 @@ def stale(
     if built["key"] != _key.compute(source, python, settings.profile).whole:
         return "it was built with other settings"
     try:
-        return _key.misfit(built["module"], python, cudnn.locate(python).version)
+        return _key.misfit(built["module"], python, cudnn.locate(python, source.version).version)
     except ToolchainError as error:
         return error.cause
 

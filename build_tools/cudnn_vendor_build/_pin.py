@@ -166,7 +166,7 @@ def _warn(source: Source, before: str | None) -> None:
         )
     if before and _versions.satisfies(source.version, f"<{before}"):
         _report.warn(f"this moves the pin backwards, from {before} to {source.version}")
-    for defect in _defects.affecting(source.version, source.record()["patches"]):
+    for defect in _defects.affecting(source.version, source.record()):
         _report.warn(
             "{version} has the defect {id}: {effect}; {remedy}".format(
                 version=source.version, **defect

@@ -75,8 +75,7 @@ def _refuse_loose_source(settings: Settings, source: Source) -> None:
     if source.edited:
         names = ", ".join((source.edits or ["its content is not the lock's"])[:3])
         raise SourceError(
-            f"the checkout has uncommitted edits ({names}), "
-            "so nobody could rebuild this release",
+            f"the checkout has uncommitted edits ({names}), so nobody could rebuild this release",
             "Restore the checkout, and carry the change as a patch.",
         )
     if settings.allow_unpinned:

@@ -100,12 +100,9 @@ PARSERS: dict[str, Callable[[object], object]] = {
 }
 
 
-def load(
-    root: str | os.PathLike[str] | None, overrides: Mapping[str, object], start: Path | None = None
-) -> Settings:
-    """With no `root`, the project is the nearest one at or above `start`, or the working folder."""
+def load(root: str | os.PathLike[str] | None, overrides: Mapping[str, object]) -> Settings:
     with failing_as(SettingsError):
-        folder = _find_root(root, os.path.realpath(start or os.getcwd()))
+        folder = _find_root(root)
         given = {key.replace("_", "-"): v for key, v in overrides.items() if v is not None}
         values: dict[str, Any] = {
             **_parse(
@@ -152,16 +149,16 @@ def _variables() -> dict[str, str]:
     return {key: value for key in PARSERS if (value := os.environ.get(_project.variable(key)))}
 
 
-def _find_root(given: str | os.PathLike[str] | None, start: str) -> str:
+def _find_root(given: str | os.PathLike[str] | None) -> str:
     if given := given or os.environ.get("CUDNN_VENDOR_ROOT"):
         if not os.path.isdir(given):
             raise SettingsError(f"{given} is not a folder", "Give the project's folder as --root.")
         return os.path.realpath(given)
     # A project that pins the frontend wins over a nearer sub-project that does not.
-    folders = list(_project.upward(start))
+    folders = list(_project.upward(os.getcwd()))
     projects = (
         folder
         for folder in folders
         if any(os.path.exists(f"{folder}/{name}") for name in ("pyproject.toml", "setup.py"))
     )
-    return next(filter(_project.pins_frontend, folders), None) or next(projects, start)
+    return next(filter(_project.pins_frontend, folders), None) or next(projects, os.getcwd())

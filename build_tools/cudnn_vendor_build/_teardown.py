@@ -56,7 +56,7 @@ def _compile_and_run(settings: Settings, include: _tree.Files) -> _process.Resul
     cache, python, problems = Cache(settings), _interpreter.inspect(), assemble.Problems()
     with problems.noted():
         cxx = compiler.find()
-    needs = assemble.header_needs(python, problems)
+    needs = assemble.header_needs(python, "1.31.0", problems)  # any cuDNN headers will do
     if settings.offline:
         assemble.note_absent(needs, cache, problems)
     problems.raise_any()

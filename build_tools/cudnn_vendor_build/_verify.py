@@ -10,7 +10,7 @@ from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
 
-from cudnn_vendor import _records, _versions
+from cudnn_vendor import _defects, _records, _versions
 from cudnn_vendor._project import COMMAND, DISTRIBUTION
 from cudnn_vendor._records import UnreadableError
 
@@ -49,6 +49,7 @@ def run(
             findings += (
                 [] if faults else [ok(wheel.path.name, "tags, licence, versions and origin")]
             )
+        findings += _backend_floor(frontends[0])
         for wheel in wheels:
             findings += _dependencies(wheel, frontends[0], wheels)
     except _records.NewerFormatError as error:
@@ -121,6 +122,13 @@ def _pin_fault(wheel: Wheel, source: Source, files: _tree.Files) -> str | None:
         if source.files.get(name, data) != data:
             return f"its {name} is not the pinned one"
     return None
+
+
+def _backend_floor(wheel: Wheel) -> Iterator[Finding]:
+    """A release meets other backends than the one that it was built beside."""
+    for defect in _defects.affecting(wheel.version, _wheelfile.provenance(wheel.path)):
+        if defect["id"] == _defects.NEEDS_NEW_BACKEND:
+            yield note("backend", defect["effect"], f"Users must {defect['remedy']}.")
 
 
 def _dependencies(wheel: Wheel, frontend: Wheel, wheels: list[Wheel]) -> Iterator[Finding]:

@@ -94,7 +94,7 @@ class _Job:
 
     def built(self) -> Path:
         try:
-            self.headers = cudnn.locate(self.python).version
+            self.headers = cudnn.locate(self.python, self.source.version).version
         except ToolchainError:
             self._toolchain()  # raises this problem together with all the others
             raise

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -17,12 +16,11 @@ def setup_kwargs(*, root: str | os.PathLike[str] | None = None, **kwargs: Any) -
 
     Your `cmdclass` and `install_requires` are kept. Each extension gets the pinned headers, each
     top-level package a record of the pin, and an sdist the frontend's source. Nothing is compiled
-    or downloaded here. `root` defaults to the project around the calling file.
+    or downloaded here. `root` defaults to the project around setup.py.
     """
-    caller = sys._getframe(1).f_globals.get("__file__")
     with _setuptools.rendering():
-        settings = _settings.load(root, {}, start=Path(caller).parent if caller else None)
-        delivery = _delivery.Delivery(settings)
+        project = Path.cwd()  # as setuptools itself assumes
+        delivery = _delivery.Delivery(_settings.load(root, {}), project)
         requirements = delivery.install_requires(kwargs.get("install_requires"))
     result = {**kwargs, "distclass": _setuptools.distribution(delivery, kwargs.get("distclass"))}
     return result if requirements is None else {**result, "install_requires": requirements}

@@ -1,4 +1,4 @@
-"""Defects of published releases that a framework may need to steer around."""
+"""Defects of releases that a framework may need to steer around."""
 
 from __future__ import annotations
 
@@ -7,6 +7,9 @@ from . import _versions
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
+
+# The one defect that depends on how a release was compiled. Its published wheel is free of it.
+NEEDS_NEW_BACKEND = "needs-backend-9.22"
 
 # id: (releases, effect, remedy)
 DEFECTS = {
@@ -36,12 +39,21 @@ DEFECTS = {
         "no CUDA 12 runtime is found",
         "use CUDA 13, or upgrade to 1.19.1 or later",
     ),
+    NEEDS_NEW_BACKEND: (
+        "==1.23.0",
+        "compiled with cuDNN headers of 9.22 or later, it builds no graph on an older backend",
+        "use a backend of 9.22 or later, or rebuild with CUDNN_PATH at older headers",
+    ),
 }
 
 
-def affecting(version: str, patches: Any = ()) -> list[dict[str, str]]:
-    """The defects of a version, less those that its patch records declare fixed."""
-    fixed = {defect for patch in patches for defect in patch["fixes"]}
+def affecting(version: str, record: dict[str, Any] | None = None) -> list[dict[str, str]]:
+    """The defects of a version, less those that a provenance or a lock shows to be absent."""
+    record = record or {}
+    fixed = {defect for patch in record.get("patches", ()) for defect in patch["fixes"]}
+    headers = str(record.get("module", {}).get("cudnn"))
+    if not (headers[:1].isdigit() and _versions.satisfies(headers, ">=9.22")):
+        fixed.add(NEEDS_NEW_BACKEND)
     return [
         {"id": name, "releases": releases, "effect": effect, "remedy": remedy}
         for name, (releases, effect, remedy) in DEFECTS.items()

@@ -83,7 +83,7 @@ def chosen(frontend: Frontend) -> _copies.Copy:
 
 
 def defects(copy: _copies.Copy) -> list[dict[str, str]]:
-    return _defects.affecting(copy.version, copy.patches().values())
+    return _defects.affecting(copy.version, copy.provenance)
 
 
 def parse(read: Callable[[], T]) -> T:
@@ -121,11 +121,7 @@ def check(
 
     def check_copy(copy: _copies.Copy) -> None:
         _check_version(str(copy), copy.version, frontends)
-        for defect in defects(copy) if unwanted else ():
-            if defect["id"] in unwanted:
-                raise FrontendUnavailableError(
-                    f"{copy} has the defect {defect['id']}: {defect['effect']}; {defect['remedy']}"
-                )
+        _check_defects(copy, unwanted)
 
     check_copy(chosen(owner))
     cudnn, copy = loaded(owner)
@@ -133,6 +129,8 @@ def check(
     if backends:
         version = backend_version(owner)
         _check_version(f"cuDNN backend {version}", version, backends)
+        if _versions.satisfies(version, "<9.22"):
+            _check_defects(copy, (_defects.NEEDS_NEW_BACKEND,))
     if names or signatures:
         from . import _symbols
 
@@ -140,6 +138,14 @@ def check(
             _symbols.resolve(cudnn, name)
         for name, wanted in signatures.items():
             _symbols.check_parameters(_symbols.resolve(cudnn, name), name, wanted)
+
+
+def _check_defects(copy: _copies.Copy, unwanted: tuple[str, ...]) -> None:
+    for defect in defects(copy) if unwanted else ():
+        if defect["id"] in unwanted:
+            raise FrontendUnavailableError(
+                f"{copy} has the defect {defect['id']}: {defect['effect']}; {defect['remedy']}"
+            )
 
 
 def _check_version(subject: str, version: str, specifiers: tuple[str, ...]) -> None:

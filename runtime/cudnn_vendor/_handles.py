@@ -5,32 +5,39 @@ Handles are never destroyed. At exit the driver may be gone before Python's fina
 
 from __future__ import annotations
 
+import ctypes
 import operator
 import os
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-from . import _backend, _driver, _loader
+from . import _backend, _driver, _loader, _native
 from ._outcomes import FrontendUnavailableError, describe
+
+Entry = tuple[Any, Callable[[], int]]  # a handle, and a function that reads its stream
 
 
 class Pool:
     def __init__(self, cudnn: Any, device: int) -> None:
         self.cudnn = cudnn
         self.device = device
-        self.idle: list[Any] = []
+        self.idle: list[Entry] = []
 
-    def create(self) -> Any:
+    def create(self) -> Entry:
         if _loader.state.faked:
-            return self.cudnn.create_handle()
+            handle = self.cudnn.create_handle()
+            return handle, partial(self.cudnn.get_stream, handle)
         with _driver.on_device(self.device):
             _backend.load_runtime()
             try:
-                return _loader.exclusively(self.cudnn.create_handle)  # it imports, from 1.28.0
+                handle = _loader.exclusively(self.cudnn.create_handle)  # it imports, from 1.28.0
             except Exception as error:
                 raise FrontendUnavailableError(
                     f"cuDNN could not make a handle on device {self.device}: {describe(error)}. "
                     "Check that the backend suits the driver, with `cudnn-vendor doctor --gpu`."
                 ) from error
+        return handle, _stream_reader(self.cudnn, handle)
 
     def lend(self, stream: Any) -> Loan:
         loan = Loan()
@@ -38,10 +45,21 @@ class Pool:
         return loan
 
 
+def _stream_reader(cudnn: Any, handle: Any) -> Callable[[], int]:
+    libraries = _native.mapped("libcudnn.so")
+    if type(handle) is not int or len(libraries) != 1:
+        return partial(cudnn.get_stream, handle)
+    # Where handles are ints, get_stream() formats an error text on every call, which takes a
+    # fifth as long as a whole dispatch. So the backend is asked directly.
+    get, stream = ctypes.PyDLL(libraries[0]).cudnnGetStream, ctypes.c_void_p()
+    raw, into = ctypes.c_void_p(handle), ctypes.byref(stream)
+    return lambda: -1 if get(raw, into) else stream.value or 0
+
+
 class Loan:
     """A context manager for one use of a handle. It runs on every dispatch, so it is bare."""
 
-    __slots__ = ("handle", "idle", "terms")
+    __slots__ = ("entry", "idle", "terms")
     terms: list[tuple[Pool, int]]
 
     def __enter__(self) -> Any:
@@ -51,23 +69,22 @@ class Loan:
             raise RuntimeError("call handle() again for each `with` block") from None
         self.idle = idle = pool.idle
         try:
-            handle = idle.pop()
+            entry = idle.pop()
         except IndexError:
-            handle = None
-        if handle is None:
-            handle = pool.create()
-        # Setting a stream costs several driver calls; reading it costs none.
-        if pool.cudnn.get_stream(handle) != stream:
+            entry = None
+        handle, current_stream = self.entry = entry or pool.create()
+        # Setting a stream costs several driver calls. It is read each time, and not remembered,
+        # because the last borrower may have changed it.
+        if current_stream() != stream:
             try:
                 pool.cudnn.set_stream(handle, stream)
             except BaseException:
-                idle.append(handle)
+                idle.append(self.entry)
                 raise
-        self.handle = handle
         return handle
 
     def __exit__(self, kind: object, error: object, traceback: object) -> None:
-        self.idle.append(self.handle)
+        self.idle.append(self.entry)
 
 
 _pools: dict[tuple[int, int], Pool] = {}

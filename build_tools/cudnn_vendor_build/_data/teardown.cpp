@@ -1,7 +1,10 @@
 // Does get_cuda_symbol() still work from the destructor of a static that is older than its own?
 #include <dlfcn.h>
 
+// The header under test leaves some of these to its includer.
 #include <cstdio>
+#include <cstring>
+#include <memory>
 #include <string>
 #include <unordered_map>
 #include <vector>

@@ -9,6 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+from cudnn_vendor import _versions
+
 from .. import _process, _report, _tree
 from .._cache import Cache
 from .._errors import ToolchainError, bullets
@@ -43,12 +45,13 @@ class Problems(list[str]):
             raise ToolchainError("the toolchain is incomplete:" + bullets(self), remedy)
 
 
-def header_needs(python: Interpreter, problems: Problems) -> list[headers.Need]:
+def header_needs(python: Interpreter, frontend: str, problems: Problems) -> list[headers.Need]:
     """cuDNN's need, then CUDA's."""
     needs = []
     with problems.noted():
         searched = tuple(dict.fromkeys(filter(os.path.isdir, cudnn.search_path(python))))
-        needs.append(headers.Need("cudnn.h", cudnn.locate(python).folder, cudnn.WHEEL, searched))
+        folder = cudnn.locate(python, frontend).folder
+        needs.append(headers.Need("cudnn.h", folder, cudnn.wheel(frontend), searched))
     with problems.noted():
         needs += headers.cuda(python)
     return needs
@@ -64,7 +67,8 @@ def prepare(settings: Settings, files: _tree.Files, python: Interpreter, cache: 
         cxx = compiler.find()
     with problems.noted():
         compiler.check_python_headers(python)
-    needs = header_needs(python, problems)
+    frontend = _tree.version(files, "the frontend")
+    needs = header_needs(python, frontend, problems)
     with problems.noted():
         needs.append(headers.dlpack(python))
 
@@ -96,11 +100,11 @@ def prepare(settings: Settings, files: _tree.Files, python: Interpreter, cache: 
     cudnn_folder, *cuda, dlpack = (headers.provide(need, cache, python) for need in needs)
     versions: dict[str, object] = {
         "compiler": cxx.description,
-        "cudnn": cudnn.locate(python).version,
+        "cudnn": cudnn.locate(python, frontend).version,
         "cuda": headers.cuda_version(cuda[0]),
         "tools": environment.versions,
     }
-    _warn_of_old_headers(files, str(versions["cudnn"]), cudnn_folder)
+    _note_old_headers(files, str(versions["cudnn"]))
     return Toolchain(
         cxx, environment, cudnn_folder, list(dict.fromkeys(cuda)), dlpack, count, versions
     )
@@ -123,15 +127,13 @@ def _note_unusable_paths(cache: Cache, python: Interpreter | None, problems: Pro
         problems.append(f"CMAKE_TOOLCHAIN_FILE is {toolchain}, which is not a file. Correct it.")
 
 
-def _warn_of_old_headers(files: _tree.Files, version: str, folder: Path) -> None:
-    from cudnn_vendor import _versions
-
+def _note_old_headers(files: _tree.Files, version: str) -> None:
     sources = (data for name, data in files.items() if name.endswith((".h", ".cpp")))
     # The frontend writes 9.99.0 for "not released yet".
     tested = [n for data in sources for n in re.findall(rb"CUDNN_VERSION >= (9[0-8]\d{3})\b", data)]
     newest = _versions.as_text(max(map(int, tested), default=90000))
     if _versions.satisfies(version, f"<{newest}"):
-        _report.warn(
-            f"the cuDNN headers in {folder} are {version}, so the frontend's features for cuDNN up "
-            f"to {newest} are compiled out. To keep them, point CUDNN_PATH at newer headers."
+        _report.note(
+            f"With cuDNN {version} headers, features that need up to {newest} are compiled out. To "
+            "have them, install that backend first, or point CUDNN_PATH at it."
         )

@@ -12,18 +12,29 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from cudnn_vendor import _versions
+
 from .._errors import ToolchainError
 from .._interpreter import Interpreter
 
-# The JIT wheel has the same headers as the full one, in a sixth of the download.
-WHEEL = "nvidia-cudnn-jit-cu13==9.27.0.42"
-_WHEEL_VERSION = "9.27.0"
+# For a machine with no cuDNN. The backend that will be used is unknown, so up to 1.23 the headers
+# stay below 9.22: see the defect needs-backend-9.22.
+_DOWNLOADS = {"<1.24": "9.21.1.3", ">=0": "9.27.0.42"}
 CUDA_VARIABLES = ("CUDAToolkit_ROOT", "CUDA_PATH", "CUDA_HOME")
 
 
 class Headers(NamedTuple):
     version: str
-    folder: Path | None  # None when they must come from WHEEL
+    folder: Path | None  # None when they must be downloaded
+
+
+def _download(frontend: str) -> str:
+    return next(v for releases, v in _DOWNLOADS.items() if _versions.satisfies(frontend, releases))
+
+
+def wheel(frontend: str) -> str:
+    """The JIT wheel has the same headers as the full one, in a sixth of the download."""
+    return f"nvidia-cudnn-jit-cu13=={_download(frontend)}"
 
 
 def include_folders(prefix: str, python: Interpreter) -> list[Path]:
@@ -36,15 +47,15 @@ def include_folders(prefix: str, python: Interpreter) -> list[Path]:
 
 
 def search_path(python: Interpreter) -> Iterator[Path]:
-    for wheel in ("cudnn", "cudnn_jit"):
-        yield from (Path(site, "nvidia", wheel, "include") for site in python.path)
+    for name in ("cudnn", "cudnn_jit"):
+        yield from (Path(site, "nvidia", name, "include") for site in python.path)
     prefixes = [os.environ.get(name) for name in ("CONDA_PREFIX", *CUDA_VARIABLES)]
     for prefix in (python.prefix, *prefixes, "/usr/local/cuda", "/usr/local", "/usr"):
         if prefix:
             yield from include_folders(prefix, python)
 
 
-def locate(python: Interpreter) -> Headers:
+def locate(python: Interpreter, frontend: str) -> Headers:
     for variable in ("CUDNN_INCLUDE_PATH", "CUDNN_PATH"):
         if prefix := os.environ.get(variable):
             found = next(filter(None, map(_inspect, include_folders(prefix, python))), None)
@@ -54,7 +65,8 @@ def locate(python: Interpreter) -> Headers:
                     f"Correct {variable}, or unset it to have the headers found or downloaded.",
                 )
             return found
-    return next(filter(None, map(_inspect, search_path(python))), Headers(_WHEEL_VERSION, None))
+    absent = Headers(_download(frontend).rpartition(".")[0], None)
+    return next(filter(None, map(_inspect, search_path(python))), absent)
 
 
 def _inspect(folder: Path) -> Headers | None:

@@ -1,0 +1,6 @@
+cmake_minimum_required(VERSION 3.23)
+project(miniature CXX)
+add_compile_options(-Wall -Werror)
+find_package(CUDAToolkit REQUIRED)
+message(STATUS "prefixes: $ENV{CMAKE_PREFIX_PATH}")
+add_subdirectory(python)

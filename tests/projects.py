@@ -1,0 +1,258 @@
+"""A host project around the miniature, with its own git repositories, environment and cache."""
+
+import json
+import os
+import re
+import shutil
+import site
+import subprocess
+import sys
+import sysconfig
+import textwrap
+import venv
+import zipfile
+from pathlib import Path
+
+import downloads
+
+REPOSITORY = Path(__file__).resolve().parent.parent
+MINIATURE = REPOSITORY / "tests" / "miniature"
+SUBMODULE = "3rdparty/cudnn-frontend"
+SUFFIX = sysconfig.get_config_var("EXT_SUFFIX")
+_FOREIGN = ("CUDNN_", "CUDA", "PIP_", "UV_", "GIT_", "CMAKE_", "CONDA_", "PYTHON", "CXX", "CC")
+
+
+def environment(**changes):
+    env = {name: value for name, value in os.environ.items() if not name.startswith(_FOREIGN)}
+    env.update(
+        PATH=os.pathsep.join([sysconfig.get_path("scripts"), env["PATH"]]),
+        PIP_CONFIG_FILE=os.devnull,
+        PIP_NO_INDEX="1",
+        PIP_FIND_LINKS=str(downloads.LINKS),
+        PIP_DISABLE_PIP_VERSION_CHECK="1",
+        UV_OFFLINE="1",
+        GIT_CONFIG_GLOBAL=os.devnull,
+        GIT_ALLOW_PROTOCOL="file",
+        LD_LIBRARY_PATH=None,
+    )
+    for role in ("AUTHOR", "COMMITTER"):
+        env[f"GIT_{role}_NAME"], env[f"GIT_{role}_EMAIL"] = "tests", "tests@example.invalid"
+        env[f"GIT_{role}_DATE"] = "2026-01-01T00:00:00Z"  # so equal histories get equal commits
+    env.update(changes)
+    return {name: str(value) for name, value in env.items() if value is not None}
+
+
+def run(*command, code=0, cwd=None, env=None, **options):
+    done = subprocess.run(
+        list(map(str, command)),
+        capture_output=True,
+        text=True,
+        cwd=cwd,
+        env=env or environment(),
+        timeout=300,
+        **options,
+    )
+    done.output = done.stdout + done.stderr
+    assert code is None or done.returncode == code, f"exit {done.returncode}\n{done.output}"
+    return done
+
+
+def git(folder, *arguments):
+    return run("git", "-C", folder, *arguments).stdout.strip()
+
+
+def commit(folder, tag=None):
+    git(folder, "add", "-A")
+    git(folder, "commit", "-q", "--allow-empty", "-m", "change")
+    if tag:
+        git(folder, "tag", tag)
+    return git(folder, "rev-parse", "HEAD")
+
+
+def write(path, text, mode=None):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(textwrap.dedent(text))
+    if mode:
+        path.chmod(mode)
+    return path
+
+
+def replace(path, old, new):
+    text = path.read_text()
+    assert old in text
+    path.write_text(text.replace(old, new))
+
+
+def snapshot(folder):
+    files = (path for path in folder.rglob("*") if path.is_file() and ".git" not in path.parts)
+    return {str(path.relative_to(folder)): path.read_bytes() for path in files}
+
+
+def set_version(checkout, version):
+    init, header = (
+        checkout / "python/cudnn/__init__.py",
+        checkout / "include/cudnn_frontend_version.h",
+    )
+    init.write_text(re.sub('__version__ = ".*"', f'__version__ = "{version}"', init.read_text()))
+    for part, number in zip(("MAJOR", "MINOR", "PATCH"), re.findall(r"\d+", version), strict=False):
+        header.write_text(
+            re.sub(rf"(define \w+{part}_VERSION) \d+", rf"\1 {number}", header.read_text())
+        )
+
+
+def rezip(wheel, destination, change):
+    """Copy a wheel with `change` applied to its files, and RECORD left as it was."""
+    with zipfile.ZipFile(wheel) as archive:
+        files = {name: archive.read(name) for name in archive.namelist()}
+    change(files)
+    destination.parent.mkdir(parents=True, exist_ok=True)
+    with zipfile.ZipFile(destination, "w") as archive:
+        for name, data in files.items():
+            archive.writestr(name, data)
+    return destination
+
+
+class Venv:
+    def __init__(self, folder, *, tools=False):
+        """With `tools`, it also sees the test run's own packages: this project, pip and CMake."""
+        venv.create(folder, symlinks=True)
+        self.folder, self.python = folder, folder / "bin" / "python"
+        self.site = next(folder.glob("lib/python*/site-packages"))
+        if tools:
+            lines = (f"import site; site.addsitedir({path!r})\n" for path in site.getsitepackages())
+            write(self.site / "tools.pth", "".join(lines))
+
+    def link(self, folder):
+        """Make a wheel's unpacked files look installed."""
+        for path in folder.iterdir():
+            (self.site / path.name).symlink_to(path)
+        return self
+
+    def pip(self, *arguments, **options):
+        return run(sys.executable, "-m", "pip", "--python", self.python, *arguments, **options)
+
+    def evaluate(self, code, *, cwd=None, **variables):
+        """Run code, and return the value of its last line by way of JSON."""
+        *body, last = textwrap.dedent(code).strip().split("\n")
+        script = "\n".join([*body, f"print(__import__('json').dumps(({last}), default=str))"])
+        done = run(self.python, "-c", script, cwd=cwd or self.folder, env=environment(**variables))
+        return json.loads(done.stdout.splitlines()[-1])
+
+
+def make_upstream(folder):
+    """Three releases of the miniature. The last has taken the fix that `ANSWER_PATCH` makes."""
+    shutil.copytree(MINIATURE, folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns("__py*"))
+    git(folder, "init", "-q", "-b", "main")
+    for version in ("1.22.0", "1.23.0", "1.31.0"):
+        set_version(folder, version)
+        if version == "1.31.0":
+            replace(folder / "include/cudnn_frontend.h", "42", "43")
+        commit(folder, f"v{version}")
+
+
+ANSWER_PATCH = """\
+--- a/include/cudnn_frontend.h
++++ b/include/cudnn_frontend.h
+@@ -4,4 +4,4 @@
+\x20
+ inline int answer() {
+-    return 42;
++    return 43;
+ }
+"""
+GREETING_PATCH = """\
+--- a/python/cudnn/greeting.py
++++ b/python/cudnn/greeting.py
+@@ -1 +1 @@
+-GREETING = "hello"
++GREETING = "patched"
+"""
+
+
+class Project:
+    def __init__(self, base, upstream=None, name="host"):
+        self.base, self.root, self.cache = base, base / name, base / "cache"
+        self.checkout, self.lock = self.root / SUBMODULE, self.root / "cudnn-frontend.lock"
+        self.venv = Venv(base / "venv", tools=True)
+        self.compiled = base / "compiled.txt"
+        launcher = write(
+            base / "launcher", '#!/bin/sh\necho "$@" >>"$COMPILED"\nexec "$@"\n', 0o755
+        )
+        self.variables = {
+            "CUDNN_VENDOR_CACHE_DIR": self.cache,
+            "CMAKE_CXX_COMPILER_LAUNCHER": launcher,
+            "COMPILED": self.compiled,
+        }
+        self.configure()
+        if upstream:
+            git(self.root, "init", "-q", "-b", "main")
+            git(self.root, "submodule", "add", "-q", upstream, SUBMODULE)
+            git(self.root, "config", "-f", ".gitmodules", f"submodule.{SUBMODULE}.update", "none")
+            git(self.checkout, "checkout", "-q", "v1.23.0")
+            commit(self.root)
+
+    def configure(self, **settings):
+        lines = [f"{key.replace('_', '-')} = {json.dumps(v)}\n" for key, v in settings.items()]
+        table = "\n[tool.cudnn-vendor]\n" + "".join(lines) if lines else ""
+        write(self.root / "pyproject.toml", f'[project]\nname = "host"\nversion = "1"\n{table}')
+
+    def patch(self, *texts, **settings):
+        names = [f"patches/{number}.patch" for number in range(len(texts))]
+        for name, text in zip(names, texts, strict=True):
+            (self.root / name).parent.mkdir(exist_ok=True)
+            (self.root / name).write_bytes(text.encode())
+        self.configure(patches=names, **settings)
+
+    def env(self, **variables):
+        return environment(**{**self.variables, **variables})
+
+    def command(self, *arguments):
+        return [str(self.venv.python), "-m", "build_tools.cudnn_frontend", *map(str, arguments)]
+
+    def tool(self, *arguments, code=0, cwd=None, **variables):
+        done = run(
+            *self.command(*arguments), code=code, cwd=cwd or self.root, env=self.env(**variables)
+        )
+        assert "-v" in arguments or "unexpected " not in done.stderr, done.stderr
+        return done
+
+    def start(self, *arguments, **variables):
+        return subprocess.Popen(
+            self.command(*arguments),
+            cwd=self.root,
+            env=self.env(**variables),
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+
+    def json(self, *arguments, **options):
+        return json.loads(self.tool(*arguments, "--json", **options).stdout)
+
+    def wheel(self, *arguments, **options):
+        return Path(self.tool("wheel", self.base / "dist", *arguments, **options).stdout.strip())
+
+    def evaluate(self, code, **variables):
+        code = "from cudnn_vendor import *\n" + textwrap.dedent(code)
+        return self.venv.evaluate(code, cwd=self.root, **variables)
+
+    def facts(self):
+        return self.evaluate("import_cudnn_frontend().facts()")
+
+    def provenance(self):
+        return self.evaluate("info()['provenance']")
+
+    def compiles(self):
+        """The compiler's command lines so far, less CMake's own trials."""
+        lines = self.compiled.read_text().splitlines() if self.compiled.exists() else []
+        return [line for line in lines if "cmTC_" not in line]
+
+    def entries(self):
+        return sorted((self.cache / "v1" / "wheels").glob("*"))
+
+    def empty_checkout(self):
+        git(self.root, "submodule", "deinit", "-q", "-f", SUBMODULE)
+
+    def drop_git(self):
+        shutil.rmtree(self.root / ".git")
+        (self.checkout / ".git").unlink(missing_ok=True)

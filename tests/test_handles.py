@@ -1,0 +1,139 @@
+"""handle() with a mock driver. test_gpu.py does the same on a real one."""
+
+import textwrap
+
+import pytest
+
+import downloads
+from projects import run, write
+
+DRIVER = """
+#include <stdlib.h>
+#include <unistd.h>
+static __thread long stack[8], depth;
+static int owner;
+int cuInit(int flags) {
+    if (getenv("STATUS")) return atoi(getenv("STATUS"));
+    if (!owner) owner = getpid();
+    return owner == getpid() ? 0 : 3;
+}
+int cuDeviceGetCount(int *count) { *count = 2; return 0; }
+int cuDeviceGet(int *device, int index) { *device = index; return 0; }
+int cuDevicePrimaryCtxRetain(long *context, int device) { *context = device + 1; return 0; }
+int cuCtxPushCurrent_v2(long context) { stack[depth++] = context; return 0; }
+int cuCtxPopCurrent_v2(long *context) { *context = stack[--depth]; return 0; }
+int cuCtxGetDevice(int *device) { return depth ? *device = stack[depth - 1] - 1, 0 : 201; }
+"""
+FRONTEND = """
+import sys, types
+from cudnn_vendor import *
+from cudnn_vendor import _driver
+made = []
+class Handle:
+    def __init__(self):
+        self.device, self.stream, self.users = _driver.current_device(), 0, 0
+        made.append(self)
+sys.modules["cudnn"] = types.SimpleNamespace(
+    __version__="1.28.0", backend_version=lambda: 92400, create_handle=Handle,
+    get_stream=lambda handle: handle.stream, set_stream=lambda h, s: setattr(h, "stream", s))
+def failure(device=0):
+    try:
+        with handle(device, 0): pass
+    except (FrontendUnavailableError, ValueError) as error: return str(error)
+"""
+
+
+@pytest.fixture(scope="session")
+def driver(shared):
+    def fill(folder):
+        run(
+            "cc",
+            "-shared",
+            "-fPIC",
+            write(folder / "driver.c", DRIVER),
+            "-o",
+            folder / "libcuda.so.1",
+        )
+
+    return shared("driver", fill)
+
+
+@pytest.fixture
+def ask(user, driver):
+    user.link(downloads.unpacked("nvidia-cuda-runtime==13.0.96"))
+    return lambda code, **variables: user.evaluate(
+        FRONTEND + textwrap.dedent(code), **{"LD_LIBRARY_PATH": driver, **variables}
+    )
+
+
+def test_one_handle_for_each_device_made_with_that_device_current(ask):
+    assert ask("""
+        torch_device = types.SimpleNamespace(type="cuda", index=1)
+        seen = []
+        for device in (1, 0, "cuda:1", torch_device, None, "cuda"):
+            with handle(device, None) as h: seen.append(h.device)
+        seen, len(made), _driver.current_device()
+    """) == [[1, 0, 1, 1, 0, 0], 2, 0]
+
+
+def test_the_stream_is_bound_on_each_entry(ask):
+    assert ask("""
+        class Protocol:
+            def __cuda_stream__(self): return 0, 9
+        seen = []
+        for stream in (5, 5, types.SimpleNamespace(cuda_stream=7), Protocol(), None):
+            with handle(0, stream) as h:
+                seen.append(h.stream)
+                h.stream = 123  # as a library that calls set_stream would
+        seen
+    """) == [5, 5, 7, 9, 0]
+
+
+def test_no_handle_has_two_users_at_once(ask):
+    clashes, count, nested = ask("""
+        import time
+        from concurrent.futures import ThreadPoolExecutor
+        def work(stream):
+            with handle(0, stream) as h:
+                h.users += 1
+                time.sleep(0.001)
+                clash = (h.users, h.stream) != (1, stream)
+                h.users -= 1
+            return clash
+        clashes = sum(ThreadPoolExecutor(8).map(work, range(400)))
+        with handle(0, 1) as a, handle(0, 2) as b: nested = [a.stream, b.stream]
+        clashes, len(made), nested
+    """)
+    assert (clashes, nested) == (0, [1, 2]) and 1 < count <= 8
+
+
+def test_a_forked_child_gets_none_of_the_parents_handles(ask):
+    assert ask("""
+        import os
+        with handle(0, 0):
+            with handle(0, 0): pass
+            pid = os.fork()
+        if not pid: os._exit(7 if "spawn" in failure() else 1)
+        os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]), failure()
+    """) == [7, None]
+
+
+def test_the_error_says_what_is_missing(ask):
+    assert "no CUDA device 2: 2 visible" in ask("failure(2)")
+    assert "not a CUDA device" in ask("failure('cpu')")
+    assert "CUDA_VISIBLE_DEVICES" in ask("failure()", STATUS=100)
+    assert "link-time stub" in ask("failure()", STATUS=34)
+
+
+def test_real_wheels_with_no_library_and_with_no_driver(user):
+    import ctypes.util
+
+    downloads.need(not ctypes.util.find_library("cuda"), "a machine with no NVIDIA driver")
+    code = """
+        import cudnn_vendor
+        try: cudnn_vendor.handle(0, 0).__enter__()
+        except cudnn_vendor.FrontendUnavailableError as error: reason = str(error)
+        reason
+    """
+    assert "pip install nvidia-cudnn-cu13" in user.link(downloads.frontend("1.23.0")).evaluate(code)
+    assert "no NVIDIA driver" in user.link(downloads.unpacked(downloads.BACKEND)).evaluate(code)

@@ -1,0 +1,433 @@
+"""The shim in fresh processes, on published wheels and on what goes wrong around them."""
+
+import ctypes.util
+import json
+import os
+import shutil
+import textwrap
+
+import pytest
+
+import downloads
+from projects import MINIATURE, SUFFIX, Venv, commit, write
+
+GATES = """
+from cudnn_vendor import *
+def gates():
+    return [is_cudnn_frontend_available(), cudnn_frontend_version_at_least("1.0"),
+            cudnn_backend_version_at_least("9"), bool(supports()), get_symbol("pygraph", None) is not None]
+def failure(call=import_cudnn_frontend):
+    try: call()
+    except FrontendUnavailableError as error:
+        return {"type": type(error).__name__, "text": str(error), "cause": repr(error.__cause__)}
+"""
+ALL_FALSE = [False] * 5
+NO_BACKEND = [True, True, False, True, True]
+
+
+def ask(user, code, **options):
+    return user.evaluate(GATES + textwrap.dedent(code), **options)
+
+
+def pinned(folder, version):
+    write(folder / "pyproject.toml", f'[tool.cudnn-vendor]\nversion = "{version}"\n')
+    return folder
+
+
+def copy_of(version, site):
+    shutil.copytree(downloads.frontend(version) / "cudnn", site / "cudnn")
+    return site / "cudnn"
+
+
+def backend_copy(site, *parts):
+    folder = site / "nvidia/cudnn/lib"
+    folder.mkdir(parents=True)
+    for part in parts:
+        shutil.copy(downloads.unpacked(downloads.BACKEND) / "nvidia/cudnn/lib" / part, folder)
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def no_system_backend():
+    downloads.need(not ctypes.util.find_library("cudnn"), "a machine with no system-wide cuDNN")
+
+
+@pytest.mark.parametrize("backend", [False, True])
+@pytest.mark.parametrize("version", ["1.14.1", "1.23.0", "1.28.0", "1.31.0", "1.35.1"])
+def test_every_gate_on_a_published_wheel(user, version, backend):
+    user.link(downloads.frontend(version))
+    if backend:
+        user.link(downloads.unpacked(downloads.BACKEND))
+    imports = backend or version != "1.14.1"
+    answers = ask(
+        user,
+        f"""
+        answers = {{"gates": gates(), "reason": supports(backend=">=9").reason, "info": info()}}
+        answers["frontend"] = [bool(supports(frontend=s)) for s in
+            ("=={version}", "!={version}", ">={version},<2", ["<1", "=={version[:4]}.*"], ">{version}")]
+        answers["backend"] = [bool(supports(backend=s)) for s in ("==9.24.0", ">=9.25", ["<9", ">=9.12,!=9.13"])]
+        answers["defects"] = [defect["id"] for defect in known_defects()]
+        answers["graph"] = bool(supports(symbols=["Graph", "pygraph.sdpa", "data_type.HALF"]))
+        answers["absent"] = [bool(supports(symbols=name)) for name in ("nothing", "pygraph.nothing")]
+        if is_cudnn_frontend_available():
+            cudnn = import_cudnn_frontend()
+            check_cudnn_frontend_version_match(cudnn, encode_cudnn_frontend_version("{version}"))
+            def really(name):
+                try: return getattr(cudnn, name) is not None
+                except Exception: return False
+            lazy = getattr(cudnn, "_LAZY_OPTIONAL_IMPORTS", ())
+            verdicts = {{name: supports(symbols=[name]) for name in lazy}}
+            answers["lazy"] = len(lazy)
+            answers["wrong"] = [n for n, v in verdicts.items() if bool(v) != really(n) or not (v or n in v.reason)]
+        answers["driver"] = "libcuda.so" in open("/proc/self/maps").read()
+        answers
+        """,
+    )
+    assert answers["gates"] == ([True] * 5 if backend else NO_BACKEND if imports else ALL_FALSE)
+    assert backend or "pip install nvidia-cudnn-cu13" in answers["reason"]
+    assert answers["frontend"] == [imports, False, imports, imports, False]
+    assert answers["backend"] == [backend, False, backend]
+    assert answers["info"]["backend_version"] == ("9.24.0" if backend else None)
+    assert answers["graph"] == (version != "1.14.1")
+    assert (answers["absent"], answers["driver"]) == ([False, False], False)
+    assert answers["defects"] == {
+        "1.23.0": ["experimental-recursion", "workspace-alloc-ignored"],
+        "1.28.0": ["experimental-recursion", "workspace-alloc-ignored", "probe-aborts-planning"],
+        "1.31.0": ["teardown-use-after-free"],
+    }.get(version, [])
+    if version != "1.14.1":
+        assert answers["lazy"] > 20 and answers["wrong"] == []
+
+
+def test_symbols_parameters_and_the_recursing_name(user):
+    user.link(downloads.frontend("1.29.0"))
+    found = ask(
+        user,
+        """
+        try: import_cudnn_frontend().experimental
+        except RecursionError: found = {"experimental": get_symbol("experimental").__name__}
+        found["declared"] = bool(supports(parameters={"Graph": ["workspace_alloc"]}))
+        for name in ("Graph", "backend_version", "pygraph.sdpa"):
+            found[name] = supports(parameters={name: "unheard_of"}).reason
+        found["leaf"] = [bool(supports(symbols="DSA")), supports(symbols="DSA.SparseAttentionBackward").reason]
+        found["require"] = failure(lambda: require(frontend=">=2"))["text"]
+        found
+        """,
+    )
+    assert (found["experimental"], found["declared"]) == ("cudnn.experimental", True)
+    assert "has no parameter unheard_of" in found["Graph"]
+    assert "**kwargs" in found["pygraph.sdpa"]
+    assert found["backend_version"]
+    assert found["leaf"][0] and "No module named" in found["leaf"][1]
+    assert "does not satisfy >=2" in found["require"]
+
+
+def test_importing_the_shim_and_a_false_gate_load_nothing_heavy(user):
+    user.link(downloads.frontend("1.23.0"))
+    loaded = user.evaluate("""
+        import sys, cudnn_vendor
+        assert not cudnn_vendor.cudnn_frontend_version_at_least("1.24")
+        loaded = set(sys.modules)
+        sorted(loaded & {"cudnn", "torch", "packaging", "logging", "typing", "re"})
+    """)
+    assert loaded == []
+
+
+def test_not_installed(user, tmp_path):
+    answers, error = ask(user, "gates(), failure()")
+    assert answers == ALL_FALSE
+    assert "not installed" in error["text"] and "pip install" in error["text"]
+    assert (
+        "cudnn_frontend install" in ask(user, "failure()", cwd=pinned(tmp_path, "1.23.0"))["text"]
+    )
+
+
+@pytest.mark.parametrize(
+    "raised", ["ValueError('inner')", "SystemExit('inner')", "ImportError('inner')"]
+)
+def test_installed_but_broken(user, raised):
+    write(copy_of("1.23.0", user.site) / "graph.py", f"raise {raised}")
+    answers, error = ask(user, "gates(), failure()")
+    assert answers == ALL_FALSE
+    assert "broken" in error["text"] and "not installed" not in error["text"]
+    assert error["cause"] == raised
+
+
+def test_only_keyboard_interrupt_passes_through(user):
+    write(copy_of("1.23.0", user.site) / "graph.py", "raise KeyboardInterrupt")
+    assert (
+        ask(user, "try: seen = supports()\nexcept KeyboardInterrupt: seen = 'passed'\nseen")
+        == "passed"
+    )
+
+
+@pytest.mark.parametrize("first", ["", "import cudnn"])
+def test_another_version_than_the_pin(user, tmp_path, first):
+    user.link(downloads.frontend("1.28.0"))
+    code = f"{first}\nimport sys\ngates(), failure(), 'cudnn' in sys.modules"
+    answers, error, imported = ask(user, code, cwd=pinned(tmp_path, "1.23.0"))
+    assert (answers, error["type"], imported) == (ALL_FALSE, "VersionMismatchError", bool(first))
+    for part in (
+        "1.28.0",
+        "1.23.0",
+        f"{user.site}/cudnn",
+        f"{tmp_path}/pyproject.toml",
+        "frontend install",
+    ):
+        assert part in error["text"]
+
+
+@pytest.mark.parametrize(("policy", "logged"), [("warn", 1), ("ignore", 0)])
+def test_the_mismatch_policy(user, tmp_path, policy, logged):
+    user.link(downloads.frontend("1.28.0"))
+    code = """
+        import logging
+        seen = []
+        logging.getLogger("cudnn_vendor").addFilter(lambda record: seen.append(record.levelname))
+        answers = gates() and gates()
+        check_cudnn_frontend_vendored_version_match(import_cudnn_frontend())
+        answers, seen
+    """
+    result = ask(user, code, cwd=pinned(tmp_path, "1.23.0"), CUDNN_VENDOR_MISMATCH=policy)
+    assert result == [NO_BACKEND, ["WARNING"] * logged]
+
+
+def test_another_commit_warns_unless_the_policy_says_error(warm):
+    warm.tool("install")
+    commit(warm.checkout)
+    assert warm.evaluate("is_cudnn_frontend_available()") is True
+    assert "was built from commit" in warm.evaluate(
+        "supports().reason", CUDNN_VENDOR_MISMATCH="error"
+    )
+
+
+def test_both_match_checks(user, tmp_path):
+    user.link(downloads.frontend("1.28.0"))
+    code = """
+        import cudnn
+        python = failure(lambda: check_cudnn_frontend_vendored_version_match(cudnn))
+        python["type"], failure(lambda: check_cudnn_frontend_version_match(cudnn, 12301))["text"]
+    """
+    kind, text = ask(user, code, cwd=pinned(tmp_path, "1.23.0"))
+    assert kind == "VersionMismatchError" and "compiled against 1.23.1" in text
+
+
+@pytest.mark.parametrize("stray", ["cudnn.py", "cudnn/__init__.py", "cudnn/data.txt"])
+@pytest.mark.parametrize("first", ["", "import cudnn"])
+def test_a_stray_cudnn_is_named(user, tmp_path, stray, first):
+    if stray.endswith(".py"):
+        user.link(downloads.frontend("1.23.0"))
+    path = write(tmp_path / "work" / stray, "")
+    answers, reason = ask(user, f"{first}\ngates(), supports().reason", cwd=tmp_path / "work")
+    assert answers == ALL_FALSE
+    assert str(path if stray.endswith(".py") else path.parent) in reason
+
+
+@pytest.mark.parametrize(("stray", "symbols"), [("cuda.py", ["GemmSwigluSm100"]), ("glob.py", [])])
+def test_a_stray_file_that_shadows_one_of_its_imports_is_named(user, tmp_path, stray, symbols):
+    user.link(downloads.frontend("1.23.0"))
+    path = write(tmp_path / "work" / stray, "")
+    assert f"{path} shadows" in ask(user, f"supports(symbols={symbols}).reason", cwd=path.parent)
+
+
+def test_a_private_build_for_another_python_is_passed_over(user, tmp_path):
+    user.link(downloads.frontend("1.23.0"))
+    copy_of("1.23.0", tmp_path / ".cudnn-vendor/cpython-39-x86_64-linux-gnu")
+    found = ask(user, "info()", cwd=pinned(tmp_path, "1.23.0"))
+    assert found["origin"] == "environment"
+    assert "cpython-39-x86_64-linux-gnu is for another Python" in found["passed_over"][0]
+
+
+def test_a_checkout_built_in_place_is_preferred_while_it_is_current(user, tmp_path):
+    user.link(downloads.frontend("1.23.0"))
+    checkout = shutil.copytree(MINIATURE, tmp_path / "3rdparty/cudnn-frontend")
+    shutil.rmtree(checkout / "python/cudnn")
+    module = copy_of("1.23.0", checkout / "python") / f"_compiled_module{SUFFIX}"
+    module.touch()
+    assert ask(user, "import_cudnn_frontend().__path__", cwd=tmp_path) == [str(module.parent)]
+    os.utime(module, (1, 1))
+    found = ask(user, "info()", cwd=tmp_path)
+    assert (
+        found["origin"] == "environment" and "before the checkout moved" in found["passed_over"][0]
+    )
+
+
+def test_which_pin_applies(user, tmp_path):
+    user.link(downloads.frontend("1.23.0"))
+    pinned(tmp_path, "1.1.0")  # above site-packages, and above the world-writable folder
+    pin = "from cudnn_vendor import info\nPIN = (info()['pin'] or {}).get('version')"
+    write(user.site / "installed.py", pin)
+    write(pinned(tmp_path / "framework", "1.2.0") / "src/owned.py", pin)
+    write(tmp_path / "open/loose/loose.py", pin)
+    pinned(tmp_path / "open", "1.3.0").chmod(0o777)
+    code = "import installed, owned, loose\ninstalled.PIN, owned.PIN, loose.PIN, info()['pin']['version']"
+    path = f"{tmp_path}/framework/src:{tmp_path}/open/loose"
+    assert ask(user, code, cwd=tmp_path, PYTHONPATH=path) == [None, "1.2.0", None, "1.1.0"]
+    assert ask(user, code, PYTHONPATH=path, CUDNN_VENDOR_ROOT=tmp_path / "open") == ["1.3.0"] * 4
+
+
+@pytest.mark.parametrize("keep", [30, 4096, 2_000_000])
+def test_a_truncated_extension(user, keep):
+    module = copy_of("1.23.0", user.site) / f"_compiled_module{SUFFIX}"
+    os.truncate(module, keep)
+    answers, reason = ask(user, "gates(), supports().reason")
+    assert answers == ALL_FALSE and f"{module} is truncated" in reason
+
+
+@pytest.mark.parametrize("version", ["1.14.1", "1.23.0", "1.35.1"])
+def test_libcudnn_without_its_parts(user, version):
+    user.link(downloads.frontend(version))
+    backend_copy(user.site, "libcudnn.so.9")
+    answers, reason = ask(user, "gates(), supports(backend='>=9').reason")
+    assert answers == NO_BACKEND and "libcudnn_graph" in reason
+
+
+@pytest.mark.parametrize("part", ["libcudnn.so.9", "libcudnn_graph.so.9"])
+def test_a_truncated_backend(user, part):
+    user.link(downloads.frontend("1.23.0"))
+    os.truncate(backend_copy(user.site, "libcudnn.so.9", part) / part, 20000)
+    assert f"{part} is truncated" in ask(user, "supports(backend='>=9').reason")
+
+
+@pytest.mark.parametrize("first", ["", "import cudnn"])
+def test_a_backend_outside_purelib_is_loaded(user, first):
+    user.link(downloads.frontend("1.28.0"))
+    code = f"{first}\ncudnn_backend_version()"
+    assert ask(user, code, PYTHONPATH=downloads.unpacked(downloads.BACKEND)) == "9.24.0"
+
+
+@pytest.mark.parametrize("way", ["loaded", "LD_LIBRARY_PATH", "CUDNN_PATH"])
+def test_a_backend_that_is_loaded_or_chosen_is_not_displaced(user, way):
+    user.link(downloads.frontend("1.23.0"))
+    other = downloads.unpacked("nvidia-cudnn-jit-cu13==9.27.0.42") / "nvidia/cudnn_jit"
+    first = f"import ctypes; ctypes.CDLL('{other}/lib/libcudnn.so.9')" if way == "loaded" else ""
+    variables = {way: other if way == "CUDNN_PATH" else other / "lib"}
+    code = f"{first}\ncudnn_backend_version(), len(info()['backend_paths'])"
+    assert ask(user, code, PYTHONPATH=downloads.unpacked(downloads.BACKEND), **variables) == [
+        "9.27.0",
+        1,
+    ]
+
+
+def test_a_build_that_needs_a_newer_backend_says_so(user):
+    package = copy_of("1.23.0", user.site)
+    record = json.loads((MINIATURE.parent / "samples/1/cudnn-vendor.json").read_text())
+    record["module"]["cudnn"] = "9.27.0"
+    write(package / "cudnn-vendor.json", json.dumps(record))
+    old = downloads.unpacked("nvidia-cudnn-jit-cu13==9.21.1.3")
+    assert "needs-backend-9.22" in ask(user, "supports(backend='>=9').reason", PYTHONPATH=old)
+    assert ask(user, "gates()", PYTHONPATH=downloads.unpacked(downloads.BACKEND)) == [True] * 5
+
+
+@pytest.mark.parametrize(
+    ("used", "explicit"), [("13", None), ("12", None), (None, None), ("13", "mine")]
+)
+def test_with_two_runtimes_the_frontend_is_steered_to_the_one_in_use(user, used, explicit):
+    user.link(downloads.frontend("1.28.0"))
+    folders = {
+        "13": downloads.unpacked("nvidia-cuda-runtime==13.0.96") / "nvidia/cu13/lib",
+        "12": downloads.unpacked("nvidia-cuda-runtime-cu12==12.9.79") / "nvidia/cuda_runtime/lib",
+    }
+    code = f"""
+        import ctypes, os
+        kept = {used} and ctypes.CDLL("libcudart.so.{used}")
+        import_cudnn_frontend()
+        os.environ.get("CUDNN_FRONTEND_CUDART_LIB_NAME"), len(info()["cuda_runtime_paths"])
+    """
+    path = ":".join(map(str, folders.values()))
+    steered, loaded = ask(user, code, LD_LIBRARY_PATH=path, CUDNN_FRONTEND_CUDART_LIB_NAME=explicit)
+    assert steered == (explicit or (used and f"{folders[used]}/libcudart.so.{used}"))
+    assert loaded == bool(used)
+
+
+@pytest.mark.parametrize(
+    "stand_in",
+    [
+        "None",
+        "mock.MagicMock()",
+        "types.ModuleType('cudnn')",
+        "object()",
+        "Hostile()",
+        "mock.Mock(__version__='x')",
+    ],
+)
+def test_no_gate_raises_on_a_stand_in(user, stand_in):
+    code = f"""
+        import sys, types
+        from unittest import mock
+        class Hostile:
+            def __getattribute__(self, name): raise SystemExit(name)
+        sys.modules["cudnn"] = {stand_in}
+        answers = gates(), known_defects(), info()["available"], failure()["type"]
+        del sys.modules["cudnn"]
+        answers
+    """
+    assert ask(user, code) == [ALL_FALSE, [], False, "FrontendUnavailableError"]
+
+
+@pytest.mark.parametrize(
+    ("inside", "usable"), [("import_cudnn_frontend()", True), ("import cudnn", False)]
+)
+def test_patching_sys_modules_does_not_abort_a_nanobind_build(user, inside, usable):
+    user.link(downloads.frontend("1.35.1"))
+    code = f"""
+        import sys
+        from unittest import mock
+        from cudnn_vendor import testing, _gates
+        with mock.patch.dict(sys.modules):
+            {inside}
+        testing.reset()
+        is_cudnn_frontend_available(), supports().reason
+    """
+    available, reason = ask(user, code)
+    assert available is usable and (usable or "would abort" in reason)
+
+
+def test_many_threads_get_one_import_and_one_answer(user):
+    package = copy_of("1.28.0", user.site)
+    with open(package / "graph.py", "a") as file:
+        file.write("\nimport builtins, time\nbuiltins.IMPORTS.append(1)\ntime.sleep(0.2)\n")
+    code = """
+        import builtins, threading
+        from concurrent.futures import ThreadPoolExecutor
+        builtins.IMPORTS, start = [], threading.Barrier(16)
+        def work(number):
+            start.wait()
+            name = ("wrapper", "graph", "Graph", "datatypes")[number % 4]
+            return bool(supports(symbols=[name])), id(import_cudnn_frontend())
+        answers = set(ThreadPoolExecutor(16).map(work, range(16)))
+        len(answers), answers.pop()[0], len(IMPORTS)
+    """
+    assert ask(user, code) == [1, True, 1]
+
+
+def test_a_child_forked_during_the_import_does_not_hang(user):
+    package = copy_of("1.23.0", user.site)
+    with open(package / "graph.py", "a") as file:
+        file.write("\nimport builtins, logging, time\nbuiltins.INSIDE.set()\ntime.sleep(0.5)\n")
+    code = """
+        import builtins, os, signal, threading
+        builtins.INSIDE = threading.Event()
+        threading.Thread(target=import_cudnn_frontend).start()
+        INSIDE.wait()
+        if not (pid := os.fork()):
+            signal.alarm(20)
+            answers = []
+            thread = threading.Thread(target=lambda: answers.append(supports(symbols="Graph")))
+            thread.start(), thread.join()
+            os._exit(7 if answers[0] else 1)
+        os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]), is_cudnn_frontend_available()
+    """
+    assert ask(user, code) == [7, True]
+
+
+def test_a_gate_called_during_the_import_does_not_spoil_the_answer(user):
+    with open(copy_of("1.23.0", user.site) / "graph.py", "a") as file:
+        file.write("\nimport cudnn_vendor\nEARLY = bool(cudnn_vendor.Frontend().supports())\n")
+    assert ask(user, "import sys\ngates(), sys.modules['cudnn.graph'].EARLY") == [NO_BACKEND, False]
+
+
+def test_the_shim_needs_no_package_at_all_for_plain_versions(tmp_path, user):
+    bare = Venv(tmp_path / "bare").link(downloads.frontend("1.23.0"))
+    (bare.site / "cudnn_vendor").symlink_to(user.site / "cudnn_vendor")
+    assert ask(bare, "gates()") == NO_BACKEND

@@ -1,0 +1,249 @@
+"""Installing: nothing when it is right, a repair when it is not, and never a worse state."""
+
+import json
+import logging
+import re
+import shutil
+import sys
+import time
+import zipfile
+
+import pytest
+
+import cudnn_vendor_build
+import downloads
+from projects import REPOSITORY, Venv, commit, git, replace, run, write
+
+
+def tiny_wheel(folder, name, version, requires=()):
+    source = folder / f"{name}-{version}"
+    info = source / f"{name.replace('-', '_')}-{version}.dist-info"
+    lines = "".join(f"Requires-Dist: {line}\n" for line in requires)
+    write(info / "METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{lines}")
+    write(info / "WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
+    run(sys.executable, "-m", "wheel", "pack", "-d", folder, source)
+
+
+def test_install_import_and_nothing_the_second_time(warm):
+    first = warm.tool("install")
+    assert re.search(r"Installed cuDNN frontend 1\.23\.0\+vendored\.g[0-9a-f]{12} ", first.stdout)
+    assert "pip install nvidia-cudnn-cu13" in first.stderr
+    found = warm.evaluate("info()")
+    assert (found["path"], found["warning"]) == (str(warm.venv.site / "cudnn"), None)
+    assert found["provenance"]["commit"] == git(warm.checkout, "rev-parse", "HEAD")
+    assert str(warm.base) not in json.dumps(found["provenance"])
+
+    shutil.rmtree(warm.cache)
+    assert warm.json("install")["changed"] is False
+    assert not warm.cache.exists()
+    warm.tool("check")
+
+
+def test_force_reinstalls(warm):
+    warm.tool("install")
+    assert warm.json("install", "--force")["changed"] is True
+
+
+def test_moving_the_checkout_breaks_the_import_until_pin_and_install(warm):
+    warm.tool("install")
+    git(warm.checkout, "checkout", "-q", "v1.22.0")
+    name, gates = warm.evaluate("""
+        try: import_cudnn_frontend()
+        except RuntimeError as error: name = type(error).__name__
+        name, [is_cudnn_frontend_available(), cudnn_frontend_version_at_least("1.0")]
+    """)
+    assert (name, gates) == ("VersionMismatchError", [False, False])
+    warm.tool("pin", "--offline")
+    assert "is not the pinned 1.22.0" in warm.tool("check", code=1).stdout
+    warm.tool("install")
+    assert warm.evaluate("cudnn_frontend_version()") == "1.22.0"
+
+
+def test_the_published_wheel_of_the_same_version_is_replaced(warm):
+    warm.venv.pip("install", "--no-compile", downloads.frontend_wheel("1.23.0"))
+    warm.tool("check")
+    warm.tool("install")
+    assert warm.facts()["answer"] == 42
+    assert not (warm.venv.site / "cudnn/wrapper.py").exists()
+
+
+@pytest.mark.parametrize("damage", ["deleted", "altered", "no RECORD", "twice"])
+def test_damaged_files_are_noticed_and_repaired(warm, damage):
+    warm.tool("install")
+    site = warm.venv.site
+    if damage == "deleted":
+        next(site.glob("cudnn/*.so")).unlink()
+    elif damage == "altered":
+        replace(site / "cudnn/greeting.py", "hello", "HELLO")
+    elif damage == "no RECORD":
+        next(site.glob("nvidia*/RECORD")).unlink()
+    else:
+        write(site / "nvidia_cudnn_frontend-1.9.0.dist-info/METADATA", "")
+    assert "cudnn_frontend install" in warm.tool("check", code=1).stdout
+    assert warm.json("install")["changed"] is True
+    assert warm.facts()["greeting"] == "hello"
+    warm.tool("check")
+
+
+@pytest.mark.parametrize("private", [[], ["--private"]])
+@pytest.mark.parametrize("fault", ["raise ValueError('boom')", "import os; os.abort()"])
+def test_a_wheel_that_does_not_import_leaves_the_old_install(warm, fault, private):
+    warm.tool("install", *private)
+    write(warm.checkout / "python/cudnn/greeting.py", fault)
+    error = warm.tool("install", *private, code=6).stderr
+    assert "boom" in error or "signal 6" in error
+    assert warm.facts()["greeting"] == "hello"
+
+
+def test_a_frontend_that_cannot_import_without_a_backend_still_installs(by_version):
+    downloads.frontend_wheel("1.14.1")
+    by_version.configure(version="1.14.1")
+    assert by_version.json("install")["version"] == "1.14.1"
+
+
+@pytest.mark.parametrize("installer", ["uv", "pip"])
+def test_an_environment_with_no_pip(warm, installer):
+    downloads.need(shutil.which("uv", path=warm.env()["PATH"]), "uv")
+    run("uv", "venv", "-q", "--python", sys.executable, warm.base / "uv")
+    path = {} if installer == "uv" else {"PATH": "/usr/bin:/bin"}
+    warm.tool("install", "--python", warm.base / "uv", **path)
+    assert next(warm.base.glob("uv/lib/*/*/nvidia*/INSTALLER")).read_text().strip() == installer
+    run(warm.base / "uv/bin/python", "-c", "import cudnn; assert cudnn.facts()")
+    assert warm.json("install", "--python", warm.base / "uv/bin/python")["changed"] is False
+
+
+@pytest.mark.parametrize("kind", ["externally managed", "cannot be written to"])
+def test_an_environment_that_is_not_ours_to_change_offers_private(warm, kind):
+    write(warm.base / "stdlib/EXTERNALLY-MANAGED", "")
+    # A file in the folder's place cannot be written to by root either.
+    blocked = {"platlib": str(write(warm.base / "file", "") / "site")}
+    paths = {"stdlib": str(warm.base / "stdlib")} if kind == "externally managed" else blocked
+    write(
+        warm.base / "system/sitecustomize.py",
+        f"""
+        import sys, sysconfig
+        real, sys.base_prefix = sysconfig.get_paths(), sys.prefix
+        sysconfig.get_paths = lambda *a, **k: {{**real, **{paths!r}}}
+        """,
+    )
+    error = warm.tool("install", code=6, PYTHONPATH=warm.base / "system").stderr
+    assert kind in error and "install --private" in error
+    warm.tool("install", "--private", PYTHONPATH=warm.base / "system")
+    assert warm.facts()["answer"] == 42
+
+
+def test_a_private_build_wins_is_ignored_by_git_and_leaves_sys_path(warm):
+    warm.venv.link(downloads.frontend("1.28.0"))
+    warm.tool("install", "--private")
+    assert git(warm.root, "status", "--short") == ""
+    origin, same_path = warm.evaluate("""
+        import sys
+        before = list(sys.path)
+        assert import_cudnn_frontend().facts()["answer"] == 42
+        import cudnn.greeting
+        info()["origin"], sys.path == before
+    """)
+    assert (origin, same_path) == ("private", True)
+    assert warm.json("install", "--private")["changed"] is False
+
+
+def test_a_stale_private_build_is_named(warm):
+    warm.tool("install", "--private")
+    replace(warm.checkout / "python/cudnn/greeting.py", "hello", "newer")
+    assert "install --private" in warm.tool("install").stderr
+
+
+def test_a_copy_ahead_on_the_path_is_named(warm):
+    error = warm.tool("install", code=6, PYTHONPATH=downloads.frontend("1.28.0")).stderr
+    assert "comes before it" in error
+
+
+def test_requirements_are_installed_and_the_backend_is_never_changed(cold):
+    index = cold.base / "index"
+    for version in ("9.1", "9.2"):
+        tiny_wheel(index, "nvidia-cudnn-cu13", version)
+    tiny_wheel(index, "kernels", "1", ["nvidia-cudnn-cu13"])
+    tiny_wheel(index, "kernels", "2", ["nvidia-cudnn-cu13>=9.2"])
+    cold.venv.pip("install", "-f", index, "nvidia-cudnn-cu13==9.1")
+    lines = """dependencies = ["kernels", "absent; python_version < '3'"]\nrequires-python"""
+    replace(cold.checkout / "pyproject.toml", "requires-python", lines)
+
+    cold.tool("install", "--no-deps")
+    assert not list(cold.venv.site.glob("kernels*"))
+    assert "kernels" in cold.tool("doctor", code=1).stdout
+    assert "--no-deps" in cold.tool("install", code=6).stderr
+    assert cold.json("install", PIP_FIND_LINKS=index)["changed"] is True
+    names = {path.name for path in cold.venv.site.iterdir()}
+    assert {"kernels-1.dist-info", "nvidia_cudnn_cu13-9.1.dist-info"} <= names
+
+
+def test_pips_own_cache_being_unwritable_gives_it_a_private_one(warm):
+    spy = write(warm.venv.site / "pip/__main__.py", "import os; exit(os.environ['PIP_CACHE_DIR'])")
+    write(spy.with_name("__init__.py"), "")
+    error = warm.tool("install", code=6, PIP_CACHE_DIR=spy / "cache").stderr
+    assert f"{warm.cache}/v1/pip/user-" in error
+
+
+def test_eight_installs_at_once_compile_once(cold):
+    targets = [Venv(cold.base / f"venv{number}").python for number in range(4)]
+    runs = [cold.start("install") for _ in range(4)]
+    # Only the first compiles, so the others' lack of build tools must not matter once it has.
+    while not cold.compiles() and runs[0].poll() is None:
+        time.sleep(0.05)
+    runs += [cold.start("install", "--python", python) for python in targets]
+    outputs = [each.communicate()[0] for each in runs]
+    assert [each.returncode for each in runs] == [0] * 8, outputs
+    assert len(cold.compiles()) == 1
+    assert sum("Installed cuDNN" in output for output in outputs[:4]) == 1
+    cold.tool("check")
+
+
+def test_the_library_does_what_the_command_does(warm, monkeypatch, caplog):
+    monkeypatch.setattr("os.environ", warm.env())
+    caplog.set_level(logging.INFO, "cudnn_vendor_build")
+    assert cudnn_vendor_build.pinned_version(warm.root) == "1.23.0"
+    assert cudnn_vendor_build.requirement(warm.root) == "nvidia-cudnn-frontend==1.23.0"
+    assert cudnn_vendor_build.include_dir(warm.root) == warm.checkout / "include"
+    wheel = cudnn_vendor_build.build_wheel(warm.base / "out", root=warm.root)
+    assert "cudnn/cudnn-vendor.json" in zipfile.ZipFile(wheel).namelist()
+    assert "Using the cached build" in caplog.text
+    folder = cudnn_vendor_build.install(root=warm.root, python=warm.venv.python)
+    assert folder == warm.venv.site / "cudnn"
+    with pytest.raises(cudnn_vendor_build.CudnnVendorError, match="profile") as caught:
+        cudnn_vendor_build.build_wheel(root=warm.root, profil="fast")
+    assert caught.value.exit_code == 2
+
+
+@pytest.mark.parametrize("way", ["wheel", "git"])
+def test_installed_outside_its_checkout_it_serves_another_project(warm, our_wheels, way):
+    fresh = Venv(warm.base / "fresh")
+    target = "cudnn-vendor"
+    if way == "git":
+        source = shutil.copytree(our_wheels / "source", warm.base / "source")
+        shutil.copy(REPOSITORY / ".gitmodules", source)
+        git(source, "init", "-q")
+        git(source, "add", "-A")
+        git(
+            source,
+            "update-index",
+            "--add",
+            "--cacheinfo",
+            f"160000,{'f' * 40},3rdparty/cudnn-frontend",
+        )
+        (source / "3rdparty/cudnn-frontend").mkdir(parents=True)
+        commit(source)
+        target = f"git+{source.as_uri()}"
+    fresh.pip("install", "--no-compile", target, env=warm.env(PIP_FIND_LINKS=our_wheels))
+    assert not (fresh.site / "build_tools/__init__.py").exists()
+    for package in ("cudnn_vendor", "cudnn_vendor_build"):
+        assert (fresh.site / package / "py.typed").exists()
+    warm.venv = fresh
+    warm.tool("install")
+    assert warm.facts()["answer"] == 42
+    assert run(fresh.folder / "bin/cudnn-vendor", "version", cwd=warm.root).stdout == "1.23.0\n"
+
+
+def test_with_nothing_installed_the_entry_file_prints_the_install_command(tmp_path):
+    bare = Venv(tmp_path / "bare")
+    done = run(bare.python, "-m", "build_tools.cudnn_frontend", "version", cwd=REPOSITORY, code=4)
+    assert f"{bare.python} -m pip install" in done.stderr

@@ -1,0 +1,42 @@
+"""A `Frontend`'s gates under torch.compile."""
+
+import pytest
+
+from cudnn_vendor import Frontend
+from cudnn_vendor.testing import fake_frontend
+
+pytestmark = pytest.mark.torch
+frontend = Frontend(__file__)
+
+
+def gated(x):
+    if frontend.is_cudnn_frontend_available():
+        x = x + 1
+    if frontend.cudnn_frontend_version_at_least("1.23"):
+        x = x + 10
+    if frontend.cudnn_backend_version_at_least("9.12"):
+        x = x + 100
+    if frontend.supports(frontend=[">=1.23"], symbols=["Graph"], parameters={"Graph": ["a"]}):
+        x = x + 1000
+    verdict = frontend.supports(backend=">=99")
+    if not verdict and verdict.reason:
+        x = x + 10000
+    if frontend.get_symbol("Graph", None) is not None:
+        x = x + 100000
+    return x
+
+
+@pytest.mark.parametrize(
+    ("version", "expected"), [("1.23.0", 111111), ("1.22.0", 110101), (None, 10000)]
+)
+@pytest.mark.parametrize("asked_before", [False, True])
+def test_no_graph_break(version, expected, asked_before):
+    import torch
+
+    torch.compiler.reset()
+    with fake_frontend(version, symbols={"Graph": lambda a: None}):
+        if asked_before:
+            gated(0)
+        assert (
+            torch.compile(gated, fullgraph=True, backend="eager")(torch.zeros(1)).item() == expected
+        )
