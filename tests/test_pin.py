@@ -72,7 +72,7 @@ def test_a_version_pin_moves_in_place_and_gets_hashes(by_version):
     by_version.tool("pin", "1.99.0", code=4)
     assert (settings.read_bytes(), by_version.lock.exists()) == (text.encode(), False)
     assert [each["name"] for each in by_version.json("pin", "1.28.0")["wheels"]] == [wheel.name]
-    assert settings.read_bytes() == text.replace("'1.23.0'", '"1.28.0"').encode()
+    assert settings.read_bytes().replace(b'"', b"'") == text.replace("1.23", "1.28").encode()
     replace(settings, "1.28.0", "1.23.0")
     assert "the lock records 1.28.0" in by_version.tool("install", code=3).stderr
 

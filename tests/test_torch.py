@@ -21,8 +21,8 @@ def gated(x):
     verdict = frontend.supports(backend=">=99")
     if not verdict and verdict.reason:
         x = x + 10000
-    if frontend.get_symbol("Graph", None) is not None:
-        x = x + 100000
+    if (step := frontend.get_symbol("step", None)) is not None:
+        x = step(x)
     return x
 
 
@@ -34,7 +34,7 @@ def test_no_graph_break(version, expected, asked_before):
     import torch
 
     torch.compiler.reset()
-    with fake_frontend(version, symbols={"Graph": lambda a: None}):
+    with fake_frontend(version, symbols={"Graph": lambda a: None, "step": lambda x: x + 100000}):
         if asked_before:
             gated(0)
         assert (

@@ -158,6 +158,6 @@ def _clear_wreckage(site: Path) -> None:
         ours = "INSTALLER" not in files or installer.read_text().strip() in ("pip", "uv", "")
         if len(found) > 1 or (ours and not {"RECORD", "METADATA"} <= files):
             _disk.remove(distribution.metadata)
-    for pattern in ("~*dnn", "~*_cudnn_frontend-*.dist-info"):  # pip's copies for a rollback
-        for path in site.glob(pattern):
-            _disk.remove(path)
+    kept = [*site.glob("~*nn/_compiled_module*.so"), *site.glob("~*/cudnn_frontend_version.h")]
+    for path in (*(file.parent for file in kept), *site.glob(_installed.PIP_LEFTOVER)):
+        _disk.remove(path)

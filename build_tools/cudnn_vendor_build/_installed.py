@@ -16,6 +16,9 @@ from . import _interpreter
 from ._interpreter import Distribution, Interpreter
 from ._source import Source
 
+# While it replaces a package, pip keeps the old folders under names that start with "~".
+PIP_LEFTOVER = "~*_cudnn_frontend-*.dist-info"
+
 
 class Installed(NamedTuple):
     version: str
@@ -58,6 +61,8 @@ def _inspect(found: list[Distribution]) -> Installed | None:
         damage = str(error)
     if found[1:] and found[1].metadata.parent == site:
         damage = f"{first.version} and {found[1].version} are installed over each other"
+    if any(site.glob(PIP_LEFTOVER)):
+        damage = "an install was interrupted"
     return Installed(first.version, first.metadata, provenance, damage)
 
 

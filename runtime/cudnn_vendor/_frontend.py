@@ -25,11 +25,15 @@ if TYPE_CHECKING:
     Parameters = Mapping[str, Names] | None
 
 NO_DEFAULT: Any = object()
+_YES = Verdict()
 memos: dict[str | None, dict[Any, Any]] = {}  # by owner, so that all of them can be reset
 
 
 def _constant(gate: F) -> F:
-    """Do what `torch.compiler.assume_constant_result` does, without importing torch."""
+    """Do what `torch.compiler.assume_constant_result` does, without importing torch.
+
+    It marks only functions that return a bool or a string: Dynamo mishandles other constants.
+    """
     gate._dynamo_marked_constant = True  # type: ignore[attr-defined]
     return gate
 
@@ -69,34 +73,18 @@ class Frontend:
 
         return Version(_gates.backend_version(self))
 
-    @_constant
     def is_cudnn_frontend_available(self) -> bool:
         """Whether the frontend imports and matches the pin. Never raises."""
-        verdict = self._memo.get((None, None, (), None, ()))
-        return (self.supports() if verdict is None else verdict)._error is None
+        return not self._why_not(None, None, (), None, ())
 
-    @_constant
     def cudnn_frontend_version_at_least(self, version: VersionLike) -> bool:
         """Whether a usable frontend has at least this version. Never raises."""
         return self._at_least("frontend", version)
 
-    @_constant
     def cudnn_backend_version_at_least(self, version: VersionLike) -> bool:
         """Whether a usable backend has at least this version. Never raises."""
         return self._at_least("backend", version)
 
-    def _at_least(self, which: str, version: object) -> bool:
-        try:
-            return self._memo[which, version]._error is None
-        except KeyboardInterrupt:
-            raise
-        except BaseException:
-            from . import _gates
-        return bool(
-            _gates.judge(self, (which, version), lambda: _gates.at_least(self, which, version))
-        )
-
-    @_constant
     def supports(
         self,
         frontend: Specifiers = None,
@@ -111,27 +99,8 @@ class Frontend:
         dotted names. `parameters` maps a dotted name to the parameters that it must declare.
         `without_defects` lists ids from `known_defects()`; True means all.
         """
-        key: object = []  # cannot be hashed, so nothing is remembered unless it is replaced
-        try:
-            key = (
-                tuple(frontend) if type(frontend) is list else frontend,
-                tuple(backend) if type(backend) is list else backend,
-                tuple(symbols) if type(symbols) is list else symbols,
-                None if parameters is None else _freeze(parameters),
-                tuple(without_defects) if type(without_defects) is list else without_defects,
-            )
-            verdict: Verdict = self._memo[key]
-            return verdict
-        except KeyboardInterrupt:
-            raise
-        except BaseException:
-            pass
-        return self._judge(key, frontend, backend, symbols, parameters, without_defects)
-
-    def _judge(self, key: object, *needs: object) -> Verdict:
-        from . import _gates
-
-        return _gates.judge(self, key, lambda: _gates.check(self, *needs))
+        reason = self._why_not(frontend, backend, symbols, parameters, without_defects)
+        return Verdict(reason) if reason else _YES
 
     def require(
         self,
@@ -142,27 +111,53 @@ class Frontend:
         without_defects: Names | bool = (),
     ) -> Any:
         """Return the `cudnn` module if `supports` says True, and raise its reason if not."""
-        error = self.supports(frontend, backend, symbols, parameters, without_defects)._error
-        if error is not None:
-            raise fresh(error)
+        if reason := self._why_not(frontend, backend, symbols, parameters, without_defects):
+            raise self._error(reason)
         return self.import_cudnn_frontend()
 
     def get_symbol(self, name: str, default: Any = NO_DEFAULT) -> Any:
         """Return a dotted name of the frontend. Given a default, never raises."""
-        if type(name) is str and ("symbol", name) in self._memo:
-            return self._memo["symbol", name]
-        verdict = self.supports(symbols=(name,))
-        if verdict:
-            from . import _symbols
+        if reason := self._why_not(None, None, (name,), None, ()):
+            if default is NO_DEFAULT:
+                raise self._error(reason)
+            return default
+        return self._memo.get(("symbol", name), default)
 
-            try:
-                value = _symbols.resolve(self.import_cudnn_frontend(), name)
-                return self._memo.setdefault(("symbol", str(name)), value)
-            except FrontendUnavailableError as error:
-                verdict = Verdict(error)
-        if default is NO_DEFAULT and verdict._error:
-            raise fresh(verdict._error)
-        return default
+    @_constant
+    def _at_least(self, which: str, version: object) -> bool:
+        try:
+            return not self._memo[which, version]
+        except KeyboardInterrupt:
+            raise
+        except BaseException:
+            from . import _gates
+        return not _gates.judge(self, (which, version), _gates.at_least, which, version)
+
+    @_constant
+    def _why_not(
+        self, frontend: Any, backend: Any, symbols: Any, parameters: Any, defects: Any
+    ) -> str:
+        key: object = []  # cannot be hashed, so nothing is remembered unless it is replaced
+        try:
+            key = (
+                tuple(frontend) if type(frontend) is list else frontend,
+                tuple(backend) if type(backend) is list else backend,
+                tuple(symbols) if type(symbols) is list else symbols,
+                None if parameters is None else _freeze(parameters),
+                tuple(defects) if type(defects) is list else defects,
+            )
+            reason: str = self._memo[key]
+            return reason
+        except KeyboardInterrupt:
+            raise
+        except BaseException:
+            from . import _gates
+        return _gates.judge(
+            self, key, _gates.check, frontend, backend, symbols, parameters, defects
+        )
+
+    def _error(self, reason: str) -> FrontendUnavailableError:
+        return fresh(self._memo.get(("error", reason)) or FrontendUnavailableError(reason))
 
     def check_cudnn_frontend_version_match(self, cudnn: Any, cpp_version: VersionLike) -> None:
         """Raise unless `cudnn` has the `CUDNN_FRONTEND_VERSION` that your C++ was compiled with."""

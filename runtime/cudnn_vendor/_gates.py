@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from . import _backend, _copies, _defects, _loader, _log, _pin, _versions
-from ._outcomes import FrontendUnavailableError, Verdict, describe
+from ._outcomes import FrontendUnavailableError, describe
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,24 +19,26 @@ class _MalformedError(FrontendUnavailableError):
     """A gate's own arguments are wrong."""
 
 
-def judge(frontend: Frontend, key: object, check: Callable[[], object]) -> Verdict:
-    """Run a check that raises on failure, and turn whatever happens into a verdict."""
+def judge(frontend: Frontend, key: object, check: Callable[..., None], *needs: object) -> str:
+    """Run a check that raises on failure, and return the reason; an empty one if it passed."""
     try:
-        check()
-        verdict = Verdict()
+        check(frontend, *needs)
+        reason = ""
     except KeyboardInterrupt:
         raise
-    except BaseException as error:
-        verdict = Verdict(_as_unavailable(error))
-        (_log.warning if isinstance(error, _MalformedError) else _log.info)(verdict.reason)
+    except BaseException as caught:
+        error = _as_unavailable(caught)
+        reason = str(error)
+        frontend._memo["error", reason] = error  # for `require`, which needs its type and cause
+        (_log.warning if isinstance(error, _MalformedError) else _log.info)(reason)
         if isinstance(error, (_MalformedError, _loader.ReentryError)):
-            return verdict
+            return reason
     try:
-        remembered: Verdict = frontend._memo.setdefault(key, verdict)
+        remembered: str = frontend._memo.setdefault(key, reason)
     except KeyboardInterrupt:
         raise
     except BaseException:  # an argument that cannot be hashed
-        return verdict
+        return reason
     return remembered
 
 
@@ -135,7 +137,7 @@ def check(
         from . import _symbols
 
         for name in names:
-            _symbols.resolve(cudnn, name)
+            owner._memo["symbol", name] = _symbols.resolve(cudnn, name)
         for name, wanted in signatures.items():
             _symbols.check_parameters(_symbols.resolve(cudnn, name), name, wanted)
 
@@ -159,7 +161,7 @@ def _strings(value: object) -> tuple[str, ...]:
         raise TypeError(f"expected a string or a list of strings, not {type(value).__name__}")
     if not all(isinstance(item, str) for item in items):
         raise TypeError(f"expected strings, not {value!r}")
-    return tuple(map(str, items))
+    return tuple(map(str.__str__, items))  # plain strings, also from an enum
 
 
 def _specifiers(value: object) -> tuple[str, ...]:

@@ -29,6 +29,7 @@ class _State:
         self.importing = False
         self.failure: FrontendUnavailableError | None = None
         self.modules: dict[str, Any] = {}  # what our import added to sys.modules
+        self.copy: _copies.Copy | None = None  # and where it came from
         self.faked = False
 
 
@@ -130,7 +131,9 @@ def _load(pin: _pin.Pin) -> tuple[Any, _copies.Copy]:
 def check(pin: _pin.Pin, copy: _copies.Copy) -> None:
     if state.faked:
         return
-    if pin.checkout and copy.folder == f"{pin.checkout}/python/cudnn":
+    if state.copy and state.copy.folder == copy.folder:
+        copy.origin = state.copy.origin
+    elif pin.checkout and copy.folder == f"{pin.checkout}/python/cudnn":
         copy.origin = "in-place"
     problem = _pin.mismatch(pin, copy)
     _pin.enforce(problem)
@@ -156,7 +159,7 @@ def _import(copy: _copies.Copy, pin: _pin.Pin) -> Any:
         raise fresh(state.failure) from error
     finally:
         state.importing = False
-    loaded = dict(sys.modules)
+    state.copy, loaded = copy, dict(sys.modules)
     state.modules = {name: loaded[name] for name in loaded if name.partition(".")[0] == "cudnn"}
     _backend.steer_runtime()
     return module

@@ -12,11 +12,10 @@ class VersionMismatchError(FrontendUnavailableError, RuntimeError):
 class Verdict:
     """A gate's answer: truthy when usable, and otherwise falsy with a `reason`."""
 
-    __slots__ = ("_error", "_reason")
+    __slots__ = ("_reason",)
 
-    def __init__(self, error: "FrontendUnavailableError | None" = None) -> None:
-        self._error = error
-        self._reason = "" if error is None else str(error)
+    def __init__(self, reason: str = "") -> None:
+        self._reason = reason
 
     @property
     def reason(self) -> str:

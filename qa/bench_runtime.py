@@ -1,0 +1,106 @@
+"""Benchmarks of the shim, and of dispatch on a GPU."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import sys
+import zipfile
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import packaging
+
+import cudnn_vendor_build
+from bench_build import copy_project
+from cudnn_vendor_build import _delivery, _disk, _settings
+from timing import REPOSITORY, in_turn, row, run
+
+_ONCE = "import time; start = time.perf_counter()\n{}\nprint(1e3 * (time.perf_counter() - start))"
+_BY_HAND = """
+from importlib.metadata import version
+from packaging.version import Version
+assert not Version(version("nvidia-cudnn-frontend")) >= Version("99")
+"""
+_REPEATED = """
+import functools, timeit
+from cudnn_vendor import *
+frontend = Frontend(__file__)
+cached = functools.lru_cache(lambda *args, **kwargs: True)
+best = lambda call: min(timeit.repeat(call, globals=globals(), number=100_000, repeat=7)) * 1e4
+assert {0}
+print(best({0!r}), best({1!r}))
+"""
+_GATES = (
+    'cudnn_frontend_version_at_least("1.0")',
+    'frontend.supports(frontend=">=1", symbols=["pygraph"])',
+    'supports(frontend=">=1", symbols=["pygraph"])',
+)
+
+
+def _unpack(root: Path, work: Path, site: Path, **settings: object) -> Path:
+    wheel = cudnn_vendor_build.build_wheel(work / "wheels", root=root, python=None, **settings)
+    zipfile.ZipFile(wheel).extractall(site)
+    return site
+
+
+def runtime(checkout: Path, work: Path) -> None:
+    """In an environment with no pip, no setuptools and no torch, which would flatter the ratios."""
+    root, python = copy_project(checkout, work / "framework"), work / "bare/bin/python"
+    (root / "pyproject.toml").write_text('[tool.cudnn-vendor]\nprofile = "fast"\n')
+    run(sys.executable, "-m", "venv", "--without-pip", work / "bare")
+    site = _unpack(root, work, next(work.glob("bare/lib/*/site-packages")))
+    for package in (REPOSITORY / "runtime/cudnn_vendor", Path(packaging.__file__).parent):
+        shutil.copytree(package, site / package.name)
+    record = _delivery.Delivery(_settings.load(root, {}), root).record()
+    _disk.write_tree(site / "installed", {"cudnn-frontend.json": record})
+    run(python, "-m", "compileall", "-q", site)
+
+    def script(folder: Path, code: str) -> list[float]:
+        (folder / "script.py").write_text(code)
+        return list(map(float, run(python, folder / "script.py").output.split()))
+
+    def once(folder: Path, code: str) -> Callable[[], float]:
+        return lambda: script(folder, _ONCE.format(code))[0]
+
+    def start(code: str) -> float:
+        return 1e3 * run(python, "-c", code).wall
+
+    shim, bare = in_turn(200, partial(start, "import cudnn_vendor"), partial(start, "pass"))
+    row("start with `import cudnn_vendor`", shim, bare, "ms", 1.25)
+    gate = 'import cudnn_vendor\nassert not cudnn_vendor.supports(frontend=">=99")'
+    load = "import cudnn_vendor\ncudnn_vendor.import_cudnn_frontend()"
+    for name, folder in (("installed", site / "installed"), ("source checkout", root)):
+        ours, peer = in_turn(40, once(folder, gate), once(folder, _BY_HAND))
+        row(f"first gate, False by version, {name}", ours, peer, "ms", 0.35)
+        ours, peer = in_turn(40, once(folder, load), once(folder, "import cudnn"))
+        row(f"first import, {name}", ours, peer, "ms", 1.4)
+    for call in _GATES:
+        cached = "cached(" + call.partition("(")[2].replace("[", "(").replace("]", ",)")
+        ours, peer = script(root, _REPEATED.format(call, cached))
+        row(f"repeated `{call}`", ours, peer, "ns", 10)
+
+
+def gpu(checkout: Path, work: Path) -> None:
+    root = copy_project(checkout, work / "dispatch")
+    if (work / "cold/cache").exists():  # spare a second compile
+        os.environ["CUDNN_VENDOR_CACHE_DIR"] = str(work / "cold/cache")
+    sites = _unpack(root, work, work / "ours"), _unpack(root, work, work / "theirs", prebuilt=True)
+    if (sites[1] / "cudnn/cudnn-vendor.json").exists():
+        raise SystemExit("the checkout is not a release, so no published wheel can be its peer")
+    lent: list[float] = []
+
+    def dispatch(site: Path) -> float:
+        path = os.pathsep.join([str(site), os.environ.get("PYTHONPATH", "")])
+        done = run(
+            sys.executable, REPOSITORY / "qa/dispatch.py", env={**os.environ, "PYTHONPATH": path}
+        )
+        times = json.loads(done.output.splitlines()[-1])
+        lent.extend([times["handle"] - times["bare"]] * (site == sites[0]))
+        return float(times["bare"])
+
+    ours, peer = in_turn(5, *(partial(dispatch, site) for site in sites))
+    row("`execute` dispatch", ours, peer, "us", 1.1)
+    row("dispatch inside `handle()`", ours + sorted(lent)[len(lent) // 2], ours, "us", 1.1)

@@ -1,0 +1,148 @@
+"""Kill the tool, or fill its disk, at its steps. CUDNN_TESTS_ALL_FAULTS=1 tries every step."""
+
+import os
+import random
+import resource
+import shutil
+import signal
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+from projects import REPOSITORY, git, replace, run, snapshot, write
+
+SAMPLE = 3
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 120  # only so that a failure ends
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def processes_in(folder):
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            if os.fsencode(folder) in (process / "cmdline").read_bytes():
+                found.append(process.name)
+    return found
+
+
+def assert_nothing_half_done(project):
+    assert not list(project.cache.glob("v1/scratch/*"))
+    assert all((entry / "contents.json").exists() for entry in project.entries())
+
+
+def prepare(project, scenario):
+    """Set the scene, and return the command's arguments."""
+    if scenario == "pin":
+        project.tool("pin", "--offline")
+        return ["pin", "1.22.0", "--offline"]
+    if scenario == "wheel":
+        shutil.rmtree(project.cache / "v1/wheels")
+    if scenario in ("wheel", "release"):
+        return [scenario, project.base / "out"]
+    project.tool(*scenario.split())
+    replace(project.checkout / "python/cudnn/greeting.py", "hello", "new")
+    return scenario.split()
+
+
+@pytest.mark.parametrize("fault", ["kill", "full"])
+@pytest.mark.parametrize("scenario", ["install", "install --private", "wheel", "pin", "release"])
+def test_a_fault_at_any_step(warm, tmp_path_factory, record_property, scenario, fault):
+    arguments = prepare(warm, scenario)
+    checkout, out = snapshot(warm.checkout), warm.base / "out"
+    saved = tmp_path_factory.mktemp("saved") / "scene"
+    run("cp", "-a", warm.base, saved)
+
+    def attempt(fault, step):
+        run("find", warm.base, "-mindepth", "1", "-delete")
+        run("cp", "-a", f"{saved}/.", warm.base)
+        command = (warm.venv.python, REPOSITORY / "tests/inject.py", fault, step, *arguments)
+        return run(*command, cwd=warm.root, env=warm.env(), code=None)
+
+    steps = range(1, int(attempt("count", 0).stdout.split()[-1]) + 1)
+    if not os.environ.get("CUDNN_TESTS_ALL_FAULTS"):
+        steps = random.Random(scenario + fault).sample(steps, SAMPLE)
+    record_property("faults", len(steps))
+    for step in steps:
+        done = attempt(fault, step)
+        context = f"step {step}:\n{done.output}"
+        wait_for(lambda: not processes_in(warm.base))
+        if fault == "kill":
+            assert done.returncode == -signal.SIGKILL, context
+        elif done.returncode:
+            assert "No space left" in done.stderr and "unexpected" not in done.stderr, context
+
+        if scenario != "pin" or (fault == "full" and done.returncode):
+            assert snapshot(warm.checkout) == checkout, context
+        if scenario == "install":
+            assert warm.facts()["greeting"] in ("hello", "new"), context
+        if scenario == "release" and out.exists():
+            warm.tool("verify", out)
+            shutil.rmtree(out)
+
+        warm.tool(*arguments)
+        if scenario.startswith("install"):
+            assert warm.facts()["greeting"] == "new", context
+        if scenario == "pin":
+            assert warm.tool("version").stdout == "1.22.0\n", context
+            assert git(warm.checkout, "status", "--short") == "", context
+        warm.tool("cache", "prune")
+        assert_nothing_half_done(warm)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_no_compiler_outlives_the_tool(cold, number):
+    slow = write(
+        cold.base / "slow",
+        '#!/bin/sh\ncase "$*" in *unity*) touch "$0.started"; sleep 600;; esac\nexec "$@"\n',
+        0o755,
+    )
+    old = signal.signal(signal.SIGINT, signal.default_int_handler)  # in case it is being ignored
+    tool = cold.start("install", CMAKE_CXX_COMPILER_LAUNCHER=slow)
+    signal.signal(signal.SIGINT, old)
+    wait_for(slow.with_suffix(".started").exists)
+    tool.send_signal(number)
+    output = tool.communicate()[0]
+    assert tool.returncode == (-number if number == signal.SIGKILL else 128 + number)
+    assert "Traceback" not in output
+    wait_for(lambda: not processes_in(cold.base))
+    cold.tool("install")
+    assert_nothing_half_done(cold)
+
+
+@pytest.mark.parametrize("moment", ["os.rename", "cudnn/greeting.py", "INSTALLER"])
+def test_a_pip_that_dies_half_way_is_repaired(warm, moment):
+    warm.tool("install")
+    replace(warm.checkout / "python/cudnn/greeting.py", "hello", "new")
+    write(
+        warm.base / "trap/sitecustomize.py",
+        f"""
+        import os, sys
+        def hook(event, arguments):
+            if event in ("open", "os.rename") and {str(warm.venv.site)!r} in str(arguments):
+                if event == {moment!r} and "dist-info" in str(arguments): os._exit(9)
+                if event == "open" and arguments[1] == "w" and {moment!r} in str(arguments): os._exit(9)
+                if event == "open" and arguments[2] & os.O_CREAT and {moment!r} in str(arguments): os._exit(9)
+        if "pip" in sys.orig_argv: sys.addaudithook(hook)
+        """,
+    )
+    warm.tool("install", code=6, PYTHONPATH=warm.base / "trap")
+    warm.tool("install")
+    assert warm.facts()["greeting"] == "new"
+    assert not list(warm.venv.site.glob("~*"))
+
+
+def test_a_compiler_that_runs_out_of_room_is_explained(cold):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (12_000, 12_000))
+
+    done = run(*cold.command("install"), cwd=cold.root, env=cold.env(), preexec_fn=limit, code=5)
+    assert "Free some space" in done.stderr
+    cold.tool("install")
+    assert_nothing_half_done(cold)

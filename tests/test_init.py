@@ -1,0 +1,81 @@
+"""Setting a framework up: init, the copied runtime, and headers for CMake."""
+
+import pytest
+
+import downloads
+from projects import ANSWER_PATCH, REPOSITORY, Project, Venv, git, replace, run, snapshot, write
+
+
+def test_init_serves_a_host_with_its_own_build_tools_and_overwrites_nothing(project):
+    write(project.root / "build_tools/__init__.py", "")
+    settings = (project.root / "pyproject.toml").read_text()
+    run("cudnn-vendor", "init", "--offline", cwd=project.root, env=project.env())
+    project.tool("check", "--no-installed")
+    assert (project.root / "pyproject.toml").read_text().startswith(settings)
+    for copy in (project.root, REPOSITORY / "examples/tinynn"):
+        name = "build_tools/cudnn_frontend.py"
+        assert (copy / name).read_bytes() == (REPOSITORY / name).read_bytes()
+
+    with open(project.root / "build_tools/cudnn_frontend.py", "a") as file:
+        file.write("# mine\n")
+    before = {name: data for name, data in snapshot(project.root).items() if ".pyc" not in name}
+    assert project.json("init", "--offline")["written"] == []
+    assert before.items() <= snapshot(project.root).items()
+
+
+def test_init_does_not_accept_a_moved_checkout(project):
+    git(project.checkout, "checkout", "-q", "v1.22.0")
+    before = snapshot(project.root)
+    project.tool("init", "--offline", code=3)
+    assert snapshot(project.root) == before
+
+
+def test_init_with_no_checkout_pins_a_named_or_installed_release(tmp_path):
+    host = Project(tmp_path)
+    assert "init 1.23.0" in host.tool("init", code=2).stderr
+    host.venv.link(downloads.frontend("1.28.0"))
+    host.tool("init", "--offline")
+    assert host.tool("version").stdout == "1.28.0\n"
+    assert "pin 1.23.0" in host.tool("init", "1.23.0", code=2).stderr
+
+
+def test_a_copied_runtime_stands_alone_and_check_sees_it_drift(by_version):
+    write(
+        by_version.root / "mine/__init__.py",
+        "from ._cudnn_vendor import Frontend\nfrontend = Frontend(__file__)",
+    )
+    by_version.tool("init", "--offline", "--copy-runtime", "mine")
+    by_version.tool("check", "--no-installed")
+    bare = Venv(by_version.base / "bare").link(downloads.frontend("1.28.0"))
+    bare.link(downloads.unpacked("tomli"))
+    reason = bare.evaluate("import mine\nmine.frontend.supports().reason", cwd=by_version.root)
+    assert "pins 1.23.0" in reason
+    replace(by_version.root / "mine/_cudnn_vendor/_log.py", "once", "twice")
+    assert "in _log.py" in by_version.tool("check", "--no-installed", code=1).stdout
+
+
+@pytest.mark.parametrize("pin", ["checkout", "published"])
+def test_find_package_gets_the_pinned_patched_headers(request, pin):
+    host = request.getfixturevalue("project" if pin == "checkout" else "by_version")
+    header, value = "cudnn_frontend_version.h", "CUDNN_FRONTEND_VERSION"
+    if pin == "checkout":
+        host.patch(ANSWER_PATCH)
+        header, value = "cudnn_frontend.h", "answer()"
+    folder = host.tool("headers", "--cmake-dir").stdout.strip()
+    source = host.base / "consumer"
+    write(source / "main.cpp", f"#include <{header}>\nint main() {{ return {value} % 257; }}")
+    write(
+        source / "CMakeLists.txt",
+        """
+        cmake_minimum_required(VERSION 3.21)
+        project(consumer CXX)
+        find_package(cudnn_frontend ${WANTED} CONFIG REQUIRED)
+        add_executable(main main.cpp)
+        target_link_libraries(main cudnn_frontend::cudnn_frontend)
+        """,
+    )
+    for wanted, code in (("1.24", 1), ("1.20...<1.23", 1), ("1.23.0;EXACT", 0)):
+        options = (f"-Dcudnn_frontend_DIR={folder}", f"-DWANTED={wanted}")
+        run("cmake", "-S", source, "-B", source / "build", *options, code=code)
+    run("cmake", "--build", source / "build")
+    run(source / "build/main", code=43 if pin == "checkout" else 12300 % 257)

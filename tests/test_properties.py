@@ -1,0 +1,167 @@
+"""Seeded properties of the readers that we wrote, and of the key."""
+
+import difflib
+import json
+import os
+from contextlib import suppress
+from pathlib import Path
+from unittest import mock
+
+from hypothesis import assume, given
+from hypothesis import strategies as st
+from packaging.specifiers import SpecifierSet
+from packaging.version import Version
+
+from cudnn_vendor import _git, _records, _versions
+from cudnn_vendor_build import (
+    CudnnVendorError,
+    _interpreter,
+    _key,
+    _patches,
+    _report,
+    _settings,
+    _tree,
+    _unified,
+)
+from cudnn_vendor_build._source import Source
+from projects import ANSWER_PATCH, GREETING_PATCH, MINIATURE, REPOSITORY, git
+
+NUMBERS = st.lists(st.integers(0, 3), min_size=1, max_size=4).map(lambda n: ".".join(map(str, n)))
+VERSIONS = st.builds(
+    str.__add__, NUMBERS, st.sampled_from(["", "", "rc1", ".dev0", ".post1", "+x"])
+)
+CLAUSES = st.builds(str.__add__, st.sampled_from([">=", "<=", "==", "!=", ">", "< "]), NUMBERS)
+JSON = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.text(),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.text(), inner, max_size=2),
+    max_leaves=3,
+)
+LINES = st.lists(st.sampled_from(["a", "b", "", " ", "-- a", "++ b", "@@ x", "\\", "\f", "\u00e9"]))
+FILES = _tree.read(MINIATURE)
+PYTHON = _interpreter.inspect()
+
+
+@given(VERSIONS, st.lists(CLAUSES, min_size=1, max_size=3).map(",".join))
+def test_versions_compare_as_packaging_has_it(version, specifier):
+    expected = SpecifierSet(specifier).contains(Version(version).public, prereleases=True)
+    assert _versions.satisfies(version, specifier) == expected
+    assert _versions.public(version) == Version(version).public
+
+
+@given(st.text(), VERSIONS, st.sampled_from(["'", '"', '"""']))
+def test_the_version_literal_is_found_below_any_text(text, version, quote):
+    assert _versions.in_source(f"{text}\n__version__ = {quote}{version}{quote}") == version
+
+
+@given(st.text("ab \"\\#;=[]'\u00e9", min_size=1, max_size=8))
+def test_gitmodules_is_read_as_git_writes_it(tmp_path_factory, path):
+    root = tmp_path_factory.mktemp("modules")
+    for key, value in (("path", path), ("url", "../cudnn-frontend.git")):
+        git(root, "config", "-f", ".gitmodules", f"submodule.x.{key}", value)
+    assert _git.frontend_submodule(str(root)) == path
+
+
+@given(LINES, LINES, st.integers(0, 3))
+def test_a_diff_turns_the_old_text_into_the_new_and_back(old, new, context):
+    assume(old != new)
+    old, new = ([line + "\n" for line in lines] for lines in (old, new))
+    text = "".join(difflib.unified_diff(old, new, "a/x", "b/x", n=context))
+    (change,) = _unified.parse(text.encode())
+    before, after = "".join(old).encode(), "".join(new).encode()
+    assert _unified.apply(before, change.hunks) == after
+    assert _unified.apply(after, change.reversed().hunks) == before
+
+
+@given(st.data())
+def test_a_mangled_patch_is_applied_or_refused_but_never_crashes(data):
+    text = f'diff --git "a/x" "b/x"\nrename from x\nrename to y\n{ANSWER_PATCH}{GREETING_PATCH}'.encode()
+    text = text[data.draw(st.sampled_from([0, text.index(b"---")])) :]
+    at = data.draw(st.integers(0, len(text)))
+    mangled = (
+        text[:at] + data.draw(st.binary(max_size=3)) + text[at + data.draw(st.integers(0, 40)) :]
+    )
+    try:
+        assert _patches.apply(FILES, (_patches.parse("x", mangled, ""),)) != FILES
+    except CudnnVendorError as error:
+        assert error.exit_code == 3 and error.remedy
+
+
+@given(st.data(), JSON)
+def test_a_lock_with_any_field_replaced_is_read_whole_or_refused(data, value):
+    lock = json.loads((REPOSITORY / "cudnn-frontend.lock").read_text())
+    lock[data.draw(st.sampled_from(sorted(lock)))] = value
+    with suppress(_records.UnreadableError):
+        read = _records.parse_record(
+            json.dumps(lock).encode(), "lock", _records.SHAPES[_records.LOCK]
+        )
+        assert (
+            read == lock and isinstance(read["version"], str) and isinstance(read["release"], bool)
+        )
+
+
+@given(st.sampled_from(sorted(_settings.PARSERS)), JSON)
+def test_any_setting_is_accepted_or_refused_by_name(key, value):
+    try:
+        assert _settings.load(MINIATURE, {key: value}).root == MINIATURE
+    except CudnnVendorError as error:
+        assert f"`{key}`" in error.cause and error.exit_code == 2
+
+
+@given(st.text("ab:@%!$", min_size=1))
+def test_a_password_is_always_hidden(password):
+    hidden = _report.redact(f"see https://me:{password}@host/x?sig={password} now")
+    assert hidden == "see https://****@host/x?**** now"
+
+
+def key(files=FILES, patches=(), python=PYTHON, profile="fast", folder="/a", **variables):
+    parsed = tuple(_patches.parse("x", text.encode(), text) for text in patches)
+    with mock.patch.object(os, "environ", variables):
+        return _key.compute(Source("1.23.0", parsed, None, Path(folder), files), python, profile)
+
+
+@given(
+    st.sampled_from(sorted(FILES)),
+    st.sampled_from(["edit", "rename", "delete"]),
+    st.binary(min_size=1),
+)
+def test_any_change_to_a_file_changes_the_key(name, change, data):
+    files = {other: FILES[other] for other in FILES if other != name}
+    if change != "delete":
+        moved = name.replace(".", "x.")
+        files.update({name: FILES[name] + data} if change == "edit" else {moved: FILES[name]})
+    assert key(files).whole != key().whole
+    assert (key(files).native == key().native) == _tree.is_python(name)
+
+
+def test_each_other_input_changes_the_key(tmp_path, monkeypatch):
+    (tmp_path / "toolchain").write_text("x")
+    changed = [
+        key(),
+        key(patches=[ANSWER_PATCH]),
+        key(profile="upstream"),
+        key(python=PYTHON._replace(suffix=".cpython-399-x86_64-linux-gnu.so")),
+        key(python=PYTHON._replace(machine="other")),
+        key(CMAKE_TOOLCHAIN_FILE=str(tmp_path / "toolchain")),
+        *(key(**{name: "x"}) for name in ("CC", "CXX", "CXXFLAGS", "LDFLAGS")),
+    ]
+    python_patch = key(patches=[GREETING_PATCH])
+    assert python_patch.native == key().native and python_patch.whole != key().whole
+    monkeypatch.setattr(_key, "RECIPE", 0)
+    changed.append(key())
+    assert len({each.whole for each in changed}) == len({each.native for each in changed}) == 11
+
+
+@given(
+    st.permutations(sorted(FILES)),
+    st.dictionaries(
+        st.sampled_from(
+            ["PATH", "HOME", "DEBUG", "MAX_JOBS", "CUDA_HOME", "CMAKE_CXX_COMPILER_LAUNCHER"]
+        ),
+        st.text(),
+    ),
+    st.text("abc", min_size=1),
+)
+def test_nothing_else_changes_the_key(order, variables, word):
+    python = PYTHON._replace(executable=word, prefix=word, site=word, path=[word], version=word)
+    files = {name: FILES[name] for name in order}
+    assert key(files, python=python, folder=f"/no/{word}", **variables) == key()
