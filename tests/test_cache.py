@@ -39,7 +39,7 @@ def test_python_edits_are_repacked_into_what_a_compile_would_give(warm):
 
 
 def test_same_bytes_from_another_folder_time_and_umask(tmp_path, upstream, warm_cache):
-    other = Project(tmp_path / "an other place", upstream)
+    other = Project(tmp_path / "an other's (place) & `id`", upstream)
     shutil.copytree(warm_cache / "v1/headers", other.cache / "v1/headers", copy_function=os.link)
     old = os.umask(0o077)
     try:

@@ -141,12 +141,18 @@ def _into_environment(cache: Cache, python: Interpreter, wheel: Path) -> None:
         _unpack_and_try(python, wheel, scratch, "^(?!include/)")
     _clear_wreckage(Path(python.site))
     with _report.step(f"Installing {wheel.name}"):
-        options = ("--force-reinstall", "--no-deps", "--no-index")
+        options = ("--force-reinstall", "--no-deps", "--no-index", "--no-compile")
         result = _pip.install(cache, python, *options, str(wheel))
         if result.code:
             raise InstallError(f"the installer {result.ending()}:{result.tail()}", _PRIVATE)
+    _byte_compile(python, Path(python.site))
     if _wheelfile.provenance(wheel) is None:  # a killed install can leave one that nobody owns
         Path(python.site, "cudnn", _records.PROVENANCE).unlink(missing_ok=True)
+
+
+def _byte_compile(python: Interpreter, site: Path) -> None:
+    """Only the top of the package. Its kernels take half of pip's time, and load lazily."""
+    _process.ask([python.executable, "-I", "-S", "-m", "compileall", "-l", "-q", site / "cudnn"])
 
 
 def _clear_wreckage(site: Path) -> None:

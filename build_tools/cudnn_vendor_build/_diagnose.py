@@ -25,6 +25,8 @@ def _first_error(output: str) -> list[str]:
     """The first error and what follows it, up to the next one."""
     lines = output.splitlines()
     starts = [number for number, line in enumerate(lines) if _ERROR.search(line)]
+    # Failing that, what the first command that ninja saw fail has printed.
+    starts = starts or [number + 2 for number, line in enumerate(lines) if line[:7] == "FAILED:"]
     return lines[starts[0] : [*starts, len(lines)][1]] if starts else lines[-8:]
 
 

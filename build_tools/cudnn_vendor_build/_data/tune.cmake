@@ -11,6 +11,12 @@ function(_vendor_tune)
   target_compile_options(_compiled_module PRIVATE
     "-ffile-prefix-map=${workspace}=." $ENV{VENDOR_COMPILE_OPTIONS})
   target_link_options(_compiled_module PRIVATE $ENV{VENDOR_LINK_OPTIONS})
+  # This lint only prints, and CMake hands it the module's path through a shell, unquoted.
+  get_target_property(lints _compiled_module LINK_WHAT_YOU_USE)
+  if(lints)
+    set_target_properties(_compiled_module PROPERTIES LINK_WHAT_YOU_USE OFF)
+    target_link_options(_compiled_module PRIVATE "LINKER:--no-as-needed")  # which it implies
+  endif()
   if("$ENV{VENDOR_UNITY_BATCH}" GREATER 1)
     set_target_properties(_compiled_module PROPERTIES
       UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE "$ENV{VENDOR_UNITY_BATCH}")

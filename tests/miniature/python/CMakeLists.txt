@@ -23,3 +23,4 @@ target_compile_features(_compiled_module PRIVATE cxx_std_20)
 target_link_libraries(_compiled_module PRIVATE dlpack)
 target_include_directories(_compiled_module PRIVATE
   ../include ${CUDAToolkit_INCLUDE_DIRS} ${CUDNN_INCLUDE_DIR})
+set_property(TARGET _compiled_module PROPERTY LINK_WHAT_YOU_USE ON)
