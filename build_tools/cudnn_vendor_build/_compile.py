@@ -20,6 +20,9 @@ from ._toolchain.assemble import Toolchain
 # Each of the frontend's files spends most of its time on the same headers, so merged files cost a
 # fraction. -O1 is the lowest level that dispatches as fast as -O3: see docs/performance.md.
 _FAST = ("-O1", "-fvisibility=hidden", "-Wno-error")
+# GCC lets its heap double between collections, which takes a merged file past 3 GB. With -pipe
+# the assembler works on another core meanwhile.
+_LEAN = ("--param=ggc-min-expand=30", "--param=ggc-min-heapsize=1500000", "-pipe")
 _FILES_PER_BATCH = 8
 _JOBS_FOR_PARTITIONS = 4
 
@@ -56,7 +59,7 @@ def choose_split(profile: str, toolchain: Toolchain, apart: bool) -> Split:
     ):
         link = (*_FAST, f"-flto={toolchain.jobs}")
         return Split("merged-lto", (*_FAST, "-flto"), link, merged=True)
-    return Split("merged", _FAST, merged=True)
+    return Split("merged", _FAST + _LEAN * toolchain.compiler.is_gcc, merged=True)
 
 
 def run(

@@ -1,0 +1,76 @@
+"""The manual's examples run, and its tables name what the code has."""
+
+import re
+import shlex
+
+import pytest
+
+from cudnn_vendor import _defects
+from cudnn_vendor_build._cli import parser
+from projects import GREETING_PATCH, REPOSITORY, run, write
+
+PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
+FAKE = """
+import runpy, sys
+from cudnn_vendor.testing import fake_frontend
+with fake_frontend(symbols={"Graph": lambda workspace_alloc: None}):
+    runpy.run_path(sys.argv[1])
+"""
+
+
+def blocks(page):
+    return re.findall(r"(?ms)^```(\w+)\n(.*?)^```", page.read_text())
+
+
+def text_of(name):
+    return (REPOSITORY / "docs" / name).read_text()
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda p: p.name)
+def test_the_examples_run_in_order(warm, page):
+    write(warm.root / "patches/fix.patch", GREETING_PATCH)
+    write(warm.root / "pyproject.toml", '[project]\nname = "mine"\ndynamic = ["dependencies"]\n')
+    for kind, code in blocks(page):
+        commands = (
+            [shlex.split(line, comments=True) for line in code.splitlines()] if "sh" in kind else []
+        )
+        for arguments in (words[1:] for words in commands if words[:1] == ["cudnn-vendor"]):
+            assert parser.build().parse_args(arguments).command
+            if kind == "sh":
+                warm.tool(*arguments, CUDNN_VENDOR_OFFLINE=arguments[0] in ("pin", "init"))
+        if kind == "python":
+            script = write(warm.root / "example.py", code)
+            run(warm.venv.python, "-c", FAKE, script, cwd=warm.root, env=warm.env())
+        if kind == "toml":
+            write(warm.root / "pyproject.toml", code)
+            warm.variables["CUDNN_VENDOR_REMOTE_CACHE"] = warm.base  # never the example's bucket
+            warm.tool("version")
+
+
+def test_every_public_name_is_documented():
+    manual = "".join(page.read_text() for page in PAGES)
+    for line in (REPOSITORY / "tests/samples/surface.txt").read_text().splitlines():
+        name = re.split("[ .]", line.partition("(")[0])[-1]
+        assert name in manual, line
+    for name in _defects.DEFECTS:
+        assert f"| `{name}` |" in text_of("runtime.md")
+
+
+def test_troubleshooting_quotes_real_messages():
+    files = (
+        path for top in ("build_tools", "runtime") for path in (REPOSITORY / top).rglob("*.py")
+    )
+    source = re.sub(r'"\s*\n\s*f?"', "", "".join(path.read_text() for path in files))
+    cells = re.findall(r"(?m)^\| (`.*?`) \|", text_of("troubleshooting.md"))
+    quotes = re.findall("`(.*?)`", " ".join(cells))
+    assert len(quotes) > 20 and [quote for quote in quotes if quote not in source] == []
+
+
+@pytest.mark.parametrize("page", [*PAGES, REPOSITORY / "CONTRIBUTING.md"], ids=lambda p: p.name)
+def test_links_lead_somewhere(page):
+    for name, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        if anchor:
+            titles = re.findall(r"(?m)^#+ (.*)", target.read_text())
+            assert anchor in [title.lower().replace(" ", "-") for title in titles]
