@@ -1,6 +1,7 @@
 """The example framework, built and installed the ways that people do."""
 
 import json
+import re
 import shutil
 import sys
 import tarfile
@@ -8,7 +9,7 @@ import tarfile
 import pytest
 
 import downloads
-from cudnn_vendor_build import _wheelfile
+from cudnn_vendor_build import _delivery, _wheelfile
 from projects import GREETING_PATCH, REPOSITORY, SUBMODULE, Venv, commit, git, replace, run, write
 
 REPORT = """
@@ -145,6 +146,18 @@ def test_a_moved_pin_recompiles_the_extension(project, our_wheels):
     host.tool("pin", "1.22.0", "--offline")
     assert compiles()
 
+    host.tool("pin", "1.23.0", "--offline")
+    run(
+        host.venv.python,
+        "setup.py",
+        "build_ext",
+        cwd=host.root,
+        env=host.env(CXX="false", CC="false"),
+        code=1,
+    )
+    host.tool("pin", "1.22.0", "--offline")
+    assert compiles()  # the failed build may have left objects of the other pin
+
 
 def test_static_dependencies_must_hold_the_pin(by_version, our_wheels):
     host = adopt(by_version, our_wheels)
@@ -154,7 +167,35 @@ def test_static_dependencies_must_hold_the_pin(by_version, our_wheels):
     replace(path, ">=1.2", " == 1.23.0")
     assert PIN in egg_info(host)
     host.variables["CUDNN_VENDOR_DELIVERY"] = "install"
+    assert 'Put "dependencies" in `dynamic`' in egg_info(host, code=1)
+
+
+def test_delivery_install_refuses_a_requirement_that_would_undo_it(by_version, our_wheels):
+    host = adopt(by_version, our_wheels, delivery="install")
+    replace(host.root / "setup.py", '["cudnn-vendor"]', f'["{PIN}"]')
     assert "replace the build" in egg_info(host, code=1)
+
+
+@pytest.mark.parametrize("value", ["\n  six>=1\n  idna", "file: needs.txt"])
+def test_requirements_in_setup_cfg_are_kept(by_version, our_wheels, value):
+    host = adopt(by_version, our_wheels)
+    replace(host.root / "setup.py", 'install_requires=["cudnn-vendor"],', "")
+    write(host.root / "setup.cfg", f"[options]\ninstall_requires = {value}\n")
+    write(host.root / "needs.txt", "six>=1\nidna\n")
+    assert re.findall("Requires-Dist: (.*)", egg_info(host)) == ["six>=1", "idna", PIN]
+
+
+@pytest.mark.parametrize(
+    ("prefix", "isolated"),
+    [
+        ("/tmp/build-env-k3_x9q1z", True),
+        ("/c/uv/builds-v0/.tmpA", True),
+        ("/opt/build-env-cu12", False),
+    ],
+)
+def test_only_a_throwaway_environment_counts_as_isolation(monkeypatch, prefix, isolated):
+    monkeypatch.setattr(sys, "prefix", prefix)
+    assert _delivery.is_isolated() is isolated
 
 
 def test_a_requirement_that_contradicts_the_pin_is_refused(by_version, our_wheels):
@@ -167,4 +208,6 @@ def test_the_hooks_render_a_source_error_without_a_traceback(project, our_wheels
     host = adopt(project, our_wheels)
     commit(host.root)
     git(host.checkout, "checkout", "-q", "v1.22.0")
-    assert "--allow-unpinned" in egg_info(host, code=1)
+    assert "CUDNN_VENDOR_ALLOW_UNPINNED=1" in egg_info(host, code=1)
+    host.variables["CUDNN_VENDOR_DELIVERY"] = "none"  # a packager's own frontend is no error
+    run(host.venv.python, "setup.py", "build_ext", cwd=host.root, env=host.env())

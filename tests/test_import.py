@@ -9,7 +9,7 @@ import textwrap
 import pytest
 
 import downloads
-from projects import MINIATURE, SUFFIX, Venv, commit, write
+from projects import MINIATURE, SUFFIX, Venv, commit, run, write
 
 GATES = """
 from cudnn_vendor import *
@@ -151,6 +151,7 @@ def test_installed_but_broken(user, raised):
     assert answers == ALL_FALSE
     assert "broken" in error["text"] and "not installed" not in error["text"]
     assert error["cause"] == raised
+    assert "--force-reinstall --no-deps 'nvidia-cudnn-frontend==1.23.0'" in error["text"]
 
 
 def test_only_keyboard_interrupt_passes_through(user):
@@ -383,6 +384,20 @@ def test_patching_sys_modules_does_not_abort_a_nanobind_build(user, inside, usab
     assert available is usable and (usable or "would abort" in reason)
 
 
+@pytest.mark.parametrize("first", ["", "import cudnn"])
+def test_a_submodule_is_safe_to_ask_for_after_sys_modules_was_patched(user, first):
+    user.link(downloads.frontend("1.35.1"))
+    code = f"""
+        import sys
+        from unittest import mock
+        with mock.patch.dict(sys.modules):
+            {first}
+            assert supports()
+        bool(supports(symbols=["collect_env"])), "cudnn._compiled_module" in sys.modules
+    """
+    assert ask(user, code) == [True, True]
+
+
 def test_many_threads_get_one_import_and_one_answer(user):
     package = copy_of("1.28.0", user.site)
     with open(package / "graph.py", "a") as file:
@@ -419,6 +434,92 @@ def test_a_child_forked_during_the_import_does_not_hang(user):
         os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]), is_cudnn_frontend_available()
     """
     assert ask(user, code) == [7, True]
+
+
+@pytest.mark.parametrize("module", ["cudnn_vendor._pin", "sysconfig", "logging"])
+def test_a_child_forked_during_the_shims_own_imports_does_not_hang(user, module):
+    user.link(downloads.frontend("1.23.0"))
+    code = f"""
+        import os, signal, sys, threading, time
+        inside = threading.Event()
+        def pause(event, arguments):  # as that module's code starts, with its lock held
+            name = getattr(arguments[0], "co_filename", "") if event == "exec" else ""
+            if "{module.replace(".", "/")}" in name and not inside.is_set():
+                inside.set(), time.sleep(0.5)
+        sys.addaudithook(pause)
+        threading.Thread(target=supports).start()
+        assert inside.wait(20)
+        if not (pid := os.fork()):
+            signal.alarm(20)
+            os._exit(7 if supports() else 1)
+        os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+    """
+    assert ask(user, code) == 7
+
+
+def test_a_gate_in_a_package_that_the_frontend_is_waiting_for_does_not_deadlock(user):
+    with open(copy_of("1.23.0", user.site) / "graph.py", "a") as file:
+        file.write("\nimport builtins\nbuiltins.INSIDE.set()\nimport plugin\n")
+    write(user.site / "plugin.py", "import __main__\nEARLY = __main__.meanwhile()")
+    code = """
+        import builtins, signal, threading
+        signal.alarm(20)
+        builtins.INSIDE, thread = threading.Event(), threading.Thread(target=supports)
+        def meanwhile():
+            thread.start(), INSIDE.wait()
+            return supports().reason, info()["available"]
+        import plugin
+        thread.join()
+        *plugin.EARLY, bool(supports())
+    """
+    reason, *answers = ask(user, code)
+    assert "by another thread" in reason and answers == [False, True]
+
+
+def test_a_false_answer_does_not_outlive_a_later_import(user):
+    code = f"""
+        import sys
+        before = gates()
+        sys.path.append("{downloads.frontend("1.23.0")}")
+        import_cudnn_frontend()
+        before, gates()
+    """
+    assert ask(user, code) == [ALL_FALSE, NO_BACKEND]
+
+
+def test_a_first_gate_at_shutdown_does_not_raise(user):
+    code = """
+import os, sys, cudnn_vendor
+class Late:
+    def __del__(self, gate=cudnn_vendor.Frontend().supports, write=os.write):
+        write(1, b"%d" % bool(gate()))
+late = Late()
+"""
+    done = run(user.python, "-c", code, cwd=user.folder)
+    assert (done.stdout, done.stderr) == ("0", "")
+
+
+def test_any_mapping_and_any_set_will_do(user):
+    user.link(downloads.frontend("1.23.0"))
+    code = """
+        from types import MappingProxyType
+        bool(supports(symbols={"Graph"}, parameters=MappingProxyType({"Graph": {"handle"}})))
+    """
+    assert ask(user, code) is True
+
+
+def test_a_pin_that_anyone_can_write_is_not_ignored_in_silence(user, tmp_path):
+    write(pinned(tmp_path / "open", "1.3.0") / "cudnn-frontend.lock", "").parent.chmod(0o777)
+    code = "import cudnn_vendor; print(cudnn_vendor.info()['pin'])"
+    done = run(user.python, "-c", code, cwd=tmp_path / "open")
+    assert done.stdout == "None\n" and done.stderr.count("chmod o-w") == 1
+
+
+@pytest.mark.parametrize(("release", "flag"), [(True, "--prebuilt"), (False, "--init")])
+def test_the_remedy_for_an_empty_checkout_suits_the_lock(user, tmp_path, release, flag):
+    lock = json.loads((MINIATURE.parent / "samples/1/cudnn-frontend.lock").read_text())
+    write(tmp_path / "cudnn-frontend.lock", json.dumps({**lock, "release": release}))
+    assert f"install {flag}`" in ask(user, "supports().reason", cwd=tmp_path)
 
 
 def test_a_gate_called_during_the_import_does_not_spoil_the_answer(user):

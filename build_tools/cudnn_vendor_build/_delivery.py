@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 from collections.abc import Iterable
 from functools import cached_property
@@ -20,12 +21,14 @@ from ._interpreter import canonical
 from ._settings import Settings
 
 # How pip, build and uv name the environments that they throw away after a build.
-_ISOLATION_MARKS = ("/pip-build-env-", "/build-env-", "/builds-v")
+_THROWAWAY = r"/(pip-)?build-env-[a-z0-9_]{8}(/|:)|/builds-v\d+/"
+_MAKE_DYNAMIC = (
+    'Put "dependencies" in `dynamic`, and pass yours to setup_kwargs as install_requires.'
+)
 
 
 def is_isolated() -> bool:
-    places = sys.prefix + os.environ.get("PYTHONPATH", "")
-    return any(mark in places for mark in _ISOLATION_MARKS)
+    return bool(re.search(_THROWAWAY, f"{sys.prefix}:{os.environ.get('PYTHONPATH', '')}"))
 
 
 class Delivery:
@@ -42,6 +45,8 @@ class Delivery:
 
     @cached_property
     def source(self) -> _source.Source:
+        if self.mode == "none":  # packagers put their own frontend in the checkout's place
+            return _source.resolve(self.settings._replace(allow_unpinned=True), describe=True)
         return _source.resolve(self.settings)
 
     def install_requires(self, given: str | Iterable[str] | None) -> list[str] | None:
@@ -57,11 +62,16 @@ class Delivery:
         from_file = "dependencies" in document.get("tool", {}).get("setuptools", {}).get(
             "dynamic", {}
         )
-        lines = given.splitlines() if isinstance(given, str) else list(given or ())
-        if not dynamic or from_file:
-            lines = self._static_lines(document, from_file)
+        static = not dynamic or from_file
+        lines = self._static_lines(document, from_file) if static else self._dynamic_lines(given)
         declared = [line for line in lines if _names_frontend(line)]
 
+        if static and self.settings.delivery == "install":
+            raise SettingsError(
+                f'{path} has static dependencies, but with delivery = "install" they must name the '
+                "frontend only in isolated builds",
+                _MAKE_DYNAMIC,
+            )
         if self.mode == "install":
             # pip has chosen a wheel for any requirement before we run, and would put it over ours.
             if declared:
@@ -71,18 +81,27 @@ class Delivery:
                     "Remove it from your dependencies.",
                 )
             return None
-        if not dynamic or from_file:  # setuptools would drop our line in silence
+        if static:  # setuptools would drop our line in silence
             if not declared or any(_specifier(line) != _specifier(pin) for line in declared):
                 raise SettingsError(
                     f"{path} has static dependencies, which do not pin the cuDNN frontend",
-                    f'List exactly this line among them:\n  "{pin}",\nOr put "dependencies" in '
-                    "`dynamic`, and pass yours to setup_kwargs as install_requires.",
+                    f'List exactly this line among them:\n  "{pin}",\nOr: {_MAKE_DYNAMIC}',
                 )
             return None
         for line in declared:
             if not Requirement(line).specifier.contains(pin.partition("==")[2], prereleases=True):
                 raise SettingsError(f"`{line}` contradicts the pin, {pin}", "Remove that line.")
         return [*lines, pin]
+
+    def _dynamic_lines(self, given: str | Iterable[str] | None) -> list[str]:
+        config = self.project / "setup.cfg"
+        # setuptools passes over the list in setup.cfg once the argument holds anything.
+        if not given and config.exists() and "requires" in _records.read_text(config):
+            from setuptools.config.setupcfg import read_configuration
+
+            options = read_configuration(config, ignore_option_errors=True).get("options", {})
+            given = options.get("install_requires")
+        return given.splitlines() if isinstance(given, str) else list(given or ())
 
     def _static_lines(self, document: dict[str, Any], from_file: bool) -> list[str]:
         if not from_file:
@@ -106,7 +125,7 @@ class Delivery:
             facts = {"release": self.source.is_release, "requirement": self.source.requirement()}
             return _disk.record_bytes({**self.source.record(), **facts})
         try:
-            record = _source.resolve(self.settings, describe=True).record()
+            record = self.source.record()
         except (SettingsError, SourceError):  # packagers strip the checkout and the lock
             record = {"version": "unknown", "commit": None, "source": None, "patches": []}
         return _disk.record_bytes({**record, "release": False, "requirement": None})
@@ -114,6 +133,9 @@ class Delivery:
     def install(self) -> None:
         if self.mode == "install":
             _install.run(self.settings, self.source, _interpreter.inspect())
+            _report.note(
+                'This build does not require the frontend. Release with delivery = "depend".'
+            )
 
     def sdist_files(self) -> dict[str, bytes]:
         """What a later build needs when it has no git."""

@@ -67,6 +67,7 @@ def _add_headers(command: Any, delivery: Delivery) -> None:
     stamp = Path(command.build_temp, _records.BUILD_RECORD)
     if not stamp.exists() or stamp.read_bytes() != record:
         command.force = True
+        stamp.unlink(missing_ok=True)  # a build that fails half way leaves objects of both pins
     run = command.run
 
     def run_and_stamp() -> None:

@@ -143,8 +143,8 @@ def resolve(settings: Settings, *, init: bool = False, describe: bool = False) -
     if problem and not settings.allow_unpinned:
         raise SourceError(
             problem,
-            f"To accept this, run `{COMMAND} pin`. To use it once, pass --allow-unpinned."
-            + _way_back(settings, source),
+            f"To accept this, run `{COMMAND} pin`. To use it once, pass --allow-unpinned, "
+            "or set CUDNN_VENDOR_ALLOW_UNPINNED=1." + _way_back(settings, source),
         )
     if problem:
         _report.warn(problem)

@@ -140,7 +140,8 @@ def _of_folder(origin: str, folder: str, pin: Pin) -> Copy:
         raise _impostor(f"{folder}/__init__.py")
     lacks = "a compiled module for this Python" if version else "a readable __version__"
     raise FrontendUnavailableError(
-        f"the cuDNN frontend at {folder} is broken: it lacks {lacks}. {pin.remedy(origin)}"
+        f"the cuDNN frontend at {folder} is broken: it lacks {lacks}. "
+        + pin.remedy(origin, version or "")
     )
 
 

@@ -1,14 +1,15 @@
 """The shim's functions, bound to one framework's pin.
 
-A repeated call is one dictionary lookup. Everything else is imported on a first call, which keeps
-`import cudnn_vendor` close to free.
+A repeated call is one dictionary lookup. Everything else is imported on a first call, in its
+`turn`, which keeps `import cudnn_vendor` close to free.
 """
 
 from __future__ import annotations
 
 import os
 
-from ._outcomes import FrontendUnavailableError, Verdict, fresh
+from ._outcomes import FrontendUnavailableError, Verdict, describe, fresh
+from ._turns import turn
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 
 NO_DEFAULT: Any = object()
 _YES = Verdict()
+_UNHASHABLE = (list, set)
 memos: dict[str | None, dict[Any, Any]] = {}  # by owner, so that all of them can be reset
 
 
@@ -55,23 +57,21 @@ class Frontend:
         """Return the `cudnn` module, checked against the pin."""
         if loaded := self._memo.get("loaded"):
             return loaded[0]
-        from . import _gates
+        with turn:
+            from . import _gates
 
-        return _gates.loaded(self)[0]
+            return _gates.loaded(self)[0]
 
     def cudnn_frontend_version(self) -> Version:
         """The version of the frontend that imports."""
-        from packaging.version import Version
-
-        return Version(self.import_cudnn_frontend().__version__)
+        return _version(self.import_cudnn_frontend().__version__)
 
     def cudnn_backend_version(self) -> Version:
         """The version of the libcudnn that the frontend uses. It needs no GPU."""
-        from packaging.version import Version
+        with turn:
+            from . import _gates
 
-        from . import _gates
-
-        return Version(_gates.backend_version(self))
+            return _version(_gates.backend_version(self))
 
     def is_cudnn_frontend_available(self) -> bool:
         """Whether the frontend imports and matches the pin. Never raises."""
@@ -130,8 +130,8 @@ class Frontend:
         except KeyboardInterrupt:
             raise
         except BaseException:
-            from . import _gates
-        return not _gates.judge(self, (which, version), _gates.at_least, which, version)
+            pass
+        return not self._judge((which, version), "at_least", which, version)
 
     @_constant
     def _why_not(
@@ -140,28 +140,38 @@ class Frontend:
         key: object = []  # cannot be hashed, so nothing is remembered unless it is replaced
         try:
             key = (
-                tuple(frontend) if type(frontend) is list else frontend,
-                tuple(backend) if type(backend) is list else backend,
-                tuple(symbols) if type(symbols) is list else symbols,
+                tuple(frontend) if type(frontend) in _UNHASHABLE else frontend,
+                tuple(backend) if type(backend) in _UNHASHABLE else backend,
+                tuple(symbols) if type(symbols) in _UNHASHABLE else symbols,
                 None if parameters is None else _freeze(parameters),
-                tuple(defects) if type(defects) is list else defects,
+                tuple(defects) if type(defects) in _UNHASHABLE else defects,
             )
             reason: str = self._memo[key]
             return reason
         except KeyboardInterrupt:
             raise
         except BaseException:
-            from . import _gates
-        return _gates.judge(
-            self, key, _gates.check, frontend, backend, symbols, parameters, defects
-        )
+            pass
+        return self._judge(key, "check", frontend, backend, symbols, parameters, defects)
+
+    def _judge(self, key: object, check: str, *needs: object) -> str:
+        try:
+            with turn:
+                from . import _gates
+
+                return _gates.judge(self, key, getattr(_gates, check), *needs)
+        except FrontendUnavailableError as error:
+            return str(error)
+        except Exception as error:  # nothing can be imported while the interpreter shuts down
+            return f"the cuDNN frontend cannot be checked: {describe(error)}"
 
     def _error(self, reason: str) -> FrontendUnavailableError:
         return fresh(self._memo.get(("error", reason)) or FrontendUnavailableError(reason))
 
     def check_cudnn_frontend_version_match(self, cudnn: Any, cpp_version: VersionLike) -> None:
         """Raise unless `cudnn` has the `CUDNN_FRONTEND_VERSION` that your C++ was compiled with."""
-        from . import _copies, _gates, _pin, _versions
+        with turn:
+            from . import _copies, _gates, _pin, _versions
 
         copy = _copies.of_module(cudnn)
         compiled = _gates.parse(lambda: _versions.encode(cpp_version))
@@ -174,9 +184,10 @@ class Frontend:
 
     def check_cudnn_frontend_vendored_version_match(self, cudnn: Any) -> None:
         """Raise unless a `cudnn` that you imported yourself matches the pin."""
-        from . import _copies, _gates, _loader
+        with turn:
+            from . import _copies, _gates, _loader
 
-        _loader.check(_gates.pin(self), _copies.of_module(cudnn))
+            _loader.check(_gates.pin(self), _copies.of_module(cudnn))
 
     def handle(self, device: Any, stream: Any) -> AbstractContextManager[Any]:
         """Borrow a cuDNN handle of `device`, bound to `stream`, for one `with` block."""
@@ -192,32 +203,46 @@ class Frontend:
         return loan
 
     def _prepare_handles(self) -> Callable[[Any], int]:
-        from . import _handles
-
         self.require(backend=">=0")
+        with turn:
+            from . import _handles
         self._memo["device index"] = _handles.device_index
         return _handles.device_index
 
     def known_defects(self) -> list[dict[str, str]]:
         """The chosen copy's defects, each with id, releases, effect and remedy. Never raises."""
-        from . import _gates, _info
+        try:
+            with turn:
+                from . import _gates
 
-        found: list[dict[str, str]] = _info.attempt(lambda: _gates.defects(_gates.chosen(self)), [])
-        return found
+                return _gates.defects(_gates.chosen(self))
+        except KeyboardInterrupt:
+            raise
+        except BaseException:
+            return []
 
     def info(self) -> dict[str, Any]:
         """The pin, the chosen copy and the backend, as JSON-ready data. Never raises."""
-        from . import _info
-
+        try:
+            with turn:
+                from . import _info
+        except FrontendUnavailableError:  # the turn is stuck, but in no import of ours
+            from . import _info
         return _info.collect(self)
 
     @staticmethod
     def encode_cudnn_frontend_version(version: VersionLike) -> int:
         """The integer that the C++ header uses: 12300 for 1.23.0."""
-        from . import _versions
-
+        with turn:
+            from . import _versions
         return _versions.encode(version)
 
 
+def _version(text: str) -> Version:
+    with turn:
+        from packaging.version import Version
+    return Version(text)
+
+
 def _freeze(parameters: Any) -> object:
-    return tuple([(k, tuple(v) if type(v) is list else v) for k, v in parameters.items()])
+    return tuple([(k, tuple(v) if type(v) in _UNHASHABLE else v) for k, v in parameters.items()])

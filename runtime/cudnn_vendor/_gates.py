@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from . import _backend, _copies, _defects, _loader, _log, _pin, _versions
 from ._outcomes import FrontendUnavailableError, describe
+from ._turns import NotNowError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ def judge(frontend: Frontend, key: object, check: Callable[..., None], *needs: o
         reason = str(error)
         frontend._memo["error", reason] = error  # for `require`, which needs its type and cause
         (_log.warning if isinstance(error, _MalformedError) else _log.info)(reason)
-        if isinstance(error, (_MalformedError, _loader.ReentryError)):
+        if isinstance(error, (_MalformedError, NotNowError)):
             return reason
     try:
         remembered: str = frontend._memo.setdefault(key, reason)
@@ -67,7 +68,14 @@ def pin(frontend: Frontend) -> _pin.Pin:
 
 
 def loaded(frontend: Frontend) -> tuple[Any, _copies.Copy]:
-    return _remember(frontend, "loaded", lambda: _loader.load(pin(frontend)))
+    def load() -> tuple[Any, _copies.Copy]:
+        result = _loader.load(pin(frontend))
+        # The answers so far were all False, some perhaps for a reason that has since been mended.
+        for key in [key for key, answer in list(frontend._memo.items()) if type(answer) is str]:
+            del frontend._memo[key]
+        return result
+
+    return _remember(frontend, "loaded", load)
 
 
 def backend_version(frontend: Frontend) -> str:
@@ -187,7 +195,9 @@ def _names(value: object) -> tuple[str, ...]:
 def _signatures(value: object) -> dict[str, tuple[str, ...]]:
     if value is None:
         return {}
-    if not isinstance(value, dict):
+    from collections.abc import Mapping
+
+    if not isinstance(value, Mapping):
         raise TypeError('parameters must be a dict, such as {"Graph": ["workspace_alloc"]}')
     return {name: _strings(value[name]) for name in _names(list(value))}
 

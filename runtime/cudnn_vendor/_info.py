@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import sys
+from copy import deepcopy
+
 from . import _copies, _gates, _native, _pin
 
 TYPE_CHECKING = False
@@ -12,7 +15,7 @@ if TYPE_CHECKING:
     from ._frontend import Frontend
 
 
-def attempt(work: Callable[[], Any], otherwise: Any = None) -> Any:
+def _attempt(work: Callable[[], Any], otherwise: Any = None) -> Any:
     try:
         return work()
     except KeyboardInterrupt:
@@ -22,18 +25,15 @@ def attempt(work: Callable[[], Any], otherwise: Any = None) -> Any:
 
 
 def collect(frontend: Frontend) -> dict[str, Any]:
-    import sys
-    from copy import deepcopy
-
-    pin = attempt(lambda: _gates.pin(frontend), _pin.Pin())
-    passed_over: list[str] = []
-    copy = attempt(lambda: _copies.choose(pin, passed_over))
     verdict = frontend.supports()
+    pin = _attempt(lambda: _gates.pin(frontend), _pin.Pin())
+    passed_over: list[str] = []
+    copy = _attempt(lambda: _copies.choose(pin, passed_over))
     if verdict:
         used = _gates.loaded(frontend)[1]
         copy = copy if copy and copy.folder == used.folder else used
     elif "cudnn" in sys.modules:
-        copy = attempt(lambda: _copies.of_module(sys.modules["cudnn"]))
+        copy = _attempt(lambda: _copies.of_module(sys.modules["cudnn"]))
     backend = frontend.supports(backend=">=0")
     return {
         "available": bool(verdict),
@@ -49,11 +49,11 @@ def collect(frontend: Frontend) -> dict[str, Any]:
         "path": copy and copy.folder,
         "origin": copy and copy.origin,
         "provenance": copy and deepcopy(copy.provenance),
-        "warning": attempt(lambda: _pin.mismatch(pin, copy) or _pin.drift(pin, copy))
+        "warning": _attempt(lambda: _pin.mismatch(pin, copy) or _pin.drift(pin, copy))
         if verdict
         else None,
         "passed_over": passed_over,
-        "backend_version": attempt(lambda: _gates.backend_version(frontend)) if backend else None,
+        "backend_version": _attempt(lambda: _gates.backend_version(frontend)) if backend else None,
         "backend_reason": backend.reason or None,
         "backend_paths": _native.mapped("libcudnn.so"),
         "cuda_runtime_paths": _native.mapped("libcudart.so"),

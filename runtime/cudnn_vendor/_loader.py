@@ -1,13 +1,13 @@
-"""Import the frontend once for the process, safely across threads and fork."""
+"""Import the frontend once for the process."""
 
 from __future__ import annotations
 
-import _thread
 import os
 import sys
 
 from . import _backend, _copies, _native, _pin, _versions
 from ._outcomes import FrontendUnavailableError, describe, fresh
+from ._turns import NotNowError, turn
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,27 +17,17 @@ if TYPE_CHECKING:
 
     T = TypeVar("T")
 
-_FORK_WAIT_SECONDS = 60
-
 
 class _State:
     def __init__(self) -> None:
-        self.lock = _thread.RLock()
-        self.watching_forks = False
-        self.forker: int | None = None  # the thread that holds the lock for a fork
-        self.stranded = False  # forked while another thread was importing
         self.importing = False
         self.failure: FrontendUnavailableError | None = None
-        self.modules: dict[str, Any] = {}  # what our import added to sys.modules
-        self.copy: _copies.Copy | None = None  # and where it came from
+        self.modules: dict[str, Any] = {}  # what the frontend's import added to sys.modules
+        self.copy: _copies.Copy | None = None  # where it came from, if the import was ours
         self.faked = False
 
 
 state = _State()
-
-
-class ReentryError(FrontendUnavailableError):
-    """A gate was called from inside the frontend's own import. The answer holds only for now."""
 
 
 class _Redirect:
@@ -55,41 +45,12 @@ class _Redirect:
 
 
 def exclusively(work: Callable[[], T]) -> T:
-    """Run `work` while no other thread of ours imports, and while nothing forks."""
-    if state.stranded:
-        raise FrontendUnavailableError(
-            "this process was forked while another thread was importing the cuDNN frontend. "
-            "Import it before forking, or start processes with `spawn`."
-        )
-    if not state.watching_forks:
-        # Later hooks run first. Ours must wait before logging's takes a lock that the import needs.
-        import logging  # noqa: F401
-
-        state.watching_forks = True
-        os.register_at_fork(before=_hold, after_in_parent=_release, after_in_child=_restart)
-    with state.lock:
+    """Run `work`, which may import parts of the frontend, while no other thread of ours does."""
+    with turn:
+        # Something may have emptied sys.modules. A second import would abort in nanobind builds.
+        for name, module in state.modules.items():
+            sys.modules.setdefault(name, module)
         return work()
-
-
-def _hold() -> None:
-    ident = _thread.get_ident()
-    if state.forker != ident and state.lock.acquire(timeout=_FORK_WAIT_SECONDS):
-        state.forker = ident
-
-
-def _release() -> None:
-    if state.forker == _thread.get_ident():
-        state.forker = None
-        state.lock.release()
-
-
-def _restart() -> None:
-    if state.forker == _thread.get_ident():
-        _release()
-    elif state.lock.acquire(blocking=False):
-        state.lock.release()
-    else:
-        state.stranded = True
 
 
 def peek(pin: _pin.Pin) -> _copies.Copy | None:
@@ -108,21 +69,20 @@ def load(pin: _pin.Pin) -> tuple[Any, _copies.Copy]:
 
 def _load(pin: _pin.Pin) -> tuple[Any, _copies.Copy]:
     if state.importing:
-        raise ReentryError("the cuDNN frontend is still being imported")
+        raise NotNowError("the cuDNN frontend is still being imported")
     if copy := peek(pin):
         _pin.enforce(_pin.drift(pin, copy), "warn")
         return _import(copy, pin), copy
-    if "cudnn" not in sys.modules:
-        if state.failure:
-            raise fresh(state.failure)
-        # Something emptied sys.modules. A second import would abort in nanobind builds.
-        sys.modules.update(state.modules)
+    if "cudnn" not in sys.modules and state.failure:
+        raise fresh(state.failure)
     if sys.modules["cudnn"] is None:
         raise FrontendUnavailableError(
             "the cuDNN frontend is blocked: sys.modules['cudnn'] is None"
         )
     module = __import__("cudnn")  # waits for a thread that is still importing it
     copy = _copies.of_module(module)
+    if getattr(module, "__dict__", {}).get("_compiled_module") and not state.modules:
+        _remember_modules()
     check(pin, copy)
     _backend.steer_runtime()
     return module, copy
@@ -148,9 +108,12 @@ def _import(copy: _copies.Copy, pin: _pin.Pin) -> Any:
         _Redirect.folder = copy.folder
         if _Redirect not in sys.meta_path:  # it stays: removal could make another thread skip one
             sys.meta_path.insert(0, _Redirect)
+    import logging  # noqa: F401  # so that the turn below puts our fork hook ahead of its own
+
     state.importing = True
     try:
-        module = __import__("cudnn")
+        with turn:
+            module = __import__("cudnn")
     except KeyboardInterrupt:
         raise
     except BaseException as error:
@@ -159,17 +122,22 @@ def _import(copy: _copies.Copy, pin: _pin.Pin) -> Any:
         raise fresh(state.failure) from error
     finally:
         state.importing = False
-    state.copy, loaded = copy, dict(sys.modules)
-    state.modules = {name: loaded[name] for name in loaded if name.partition(".")[0] == "cudnn"}
+    state.copy = copy
+    _remember_modules()
     _backend.steer_runtime()
     return module
+
+
+def _remember_modules() -> None:
+    loaded = dict(sys.modules)
+    state.modules = {name: loaded[name] for name in loaded if name.partition(".")[0] == "cudnn"}
 
 
 def _refuse_fatal(copy: _copies.Copy, pin: _pin.Pin) -> None:
     extension = _copies.extension(copy.folder or "") or ""
     if _native.is_truncated(extension):
         raise FrontendUnavailableError(
-            f"{copy} is broken: {extension} is truncated. {pin.remedy(copy.origin)}"
+            f"{copy} is broken: {extension} is truncated. {pin.remedy(copy.origin, copy.version)}"
         )
     if (
         "cudnn._compiled_module" not in sys.modules
@@ -190,7 +158,7 @@ def _explain(error: BaseException, copy: _copies.Copy, pin: _pin.Pin) -> str:
     cause = describe(error)
     if isinstance(error, OSError) and "libcudnn" in cause:
         return f"{copy} cannot be imported without a cuDNN backend ({cause}). {_backend.INSTALL}"
-    remedy = _shadows.blame(error) or " " + pin.remedy(copy.origin)
+    remedy = _shadows.blame(error) or " " + pin.remedy(copy.origin, copy.version)
     return f"{copy} is installed but broken: importing it raised {cause}.{remedy}"
 
 

@@ -37,14 +37,19 @@ class Pin:
     def commit(self) -> str | None:
         return _git.head(self.checkout) if self.checkout else self.record.get("commit")
 
-    def remedy(self, origin: str = "environment") -> str:
-        """The command that installs what is pinned."""
+    def remedy(self, origin: str = "environment", over: str | None = None) -> str:
+        """The command that installs what is pinned, `over` a faulty copy of some version."""
         if not self.root or not self.version:
             requirement = self.record.get("requirement") or _project.DISTRIBUTION
+            if over and not self.version:
+                requirement += f"=={over}"
+            # pip would otherwise say that the requirement is already satisfied.
+            force = "" if over is None else "--force-reinstall --no-deps "
             where = " from your framework's wheelhouse" if "+" in requirement else ""
-            return f"Install it{where} with `pip install '{requirement}'`."
+            return f"Install it{where} with `pip install {force}'{requirement}'`."
         flags = " --private" if origin in ("private", "in-place") else ""
-        flags += " --prebuilt" if self.record else ""
+        if self.record:  # the checkout is empty
+            flags += " --prebuilt" if self.record["release"] else " --init"
         return f"Run `{_project.COMMAND} install{flags}` in {self.root}."
 
 
@@ -133,7 +138,7 @@ def drift(pin: Pin, copy: Copy) -> str | None:
         problem = "has more patches than those"
     else:
         return None
-    return f"{copy} {problem} pinned by {pin.place}. {pin.remedy(copy.origin)}"
+    return f"{copy} {problem} pinned by {pin.place}. {pin.remedy(copy.origin, copy.version)}"
 
 
 def _is_release(pin: Pin, commit: str | None) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
-from . import _git, _records
+from . import _git, _log, _records
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,6 +29,7 @@ def upward(start: str) -> Iterator[str]:
     while os.path.basename(folder) not in ("site-packages", "dist-packages"):
         try:
             if os.stat(folder).st_mode & 0o002:  # anyone could have put a pin or a build there
+                _say_ignored(folder)
                 return
         except OSError:
             pass
@@ -38,6 +39,15 @@ def upward(start: str) -> Iterator[str]:
                 return
         if folder == (folder := os.path.dirname(folder)):
             return
+
+
+def _say_ignored(folder: str) -> None:
+    names = (_records.BUILD_RECORD, _records.LOCK, DEFAULT_SOURCE, PRIVATE)
+    if any(os.path.exists(f"{folder}/{name}") for name in names):
+        _log.warning(
+            f"the cuDNN frontend pin in {folder} is ignored, as anyone can write to that folder. "
+            "Run `chmod o-w` on it, or name it in CUDNN_VENDOR_ROOT."
+        )
 
 
 def pins_frontend(folder: str) -> bool:
