@@ -1,12 +1,13 @@
 """Moving the pin, and seeing beforehand what the move changes."""
 
 import json
+import shutil
 
 import pytest
 
 import downloads
 from cudnn_vendor_build import _diff, _settings
-from projects import ANSWER_PATCH, SUBMODULE, commit, git, replace, snapshot, write
+from projects import ANSWER_PATCH, SUBMODULE, commit, git, replace, run, snapshot, write
 
 
 def state(project):
@@ -32,6 +33,49 @@ def test_pin_moves_warns_and_fetches(project):
     old = git(project.checkout, "rev-parse", "v1.22.0")
     assert "backwards, from 1.31.0 to 1.22.0" in project.tool("pin", old[:9], "--offline").stderr
     assert project.json("version")["commit"] == old
+
+
+def test_a_clone_without_the_tag_is_told_how_to_get_it_from_its_own_remote(project):
+    git(project.checkout, "tag", "-d", "v1.23.0")
+    git(project.checkout, "remote", "rename", "origin", "nvidia")
+    assert "pin 1.23.0` fetches the tag" in project.tool("pin", "--offline").stderr
+    assert project.json("pin", "1.23.0", "--offline")["release"] is True
+
+
+def test_a_stale_branch_is_pointed_out(project):
+    git(project.checkout, "branch", "-f", "main", "v1.22.0")
+    assert "give origin/main" in project.tool("pin", "main", "--offline").stderr
+    assert project.json("pin", "origin/main", "--offline")["version"] == "1.31.0"
+
+
+def test_a_partial_clone_that_cannot_fetch_is_left_as_it_was(project, upstream):
+    origin = shutil.copytree(upstream, project.base / "origin")
+    git(origin, "config", "uploadpack.allowFilter", "true")
+    shutil.rmtree(project.checkout)
+    git(
+        project.root,
+        "clone",
+        "-q",
+        "--filter=blob:none",
+        "-b",
+        "v1.23.0",
+        origin.as_uri(),
+        SUBMODULE,
+    )
+    shutil.rmtree(origin)
+    before = state(project)
+    assert "git could not read" in project.tool("pin", "1.22.0", "--offline", code=3).stderr
+    assert state(project) == before
+
+
+def test_pin_settles_a_merge_conflict_in_the_gitlink(project):
+    here, other = (git(project.checkout, "rev-parse", tag) for tag in ("v1.23.0", "v1.22.0"))
+    stages = [("0", "0" * 40, 0), ("160000", here, 1), ("160000", other, 2)]
+    index = "".join(f"{mode} {id} {stage}\t{SUBMODULE}\n" for mode, id, stage in stages)
+    run("git", "update-index", "--index-info", cwd=project.root, input=index)
+    assert "a merge conflict" in project.tool("headers", code=3, GIT_LITERAL_PATHSPECS="1").stderr
+    project.tool("pin", "--offline")
+    assert git(project.root, "ls-files", "-s", SUBMODULE) == f"160000 {here} 0\t{SUBMODULE}"
 
 
 def test_a_tag_that_misreports_its_version_is_not_a_release(project):

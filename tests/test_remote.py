@@ -85,6 +85,21 @@ def test_http_is_read_and_its_credentials_appear_nowhere(pushed):
     assert "s3cret" not in done.output + json.dumps(pushed.provenance())
 
 
+def test_the_users_fsspec_settings_are_kept(pushed):
+    class Guarded(http.server.SimpleHTTPRequestHandler):
+        def do_GET(self):
+            return super().do_GET() if self.headers["X-Team"] else self.send_error(403)
+
+    handler = functools.partial(Guarded, directory=pushed.base)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}/shared"
+        settings = json.dumps({"client_kwargs": {"headers": {"X-Team": "ours"}}})
+        pushed.wheel("--remote-cache", url, FSSPEC_HTTP=settings)
+        server.shutdown()
+    assert pushed.compiles() == []
+
+
 @pytest.mark.parametrize("scheme", ["http", "s3"])
 def test_an_outage_costs_a_warning_and_a_local_build(cold, closed_port, scheme):
     server = f"http://me:s3cret@127.0.0.1:{closed_port}"

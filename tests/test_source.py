@@ -29,6 +29,12 @@ def test_init_fills_a_fresh_clone_despite_update_none(warm):
     assert warm.facts()["answer"] == 42
 
 
+def test_init_brings_back_files_that_were_deleted(warm):
+    git(warm.checkout, "rm", "-rq", ".")
+    warm.tool("install", "--init")
+    assert warm.facts()["answer"] == 42
+
+
 def test_init_that_cannot_fetch_says_so(project):
     git(project.base, "clone", "-q", project.root, "clone")
     error = project.tool(

@@ -63,6 +63,30 @@ def test_many_jobs_spread_code_generation(cold):
     assert (cold.provenance()["module"]["split"], cold.facts()["answer"]) == ("merged-lto", 42)
 
 
+def test_lld_gets_no_objects_that_it_cannot_read(cold):
+    cold.tool("install", "--jobs", "4", CMAKE_CXX_COMPILER_LAUNCHER=None, LDFLAGS="-Lbeside-lld")
+    assert cold.provenance()["module"]["split"] == "merged"
+
+
+def test_an_empty_module_is_never_cached(cold):
+    write(cold.checkout / "python/plain.cpp", "")
+    assert "no module that Python could load" in cold.tool("wheel", code=5).stderr
+    assert cold.entries() == []
+
+
+def test_the_compiler_and_headers_that_were_checked_are_the_ones_used(cold):
+    other = cold.base / "other"
+    write(other / "bin/c++", "#!/bin/sh\nexit 1\n", 0o755)
+    for header in ("cudnn.h", "dlpack/dlpack.h", "cuda_runtime.h"):
+        write(other / "include" / header, "#error")
+    write(other / "include/needed.h", "")
+    replace(
+        cold.checkout / "python/parts/facts.cpp", "static char", "#include <needed.h>\nstatic char"
+    )
+    cold.tool("install", CMAKE_PREFIX_PATH=other, CPATH=other / "include")
+    assert cold.facts()["answer"] == 42
+
+
 def test_a_bare_python_gets_a_private_reusable_environment_with_cmake_4(cold):
     downloads.build_wheels()
     bare = Venv(cold.base / "bare")
@@ -168,7 +192,8 @@ def test_files_that_clash_when_merged_are_built_apart_and_that_is_remembered(col
     for name in ("facts", "versions"):
         with open(cold.checkout / f"python/parts/{name}.cpp", "a") as file:
             file.write("static int local() { return 1; }\n")
-    assert "built apart" in cold.tool("install").stderr
+    colours = {"CLICOLOR_FORCE": "1", "CMAKE_COLOR_DIAGNOSTICS": "ON"}
+    assert "built apart" in cold.tool("install", **colours).stderr
     assert (len(cold.compiles()), cold.provenance()["module"]["split"]) == (4, "apart")
     cold.wheel(CXXFLAGS="-DAGAIN")
     assert len(cold.compiles()) == 7

@@ -50,11 +50,12 @@ def choose_split(profile: str, toolchain: Toolchain, apart: bool) -> Split:
     if apart:
         return Split("apart", _FAST)
     # Link-time optimisation parses once and generates code on every core, for some more CPU. It
-    # needs `make`, and it moves the work to where a compiler cache cannot see it.
+    # needs `make`, lld cannot read its objects, and a compiler cache cannot see its work.
     if (
         toolchain.jobs >= _JOBS_FOR_PARTITIONS
         and toolchain.compiler.is_gcc
         and shutil.which("make")
+        and not any("lld" in os.environ.get(name, "") for name in ("CXX", "CXXFLAGS", "LDFLAGS"))
         and not {"CMAKE_CXX_COMPILER_LAUNCHER", "CMAKE_TOOLCHAIN_FILE"} & os.environ.keys()
     ):
         link = (*_FAST, f"-flto={toolchain.jobs}")
@@ -86,6 +87,12 @@ def run(
             f"the frontend's build {failure.result.ending()}:{shown}",
             f"{remedy}\nThe full log is {log}",
         ) from None
+    if not any(b"PyInit_" in data for name, data in built.items() if name.endswith(".so")):
+        raise BuildError(
+            "the build succeeded, but its wheel holds no module that Python could load",
+            "A linker that cannot read the compiler's objects does that. Check LDFLAGS, or pass "
+            f"--jobs 1.\nThe full log is {log}",
+        )
     facts = {"split": split.name, **toolchain.versions, **_library_needs(built)}
     return built, {"origin": "compiled", "key": key.native, "inputs": key.inputs, **facts}
 
@@ -127,12 +134,18 @@ def _environment(workspace: Path, toolchain: Toolchain, split: Split) -> dict[st
     build = toolchain.environment
     user_toolchain = os.environ.get("CMAKE_TOOLCHAIN_FILE")
     prefixes = [*map(str, build.bindings.values()), os.environ.get("CMAKE_PREFIX_PATH", "")]
+    # CPATH is searched before the headers that we chose, and this other variable after them.
+    includes = [os.environ.get(name) for name in ("CPATH", "CPLUS_INCLUDE_PATH")]
     # pybind11 and nanobind embed __FILE__ too.
     maps = [f"-ffile-prefix-map={site}=." for site in _binding_sites(build)]
     (workspace / "tmp").mkdir()
     env = _process.environment(
         **dict.fromkeys(_UNSET),
+        CPATH=None,
         **{f"{name}_DIR": str(folder) for name, folder in build.bindings.items()},
+        # CMake's own search starts in CMAKE_PREFIX_PATH, and may not give the one we checked.
+        CXX=os.environ.get("CXX", "").strip() or toolchain.compiler.command[0],
+        CPLUS_INCLUDE_PATH=os.pathsep.join(filter(None, includes)) or None,
         PATH=buildenv.search_path(build.python),
         TMPDIR=str(workspace / "tmp"),  # so that a killed compiler leaves nothing elsewhere
         LC_MESSAGES="C",  # errors are recognised by their English text

@@ -142,7 +142,7 @@ def _into_environment(cache: Cache, python: Interpreter, wheel: Path) -> None:
     _clear_wreckage(Path(python.site))
     with _report.step(f"Installing {wheel.name}"):
         options = ("--force-reinstall", "--no-deps", "--no-index", "--no-compile")
-        result = _pip.install(cache, python, *options, str(wheel))
+        result = _pip.install(cache, python, *options, str(wheel), exact=True)
         if result.code:
             raise InstallError(f"the installer {result.ending()}:{result.tail()}", _PRIVATE)
     _byte_compile(python, Path(python.site))

@@ -13,9 +13,14 @@ from pathlib import Path
 from cudnn_vendor import _git, _records
 
 from . import _process, _tree
+from ._errors import SourceError
 
-# A git hook exports these, and they would point every command at the hook's own repository.
-_INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
+# A git hook exports these, and they would change what our commands refer to.
+_INHERITED = (
+    *("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"),
+    *(f"GIT_{kind}_PATHSPECS" for kind in ("LITERAL", "GLOB", "NOGLOB", "ICASE")),
+)
+CONFLICT = "a merge conflict"
 
 
 def run(
@@ -44,11 +49,19 @@ def head(checkout: Path) -> str | None:
 
 
 def gitlink(root: Path, checkout: Path) -> str | None:
-    """The commit that the host's index records for the submodule."""
+    """The commit that the host's index records for the submodule, or CONFLICT."""
     relative = os.path.relpath(checkout, root)
     listing = _answer(root, "ls-files", "--stage", "-z", "--", f":(literal){relative}") or ""
     facts, _, name = listing.partition("\0")[0].partition("\t")
-    return facts.split()[1] if facts.startswith("160000") and name == relative else None
+    if not facts.startswith("160000") or name != relative:
+        return None
+    _, commit, stage = facts.split()
+    return commit if stage == "0" else CONFLICT
+
+
+def remote(checkout: Path) -> str:
+    names = (_answer(checkout, "remote") or "").split()
+    return names[0] if names and "origin" not in names else "origin"
 
 
 def is_tagged(checkout: Path, commit: str, version: str) -> bool:
@@ -88,19 +101,28 @@ def _blob_id(data: bytes, like: str) -> str:
     return hashlib.new(kind, b"blob %d\0" % len(data) + data, usedforsecurity=False).hexdigest()
 
 
-def files_at(checkout: Path, commit: str) -> _tree.Files:
+def files_at(checkout: Path, commit: str, offline: bool) -> _tree.Files:
     """The build inputs of a commit, read without checking it out."""
     blobs = _blobs(checkout, commit) or {}
     ids = {name: id for name, (_, id) in blobs.items() if _tree.is_input(name)}
-    data = run(checkout, "cat-file", "--batch", stdin="\n".join(ids.values()).encode()).data
-    files, start = {}, 0
+    wanted = "\n".join(ids.values()).encode()
+    result = run(checkout, "cat-file", "--batch", stdin=wanted, offline=offline)
+    data, files, start = result.data, {}, 0
     for name in ids:
-        body = data.index(b"\n", start) + 1
-        end = body + int(data[start:body].split()[2])
+        body = data.find(b"\n", start) + 1
+        header = data[start:body].split()
+        if len(header) != 3:  # a partial clone fetches each file as it is asked for
+            raise SourceError(
+                f"git could not read {name} of commit {commit:.12}: {result.errors.strip()[-400:]}",
+                "Run the command again when the checkout's remote can be reached.",
+            )
+        end = body + int(header[2])
         files[name], start = _records.clean(data[body:end]), end + 1
     return files
 
 
-def init_command(root: Path, checkout: Path) -> list[str]:
-    # --checkout overrides `update = none`.
-    return ["submodule", "update", "--init", "--checkout", "--", os.path.relpath(checkout, root)]
+def init_command(root: Path, checkout: Path, *, empty: bool) -> list[str]:
+    # --checkout overrides `update = none`. Only --force brings back files that were deleted.
+    force = ["--force"] if empty and (checkout / ".git").exists() else []
+    path = os.path.relpath(checkout, root)
+    return ["submodule", "update", "--init", "--checkout", *force, "--", path]

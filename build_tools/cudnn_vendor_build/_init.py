@@ -45,36 +45,31 @@ def run(settings: Settings, package: str | None) -> list[Path]:
     files = {}
     if values := {key: value for key, value in wanted.items() if value and key not in table}:
         files[root / "pyproject.toml"] = _pyproject.with_settings(root / "pyproject.toml", values)
-
-    # The host's own package hides the one that we ship, so it needs the entry point too.
-    new = {}
-    if (root / "build_tools").is_dir():
-        new[root / "build_tools" / "cudnn_frontend.py"] = _FORWARDER.read_bytes()
+    files.update(_forwarder(root))
     if copy and not copy.exists():
-        new.update({copy / name: data for name, data in _runtime_copy.read().items()})
+        files.update({copy / name: data for name, data in _runtime_copy.read().items()})
     elif copy:
         _report.note(f"Keeping {copy}, which exists")
-    for path, data in new.items():
-        if not path.exists():
-            files[path] = data
-        elif path.read_bytes() != data:
-            _report.warn(
-                f"{path} is not ours, and is kept. Use the `cudnn-vendor` command instead."
-            )
 
     written = []
     if _lock.path(root).exists():
         _report.note(f"Keeping {_lock.path(root)}, which exists")
     else:
-        if settings.source:
-            _source.resolve(
-                settings
-            )  # unlike `pin`, this must not accept a checkout that has moved
+        if settings.source:  # unlike `pin`, this must not accept a checkout that has moved
+            _source.resolve(settings)
         _pin.run(settings)
         written.append(_lock.path(root))
     for path, data in files.items():
         _disk.write(path, data)
     return [*written, *files]
+
+
+def _forwarder(root: Path) -> dict[Path, bytes]:
+    """The host's own `build_tools` hides the one that we ship, so it needs the entry point too."""
+    path, data = root / "build_tools" / "cudnn_frontend.py", _FORWARDER.read_bytes()
+    if path.exists() and path.read_bytes() != data:
+        _report.warn(f"{path} is not ours, and is kept. Use the `cudnn-vendor` command instead.")
+    return {path: data} if path.parent.is_dir() and not path.exists() else {}
 
 
 def _copy_folder(root: Path, package: str) -> Path:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import os
 import re
-import sys
 from pathlib import Path
 from typing import NamedTuple
 
@@ -78,7 +77,3 @@ def inspect(python: str | os.PathLike[str] | None = None) -> Interpreter:
     if tuple(map(int, found.version.split("."))) < (3, 10):
         raise SettingsError(f"{python} is Python {found.version}", "Use Python 3.10 or later.")
     return found
-
-
-def is_ours(python: Interpreter) -> bool:
-    return python.prefix == sys.prefix

@@ -88,7 +88,7 @@ def _move_checkout(settings: Settings, current: Source, target: str, undo: ExitS
         )
     commit = _find(checkout, target, settings.offline)
     # Everything that can be known beforehand is tried before the checkout is touched.
-    files = _git.files_at(checkout, commit)
+    files = _git.files_at(checkout, commit, settings.offline)
     version = _tree.version(files, f"commit {commit:.12}")
     _patches.apply(files, current.patches)
     if "." in target and _versions.is_valid(target) and not _versions.same(target, version):
@@ -111,9 +111,14 @@ def _find(checkout: Path, target: str, offline: bool) -> str:
         name = f"refs/tags/v{_settings.version(target)}"
         refspec = f"{name}:{name}"
     if commit := _git.find_commit(checkout, name):
+        if _git.find_commit(checkout, f"{name}@{{upstream}}") not in (None, commit):
+            _report.warn(
+                f"the checkout's own {name} is taken, which differs from the remote's. "
+                f"For that one, give {_git.remote(checkout)}/{name}."
+            )
         return commit
     with _report.step(f"Fetching {target}"):
-        result = _git.run(checkout, "fetch", "origin", refspec, offline=offline)
+        result = _git.run(checkout, "fetch", _git.remote(checkout), refspec, offline=offline)
         if result.code == 0 and (commit := _git.find_commit(checkout, "FETCH_HEAD")):
             return commit
         raise SourceError(
@@ -163,6 +168,11 @@ def _warn(source: Source, before: str | None) -> None:
     if source.edits:
         _report.warn(
             "the lock records uncommitted edits, which others lack. Carry them as a patch."
+        )
+    if source.checkout and source.edits == [] and not source.is_release:
+        _report.warn(
+            f"no tag v{source.version} is at this commit, so the lock records no release. "
+            f"If it is one, `{_project.COMMAND} pin {source.version}` fetches the tag."
         )
     if before and _versions.satisfies(source.version, f"<{before}"):
         _report.warn(f"this moves the pin backwards, from {before} to {source.version}")

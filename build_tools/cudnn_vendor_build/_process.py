@@ -105,7 +105,7 @@ def _lines(child: subprocess.Popen[bytes], patience: int | None) -> Iterator[str
             if not (chunk := os.read(child.stdout.fileno(), 1 << 16)):
                 break
             *lines, pending = (pending + chunk).split(b"\n")
-            for line in (line.decode("utf-8", "replace") for line in lines):
+            for line in map(_plain, lines):
                 progress = line if re.match(r"\[[ \d/%]+\]", line) else progress
                 yield line
         elif child.poll() is not None:  # a daemon that it started, such as sccache, has the pipe
@@ -115,7 +115,12 @@ def _lines(child: subprocess.Popen[bytes], patience: int | None) -> Iterator[str
             _kill_session(child)
         _report.tick(progress)
     if pending:
-        yield pending.decode("utf-8", "replace")
+        yield _plain(pending)
+
+
+def _plain(line: bytes) -> str:
+    """Without the colours that CLICOLOR_FORCE brings even to a pipe."""
+    return re.sub(rb"\x1b\[[0-9;]*[mK]", b"", line).decode("utf-8", "replace")
 
 
 @contextmanager

@@ -72,7 +72,8 @@ class Remote:
         )
         return f"{base.rstrip('/')}/v{_records.FORMAT}/{name}{mark}{query}"
 
-    def _filesystem(self) -> Any:
+    def _locate(self, name: str) -> tuple[Any, str]:
+        """fsspec's file system, and the path in it."""
         import fsspec
 
         protocol = self.location.partition("://")[0]
@@ -85,10 +86,14 @@ class Remote:
 
             timeout = ClientTimeout(sock_connect=_TIMEOUT_SECONDS, sock_read=_TIMEOUT_SECONDS)
             options = {"client_kwargs": {"timeout": timeout, "trust_env": True}}
-        filesystem = fsspec.filesystem(protocol, **options)
+        # Our arguments would replace whole tables of the user's fsspec settings.
+        theirs = fsspec.config.conf.get({"https": "http", "s3a": "s3"}.get(protocol, protocol), {})
+        theirs = {**theirs, **fsspec.config.conf.get(protocol, {})}
+        options = {key: {**table, **theirs.get(key, {})} for key, table in options.items()}
+        filesystem, path = fsspec.core.url_to_fs(self._url(name), **options)
         if hasattr(filesystem, "retries"):  # s3fs and gcsfs retry by themselves, with back-off
             filesystem.retries = 1
-        return filesystem
+        return filesystem, path
 
     def _exists(self, name: str) -> bool:
         try:
@@ -103,7 +108,8 @@ class Remote:
                 data = file.read(limit + 1)
         else:
             # Not `open`: over HTTP it reports an outage as a missing file.
-            data = self._filesystem().cat_file(self._url(name), start=0, end=limit + 1)
+            filesystem, path = self._locate(name)
+            data = filesystem.cat_file(path, start=0, end=limit + 1)
         if len(data) > limit:
             raise ValueError(f"{name} is larger than the limit of {limit >> 20} MiB")
         return data
@@ -112,4 +118,5 @@ class Remote:
         if self.is_folder:
             _disk.write(Path(self._url(name)), data)
         else:
-            self._filesystem().pipe_file(self._url(name), data)
+            filesystem, path = self._locate(name)
+            filesystem.pipe_file(path, data)

@@ -182,7 +182,12 @@ def not_a_checkout(settings: Settings, folder: Path, lock: _lock.Lock | None) ->
             "Restore those files, or point the `source` setting at the checkout's top folder.",
         )
     if _git.gitlink(settings.root, folder):
-        command = ["git", "-C", str(settings.root), *_git.init_command(settings.root, folder)]
+        command = [
+            "git",
+            "-C",
+            str(settings.root),
+            *_git.init_command(settings.root, folder, empty=True),
+        ]
         remedy = f"Run `{_process.pasteable(command)}`, or `{COMMAND} install --init`."
     else:
         remedy = f"Unpack the frontend's source there, from {_UPSTREAM}"
@@ -200,7 +205,7 @@ def not_a_checkout(settings: Settings, folder: Path, lock: _lock.Lock | None) ->
 def _initialise(settings: Settings, folder: Path) -> None:
     if not _is_empty(folder) or not _git.gitlink(settings.root, folder):
         return  # git has nothing to offer, and `read` says what would help
-    command = _git.init_command(settings.root, folder)
+    command = _git.init_command(settings.root, folder, empty=True)
     with _report.step("Fetching the submodule"):
         result = _git.run(settings.root, *command, offline=settings.offline)
         if result.code:
@@ -233,7 +238,7 @@ def _disagreement(settings: Settings, source: Source, lock: _lock.Lock | None) -
 
 def _way_back(settings: Settings, source: Source) -> str:
     link = source.checkout and _git.gitlink(settings.root, source.checkout)
-    if not source.checkout or not link or link == source.commit:
+    if not source.checkout or link in (None, source.commit, _git.CONFLICT):
         return ""
-    command = _process.pasteable(["git", *_git.init_command(settings.root, source.checkout)])
-    return f"\nTo go back to the gitlink, run `{command}`."
+    command = _git.init_command(settings.root, source.checkout, empty=False)
+    return f"\nTo go back to the gitlink, run `git {_process.pasteable(command)}`."

@@ -193,16 +193,9 @@ def _trial(cache: Cache, wheel: Wheel, wheels: list[Wheel], pythons: list[Interp
         requirements = _wheelhouse.index_files(wheels)[_wheelhouse.REQUIREMENTS]
         _disk.write_tree(scratch, {"requirements.txt": requirements})
         links = wheel.path.parent.absolute().as_uri()
-        options = ("--isolated", "--no-index", "--no-deps", "--no-compile", "--require-hashes")
+        options = ("--no-index", "--no-deps", "--no-compile", "--require-hashes", "-f", links)
         result = _pip.install(
-            cache,
-            inside,
-            *options,
-            "-f",
-            links,
-            "-r",
-            str(scratch / "requirements.txt"),
-            private=True,
+            cache, inside, *options, f"-r{scratch}/requirements.txt", private=True
         )
         if result.code == 0:
             result = _deploy.try_import(inside, Path(inside.site), "-I")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from cudnn_vendor._project import COMMAND
 from cudnn_vendor._records import UnreadableError
@@ -18,6 +18,9 @@ from ._remote import Remote
 from ._settings import Settings
 from ._source import Source
 from ._toolchain import cudnn
+
+if TYPE_CHECKING:
+    from ._toolchain.assemble import Toolchain
 
 
 def export(
@@ -158,7 +161,7 @@ class _Job:
         with _report.step(f"Repacking the {module['origin']} module with the pinned Python files"):
             return _stamp.store(self.cache, name, base, tree, self.source, self.key, module)
 
-    def _toolchain(self) -> Any:
+    def _toolchain(self) -> Toolchain:
         from ._toolchain import assemble
 
         return assemble.prepare(self.settings, self.source.files, self.python, self.cache)

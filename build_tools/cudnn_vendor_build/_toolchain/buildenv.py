@@ -131,6 +131,8 @@ def make_venv(folder: Path, python: Interpreter) -> Interpreter:
             f"a virtual environment could not be made in {folder}:{result.tail(3)}",
             "Check the free space there, and that this Python has its `venv` module.",
         )
+    if (settings := Path(python.prefix, "pip.conf")).exists():  # pip reads its own prefix's alone
+        (folder / settings.name).symlink_to(settings)
     return _inside(folder)
 
 
@@ -139,8 +141,10 @@ def _create(
 ) -> None:
     inside = make_venv(folder, python)
     lines = ["wheel", *map(str, requirements)]
-    result = _pip.install(cache, inside, "--no-compile", *lines, private=True)
-    if result.code:
+    result = _pip.install(
+        cache, inside, "--no-compile", "--only-binary=:all:", *lines, private=True
+    )
+    if result.code or unmet(requirements, inside):
         cache.discard(folder)
         raise ToolchainError(
             f"pip could not install the frontend's build requirements:{result.tail(4)}",
