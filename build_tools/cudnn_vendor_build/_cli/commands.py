@@ -86,8 +86,11 @@ def pin(arguments: Namespace) -> Output:
 
 
 def diff(arguments: Namespace) -> Output:
+    import gc
+
     from .. import _diff
 
+    gc.disable()  # two thirds of the time would go on rescanning syntax trees that all stay alive
     result = _diff.run(_load(arguments), arguments.old, arguments.new)
     return Output(result, text.diff(result))
 
