@@ -16,7 +16,7 @@ lowest)
   sed -n '/^dependencies/,/^]/s/^ *"\(.*\)",$/\1/p' pyproject.toml | sed 's/>=/==/' >"$folder/lowest.txt"
   sed -n 's/^\(release\|remote\) = //p' pyproject.toml | grep -o '\(auditwheel\|fsspec\)[^"]*' |
     sed 's/>=/==/' >>"$folder/lowest.txt"
-  python -m pip install --quiet --requirement "$folder/lowest.txt" s3fs boto3
+  python -m pip install --quiet --requirement "$folder/lowest.txt" s3fs "aiobotocore[boto3]<3"
   ;;
 torch)
   python -m pip install --quiet "${TORCH:-torch}"

@@ -9,6 +9,7 @@ options=()
 if [ ! -f 3rdparty/cudnn-frontend/pyproject.toml ] &&
   ! GIT_TERMINAL_PROMPT=0 timeout 300 git submodule update --init --checkout; then
   echo "The submodule cannot be fetched, so the published wheel that the lock records is used." >&2
+  echo "For later commands to do the same, run: export CUDNN_VENDOR_PREBUILT=1" >&2
   options=(--prebuilt)
 fi
 

@@ -103,7 +103,10 @@ def test_an_sdist_builds_with_no_git_and_a_patched_pin_needs_the_patched_wheel(w
     host.venv.pip(
         "install", "--no-compile", "--force-reinstall", downloads.frontend_wheel("1.23.0")
     )
-    assert "lacks patches" in host.venv.evaluate(REPORT)["reason"]
+    reason = host.venv.evaluate(REPORT)["reason"]
+    assert "lacks patches" in reason and "--find-links" in reason
+    doctor = host.tool("doctor", "--root", host.venv.site / "tinynn", cwd=host.base, code=1).stdout
+    assert "pin: 1.23.0, from" in doctor and "lacks patches" in doctor
 
 
 @pytest.mark.parametrize("editable", [[], ["-e"]])
@@ -196,6 +199,15 @@ def test_requirements_in_setup_cfg_are_kept(by_version, our_wheels, value):
 def test_only_a_throwaway_environment_counts_as_isolation(monkeypatch, prefix, isolated):
     monkeypatch.setattr(sys, "prefix", prefix)
     assert _delivery.is_isolated() is isolated
+
+
+def test_a_runtime_copy_cannot_be_left_out_of_the_build(by_version, our_wheels):
+    host = adopt(by_version, our_wheels)
+    run("cudnn-vendor", "init", "--copy-runtime", "tinynn", cwd=host.root, env=host.env())
+    build = (host.venv.python, "setup.py", "build_py")
+    assert 'Add "tinynn._cudnn_vendor"' in run(*build, cwd=host.root, env=host.env(), code=1).stderr
+    replace(host.root / "setup.py", '["tinynn"]', '["tinynn", "tinynn._cudnn_vendor"]')
+    run(*build, cwd=host.root, env=host.env())
 
 
 def test_a_requirement_that_contradicts_the_pin_is_refused(by_version, our_wheels):

@@ -532,3 +532,10 @@ def test_the_shim_needs_no_package_at_all_for_plain_versions(tmp_path, user):
     bare = Venv(tmp_path / "bare").link(downloads.frontend("1.23.0"))
     (bare.site / "cudnn_vendor").symlink_to(user.site / "cudnn_vendor")
     assert ask(bare, "gates()") == NO_BACKEND
+    for text in ask(bare, "supports('==1.23.*').reason, failure(cudnn_frontend_version)['text']"):
+        assert "pip install packaging" in text
+
+
+@pytest.mark.parametrize("slip", ["91200", "9.12", "'9.12'", "'>=91200'", "'>=9,<100000'"])
+def test_a_version_in_a_specifiers_place_is_pointed_out(user, slip):
+    assert 'such as ">=9.12"' in ask(user, f"supports(backend={slip}).reason")

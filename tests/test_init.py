@@ -1,5 +1,7 @@
 """Setting a framework up: init, the copied runtime, and headers for CMake."""
 
+import shutil
+
 import pytest
 
 import downloads
@@ -52,6 +54,10 @@ def test_a_copied_runtime_stands_alone_and_check_sees_it_drift(by_version):
     assert "pins 1.23.0" in reason
     replace(by_version.root / "mine/_cudnn_vendor/_log.py", "once", "twice")
     assert "in _log.py" in by_version.tool("check", "--no-installed", code=1).stdout
+    shutil.rmtree(by_version.root / "mine/_cudnn_vendor")
+    assert "is missing" in by_version.tool("check", "--no-installed", code=1).stdout
+    by_version.tool("init", "--offline")
+    assert "has no hashes" in by_version.tool("check", "--no-installed").stdout
 
 
 @pytest.mark.parametrize("pin", ["checkout", "published"])

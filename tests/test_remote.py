@@ -57,6 +57,11 @@ def test_a_folder_is_read_only_unless_pushing(warm):
     assert list((warm.base / "shared").iterdir()) == []
 
 
+def test_a_push_that_does_nothing_says_so(by_version):
+    assert "no `remote-cache` is set" in by_version.tool("wheel", "--push").stderr
+    assert "nothing is pushed" in by_version.tool("wheel", "--push", "--remote-cache", "r").stderr
+
+
 def test_a_folder_serves_the_same_wheel_and_python_edits_too(pushed):
     assert pushed.wheel("--offline").read_bytes() == pushed.built
     shutil.rmtree(pushed.cache)

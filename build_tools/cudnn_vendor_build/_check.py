@@ -39,6 +39,9 @@ def of_source(source: Source) -> Iterator[Finding]:
         yield problem("lock", "the checkout's content is not the lock's", f"Restore it. Or: {_PIN}")
     elif lock.patches != source.record()["patches"]:
         yield problem("lock", "the patches are not those that the lock records", _PIN)
+    elif lock.release and not lock.wheels:
+        remedy = f"Run `{COMMAND} pin` without --offline."
+        yield note("lock", "agrees, but has no hashes to check a published wheel by", remedy)
     else:
         yield ok("lock", f"agrees, and has hashes of {len(lock.wheels)} published wheels")
 
@@ -55,11 +58,13 @@ def _patches(source: Source) -> Iterator[Finding]:
 
 def _copy(settings: Settings) -> Iterator[Finding]:
     if folder := settings.runtime_copy:
-        if names := _runtime_copy.drift(folder):
+        if not folder.exists():
+            yield problem("runtime copy", f"{folder} is missing", f"Run `{COMMAND} init`.")
+        elif names := _runtime_copy.drift(folder):
             yield problem(
                 "runtime copy",
                 f"{folder} differs from this cudnn-vendor's shim in {', '.join(names)}",
-                f"Delete that folder, and run `{COMMAND} init --copy-runtime {folder.parent}`.",
+                f"Delete that folder, and run `{COMMAND} init`.",
             )
         else:
             yield ok("runtime copy", f"{folder} is up to date")

@@ -22,7 +22,7 @@ _MARK = "cudnn-vendor:"
 
 def run(settings: Settings, python: Interpreter, gpu: bool) -> list[Finding]:
     facts, result = _probe(settings, python, gpu)
-    findings = [_pin(settings)]
+    findings = [_pin(settings, facts.get("info", {}).get("pin"))]
     if info := facts.get("info"):
         findings += [*_frontend(info), *_libraries(info, facts)]
     findings += _environment(settings, python)
@@ -66,11 +66,14 @@ def _probe(
     return facts, result._replace(data="\n".join(others).encode())
 
 
-def _pin(settings: Settings) -> Finding:
+def _pin(settings: Settings, recorded: dict[str, Any] | None) -> Finding:
     try:
         source = _source.resolve(settings, describe=True)
     except SettingsError as error:
-        return note("pin", f"none, so any version is accepted: {error.cause}")
+        if recorded:
+            return ok("pin", f"{recorded['version']}, from {recorded['place']}")
+        remedy = "To check against an installed framework, give its package's folder as --root."
+        return note("pin", f"none, so any version is accepted: {error.cause}", remedy)
     except SourceError as error:
         return of_error("pin", error)._replace(exit_code=1)
     patches = "".join(f", {patch.name}" for patch in source.patches)

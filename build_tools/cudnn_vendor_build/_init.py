@@ -28,13 +28,18 @@ _FORWARDER = Path(__file__).parent / "_data" / "forwarder.txt"
 def run(settings: Settings, package: str | None) -> list[Path]:
     """Return the files that were written."""
     root = settings.root
-    copy = _copy_folder(root, package) if package else None
+    copy = Path(package, _runtime_copy.FOLDER).resolve() if package else settings.runtime_copy
+    if copy and not (copy.with_name("__init__.py").is_file() and copy.is_relative_to(root)):
+        raise SettingsError(
+            f"{copy.parent} is not a Python package inside {root}",
+            "Give --copy-runtime the folder that holds your framework's __init__.py.",
+        )
     if not settings.source and not settings.version:
         settings = settings._replace(version=_installed_version())
     wanted = {
         "source": settings.source and os.path.relpath(settings.source, root),
         "version": settings.version,
-        "runtime-copy": copy and str(copy.relative_to(root)),
+        "runtime-copy": copy and os.path.relpath(copy, root),
     }
     table = _project.settings_table(str(root))
     if settings.version != table.get("version", settings.version):
@@ -70,16 +75,6 @@ def _forwarder(root: Path) -> dict[Path, bytes]:
     if path.exists() and path.read_bytes() != data:
         _report.warn(f"{path} is not ours, and is kept. Use the `cudnn-vendor` command instead.")
     return {path: data} if path.parent.is_dir() and not path.exists() else {}
-
-
-def _copy_folder(root: Path, package: str) -> Path:
-    folder = Path(package).resolve()
-    if not (folder / "__init__.py").is_file() or not folder.is_relative_to(root):
-        raise SettingsError(
-            f"{package} is not a Python package inside {root}",
-            "Give --copy-runtime the folder that holds your framework's __init__.py.",
-        )
-    return folder / _runtime_copy.FOLDER
 
 
 def _installed_version() -> str:

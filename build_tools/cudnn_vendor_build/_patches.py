@@ -12,7 +12,10 @@ from . import _tree, _unified
 from ._errors import SourceError, bullets, failing_as, suggest
 from ._settings import Settings
 
-_REMAKE = "Make it again with `git diff` or `git format-patch`, inside the frontend's checkout."
+_REMAKE = (
+    "Make it again with `git diff` inside the frontend's checkout, or with `diff -u` of two copies "
+    "of the installed `cudnn` folder."
+)
 _TOP_FOLDERS = ("include", "python", "cmake", "cudnn", *_tree.UNUSED_FOLDERS)
 
 

@@ -16,7 +16,7 @@ from cudnn_vendor import _records
 from . import _disk, _report
 from ._console import Console
 from ._delivery import Delivery
-from ._errors import BuildError, CudnnVendorError, failing_as
+from ._errors import BuildError, CudnnVendorError, SettingsError, failing_as
 
 _BUILDS = ("bdist_wheel", "editable_wheel", "develop", "install", "build_ext")
 
@@ -84,7 +84,13 @@ def _write_records(command: Any, delivery: Delivery) -> None:
     folders = {library.joinpath(*name.split(".")) for name in command.packages or ()}
     # A namespace package is shared with other distributions, so it must not get our record.
     packages = {folder for folder in folders if (folder / "__init__.py").exists()}
+    copy = delivery.settings.runtime_copy
     for folder in packages:
+        if copy and copy.parent.name == folder.name and not (folder / copy.name).exists():
+            name = ".".join([*folder.relative_to(library).parts, copy.name])
+            raise SettingsError(
+                f"the build leaves out {copy}, the copy of the shim", f'Add "{name}" to `packages`.'
+            )
         if packages.isdisjoint(folder.parents):
             _disk.write(folder / _records.BUILD_RECORD, delivery.record())
     if not packages:

@@ -92,7 +92,8 @@ class Source:
         """Why the published wheel's compiled module cannot stand for this source, if it cannot."""
         for patch in self.patches:
             if native := patch.native_files():
-                return f"the patch {patch.name} changes native code ({native[0]})"
+                kind = "a file outside cudnn/" if native[0].endswith(".py") else "native code"
+                return f"the patch {patch.name} changes {kind} ({native[0]})"
         if self.is_release or (self.lock and self.lock.release and self.lock.native == self.native):
             return None
         if native := [name for name in self.edits or () if not _tree.is_python(name)]:
@@ -192,14 +193,19 @@ def not_a_checkout(settings: Settings, folder: Path, lock: _lock.Lock | None) ->
     else:
         remedy = f"Unpack the frontend's source there, from {_UPSTREAM}"
         remedy += f"/archive/{lock.commit or 'v' + lock.version}.tar.gz" if lock else "/releases"
-    if lock and lock.release:
-        remedy += (
-            f"\nOr take the published {lock.version} wheel: pass --prebuilt, "
-            "or set CUDNN_VENDOR_PREBUILT=1."
-        )
-    elif settings.prebuilt:
-        remedy += "\nA published wheel can stand in only when the lock records a release."
+    remedy += _or_published(settings, lock)
     return SourceError(f"the frontend's checkout {folder} is empty", remedy)
+
+
+def _or_published(settings: Settings, lock: _lock.Lock | None) -> str:
+    if lock and lock.release:
+        return (
+            f"\nEvery command but `pin` can use the published {lock.version} wheel instead: pass "
+            "--prebuilt, or set CUDNN_VENDOR_PREBUILT=1."
+        )
+    if settings.prebuilt:
+        return "\nA published wheel can stand in only when the lock records a release."
+    return ""
 
 
 def _initialise(settings: Settings, folder: Path) -> None:
@@ -211,7 +217,8 @@ def _initialise(settings: Settings, folder: Path) -> None:
         if result.code:
             raise SourceError(
                 f"`git {_process.pasteable(command)}` failed:{result.tail()}",
-                not_a_checkout(settings, folder, _lock.read(settings.root)).remedy,
+                "Check your network, and the submodule's URL."
+                + _or_published(settings, _lock.read(settings.root)),
             )
 
 

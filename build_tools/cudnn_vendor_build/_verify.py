@@ -24,7 +24,7 @@ from ._source import Source
 from ._toolchain import buildenv
 from ._wheelhouse import MANIFEST, Wheel
 
-_REMAKE = f"Fetch it again, or make it again with `{COMMAND} release`."
+_REMAKE = f"Fetch it again, or make it again with `{COMMAND} release DIR`."
 
 
 def run(
@@ -111,7 +111,7 @@ def _frontend_faults(wheel: Wheel, source: Source | None, released: bool) -> Ite
 def _pin_fault(wheel: Wheel, source: Source, files: _tree.Files) -> str | None:
     if built := _wheelfile.provenance(wheel.path):
         if wheel.version != source.local_version or built["source"] != source.digest:
-            return f"it is not built from the pinned source and patches, {source.local_version}"
+            return f"it is not built from the pinned source and patches, {source.requirement()}"
         if built["commit"] and source.commit and built["commit"] != source.commit:
             return f"it is built from commit {built['commit']}, not the pinned {source.commit}"
     elif source.requirement() != f"{DISTRIBUTION}=={wheel.version}":
@@ -140,7 +140,7 @@ def _dependencies(wheel: Wheel, frontend: Wheel, wheels: list[Wheel]) -> Iterato
         yield note(
             "requirements",
             f"{wheel.name} needs {', '.join(absent)}, which the wheelhouse lacks",
-            "Add them with --add, or install the wheelhouse with --no-deps.",
+            "Add them with --add. Otherwise users must install them first, and pass --no-deps.",
         )
     pins = [need.specifier for need in needs if canonical(need.name) == DISTRIBUTION]
     records = _wheelfile.read(wheel.path, rf"/{re.escape(_records.BUILD_RECORD)}$")

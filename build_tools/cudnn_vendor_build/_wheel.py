@@ -38,6 +38,8 @@ def export(
 def obtain(settings: Settings, source: Source, python: Interpreter) -> Path:
     """The wheel, in the cache."""
     _say_what_differs(source)
+    if settings.push and not settings.remote_cache:
+        _report.warn("nothing is pushed, since no `remote-cache` is set")
     job = _Job(settings, source, python)
     if settings.prebuilt or not source.checkout:
         obstacle = source.why_not_published_module()
@@ -78,6 +80,8 @@ class _Job:
         wheel = _published.pinned(self.cache, self.python, source, self.settings.offline)
         if source.checkout:
             self._refuse_other_files(wheel)
+        if self.remote and self.settings.push:
+            _report.warn("nothing is pushed: the remote cache holds only modules that we compile")
         if source.is_release and not source.patches:
             return wheel
         name = f"published-{self.stamp}"

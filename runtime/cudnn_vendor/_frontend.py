@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import os
 
-from ._outcomes import FrontendUnavailableError, Verdict, describe, fresh
+from ._outcomes import NO_PACKAGING, FrontendUnavailableError, Verdict, describe, fresh
 from ._turns import turn
 
 TYPE_CHECKING = False
@@ -240,7 +240,10 @@ class Frontend:
 
 def _version(text: str) -> Version:
     with turn:
-        from packaging.version import Version
+        try:
+            from packaging.version import Version
+        except ImportError as error:
+            raise FrontendUnavailableError(NO_PACKAGING) from error
     return Version(text)
 
 

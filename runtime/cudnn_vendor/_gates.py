@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from . import _backend, _copies, _defects, _loader, _log, _pin, _versions
-from ._outcomes import FrontendUnavailableError, describe
+from ._outcomes import NO_PACKAGING, FrontendUnavailableError, describe
 from ._turns import NotNowError
 
 TYPE_CHECKING = False
@@ -103,6 +103,8 @@ def parse(read: Callable[[], T]) -> T:
     except KeyboardInterrupt:
         raise
     except BaseException as error:
+        if type(error) is ModuleNotFoundError and error.name == "packaging":
+            raise _MalformedError(NO_PACKAGING) from error
         raise _MalformedError(f"malformed argument to a cuDNN gate: {describe(error)}") from error
 
 
@@ -175,10 +177,15 @@ def _strings(value: object) -> tuple[str, ...]:
 def _specifiers(value: object) -> tuple[str, ...]:
     if type(value).__name__ == "SpecifierSet":
         value = str(value)
-    specifiers = _strings(value)
+    specifiers = _strings(str(value) if type(value) in (int, float) else value)
     if value is not None and not (specifiers and all(s.strip(", \t\n") for s in specifiers)):
         raise ValueError('an empty specifier; write one such as ">=1.23", or leave it out')
     for specifier in specifiers:
+        for clause in map(str.strip, specifier.split(",")):
+            number = clause.lstrip("<>=!~ ")
+            # As a version, cuDNN's integer 91200 would be greater than every release.
+            if clause[:1].isdigit() or (number.isdigit() and len(number) > 3):
+                raise ValueError(f'{clause!r} is no specifier; write one such as ">=9.12"')
         _versions.satisfies("0", specifier)
     return specifiers
 

@@ -1,5 +1,7 @@
 """How the shim says no: two exceptions and a verdict."""
 
+NO_PACKAGING = "cudnn_vendor needs `packaging` for this. Run `pip install packaging`."
+
 
 class FrontendUnavailableError(ImportError):
     """The frontend, or something asked of it, cannot be used. The message says why."""

@@ -45,8 +45,10 @@ class Pin:
                 requirement += f"=={over}"
             # pip would otherwise say that the requirement is already satisfied.
             force = "" if over is None else "--force-reinstall --no-deps "
-            where = " from your framework's wheelhouse" if "+" in requirement else ""
-            return f"Install it{where} with `pip install {force}'{requirement}'`."
+            if "+" in requirement:  # no index has it
+                command = f"pip install {force}--find-links WHEELHOUSE '{requirement}'"
+                return f"Install it from your framework's wheelhouse with `{command}`."
+            return f"Install it with `pip install {force}'{requirement}'`."
         flags = " --private" if origin in ("private", "in-place") else ""
         if self.record:  # the checkout is empty
             flags += " --prebuilt" if self.record["release"] else " --init"

@@ -66,6 +66,8 @@ def _render(error: Exception, kind: type[CudnnVendorError], verbose: bool) -> co
         remedy = (
             "This is a bug in cudnn-vendor. Run the command with -v, and report what it prints."
         )
+        if isinstance(error, ModuleNotFoundError):
+            remedy = "Install cudnn-vendor again, with its requirements."
         error = kind(f"unexpected {type(error).__name__}: {error}", remedy)
     print(f"error: {error}", file=sys.stderr)
     facts = {"cause": error.cause, "remedy": error.remedy, "exit_code": error.exit_code}

@@ -59,5 +59,7 @@ def init(written: list[Path], root: Path) -> str:
         "\n\nIn setup.py:\n"
         "  from cudnn_vendor_build.hooks import setup_kwargs\n"
         "  setup(**setup_kwargs(...))  # around the arguments that you have\n"
-        'In pyproject.toml, add "cudnn-vendor" to the build requirements.'
+        "In pyproject.toml, among what you have:\n"
+        "  [build-system]\n"
+        '  requires = ["setuptools", "cudnn-vendor"]'
     )
