@@ -12,6 +12,8 @@ _SIGNATURES = {
     r"No space left on device|Disk quota exceeded|File size limit exceeded|File too large": (
         "The disk is full. Free some space (`cudnn-vendor cache prune --all`), or move `cache-dir`."
     ),
+    r"No usable temporary directory": "No space left, or no permission, in any temporary folder. "
+    "Free some space, or set TMPDIR.",
     r"\[-Werror": "A warning was fatal. The `fast` profile lets warnings pass.",
     r"Failed to clone|Could not resolve host": "This tree downloads something that we do not "
     "supply. Give it a route, or set CMake's FETCHCONTENT_SOURCE_DIR_<NAME> in a toolchain file.",
