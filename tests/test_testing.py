@@ -4,6 +4,7 @@ import copy
 import logging
 import pickle
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from hypothesis import given
@@ -13,6 +14,7 @@ from packaging.version import Version
 
 import cudnn_vendor as shim
 import downloads
+from cudnn_vendor._turns import turn
 from cudnn_vendor.testing import fake_frontend, requires_frontend
 
 
@@ -53,6 +55,16 @@ def test_faking_around_a_real_nanobind_build_does_not_abort(user):
     """)
         == ["1.0.0", "1.35.1"] * 2
     )
+
+
+def test_a_known_version_does_not_wait_for_another_threads_first_call():
+    def versions():
+        return str(shim.cudnn_frontend_version()), str(shim.cudnn_backend_version())
+
+    with fake_frontend(), ThreadPoolExecutor(1) as other:
+        assert versions() == ("1.23.0", "9.12.0")
+        with turn:  # the timeout is only so that a failure ends
+            assert other.submit(versions).result(30) == ("1.23.0", "9.12.0")
 
 
 def test_the_ways_to_write_a_version():

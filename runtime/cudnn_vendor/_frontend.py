@@ -29,6 +29,7 @@ NO_DEFAULT: Any = object()
 _YES = Verdict()
 _UNHASHABLE = (list, set)
 memos: dict[str | None, dict[Any, Any]] = {}  # by owner, so that all of them can be reset
+_parsed: dict[str, Version] = {}
 
 
 def _constant(gate: F) -> F:
@@ -68,6 +69,8 @@ class Frontend:
 
     def cudnn_backend_version(self) -> Version:
         """The version of the libcudnn that the frontend uses. It needs no GPU."""
+        if version := self._memo.get("backend"):
+            return _version(version)
         with turn:
             from . import _gates
 
@@ -239,12 +242,14 @@ class Frontend:
 
 
 def _version(text: str) -> Version:
-    with turn:
-        try:
-            from packaging.version import Version
-        except ImportError as error:
-            raise FrontendUnavailableError(NO_PACKAGING) from error
-    return Version(text)
+    if text not in _parsed:
+        with turn:
+            try:
+                from packaging.version import Version
+            except ImportError as error:
+                raise FrontendUnavailableError(NO_PACKAGING) from error
+        _parsed[text] = Version(text)
+    return _parsed[text]
 
 
 def _freeze(parameters: Any) -> object:
