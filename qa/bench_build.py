@@ -9,20 +9,20 @@ import time
 from itertools import count
 from pathlib import Path
 
+from cudnn_vendor._project import DEFAULT_SOURCE
 from cudnn_vendor_build import _compile, _disk, _interpreter, _settings, _source, _stage, _tree
 from cudnn_vendor_build._cache import Cache
 from cudnn_vendor_build._toolchain import assemble, jobs
 from timing import REPOSITORY, in_turn, row, run
 
 TOOL = ("-m", "build_tools.cudnn_frontend")
-CHECKOUT = "3rdparty/cudnn-frontend"
 
 
 def copy_project(checkout: Path, folder: Path) -> Path:
     """A host with the checkout as its submodule, so that git's work is timed too."""
     run("git", "init", "-q", folder)
-    run("git", "clone", "-q", checkout, folder / CHECKOUT)
-    run("git", "add", CHECKOUT, cwd=folder)
+    run("git", "clone", "-q", checkout, folder / DEFAULT_SOURCE)
+    run("git", "add", DEFAULT_SOURCE, cwd=folder)
     return folder
 
 
@@ -43,7 +43,7 @@ def cold(checkout: Path, work: Path) -> None:
     del env["CMAKE_BUILD_PARALLEL_LEVEL"]
     pip = (sys.executable, "-m", "pip", "--python", toolchain.environment.python.executable)
     options = ("--no-build-isolation", "--no-deps", "--wheel-dir", work / "pip")
-    peer = run(*pip, "wheel", *options, root / CHECKOUT, env=env)
+    peer = run(*pip, "wheel", *options, root / DEFAULT_SOURCE, env=env)
 
     cores = jobs.cores()
     row(
@@ -96,7 +96,7 @@ def install(checkout: Path, work: Path) -> None:
         return removed() + ours(*shared)
 
     def edited() -> float:
-        with open(root / CHECKOUT / "python/cudnn/graph.py", "a") as file:
+        with open(root / DEFAULT_SOURCE / "python/cudnn/graph.py", "a") as file:
             file.write(f"# {next(edits)}\n")
         return ours()
 

@@ -1,5 +1,6 @@
 """A host project around the miniature, with its own git repositories, environment and cache."""
 
+import http.server
 import json
 import os
 import re
@@ -9,8 +10,11 @@ import subprocess
 import sys
 import sysconfig
 import textwrap
+import threading
 import venv
 import zipfile
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import downloads
@@ -110,6 +114,23 @@ def rezip(wheel, destination, change):
         for name, data in files.items():
             archive.writestr(name, data)
     return destination
+
+
+@contextmanager
+def serving(folder, admits=lambda headers: True, refusal=403):
+    """Serve a folder over HTTP on loopback, and yield the server's host and port."""
+
+    class Handler(http.server.SimpleHTTPRequestHandler):
+        def do_GET(self):
+            return super().do_GET() if admits(self.headers) else self.send_error(refusal)
+
+    handler = partial(Handler, directory=folder)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield f"127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
 
 
 class Venv:

@@ -1,17 +1,14 @@
 """pip and uv as people configure them."""
 
 import base64
-import functools
-import http.server
 import os
 import shutil
 import sys
-import threading
 
 import pytest
 
 import downloads
-from projects import Venv, replace, run, write
+from projects import Venv, replace, run, serving, write
 
 
 @pytest.fixture
@@ -58,12 +55,7 @@ def test_find_links_may_be_relative(by_version):
 
 
 def test_an_index_whose_password_is_in_a_keyring(by_version):
-    class Guarded(http.server.SimpleHTTPRequestHandler):
-        def do_GET(self):
-            if self.headers["Authorization"] == "Basic " + base64.b64encode(b"me:word").decode():
-                return super().do_GET()
-            self.send_error(401)
-
+    login = "Basic " + base64.b64encode(b"me:word").decode()
     write(
         by_version.venv.site / "keyring.py",
         """
@@ -71,13 +63,8 @@ def test_an_index_whose_password_is_in_a_keyring(by_version):
         def get_credential(url, name): return SimpleNamespace(username="me", password="word")
         """,
     )
-    handler = functools.partial(Guarded, directory=downloads.LINKS)
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        done = by_version.tool(
-            "wheel", code=None, PIP_FIND_LINKS=f"http://127.0.0.1:{server.server_port}/"
-        )
-        server.shutdown()
+    with serving(downloads.LINKS, lambda sent: sent["Authorization"] == login, 401) as server:
+        done = by_version.tool("wheel", code=None, PIP_FIND_LINKS=f"http://{server}/")
     assert "1.23.0" in done.stdout, done.stderr
 
 

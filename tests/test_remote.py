@@ -1,17 +1,14 @@
 """The shared cache: a folder, and S3 and HTTP servers on loopback."""
 
-import functools
 import hashlib
-import http.server
 import json
 import shutil
 import socket
-import threading
 
 import pytest
 
 from cudnn_vendor_build import _wheelfile
-from projects import replace
+from projects import replace, serving
 
 
 @pytest.fixture
@@ -80,28 +77,17 @@ def test_s3_round_trip(warm, s3):
 
 
 def test_http_is_read_and_its_credentials_appear_nowhere(pushed):
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=pushed.base)
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        url = f"http://me:s3cret@127.0.0.1:{server.server_port}/shared?token=s3cret"
+    with serving(pushed.base) as server:
+        url = f"http://me:s3cret@{server}/shared?token=s3cret"
         done = pushed.tool("install", "-v", "--json", "--remote-cache", url)
-        server.shutdown()
     assert pushed.compiles() == []
     assert "s3cret" not in done.output + json.dumps(pushed.provenance())
 
 
 def test_the_users_fsspec_settings_are_kept(pushed):
-    class Guarded(http.server.SimpleHTTPRequestHandler):
-        def do_GET(self):
-            return super().do_GET() if self.headers["X-Team"] else self.send_error(403)
-
-    handler = functools.partial(Guarded, directory=pushed.base)
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        url = f"http://127.0.0.1:{server.server_port}/shared"
-        settings = json.dumps({"client_kwargs": {"headers": {"X-Team": "ours"}}})
-        pushed.wheel("--remote-cache", url, FSSPEC_HTTP=settings)
-        server.shutdown()
+    settings = json.dumps({"client_kwargs": {"headers": {"X-Team": "ours"}}})
+    with serving(pushed.base, lambda headers: headers["X-Team"]) as server:
+        pushed.wheel("--remote-cache", f"http://{server}/shared", FSSPEC_HTTP=settings)
     assert pushed.compiles() == []
 
 

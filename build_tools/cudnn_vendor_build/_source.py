@@ -168,14 +168,14 @@ def read(settings: Settings, lock: _lock.Lock | None, describe: bool = False) ->
         return Source(_tree.version(files, folder), patches, lock, folder, files)
     if _is_empty(folder) and lock and (describe or (settings.prebuilt and lock.release)):
         return Source(lock.version, patches, lock)
-    raise not_a_checkout(settings, folder, lock)
+    raise _not_a_checkout(settings, folder, lock)
 
 
 def _is_empty(folder: Path) -> bool:
     return not folder.is_dir() or not any(_tree.is_input(p.name) for p in folder.iterdir())
 
 
-def not_a_checkout(settings: Settings, folder: Path, lock: _lock.Lock | None) -> SourceError:
+def _not_a_checkout(settings: Settings, folder: Path, lock: _lock.Lock | None) -> SourceError:
     if not _is_empty(folder):
         missing = [name for name in CHECKOUT_FILES if not (folder / name).is_file()]
         return SourceError(

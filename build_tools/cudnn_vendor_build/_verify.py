@@ -7,6 +7,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from packaging.requirements import InvalidRequirement, Requirement
 
@@ -104,12 +105,14 @@ def _frontend_faults(wheel: Wheel, source: Source | None, released: bool) -> Ite
         yield "it has a local version, but no provenance"
     elif built and built["edited"]:
         yield "it was built from uncommitted edits"
-    if source and (fault := _pin_fault(wheel, source, files)):
+    if source and (fault := _pin_fault(wheel, built, source, files)):
         yield fault
 
 
-def _pin_fault(wheel: Wheel, source: Source, files: _tree.Files) -> str | None:
-    if built := _wheelfile.provenance(wheel.path):
+def _pin_fault(
+    wheel: Wheel, built: dict[str, Any] | None, source: Source, files: _tree.Files
+) -> str | None:
+    if built:
         if wheel.version != source.local_version or built["source"] != source.digest:
             return f"it is not built from the pinned source and patches, {source.requirement()}"
         if built["commit"] and source.commit and built["commit"] != source.commit:
