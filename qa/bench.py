@@ -12,7 +12,8 @@ from pathlib import Path
 
 import bench_build
 import bench_runtime
-from cudnn_vendor_build import CudnnVendorError, _settings, _source
+from cudnn_vendor_build import CudnnVendorError, _settings
+from cudnn_vendor_build._source import pinned
 
 PARTS = {
     "cold": bench_build.cold,
@@ -32,7 +33,7 @@ def main() -> None:
     if unknown := set(arguments.parts) - set(PARTS):
         parser.error(f"unknown parts: {', '.join(unknown)}")
     try:
-        source = _source.resolve(_settings.load(arguments.root, {}))
+        source = pinned.resolve(_settings.load(arguments.root, {}))
     except CudnnVendorError as error:
         raise SystemExit(f"error: {error}") from None
     if not source.checkout or not source.commit:

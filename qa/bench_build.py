@@ -10,9 +10,11 @@ from itertools import count
 from pathlib import Path
 
 from cudnn_vendor._project import DEFAULT_SOURCE
-from cudnn_vendor_build import _compile, _disk, _interpreter, _settings, _source, _stage, _tree
-from cudnn_vendor_build._cache import Cache
-from cudnn_vendor_build._toolchain import assemble, jobs
+from cudnn_vendor_build import _settings
+from cudnn_vendor_build._compile import assemble, builder, jobs, stage
+from cudnn_vendor_build._source import pinned, trees
+from cudnn_vendor_build._store.cache import Cache
+from cudnn_vendor_build._system import disk, interpreter
 from timing import REPOSITORY, in_turn, row, run
 
 TOOL = ("-m", "build_tools.cudnn_frontend")
@@ -29,8 +31,8 @@ def copy_project(checkout: Path, folder: Path) -> Path:
 def _prepared(checkout: Path, folder: Path) -> tuple[Path, assemble.Toolchain]:
     """A project whose cache holds the headers and build tools, and no build."""
     settings = _settings.load(copy_project(checkout, folder), {"cache_dir": folder / "cache"})
-    files = _source.resolve(settings).files
-    return folder, assemble.prepare(settings, files, _interpreter.inspect(), Cache(settings))
+    files = pinned.resolve(settings).files
+    return folder, assemble.prepare(settings, files, interpreter.inspect(), Cache(settings))
 
 
 def cold(checkout: Path, work: Path) -> None:
@@ -39,7 +41,7 @@ def cold(checkout: Path, work: Path) -> None:
 
     # pip gets the same tools and headers, ready made, and keeps the frontend's own settings.
     (work / "pip").mkdir()
-    env = _compile._environment(work / "pip", toolchain, _compile.Split("upstream"))
+    env = builder._environment(work / "pip", toolchain, builder.Split("upstream"))
     del env["CMAKE_BUILD_PARALLEL_LEVEL"]
     pip = (sys.executable, "-m", "pip", "--python", toolchain.environment.python.executable)
     options = ("--no-build-isolation", "--no-deps", "--wheel-dir", work / "pip")
@@ -67,7 +69,7 @@ def identical(checkout: Path, work: Path) -> None:
             root, _ = _prepared(checkout, work / f"{name} project")
             run(sys.executable, *TOOL, "wheel", work / name, "--cache-dir", "cache", cwd=root)
             os.umask(old)
-        digests.append(_disk.sha256(next((work / name).glob("*.whl"))))
+        digests.append(disk.sha256(next((work / name).glob("*.whl"))))
     verdict = "identical" if len(set(digests)) == 1 else "DIFFERENT"
     print(f"| builds from two folders | {digests[0]:.12} | {digests[1]:.12} | {verdict} | |")
 
@@ -112,18 +114,18 @@ def install(checkout: Path, work: Path) -> None:
 
 
 def scaling(checkout: Path, work: Path) -> None:
-    files = _tree.read(checkout)
-    _disk.write_tree(work / "one", files)
-    _disk.write_tree(
+    files = trees.read(checkout)
+    disk.write_tree(work / "one", files)
+    disk.write_tree(
         work / "ten", {f"copy{n}/{name}": files[name] for n in range(10) for name in files}
     )
 
     def hash_and_stage(name: str) -> float:
         shutil.rmtree(work / "source", ignore_errors=True)
         start = time.process_time()
-        tree = _tree.read(work / name)
-        _tree.digests(tree)
-        _stage.source(work, tree, merged=True)
+        tree = trees.read(work / name)
+        trees.digests(tree)
+        stage.source(work, tree, merged=True)
         return time.process_time() - start
 
     ten, one = in_turn(7, lambda: hash_and_stage("ten"), lambda: hash_and_stage("one"))

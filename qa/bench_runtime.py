@@ -15,7 +15,9 @@ import packaging
 
 import cudnn_vendor_build
 from bench_build import copy_project
-from cudnn_vendor_build import _delivery, _disk, _settings
+from cudnn_vendor_build import _settings
+from cudnn_vendor_build._integrations import delivery
+from cudnn_vendor_build._system import disk
 from timing import REPOSITORY, in_turn, row, run
 
 _ONCE = "import time; start = time.perf_counter()\n{}\nprint(1e3 * (time.perf_counter() - start))"
@@ -54,8 +56,8 @@ def runtime(checkout: Path, work: Path) -> None:
     site = _unpack(root, work, next(work.glob("bare/lib/*/site-packages")))
     for package in (REPOSITORY / "runtime/cudnn_vendor", Path(packaging.__file__).parent):
         shutil.copytree(package, site / package.name)
-    record = _delivery.Delivery(_settings.load(root, {}), root).record()
-    _disk.write_tree(site / "installed", {"cudnn-frontend.json": record})
+    record = delivery.Delivery(_settings.load(root, {}), root).record()
+    disk.write_tree(site / "installed", {"cudnn-frontend.json": record})
     run(python, "-m", "compileall", "-q", site)
 
     def script(folder: Path, code: str) -> list[float]:

@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable
 
 from cudnn_vendor import Frontend, _driver
-from cudnn_vendor_build._probes import graphs
+from cudnn_vendor_build._system.probes import graphs
 
 CALLS, ROUNDS = 200, 150
 

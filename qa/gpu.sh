@@ -17,6 +17,6 @@ for wheel in "$@"; do
   # An empty folder as the root means no pin, so any version can be tried.
   run=(env "CUDNN_VENDOR_ROOT=$site" "PYTHONPATH=$site${PYTHONPATH:+:$PYTHONPATH}" "$python" -m)
   "${run[@]}" cudnn_vendor_build doctor --gpu || status=1
-  "${run[@]}" pytest -q -m "gpu or torch" tests/test_gpu.py tests/test_torch.py || status=1
+  "${run[@]}" pytest -q -m "gpu or torch" tests/runtime/test_gpu.py tests/runtime/test_torch.py || status=1
 done
 exit $status

@@ -14,8 +14,10 @@ import cudnn_vendor
 import cudnn_vendor_build
 import downloads
 from cudnn_vendor import testing
-from cudnn_vendor_build import _lock, _settings, _wheelhouse, hooks
+from cudnn_vendor_build import _settings, hooks
 from cudnn_vendor_build._cli import parser
+from cudnn_vendor_build._commands import wheelhouse
+from cudnn_vendor_build._source import lockfile
 from projects import SUFFIX, replace, write
 
 SAMPLES = Path(__file__).parent / "samples"
@@ -92,18 +94,18 @@ def test_imports_run_one_way(package):
 
 
 def test_a_stored_lock_opens_whole():
-    assert _lock.read(SAMPLES / "1").encode() == (SAMPLES / "1/cudnn-frontend.lock").read_bytes()
+    assert lockfile.read(SAMPLES / "1").encode() == (SAMPLES / "1/cudnn-frontend.lock").read_bytes()
 
 
 def test_a_stored_manifest_is_what_is_written_today():
     stored = (SAMPLES / "1/manifest.json").read_bytes()
     wheels = [
-        _wheelhouse.Wheel(
+        wheelhouse.Wheel(
             Path(each["file"]), each["name"], each["version"], frozenset(), each["sha256"]
         )
         for each in json.loads(stored)["wheels"]
     ]
-    for name, data in _wheelhouse.index_files(wheels).items():
+    for name, data in wheelhouse.index_files(wheels).items():
         assert data == (SAMPLES / "1" / name).read_bytes()
 
 

@@ -13,17 +13,11 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from cudnn_vendor import _git, _records, _versions
-from cudnn_vendor_build import (
-    CudnnVendorError,
-    _interpreter,
-    _key,
-    _patches,
-    _report,
-    _settings,
-    _tree,
-    _unified,
-)
-from cudnn_vendor_build._source import Source
+from cudnn_vendor_build import CudnnVendorError, _settings
+from cudnn_vendor_build._compile import keys
+from cudnn_vendor_build._source import patching, trees, unified
+from cudnn_vendor_build._source.pinned import Source
+from cudnn_vendor_build._system import interpreter, report
 from projects import ANSWER_PATCH, GREETING_PATCH, MINIATURE, REPOSITORY, git
 
 NUMBERS = st.lists(st.integers(0, 3), min_size=1, max_size=4).map(lambda n: ".".join(map(str, n)))
@@ -37,8 +31,8 @@ JSON = st.recursive(
     max_leaves=3,
 )
 LINES = st.lists(st.sampled_from(["a", "b", "", " ", "-- a", "++ b", "@@ x", "\\", "\f", "\u00e9"]))
-FILES = _tree.read(MINIATURE)
-PYTHON = _interpreter.inspect()
+FILES = trees.read(MINIATURE)
+PYTHON = interpreter.inspect()
 
 
 @given(VERSIONS, st.lists(CLAUSES, min_size=1, max_size=3).map(",".join))
@@ -66,10 +60,10 @@ def test_a_diff_turns_the_old_text_into_the_new_and_back(old, new, context):
     assume(old != new)
     old, new = ([line + "\n" for line in lines] for lines in (old, new))
     text = "".join(difflib.unified_diff(old, new, "a/x", "b/x", n=context))
-    (change,) = _unified.parse(text.encode())
+    (change,) = unified.parse(text.encode())
     before, after = "".join(old).encode(), "".join(new).encode()
-    assert _unified.apply(before, change.hunks) == after
-    assert _unified.apply(after, change.reversed().hunks) == before
+    assert unified.apply(before, change.hunks) == after
+    assert unified.apply(after, change.reversed().hunks) == before
 
 
 @given(st.data())
@@ -81,7 +75,7 @@ def test_a_mangled_patch_is_applied_or_refused_but_never_crashes(data):
         text[:at] + data.draw(st.binary(max_size=3)) + text[at + data.draw(st.integers(0, 40)) :]
     )
     try:
-        assert _patches.apply(FILES, (_patches.parse("x", mangled, ""),)) != FILES
+        assert patching.apply(FILES, (patching.parse("x", mangled, ""),)) != FILES
     except CudnnVendorError as error:
         assert error.exit_code == 3 and error.remedy
 
@@ -109,14 +103,14 @@ def test_any_setting_is_accepted_or_refused_by_name(key, value):
 
 @given(st.text("ab:@%!$", min_size=1))
 def test_a_password_is_always_hidden(password):
-    hidden = _report.redact(f"see https://me:{password}@host/x?sig={password} now")
+    hidden = report.redact(f"see https://me:{password}@host/x?sig={password} now")
     assert hidden == "see https://****@host/x?**** now"
 
 
 def key(files=FILES, patches=(), python=PYTHON, profile="fast", folder="/a", **variables):
-    parsed = tuple(_patches.parse("x", text.encode(), text) for text in patches)
+    parsed = tuple(patching.parse("x", text.encode(), text) for text in patches)
     with mock.patch.object(os, "environ", variables):
-        return _key.compute(Source("1.23.0", parsed, None, Path(folder), files), python, profile)
+        return keys.compute(Source("1.23.0", parsed, None, Path(folder), files), python, profile)
 
 
 @given(
@@ -130,7 +124,7 @@ def test_any_change_to_a_file_changes_the_key(name, change, data):
         moved = name.replace(".", "x.")
         files.update({name: FILES[name] + data} if change == "edit" else {moved: FILES[name]})
     assert key(files).whole != key().whole
-    assert (key(files).native == key().native) == _tree.is_python(name)
+    assert (key(files).native == key().native) == trees.is_python(name)
 
 
 def test_each_other_input_changes_the_key(tmp_path, monkeypatch):
@@ -146,7 +140,7 @@ def test_each_other_input_changes_the_key(tmp_path, monkeypatch):
     ]
     python_patch = key(patches=[GREETING_PATCH])
     assert python_patch.native == key().native and python_patch.whole != key().whole
-    monkeypatch.setattr(_key, "RECIPE", 0)
+    monkeypatch.setattr(keys, "RECIPE", 0)
     changed.append(key())
     assert len({each.whole for each in changed}) == len({each.native for each in changed}) == 11
 

@@ -10,12 +10,13 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from . import _settings, _source
-from ._errors import BuildError as _BuildError
-from ._errors import CudnnVendorError
-from ._errors import InstallError as _InstallError
-from ._errors import SourceError as _SourceError
-from ._errors import failing_as as _failing_as
+from . import _settings
+from ._source import pinned
+from ._system.errors import BuildError as _BuildError
+from ._system.errors import CudnnVendorError
+from ._system.errors import InstallError as _InstallError
+from ._system.errors import SourceError as _SourceError
+from ._system.errors import failing_as as _failing_as
 
 __all__ = [
     "CudnnVendorError",
@@ -32,22 +33,22 @@ _Place = str | os.PathLike[str]
 @_failing_as(_SourceError)
 def pinned_version(root: _Place | None = None, **settings: object) -> str:
     """The pinned version, such as "1.23.0"."""
-    return _source.resolve(_settings.load(root, settings), describe=True).version
+    return pinned.resolve(_settings.load(root, settings), describe=True).version
 
 
 @_failing_as(_SourceError)
 def requirement(root: _Place | None = None, **settings: object) -> str:
     """The line for a framework's dependencies, which only the pinned frontend satisfies."""
-    return _source.resolve(_settings.load(root, settings), describe=True).requirement()
+    return pinned.resolve(_settings.load(root, settings), describe=True).requirement()
 
 
 @_failing_as(_SourceError)
 def include_dir(root: _Place | None = None, **settings: object) -> Path:
     """The folder of the pinned, patched C++ headers. Nothing is compiled."""
-    from . import _headers
+    from ._wheel import includes
 
     chosen = _settings.load(root, settings)
-    return _headers.include_dir(chosen, _source.resolve(chosen))
+    return includes.include_dir(chosen, pinned.resolve(chosen))
 
 
 @_failing_as(_BuildError)
@@ -59,10 +60,11 @@ def build_wheel(
     **settings: object,
 ) -> Path:
     """Put the pinned frontend's wheel in `directory`, and return its path."""
-    from . import _interpreter, _wheel
+    from ._system import interpreter
+    from ._wheel import obtain
 
     chosen = _settings.load(root, settings)
-    return _wheel.export(chosen, _source.resolve(chosen), _interpreter.inspect(python), directory)
+    return obtain.export(chosen, pinned.resolve(chosen), interpreter.inspect(python), directory)
 
 
 @_failing_as(_InstallError)
@@ -77,10 +79,11 @@ def install(
     **settings: object,
 ) -> Path:
     """Install the pinned frontend unless it is already there, and return its package folder."""
-    from . import _install, _interpreter
+    from ._install import ensure
+    from ._system import interpreter
 
     chosen = _settings.load(root, settings)
-    target = _interpreter.inspect(python)
-    source = _source.resolve(chosen, init=init)
-    outcome = _install.run(chosen, source, target, force=force, private=private, no_deps=no_deps)
+    target = interpreter.inspect(python)
+    source = pinned.resolve(chosen, init=init)
+    outcome = ensure.run(chosen, source, target, force=force, private=private, no_deps=no_deps)
     return outcome.folder

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 from cudnn_vendor import _project, _records, _versions
 
-from . import _report
-from ._errors import SettingsError, failing_as, suggest
+from ._system import report
+from ._system.errors import SettingsError, failing_as, suggest
 
 
 class Settings(NamedTuple):
@@ -145,7 +145,7 @@ def _variables() -> dict[str, str]:
     known = {_project.variable(key): key for key in (*PARSERS, "root", "mismatch")}
     for name in os.environ:
         if name.startswith("CUDNN_VENDOR_") and name not in known:
-            _report.warn(f"{name} is not a setting. {suggest(name[13:], known.values())}")
+            report.warn(f"{name} is not a setting. {suggest(name[13:], known.values())}")
     return {key: value for key in PARSERS if (value := os.environ.get(_project.variable(key)))}
 
 

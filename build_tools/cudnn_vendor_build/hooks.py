@@ -6,7 +6,8 @@ import os
 from pathlib import Path
 from typing import Any
 
-from . import _delivery, _settings, _setuptools
+from . import _settings
+from ._integrations import delivery, setuptools
 
 __all__ = ["setup_kwargs"]
 
@@ -18,9 +19,9 @@ def setup_kwargs(*, root: str | os.PathLike[str] | None = None, **kwargs: Any) -
     top-level package a record of the pin, and an sdist the frontend's source. Nothing is compiled
     or downloaded here. `root` defaults to the project around setup.py.
     """
-    with _setuptools.rendering():
+    with setuptools.rendering():
         project = Path.cwd()  # as setuptools itself assumes
-        delivery = _delivery.Delivery(_settings.load(root, {}), project)
-        requirements = delivery.install_requires(kwargs.get("install_requires"))
-    result = {**kwargs, "distclass": _setuptools.distribution(delivery, kwargs.get("distclass"))}
+        plan = delivery.Delivery(_settings.load(root, {}), project)
+        requirements = plan.install_requires(kwargs.get("install_requires"))
+    result = {**kwargs, "distclass": setuptools.distribution(plan, kwargs.get("distclass"))}
     return result if requirements is None else {**result, "install_requires": requirements}

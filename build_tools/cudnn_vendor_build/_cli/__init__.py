@@ -9,9 +9,9 @@ import sys
 from collections.abc import Sequence
 from types import FrameType
 
-from .. import _report
-from .._console import Console
-from .._errors import CudnnVendorError, failing_as
+from .._system import report
+from .._system.console import Console
+from .._system.errors import CudnnVendorError, failing_as
 from . import commands, parser
 
 
@@ -26,7 +26,7 @@ def _terminate(number: int, frame: FrameType | None) -> None:
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = parser.build().parse_args(argv)
     level = (
-        _report.DEBUG if arguments.verbose else _report.WARNING if arguments.quiet else _report.INFO
+        report.DEBUG if arguments.verbose else report.WARNING if arguments.quiet else report.INFO
     )
     console = Console(level)
     signal.signal(signal.SIGTERM, _terminate)
@@ -34,7 +34,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="surrogateescape")  # a path need not be valid UTF-8
     handler, kind = commands.TABLE[arguments.command]
     try:
-        with _report.reporting_to(console), failing_as(kind):
+        with report.reporting_to(console), failing_as(kind):
             output = handler(arguments)
     except KeyboardInterrupt as stop:
         console.clear()
@@ -47,7 +47,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     text = (
         json.dumps(_redacted(output.data), indent=2)
         if arguments.json
-        else _report.redact(output.text)
+        else report.redact(output.text)
     )
     try:
         if text:
@@ -61,7 +61,7 @@ def _render(error: Exception, kind: type[CudnnVendorError], verbose: bool) -> co
     if verbose:
         import traceback
 
-        print(_report.redact("".join(traceback.format_exception(error))), file=sys.stderr)
+        print(report.redact("".join(traceback.format_exception(error))), file=sys.stderr)
     if not isinstance(error, CudnnVendorError):
         remedy = (
             "This is a bug in cudnn-vendor. Run the command with -v, and report what it prints."
@@ -79,4 +79,4 @@ def _redacted(value: object) -> object:
         return {key: _redacted(item) for key, item in value.items()}
     if isinstance(value, list):
         return [_redacted(item) for item in value]
-    return _report.redact(os.fspath(value)) if isinstance(value, (str, os.PathLike)) else value
+    return report.redact(os.fspath(value)) if isinstance(value, (str, os.PathLike)) else value

@@ -7,8 +7,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from .. import _findings, _interpreter, _settings, _source
-from .._errors import BuildError, CudnnVendorError, InstallError, SettingsError, SourceError
+from .. import _settings
+from .._commands import results
+from .._source import pinned
+from .._system import interpreter
+from .._system.errors import BuildError, CudnnVendorError, InstallError, SettingsError, SourceError
 from . import text
 
 
@@ -27,15 +30,15 @@ def _path(path: Path) -> Output:
     return Output({"path": path}, str(path))
 
 
-def _report(findings: list[_findings.Finding]) -> Output:
-    code = _findings.exit_code(findings)
+def _report(findings: list[results.Finding]) -> Output:
+    code = results.exit_code(findings)
     fields = ("topic", "status", "text", "remedy")
     rows = [{field: getattr(finding, field) for field in fields} for finding in findings]
     return Output({"ok": code == 0, "findings": rows}, text.findings(findings), code)
 
 
 def version(arguments: Namespace) -> Output:
-    source = _source.resolve(_load(arguments), describe=True)
+    source = pinned.resolve(_load(arguments), describe=True)
     data = {"version": source.version, "commit": source.commit}
     return Output(
         {**data, "requirement": source.requirement()} if arguments.json else data, source.version
@@ -43,26 +46,26 @@ def version(arguments: Namespace) -> Output:
 
 
 def check(arguments: Namespace) -> Output:
-    from .. import _check
+    from .._commands import check
 
-    python = None if arguments.no_installed else _interpreter.inspect(arguments.python)
-    return _report(_check.run(_load(arguments), python))
+    python = None if arguments.no_installed else interpreter.inspect(arguments.python)
+    return _report(check.run(_load(arguments), python))
 
 
 def wheel(arguments: Namespace) -> Output:
-    from .. import _wheel
+    from .._wheel import obtain
 
-    settings, python = _load(arguments), _interpreter.inspect(arguments.python)
-    return _path(_wheel.export(settings, _source.resolve(settings), python, arguments.folder))
+    settings, python = _load(arguments), interpreter.inspect(arguments.python)
+    return _path(obtain.export(settings, pinned.resolve(settings), python, arguments.folder))
 
 
 def install(arguments: Namespace) -> Output:
-    from .. import _install
+    from .._install import ensure
 
-    settings, python = _load(arguments), _interpreter.inspect(arguments.python)
-    source = _source.resolve(settings, init=arguments.init)
+    settings, python = _load(arguments), interpreter.inspect(arguments.python)
+    source = pinned.resolve(settings, init=arguments.init)
     switches = {name: getattr(arguments, name) for name in ("force", "private", "no_deps")}
-    folder, version, changed = _install.run(settings, source, python, **switches)
+    folder, version, changed = ensure.run(settings, source, python, **switches)
     line = (
         f"{'Installed' if changed else 'Already installed:'} cuDNN frontend {version} in {folder}"
     )
@@ -70,16 +73,16 @@ def install(arguments: Namespace) -> Output:
 
 
 def doctor(arguments: Namespace) -> Output:
-    from .. import _doctor
+    from .._commands import doctor
 
-    python = _interpreter.inspect(arguments.python)
-    return _report(_doctor.run(_load(arguments), python, arguments.gpu))
+    python = interpreter.inspect(arguments.python)
+    return _report(doctor.run(_load(arguments), python, arguments.gpu))
 
 
 def pin(arguments: Namespace) -> Output:
-    from .. import _pin
+    from .._commands import pin
 
-    lock = _pin.run(_load(arguments), arguments.target)
+    lock = pin.run(_load(arguments), arguments.target)
     return Output(
         lock._asdict(), f"Pinned {lock.version}" + (f" at {lock.commit}" if lock.commit else "")
     )
@@ -88,57 +91,57 @@ def pin(arguments: Namespace) -> Output:
 def diff(arguments: Namespace) -> Output:
     import gc
 
-    from .. import _diff
+    from .._commands.diff import compare
 
     gc.disable()  # two thirds of the time would go on rescanning syntax trees that all stay alive
-    result = _diff.run(_load(arguments), arguments.old, arguments.new)
+    result = compare.run(_load(arguments), arguments.old, arguments.new)
     return Output(result, text.diff(result))
 
 
 def headers(arguments: Namespace) -> Output:
-    from .. import _headers
+    from .._wheel import includes
 
     settings = _load(arguments)
-    export = _headers.cmake_dir if arguments.cmake_dir else _headers.include_dir
-    return _path(export(settings, _source.resolve(settings)))
+    export = includes.cmake_dir if arguments.cmake_dir else includes.include_dir
+    return _path(export(settings, pinned.resolve(settings)))
 
 
 def init(arguments: Namespace) -> Output:
-    from .. import _init
+    from .._commands import init
 
     settings = _load(arguments)
-    written = _init.run(settings, arguments.copy_runtime)
+    written = init.run(settings, arguments.copy_runtime)
     return Output({"written": written}, text.init(written, settings.root))
 
 
 def release(arguments: Namespace) -> Output:
-    from .. import _release
+    from .._commands import release
 
-    pythons = [_interpreter.inspect(python) for python in arguments.python or [None]]
+    pythons = [interpreter.inspect(python) for python in arguments.python or [None]]
     added = [Path(path) for path in arguments.add]
-    return _path(_release.run(_load(arguments), Path(arguments.folder), pythons, added))
+    return _path(release.run(_load(arguments), Path(arguments.folder), pythons, added))
 
 
 def verify(arguments: Namespace) -> Output:
-    from .. import _teardown, _verify
+    from .._commands import teardown, verify
 
     if not arguments.path and not arguments.teardown:
         raise SettingsError("there is nothing to verify", "Give a PATH, or --teardown, or both.")
     settings, findings = _load(arguments), []
     path = Path(arguments.path) if arguments.path else None
     if path:
-        pinned = settings.source or settings.version
-        source = _source.resolve(settings, describe=True) if pinned else None
-        findings = _verify.run(
-            settings, source, path, list(map(_interpreter.inspect, arguments.python))
+        is_pinned = settings.source or settings.version
+        source = pinned.resolve(settings, describe=True) if is_pinned else None
+        findings = verify.run(
+            settings, source, path, list(map(interpreter.inspect, arguments.python))
         )
     if arguments.teardown and not any(finding.status == "problem" for finding in findings):
-        findings.append(_teardown.run(settings, path))
+        findings.append(teardown.run(settings, path))
     return _report(findings)
 
 
 def cache_list(arguments: Namespace) -> Output:
-    from .._cache import Cache
+    from .._store.cache import Cache
 
     cache = Cache(_load(arguments))
     items = cache.items()
@@ -147,7 +150,7 @@ def cache_list(arguments: Namespace) -> Output:
 
 
 def cache_prune(arguments: Namespace) -> Output:
-    from .._cache import Cache
+    from .._store.cache import Cache
 
     cache = Cache(_load(arguments))
     removed = cache.prune(0 if arguments.all else cache.limit)

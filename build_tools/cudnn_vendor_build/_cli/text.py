@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .._cache import Item
-    from .._findings import Finding
+    from .._commands.results import Finding
+    from .._store.cache import Item
 
 
 def findings(found: list[Finding]) -> str:

@@ -1,0 +1,141 @@
+"""Assemble a wheelhouse. The folder appears whole and verified, or not at all."""
+
+from __future__ import annotations
+
+import importlib.util
+import os
+import shutil
+import sys
+from pathlib import Path
+
+from cudnn_vendor._project import COMMAND
+
+from .._compile import buildenv
+from .._settings import Settings
+from .._source import pinned
+from .._source.pinned import Source
+from .._store import wheelfile
+from .._store.cache import Cache
+from .._system import disk, interpreter, process, report
+from .._system.errors import (
+    BuildError,
+    CudnnVendorError,
+    SettingsError,
+    SourceError,
+    ToolchainError,
+    bullets,
+    failing_as,
+)
+from .._system.interpreter import Interpreter
+from .._wheel import obtain
+from . import check, verify, wheelhouse
+
+
+@failing_as(BuildError)
+def run(settings: Settings, folder: Path, pythons: list[Interpreter], added: list[Path]) -> Path:
+    folder = folder.resolve()
+    source = pinned.resolve(settings)
+    _refuse_loose_source(settings, source)
+    with failing_as(SettingsError, "Give --add the path of a built wheel."):
+        for path in added:
+            wheelfile.check_record(wheelhouse.describe(path).path)
+    if source.checkout and not (settings.prebuilt and not source.why_not_published_module()):
+        _need_auditwheel()
+
+    cache = Cache(settings)
+    draft = folder.with_name(f".{folder.name}.partial")
+    with cache.lock(f"release-{disk.digest_of(str(folder))[:16]}"):
+        if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+            raise SettingsError(f"{folder} exists, and is not empty", "Remove it, or name another.")
+        try:
+            disk.remove(draft)
+            draft.mkdir(parents=True)
+            for python in {python.suffix: python for python in pythons}.values():
+                _add_frontend(obtain.obtain(settings, source, python), draft, cache)
+            for path in added:
+                if (draft / path.name).exists():
+                    raise SettingsError(f"{path.name} is given twice", "Leave one --add out.")
+                shutil.copyfile(path, draft / path.name)
+            disk.write_tree(draft, wheelhouse.index_files(wheelhouse.wheels_in(draft)))
+            _must_verify(settings, source, draft, pythons)
+            draft.rename(folder)
+        finally:
+            disk.remove(draft)
+    return folder
+
+
+def _refuse_loose_source(settings: Settings, source: Source) -> None:
+    if source.edited:
+        names = ", ".join((source.edits or ["its content is not the lock's"])[:3])
+        raise SourceError(
+            f"the checkout has uncommitted edits ({names}), so nobody could rebuild this release",
+            "Restore the checkout, and carry the change as a patch.",
+        )
+    if settings.allow_unpinned:
+        return
+    if source.checkout and source.edited is None:
+        raise SourceError(
+            "with neither git nor a lock, nothing shows that the checkout is unedited",
+            f"Run `{COMMAND} pin`, or pass --allow-unpinned.",
+        )
+    for finding in check.of_source(source):
+        if finding.exit_code:
+            raise SourceError(finding.text, finding.remedy)
+
+
+def _tool_path() -> str:
+    return buildenv.search_path(interpreter.inspect())
+
+
+def _need_auditwheel() -> None:
+    if not importlib.util.find_spec("auditwheel") or not shutil.which(
+        "patchelf", path=_tool_path()
+    ):
+        raise ToolchainError(
+            "a release needs auditwheel and patchelf",
+            f"Run `{sys.executable} -m pip install 'auditwheel>=6.4' patchelf`.",
+        )
+
+
+def _add_frontend(wheel: Path, draft: Path, cache: Cache) -> None:
+    if "manylinux" in wheel.name:  # the published module, which NVIDIA has tagged
+        shutil.copyfile(wheel, draft / wheel.name)
+        return
+    _need_auditwheel()
+    with cache.scratch() as scratch, report.step(f"Tagging {wheel.name}"):
+        command = [
+            sys.executable,
+            "-m",
+            "auditwheel",
+            "repair",
+            "--wheel-dir",
+            str(scratch / "out"),
+        ]
+        result = process.run(
+            [*command, "--exclude", "libcu*", "--exclude", "libnv*", str(wheel)],
+            env={
+                **os.environ,
+                "PATH": _tool_path(),
+                "SOURCE_DATE_EPOCH": wheelfile.EPOCH,
+                "TMPDIR": str(scratch),
+            },
+        )
+        if result.code:
+            raise BuildError(
+                f"auditwheel could not tag {wheel.name}:{result.tail(4)}",
+                "Upgrade auditwheel, or build in a manylinux image.",
+            )
+        repaired = next((scratch / "out").glob("*.whl"))
+        shutil.copyfile(repaired, draft / repaired.name)
+
+
+def _must_verify(
+    settings: Settings, source: Source, draft: Path, pythons: list[Interpreter]
+) -> None:
+    with report.step("Verifying the wheelhouse"):
+        findings = verify.run(settings, source, draft, pythons)
+        for finding in findings:
+            if finding.status == "note":
+                report.warn(f"{finding.text}. {finding.remedy}")
+        if failed := [f"{f.topic}: {f.text}. {f.remedy}" for f in findings if f.exit_code]:
+            raise CudnnVendorError("the release fails verification:" + bullets(failed))

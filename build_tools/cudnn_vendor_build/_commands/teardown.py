@@ -1,0 +1,81 @@
+"""Test headers for the use-after-free at exit, with a small program under AddressSanitizer."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from .._compile import assemble, compiler, diagnose, headers
+from .._settings import Settings
+from .._source import pinned, trees
+from .._store import wheelfile
+from .._store.cache import Cache
+from .._system import disk, interpreter, process, report
+from .._system.errors import ToolchainError
+from .._wheel import includes
+from .results import Finding, not_run, ok, problem
+
+_TOPIC = "teardown"
+_SANITIZER = "It needs a compiler with AddressSanitizer (libasan), on a kernel that it supports."
+
+
+def run(settings: Settings, path: Path | None) -> Finding:
+    """Test the headers of a wheel or a wheelhouse; with no path, the pinned and patched ones."""
+    if path is None:
+        include = includes.files(settings, pinned.resolve(settings))
+    else:
+        wheel = next(path.glob("nvidia_cudnn_frontend-*.whl")) if path.is_dir() else path
+        include = wheelfile.read(wheel, "^include/")
+    try:
+        with report.step("Testing the headers under AddressSanitizer"):
+            result = _compile_and_run(settings, include)
+    except ToolchainError as error:
+        return not_run(_TOPIC, f"could not run: {error.cause}", error.remedy)
+    if "AddressSanitizer: heap-use-after-free" in result.text:
+        return problem(
+            _TOPIC,
+            "get_cuda_symbol() uses freed memory when a static's destructor calls it at exit",
+            "Upgrade to 1.32.0 or later, or carry a patch that never destroys its map and mutex. "
+            "Before 1.31.0, only your own C++ can make such a call.",
+        )
+    if result.code == 0 and "teardown completed" in result.text:
+        return ok(_TOPIC, "get_cuda_symbol() is safe to call at exit")
+    return not_run(
+        _TOPIC, f"could not run: the program {result.ending()}:{result.tail()}", _SANITIZER
+    )
+
+
+def _compile_and_run(settings: Settings, include: trees.Files) -> process.Result:
+    cache, python, problems = Cache(settings), interpreter.inspect(), assemble.Problems()
+    with problems.noted():
+        cxx = compiler.find()
+    needs = assemble.header_needs(python, "1.31.0", problems)  # any cuDNN headers will do
+    if settings.offline:
+        assemble.note_absent(needs, cache, problems)
+    problems.raise_any()
+    folders = dict.fromkeys(headers.provide(need, cache, python) for need in needs)
+    with cache.scratch() as scratch:
+        disk.write_tree(scratch, include)
+        options = [
+            "-std=c++17",
+            "-w",
+            "-fsanitize=address",
+            "-Iinclude",
+            *(f"-I{f}" for f in folders),
+        ]
+        command = [
+            *cxx.command,
+            *options,
+            str(Path(__file__).parent / "data" / "teardown.cpp"),
+            "-o",
+            "probe",
+            "-ldl",
+        ]
+        result = process.run(command, cwd=scratch)
+        if result.code:
+            shown = diagnose.explain(result.text)[0]
+            raise ToolchainError(f"the test program did not compile:{shown}", _SANITIZER)
+        # Leaking the map is the fix, and the user's own options could hide the report.
+        env = process.environment(
+            ASAN_OPTIONS="detect_leaks=0", LD_PRELOAD=None, CUDNN_FRONTEND_CUDART_LIB_NAME=None
+        )
+        return process.run([scratch / "probe"], env=env, seconds=60)

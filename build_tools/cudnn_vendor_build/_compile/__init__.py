@@ -1,0 +1,1 @@
+"""The toolchain, staging, and the build of the compiled module."""

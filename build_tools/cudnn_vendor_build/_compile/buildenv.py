@@ -1,0 +1,153 @@
+"""The Python that runs the tree's build backend: the user's if it suits, else a private one."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+from pathlib import Path
+from typing import NamedTuple
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.specifiers import SpecifierSet
+
+from cudnn_vendor import _project, _versions
+
+from .._source import trees
+from .._store import pip
+from .._store.cache import Cache
+from .._system import disk, interpreter, process, report
+from .._system.errors import SourceError, ToolchainError, failing_as
+from .._system.interpreter import Interpreter, canonical
+
+_BINDINGS = {"pybind11": "pybind11/share/cmake/pybind11", "nanobind": "nanobind/cmake"}
+_OUR_CMAKE = (3, 21)  # the first that reads CMAKE_TOOLCHAIN_FILE from the environment
+_COMPLETE = "complete"
+
+
+class BuildEnvironment(NamedTuple):
+    python: Interpreter
+    private: bool
+    bindings: dict[str, Path]  # the CMake folder of pybind11 or nanobind
+    versions: dict[str, str]
+
+
+def declared(files: trees.Files, python: Interpreter) -> list[Requirement]:
+    """The tree's build requirements, with CMake's floor raised to what its CMake files ask."""
+    with failing_as(SourceError):
+        text = files["pyproject.toml"].decode("utf-8", "replace")
+        table = _project.parse_toml(text, "the frontend's pyproject.toml")
+    try:
+        lines = table.get("build-system", {}).get("requires", ["setuptools"])
+        requirements = [Requirement(line) for line in lines]
+    except (InvalidRequirement, AttributeError, TypeError) as error:
+        raise SourceError(
+            f"the frontend's build requirements are malformed: {error}",
+            "Restore its pyproject.toml.",
+        ) from error
+    pattern = rb"(?i)cmake_minimum_required\s*\(\s*VERSION\s+(\d+)\.(\d+)"
+    floors = [(int(a), int(b)) for a, b in re.findall(pattern, files.get("CMakeLists.txt", b""))]
+    for requirement in requirements:
+        if canonical(requirement.name) == "cmake":
+            requirement.specifier &= ">={}.{}".format(*max([_OUR_CMAKE, *floors]))
+    return [r for r in requirements if r.marker is None or r.marker.evaluate(python.markers())]
+
+
+def search_path(python: Interpreter) -> str:
+    return os.pathsep.join([python.scripts, os.environ.get("PATH", os.defpath)])
+
+
+def _program_version(name: str, python: Interpreter) -> str | None:
+    program = shutil.which(name, path=search_path(python))
+    result = process.ask([program, "--version"], env=process.environment()) if program else None
+    match = re.search(r"\d+(\.\d+)+", result.text) if result and not result.code else None
+    return match[0] if match else None
+
+
+def _versions_in(python: Interpreter) -> dict[str, str]:
+    programs = {name: _program_version(name, python) for name in ("cmake", "ninja")}
+    packages = {name: v for name, v in python.versions().items() if name not in programs}
+    return {**packages, **{name: version for name, version in programs.items() if version}}
+
+
+def unmet(requirements: list[Requirement], python: Interpreter) -> dict[str, str]:
+    """For each requirement that the environment does not meet, what it has instead."""
+    have, problems = _versions_in(python), {}
+    for requirement in requirements:
+        name, wanted = canonical(requirement.name), requirement.specifier
+        if name == "ninja" and str(wanted).startswith("=="):
+            wanted = SpecifierSet()  # any ninja does, and an exact pin would fight other packages
+        version = have.get(name, "")
+        if not _versions.is_valid(version) or not wanted.contains(version, prereleases=True):
+            problems[f"{name}{wanted}"] = f"{version} is installed" if version else "not installed"
+    setuptools = have.get("setuptools", "")
+    if _versions.is_valid(setuptools) and _versions.satisfies(setuptools, "<70.1"):
+        problems.update({} if "wheel" in have else {"wheel": "not installed"})
+    return problems
+
+
+def of(requirements: list[Requirement], python: Interpreter, private: bool) -> BuildEnvironment:
+    names = [canonical(requirement.name) for requirement in requirements]
+    bindings = {}
+    for name in filter(_BINDINGS.__contains__, names):
+        folders = (Path(site, _BINDINGS[name]) for site in python.path)
+        if folder := next(filter(Path.is_dir, folders), None):  # else it is in a system prefix
+            bindings[name] = folder
+    have = _versions_in(python)
+    return BuildEnvironment(python, private, bindings, {n: have[n] for n in names if n in have})
+
+
+def _folder(requirements: list[Requirement], python: Interpreter, cache: Cache) -> Path:
+    identity = [os.path.realpath(python.executable), python.version, *map(str, requirements)]
+    return cache.root / "environments" / disk.digest_of(identity)[:16]
+
+
+def is_at_hand(requirements: list[Requirement], python: Interpreter, cache: Cache) -> bool:
+    return (_folder(requirements, python, cache) / _COMPLETE).exists()
+
+
+def private(requirements: list[Requirement], python: Interpreter, cache: Cache) -> BuildEnvironment:
+    """A reusable environment in the cache. It is made in place: its scripts hold their path."""
+    folder = _folder(requirements, python, cache)
+    with cache.lock(f"environments-{folder.name}"):
+        works = (folder / _COMPLETE).exists() and (folder / "bin/python").exists()
+        if not works or unmet(requirements, _inside(folder)):
+            cache.discard(folder)
+            with report.step("Making a private build environment"):
+                _create(folder, requirements, python, cache)
+        os.utime(folder)
+        return of(requirements, _inside(folder), private=True)
+
+
+def _inside(folder: Path) -> Interpreter:
+    python = interpreter.inspect(folder)
+    return python._replace(path=[python.site])  # PYTHONPATH does not reach the build
+
+
+def make_venv(folder: Path, python: Interpreter) -> Interpreter:
+    # With no pip in it, it needs no ensurepip, which Debian packages apart.
+    command = [python.executable, "-I", "-m", "venv", "--without-pip", str(folder)]
+    result = process.run(command, env=process.environment())
+    if result.code:
+        raise ToolchainError(
+            f"a virtual environment could not be made in {folder}:{result.tail(3)}",
+            "Check the free space there, and that this Python has its `venv` module.",
+        )
+    if (settings := Path(python.prefix, "pip.conf")).exists():  # pip reads its own prefix's alone
+        (folder / settings.name).symlink_to(settings)
+    return _inside(folder)
+
+
+def _create(
+    folder: Path, requirements: list[Requirement], python: Interpreter, cache: Cache
+) -> None:
+    inside = make_venv(folder, python)
+    lines = ["wheel", *map(str, requirements)]
+    result = pip.install(cache, inside, "--no-compile", "--only-binary=:all:", *lines, private=True)
+    if result.code or unmet(requirements, inside):
+        cache.discard(folder)
+        raise ToolchainError(
+            f"pip could not install the frontend's build requirements:{result.tail(4)}",
+            "Check your network and pip's index settings.",
+        )
+    (folder / _COMPLETE).touch()

@@ -1,0 +1,54 @@
+"""Lay out a workspace: a copy of the source to build, and what CMake needs beside it."""
+
+from __future__ import annotations
+
+import os
+import re
+from pathlib import Path
+
+from .._source import trees
+from .._system import disk
+from .assemble import Toolchain
+
+DATA = Path(__file__).parent / "data"
+_CMAKE_FILES = {
+    "toolchain.cmake": "toolchain.cmake",
+    "tune.cmake": "tune.cmake",
+    "FindCUDAToolkit.cmake": "FindCUDAToolkit.cmake",
+    "dlpack/CMakeLists.txt": "dlpack.cmake",
+}
+
+
+def source(workspace: Path, files: trees.Files, *, merged: bool) -> Path:
+    folder = workspace / "source"
+    disk.write_tree(folder, {**files, **(_guarded(files) if merged else {})})
+    return folder
+
+
+def _guarded(files: trees.Files) -> trees.Files:
+    """Merged files include the bindings' own headers twice. None of these ships in the wheel."""
+    return {
+        name: data + b"\n#pragma once\n"  # at the end, so that line numbers stay true
+        for name, data in files.items()
+        if name.startswith("python/")
+        and not name.startswith(trees.PACKAGE)
+        and name.endswith((".h", ".hpp"))
+        and not re.search(rb"#\s*pragma\s+once", data)
+    }
+
+
+def dependencies(workspace: Path, toolchain: Toolchain) -> Path:
+    folder = workspace / "dependencies"
+    disk.write_tree(
+        folder, {name: (DATA / data).read_bytes() for name, data in _CMAKE_FILES.items()}
+    )
+    links = {"dlpack/include/dlpack": toolchain.dlpack / "dlpack"}
+    links.update({f"cuda/{number}": path for number, path in enumerate(toolchain.cuda)})
+    # File by file, since their folder may be /usr/include.
+    links.update({f"cudnn/include/{path.name}": path for path in toolchain.cudnn.glob("cudnn*.h")})
+    for library in sorted(toolchain.cudnn.parent.glob("lib*/libcudnn*.so*")):
+        links.setdefault(f"cudnn/lib/{library.name.partition('.')[0]}.so", library)
+    for name, target in links.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        os.symlink(target, folder / name)
+    return folder

@@ -1,0 +1,1 @@
+"""The framework's own files that the tool reads or edits."""

@@ -1,0 +1,1 @@
+"""Put a wheel into an environment, and inspect the one that is there."""

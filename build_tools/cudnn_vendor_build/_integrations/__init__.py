@@ -1,0 +1,1 @@
+"""What a framework's build calls."""

@@ -1,0 +1,1 @@
+"""The pin: the checkout, git, the lock and the patches."""

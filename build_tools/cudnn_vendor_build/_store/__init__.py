@@ -1,0 +1,1 @@
+"""The local cache, the remote cache, downloads and wheel files."""

@@ -1,0 +1,42 @@
+"""Show progress on stderr: a live line on a terminal, and plain lines anywhere else."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from . import report
+
+_HEARTBEAT_SECONDS = 30  # CI services kill jobs that stay silent
+
+
+class Console(report.Reporter):
+    def __init__(self, level: int = report.INFO) -> None:
+        self.level = level
+        self.live = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
+        self.line_open = False
+        self.next_beat = _HEARTBEAT_SECONDS
+
+    def say(self, level: int, text: str) -> None:
+        if level >= self.level:
+            self.clear()
+            self.next_beat = _HEARTBEAT_SECONDS
+            prefix = "warning: " if level >= report.WARNING else ""
+            print(prefix + text, file=sys.stderr, flush=True)
+
+    def tick(self, text: str, seconds: float) -> None:
+        if self.level > report.INFO:
+            return
+        line = f"{int(seconds) // 60}:{int(seconds) % 60:02} {text}"
+        if self.live:
+            width = os.get_terminal_size(sys.stderr.fileno()).columns or 80
+            print(f"\r\033[K{line[: width - 1]}", end="", file=sys.stderr, flush=True)
+            self.line_open = True
+        elif seconds >= self.next_beat:
+            self.next_beat = int(seconds) + _HEARTBEAT_SECONDS
+            print(f"  {line}", file=sys.stderr, flush=True)
+
+    def clear(self) -> None:
+        if self.line_open:
+            print("\r\033[K", end="", file=sys.stderr, flush=True)
+            self.line_open = False

@@ -1,0 +1,69 @@
+"""One error root. Each error carries its exit code and the remedy for it."""
+
+from __future__ import annotations
+
+import errno
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+from cudnn_vendor._records import NewerFormatError, UnreadableError
+
+from .report import redact
+
+
+class CudnnVendorError(Exception):
+    """Something went wrong. `cause` says what, and `remedy` what to do."""
+
+    exit_code = 1
+
+    def __init__(self, cause: str, remedy: str = "") -> None:
+        self.cause = redact(cause)
+        self.remedy = redact(remedy)
+        super().__init__(f"{self.cause}\n{self.remedy}".strip())
+
+
+class SettingsError(CudnnVendorError):
+    exit_code = 2
+
+
+class SourceError(CudnnVendorError):
+    exit_code = 3
+
+
+class ToolchainError(CudnnVendorError):
+    exit_code = 4
+
+
+class BuildError(CudnnVendorError):
+    exit_code = 5
+
+
+class InstallError(CudnnVendorError):
+    exit_code = 6
+
+
+@contextmanager
+def failing_as(kind: type[CudnnVendorError], remedy: str = "") -> Iterator[None]:
+    """Turn failures of the file system, and unreadable files, into one of our errors."""
+    try:
+        yield
+    except NewerFormatError as error:
+        raise kind(f"{error}.") from error
+    except UnreadableError as error:
+        raise kind(str(error), remedy or "Mend the file, or restore it.") from error
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            remedy = "Free some space (`cudnn-vendor cache prune --all`), or move `cache-dir`."
+        raise kind(str(error), remedy or "Check that path and its permissions.") from error
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    from difflib import get_close_matches
+
+    names = sorted(choices)
+    close = get_close_matches(word.lower(), names, n=1)
+    return f"Did you mean `{close[0]}`?" if close else f"Choose from: {', '.join(names)}."
+
+
+def bullets(lines: Iterable[str]) -> str:
+    return "".join(f"\n  - {line}" for line in lines)

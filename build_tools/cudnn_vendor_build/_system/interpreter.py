@@ -1,0 +1,79 @@
+"""The Python that a wheel is for, and what is installed in it."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from . import process
+from .errors import SettingsError
+from .probes import interpreter
+
+PROBES = Path(interpreter.__file__).parent
+
+
+class Distribution(NamedTuple):
+    name: str
+    version: str
+    metadata: Path  # the .dist-info folder
+
+
+class Interpreter(NamedTuple):
+    executable: str
+    version: str
+    suffix: str  # of an extension module; it names the ABI
+    machine: str
+    prefix: str
+    site: str
+    scripts: str
+    include: str
+    path: list[str]
+    managed: bool
+    libstdcxx: int | None
+
+    def distributions(self) -> list[Distribution]:
+        """In import order. Read from folder names, which is far quicker than importlib.metadata."""
+        return [found for folder in dict.fromkeys(self.path) for found in distributions_in(folder)]
+
+    def versions(self) -> dict[str, str]:
+        return {found.name: found.version for found in reversed(self.distributions())}
+
+    def markers(self) -> dict[str, str]:
+        short = self.version.rpartition(".")[0]
+        return {"python_full_version": self.version, "python_version": short, "extra": ""}
+
+
+def canonical(name: str) -> str:
+    return re.sub(r"[-_.]+", "-", name).lower()
+
+
+def distributions_in(folder: str | Path) -> list[Distribution]:
+    try:
+        names = sorted(os.listdir(folder))
+    except OSError:
+        return []
+    matches = (re.fullmatch(r"([^-]+)-([^-]+)(?:-.+)?\.(?:dist|egg)-info", name) for name in names)
+    return [Distribution(canonical(m[1]), m[2], Path(folder, m[0])) for m in matches if m]
+
+
+def inspect(python: str | os.PathLike[str] | None = None) -> Interpreter:
+    """Describe an interpreter, given as a path, a command or a virtual environment's folder."""
+    if python is None:
+        return Interpreter(**interpreter.facts())
+    command = os.path.expanduser(python)
+    if os.path.isdir(command):
+        command = os.path.join(command, "bin", "python")
+    result = process.ask([command, PROBES / "interpreter.py"], env=process.environment())
+    try:
+        found = Interpreter(**json.loads(result.text.splitlines()[-1]))
+    except (ValueError, IndexError, TypeError):
+        raise SettingsError(
+            f"{python} is not a Python that works{result.tail(2)}",
+            "Give --python the path of an interpreter, version 3.10 or later.",
+        ) from None
+    if tuple(map(int, found.version.split("."))) < (3, 10):
+        raise SettingsError(f"{python} is Python {found.version}", "Use Python 3.10 or later.")
+    return found

@@ -1,0 +1,1 @@
+"""The wheel for a pin: cached, published, repacked or compiled."""

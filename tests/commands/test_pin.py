@@ -1,0 +1,174 @@
+"""Moving the pin, and seeing beforehand what the move changes."""
+
+import json
+import shutil
+
+import pytest
+
+import downloads
+from cudnn_vendor_build import _settings
+from cudnn_vendor_build._commands.diff import compare
+from projects import ANSWER_PATCH, SUBMODULE, commit, git, replace, run, snapshot, write
+
+
+def state(project):
+    return (
+        snapshot(project.root),
+        git(project.checkout, "rev-parse", "HEAD"),
+        git(project.root, "ls-files", "-s"),
+    )
+
+
+def test_pin_accepts_the_checkout_in_the_gitlink_and_the_lock(project):
+    git(project.checkout, "checkout", "-q", "v1.22.0")
+    lock = project.json("pin", "--offline")
+    assert (lock["version"], lock["release"]) == ("1.22.0", True)
+    assert lock["commit"] in git(project.root, "ls-files", "-s", SUBMODULE)
+    project.tool("check", "--no-installed")
+
+
+def test_pin_moves_warns_and_fetches(project):
+    git(project.checkout, "tag", "-d", "v1.31.0")
+    assert "teardown-use-after-free" in project.tool("pin", "1.31.0", "--offline").stderr
+    assert json.loads(project.lock.read_text())["release"] is True
+    old = git(project.checkout, "rev-parse", "v1.22.0")
+    assert "backwards, from 1.31.0 to 1.22.0" in project.tool("pin", old[:9], "--offline").stderr
+    assert project.json("version")["commit"] == old
+
+
+def test_a_clone_without_the_tag_is_told_how_to_get_it_from_its_own_remote(project):
+    git(project.checkout, "tag", "-d", "v1.23.0")
+    git(project.checkout, "remote", "rename", "origin", "nvidia")
+    assert "pin 1.23.0` fetches the tag" in project.tool("pin", "--offline").stderr
+    assert project.json("pin", "1.23.0", "--offline")["release"] is True
+
+
+def test_a_stale_branch_is_pointed_out(project):
+    git(project.checkout, "branch", "-f", "main", "v1.22.0")
+    assert "give origin/main" in project.tool("pin", "main", "--offline").stderr
+    assert project.json("pin", "origin/main", "--offline")["version"] == "1.31.0"
+
+
+def test_a_partial_clone_that_cannot_fetch_is_left_as_it_was(project, upstream):
+    origin = shutil.copytree(upstream, project.base / "origin")
+    git(origin, "config", "uploadpack.allowFilter", "true")
+    shutil.rmtree(project.checkout)
+    git(
+        project.root,
+        "clone",
+        "-q",
+        "--filter=blob:none",
+        "-b",
+        "v1.23.0",
+        origin.as_uri(),
+        SUBMODULE,
+    )
+    shutil.rmtree(origin)
+    before = state(project)
+    assert "git could not read" in project.tool("pin", "1.22.0", "--offline", code=3).stderr
+    assert state(project) == before
+
+
+def test_pin_settles_a_merge_conflict_in_the_gitlink(project):
+    here, other = (git(project.checkout, "rev-parse", tag) for tag in ("v1.23.0", "v1.22.0"))
+    stages = [("0", "0" * 40, 0), ("160000", here, 1), ("160000", other, 2)]
+    index = "".join(f"{mode} {id} {stage}\t{SUBMODULE}\n" for mode, id, stage in stages)
+    run("git", "update-index", "--index-info", cwd=project.root, input=index)
+    assert "a merge conflict" in project.tool("headers", code=3, GIT_LITERAL_PATHSPECS="1").stderr
+    project.tool("pin", "--offline")
+    assert git(project.root, "ls-files", "-s", SUBMODULE) == f"160000 {here} 0\t{SUBMODULE}"
+
+
+def test_a_tag_that_misreports_its_version_is_not_a_release(project):
+    commit(project.checkout, "v1.23.1")
+    git(project.checkout, "checkout", "-q", "v1.23.0")
+    assert "calls itself 1.23.0" in project.tool("pin", "v1.23.1", "--offline").stderr
+    assert "+vendored" in project.json("version")["requirement"]
+
+
+@pytest.mark.parametrize(
+    ("obstacle", "cause"),
+    [
+        ("absorbed", "0.patch is already in include/cudnn_frontend.h"),
+        ("unknown", "could not be fetched"),
+        ("edited", "uncommitted edits"),
+        ("busy index", "gitlink could not be updated"),
+    ],
+)
+def test_on_failure_everything_stays_as_it_was(project, obstacle, cause):
+    project.tool("pin", "--offline")
+    if obstacle == "absorbed":
+        project.patch(ANSWER_PATCH)
+    elif obstacle == "edited":
+        replace(project.checkout / "python/cudnn/greeting.py", "hello", "mine")
+    elif obstacle == "busy index":
+        write(project.root / ".git/index.lock", "")
+    before = state(project)
+    target = "9.9.9" if obstacle == "unknown" else "1.31.0"
+    assert cause in project.tool("pin", target, "--offline", code=3).stderr
+    assert state(project) == before
+
+
+def test_a_version_pin_moves_in_place_and_gets_hashes(by_version):
+    wheel = downloads.frontend_wheel("1.28.0")
+    settings = by_version.root / "pyproject.toml"
+    text = "# mine\r\n[tool.cudnn-vendor]\r\nversion = '1.23.0'  # why\r\n\r\n[tool.other]\r\n"
+    settings.write_bytes(text.encode())
+    by_version.tool("pin", "1.99.0", code=4)
+    assert (settings.read_bytes(), by_version.lock.exists()) == (text.encode(), False)
+    assert [each["name"] for each in by_version.json("pin", "1.28.0")["wheels"]] == [wheel.name]
+    assert settings.read_bytes().replace(b'"', b"'") == text.replace("1.23", "1.28").encode()
+    replace(settings, "1.28.0", "1.23.0")
+    assert "the lock records 1.28.0" in by_version.tool("install", code=3).stderr
+
+
+def diff(old, new):
+    wheels = (str(downloads.frontend_wheel(version)) for version in (old, new))
+    return compare.run(_settings.Settings(None), *wheels)
+
+
+def test_diff_of_published_versions_names_a_lost_parameter(by_version):
+    downloads.frontend_wheel("1.22.1")
+    text = by_version.tool("diff", "1.22.1", "1.23.0").stdout
+    assert "cudnn.grouped_gemm_quant_wrapper_sm100: lost c_dtype" in text
+    assert "\n  cudnn.GemmSreluSm100\n" in text.partition("Added:")[2]
+    assert "Not compared:\n  the compiled module" in text
+
+
+def test_diff_reports_requirements_and_the_python_floor():
+    result = diff("1.28.0", "1.29.0")
+    assert result["python"] == {"old": ">=3.9", "new": ">=3.10"}
+    assert {"apache-tvm-ffi>=0.1.11", "nvidia-cutlass-dsl[cu13]>=4.6.2"} <= {
+        *result["requirements_added"]
+    }
+
+
+def test_diff_does_not_take_a_name_made_lazy_for_a_removed_one():
+    result = diff("1.31.0", "1.35.1")
+    assert "cudnn.jax" in result["removed"]
+    assert not [
+        name
+        for name in result["removed"]
+        if name.startswith(("cudnn.NSA", "cudnn.CSA", "cudnn.DSA"))
+    ]
+    assert (result["defects_lost"], result["defects_gained"]) == (["teardown-use-after-free"], [])
+
+
+def test_diff_of_checkouts_imports_nothing(project, upstream):
+    for folder, signature in (
+        (project.checkout, "a, b=1, *, c=2"),
+        (project.base / "new", "b, a, *, d, c=3"),
+    ):
+        if not folder.exists():
+            git(project.base, "clone", "-q", upstream, folder)
+        write(folder / "python/cudnn/api.py", f"raise SystemExit(9)\ndef call({signature}): ...\n")
+    write(project.base / "new/python/cudnn/broken.py", "def (")
+    result = project.json("diff", project.checkout, project.base / "new")
+    assert result["changed"]["cudnn.api.call"] == [
+        "default of b: 1 -> required",
+        "default of c: 2 -> 3",
+        "gained d (required)",
+        "positions moved, from a on",
+    ]
+    assert "cudnn.broken, which does not parse" in result["unseen"]
+    assert "not a version, a wheel or a checkout" in project.tool("diff", "x", "y", code=2).stderr
