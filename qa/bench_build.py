@@ -15,7 +15,7 @@ from cudnn_vendor_build._compile import assemble, builder, jobs, stage
 from cudnn_vendor_build._source import pinned, trees
 from cudnn_vendor_build._store.cache import Cache
 from cudnn_vendor_build._system import disk, interpreter
-from timing import REPOSITORY, in_turn, row, run
+from timing import REPOSITORY, interleaved, row, run
 
 TOOL = ("-m", "build_tools.cudnn_frontend")
 
@@ -41,7 +41,7 @@ def cold(checkout: Path, work: Path) -> None:
 
     # pip gets the same tools and headers, ready made, and keeps the frontend's own settings.
     (work / "pip").mkdir()
-    env = builder._environment(work / "pip", toolchain, builder.Split("upstream"))
+    env = builder._environment(work / "pip", toolchain, builder.Strategy("upstream"))
     del env["CMAKE_BUILD_PARALLEL_LEVEL"]
     pip = (sys.executable, "-m", "pip", "--python", toolchain.environment.python.executable)
     options = ("--no-build-isolation", "--no-deps", "--wheel-dir", work / "pip")
@@ -102,14 +102,14 @@ def install(checkout: Path, work: Path) -> None:
             file.write(f"# {next(edits)}\n")
         return ours()
 
-    remote, local, peer = in_turn(
+    remote, local, peer = interleaved(
         7, from_remote, lambda: removed() + ours(), lambda: removed() + pip()
     )
-    idle, idle_peer = in_turn(15, ours, pip)
+    idle, idle_peer = interleaved(15, ours, pip)
     row("`install`, nothing to do", idle, idle_peer, "s", 0.35)
     row("`install` from the local cache", local, peer, "s", 1.5)
     row("`install` from a remote folder", remote, peer, "s", 1.5)
-    peer, after_edit = in_turn(7, lambda: removed() + pip(), edited)
+    peer, after_edit = interleaved(7, lambda: removed() + pip(), edited)
     row("`install` after editing one Python file", after_edit, peer, "s", 3)
 
 
@@ -125,8 +125,8 @@ def scaling(checkout: Path, work: Path) -> None:
         start = time.process_time()
         tree = trees.read(work / name)
         trees.digests(tree)
-        stage.source(work, tree, merged=True)
+        stage.source(work, tree, unity=True)
         return time.process_time() - start
 
-    ten, one = in_turn(7, lambda: hash_and_stage("ten"), lambda: hash_and_stage("one"))
+    ten, one = interleaved(7, lambda: hash_and_stage("ten"), lambda: hash_and_stage("one"))
     row("hashing and staging ten times the files, against the tree", ten, one, "s", None)

@@ -18,7 +18,7 @@ from bench_build import copy_project
 from cudnn_vendor_build import _settings
 from cudnn_vendor_build._integrations import delivery
 from cudnn_vendor_build._system import disk
-from timing import REPOSITORY, in_turn, row, run
+from timing import REPOSITORY, interleaved, row, run
 
 _ONCE = "import time; start = time.perf_counter()\n{}\nprint(1e3 * (time.perf_counter() - start))"
 _BY_HAND = """
@@ -70,14 +70,14 @@ def runtime(checkout: Path, work: Path) -> None:
     def start(code: str) -> float:
         return 1e3 * run(python, "-c", code).wall
 
-    shim, bare = in_turn(200, partial(start, "import cudnn_vendor"), partial(start, "pass"))
+    shim, bare = interleaved(200, partial(start, "import cudnn_vendor"), partial(start, "pass"))
     row("start with `import cudnn_vendor`", shim, bare, "ms", 1.25)
     gate = 'import cudnn_vendor\nassert not cudnn_vendor.supports(frontend=">=99")'
     load = "import cudnn_vendor\ncudnn_vendor.import_cudnn_frontend()"
     for name, folder in (("installed", site / "installed"), ("source checkout", root)):
-        ours, peer = in_turn(40, once(folder, gate), once(folder, _BY_HAND))
+        ours, peer = interleaved(40, once(folder, gate), once(folder, _BY_HAND))
         row(f"first gate, False by version, {name}", ours, peer, "ms", 0.35)
-        ours, peer = in_turn(40, once(folder, load), once(folder, "import cudnn"))
+        ours, peer = interleaved(40, once(folder, load), once(folder, "import cudnn"))
         row(f"first import, {name}", ours, peer, "ms", 1.4)
     for call in _GATES:
         cached = "cached(" + call.partition("(")[2].replace("[", "(").replace("]", ",)")
@@ -103,6 +103,6 @@ def gpu(checkout: Path, work: Path) -> None:
         lent.extend([times["handle"] - times["bare"]] * (site == sites[0]))
         return float(times["bare"])
 
-    ours, peer = in_turn(5, *(partial(dispatch, site) for site in sites))
+    ours, peer = interleaved(5, *(partial(dispatch, site) for site in sites))
     row("`execute` dispatch", ours, peer, "us", 1.1)
     row("dispatch inside `handle()`", ours + sorted(lent)[len(lent) // 2], ours, "us", 1.1)

@@ -34,7 +34,7 @@ def run(*command: object, cwd: Path | None = None, env: Mapping[str, str] | None
     return Cost(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 2**20, output)
 
 
-def in_turn(rounds: int, *trials: Callable[[], float]) -> list[float]:
+def interleaved(rounds: int, *trials: Callable[[], float]) -> list[float]:
     """Each trial's median. They take turns, so that drift in the machine hits them all alike."""
     results = [[trial() for trial in trials] for _ in range(rounds + 1)][1:]
     return [statistics.median(column) for column in zip(*results, strict=True)]

@@ -42,7 +42,7 @@ def flags(command, name=""):
             yield from (f"{name} {word}" for word in action.option_strings or [action.metavar])
 
 
-def surface():
+def public_api():
     for module in (cudnn_vendor, testing, cudnn_vendor_build, hooks):
         for name in module.__all__:
             value = getattr(module, name)
@@ -53,8 +53,8 @@ def surface():
     )
 
 
-def test_the_public_surface_is_the_recorded_one():
-    assert sorted(surface()) == (SAMPLES / "surface.txt").read_text().splitlines()
+def test_the_public_api_is_the_recorded_one():
+    assert sorted(public_api()) == (SAMPLES / "api.txt").read_text().splitlines()
 
 
 def test_everything_else_is_private():

@@ -49,7 +49,7 @@ def test_the_examples_run_in_order(warm, page):
 
 def test_every_public_name_is_documented():
     manual = "".join(page.read_text() for page in PAGES)
-    for line in (REPOSITORY / "tests/samples/surface.txt").read_text().splitlines():
+    for line in (REPOSITORY / "tests/samples/api.txt").read_text().splitlines():
         name = re.split("[ .]", line.partition("(")[0])[-1]
         assert name in manual, line
     for name in _defects.DEFECTS:

@@ -78,7 +78,7 @@ def version(cudnn: Any) -> str:
     """The backend's version. It needs no GPU, and starts neither the driver nor the runtime."""
     try:
         if "cudnn._compiled_module" in sys.modules and hasattr(cudnn, "__file__"):
-            _vet()
+            _check_libraries()
         return _versions.as_text(cudnn.backend_version())
     except FrontendUnavailableError:
         raise
@@ -88,7 +88,7 @@ def version(cudnn: Any) -> str:
         ) from error
 
 
-def _vet() -> None:
+def _check_libraries() -> None:
     if not _native.mapped("libcudnn.so"):
         missed = _missed()
         if missed is None:

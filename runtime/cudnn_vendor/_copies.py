@@ -59,7 +59,7 @@ def of_module(module: object) -> Copy:
     version = getattr(module, "__version__", None)
     if not isinstance(version, str) or not _versions.is_valid(version):
         paths = getattr(module, "__dict__", {}).get("__path__", ())
-        raise _impostor(file or next(iter(paths), "the object in sys.modules['cudnn']"))
+        raise _shadowing_module(file or next(iter(paths), "the object in sys.modules['cudnn']"))
     origin = "imported"
     if file and f"/{_project.PRIVATE}/" in file:
         origin = "private"
@@ -79,7 +79,7 @@ def choose(pin: Pin, passed_over: list[str]) -> Copy:
         )
     folders = list(spec.submodule_search_locations or ())
     if not folders:
-        raise _impostor(str(spec.origin))
+        raise _shadowing_module(str(spec.origin))
     if not spec.has_location:
         raise FrontendUnavailableError(
             f"the cuDNN frontend is not installed: {folders[0]} is a bare folder, and not the "
@@ -137,7 +137,7 @@ def _of_folder(origin: str, folder: str, pin: Pin) -> Copy:
     if version and compiled:
         return Copy(origin, folder, version)
     if not version and not compiled and origin == "environment":
-        raise _impostor(f"{folder}/__init__.py")
+        raise _shadowing_module(f"{folder}/__init__.py")
     lacks = "a compiled module for this Python" if version else "a readable __version__"
     raise FrontendUnavailableError(
         f"the cuDNN frontend at {folder} is broken: it lacks {lacks}. "
@@ -145,7 +145,7 @@ def _of_folder(origin: str, folder: str, pin: Pin) -> Copy:
     )
 
 
-def _impostor(place: str) -> FrontendUnavailableError:
+def _shadowing_module(place: str) -> FrontendUnavailableError:
     return FrontendUnavailableError(
         f"`import cudnn` gives {place}, which is not the cuDNN frontend. Rename or remove it."
     )

@@ -1,15 +1,15 @@
 """The shim's functions, bound to one framework's pin.
 
 A repeated call is one dictionary lookup. Everything else is imported on a first call, in its
-`turn`, which keeps `import cudnn_vendor` close to free.
+`lock`, which keeps `import cudnn_vendor` close to free.
 """
 
 from __future__ import annotations
 
 import os
 
+from ._lock import lock
 from ._outcomes import NO_PACKAGING, FrontendUnavailableError, Verdict, describe, fresh
-from ._turns import turn
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ class Frontend:
         """Return the `cudnn` module, checked against the pin."""
         if loaded := self._memo.get("loaded"):
             return loaded[0]
-        with turn:
+        with lock:
             from . import _gates
 
             return _gates.loaded(self)[0]
@@ -71,7 +71,7 @@ class Frontend:
         """The version of the libcudnn that the frontend uses. It needs no GPU."""
         if version := self._memo.get("backend"):
             return _version(version)
-        with turn:
+        with lock:
             from . import _gates
 
             return _version(_gates.backend_version(self))
@@ -159,7 +159,7 @@ class Frontend:
 
     def _judge(self, key: object, check: str, *needs: object) -> str:
         try:
-            with turn:
+            with lock:
                 from . import _gates
 
                 return _gates.judge(self, key, getattr(_gates, check), *needs)
@@ -173,7 +173,7 @@ class Frontend:
 
     def check_cudnn_frontend_version_match(self, cudnn: Any, cpp_version: VersionLike) -> None:
         """Raise unless `cudnn` has the `CUDNN_FRONTEND_VERSION` that your C++ was compiled with."""
-        with turn:
+        with lock:
             from . import _copies, _gates, _pin, _versions
 
         copy = _copies.of_module(cudnn)
@@ -187,7 +187,7 @@ class Frontend:
 
     def check_cudnn_frontend_vendored_version_match(self, cudnn: Any) -> None:
         """Raise unless a `cudnn` that you imported yourself matches the pin."""
-        with turn:
+        with lock:
             from . import _copies, _gates, _loader
 
             _loader.check(_gates.pin(self), _copies.of_module(cudnn))
@@ -207,7 +207,7 @@ class Frontend:
 
     def _prepare_handles(self) -> Callable[[Any], int]:
         self.require(backend=">=0")
-        with turn:
+        with lock:
             from . import _handles
         self._memo["device index"] = _handles.device_index
         return _handles.device_index
@@ -215,7 +215,7 @@ class Frontend:
     def known_defects(self) -> list[dict[str, str]]:
         """The chosen copy's defects, each with id, releases, effect and remedy. Never raises."""
         try:
-            with turn:
+            with lock:
                 from . import _gates
 
                 return _gates.defects(_gates.chosen(self))
@@ -227,23 +227,23 @@ class Frontend:
     def info(self) -> dict[str, Any]:
         """The pin, the chosen copy and the backend, as JSON-ready data. Never raises."""
         try:
-            with turn:
+            with lock:
                 from . import _info
-        except FrontendUnavailableError:  # the turn is stuck, but in no import of ours
+        except FrontendUnavailableError:  # the lock is stuck, but in no import of ours
             from . import _info
         return _info.collect(self)
 
     @staticmethod
     def encode_cudnn_frontend_version(version: VersionLike) -> int:
         """The integer that the C++ header uses: 12300 for 1.23.0."""
-        with turn:
+        with lock:
             from . import _versions
         return _versions.encode(version)
 
 
 def _version(text: str) -> Version:
     if text not in _parsed:
-        with turn:
+        with lock:
             try:
                 from packaging.version import Version
             except ImportError as error:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from . import _backend, _copies, _defects, _loader, _log, _pin, _versions
+from ._lock import NotNowError
 from ._outcomes import NO_PACKAGING, FrontendUnavailableError, describe
-from ._turns import NotNowError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -70,7 +70,7 @@ def pin(frontend: Frontend) -> _pin.Pin:
 def loaded(frontend: Frontend) -> tuple[Any, _copies.Copy]:
     def load() -> tuple[Any, _copies.Copy]:
         result = _loader.load(pin(frontend))
-        # The answers so far were all False, some perhaps for a reason that has since been mended.
+        # The answers so far were all False, some perhaps for a reason that has since been fixed.
         for key in [key for key, answer in list(frontend._memo.items()) if type(answer) is str]:
             del frontend._memo[key]
         return result

@@ -49,7 +49,7 @@ def collect(frontend: Frontend) -> dict[str, Any]:
         "path": copy and copy.folder,
         "origin": copy and copy.origin,
         "provenance": copy and deepcopy(copy.provenance),
-        "warning": _attempt(lambda: _pin.mismatch(pin, copy) or _pin.drift(pin, copy))
+        "warning": _attempt(lambda: _pin.mismatch(pin, copy) or _pin.difference(pin, copy))
         if verdict
         else None,
         "passed_over": passed_over,

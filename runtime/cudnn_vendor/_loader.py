@@ -6,8 +6,8 @@ import os
 import sys
 
 from . import _backend, _copies, _native, _pin, _versions
+from ._lock import NotNowError, lock
 from ._outcomes import FrontendUnavailableError, describe, fresh
-from ._turns import NotNowError, turn
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ class _Redirect:
 
 def exclusively(work: Callable[[], T]) -> T:
     """Run `work`, which may import parts of the frontend, while no other thread of ours does."""
-    with turn:
+    with lock:
         # Something may have emptied sys.modules. A second import would abort in nanobind builds.
         for name, module in state.modules.items():
             sys.modules.setdefault(name, module)
@@ -71,7 +71,7 @@ def _load(pin: _pin.Pin) -> tuple[Any, _copies.Copy]:
     if state.importing:
         raise NotNowError("the cuDNN frontend is still being imported")
     if copy := peek(pin):
-        _pin.enforce(_pin.drift(pin, copy), "warn")
+        _pin.enforce(_pin.difference(pin, copy), "warn")
         return _import(copy, pin), copy
     if "cudnn" not in sys.modules and state.failure:
         raise fresh(state.failure)
@@ -98,7 +98,7 @@ def check(pin: _pin.Pin, copy: _copies.Copy) -> None:
     problem = _pin.mismatch(pin, copy)
     _pin.enforce(problem)
     if not problem:
-        _pin.enforce(_pin.drift(pin, copy), "warn")
+        _pin.enforce(_pin.difference(pin, copy), "warn")
 
 
 def _import(copy: _copies.Copy, pin: _pin.Pin) -> Any:
@@ -108,11 +108,11 @@ def _import(copy: _copies.Copy, pin: _pin.Pin) -> Any:
         _Redirect.folder = copy.folder
         if _Redirect not in sys.meta_path:  # it stays: removal could make another thread skip one
             sys.meta_path.insert(0, _Redirect)
-    import logging  # noqa: F401  # so that the turn below puts our fork hook ahead of its own
+    import logging  # noqa: F401  # so that the lock below puts our fork hook ahead of its own
 
     state.importing = True
     try:
-        with turn:
+        with lock:
             module = __import__("cudnn")
     except KeyboardInterrupt:
         raise

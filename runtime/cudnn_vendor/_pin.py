@@ -123,7 +123,7 @@ def mismatch(pin: Pin, copy: Copy) -> str | None:
     return f"{copy} does not match: {problem}.{early} {pin.remedy(copy.origin)}"
 
 
-def drift(pin: Pin, copy: Copy) -> str | None:
+def difference(pin: Pin, copy: Copy) -> str | None:
     """How a copy of the pinned version differs from the pin all the same, if it does."""
     if pin.version is None or copy.origin == "in-place":
         return None

@@ -211,7 +211,7 @@ def test_files_that_clash_when_merged_are_built_apart_and_that_is_remembered(col
     ],
 )
 def test_merging_is_told_from_an_ordinary_error(output, merging):
-    assert diagnose.caused_by_merging(output) is merging
+    assert diagnose.caused_by_unity_build(output) is merging
 
 
 def test_a_killed_compiler_is_explained(cold):

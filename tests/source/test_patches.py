@@ -43,7 +43,7 @@ def test_a_header_patch_reaches_the_module_the_wheel_and_the_headers(warm):
 
 
 def test_a_python_patch_needs_no_compiler_and_can_declare_a_fix(warm):
-    warm.patch(f"Mend it\n\nFixes-Defect: experimental-recursion\n{GREETING_PATCH}")
+    warm.patch(f"Fix it\n\nFixes-Defect: experimental-recursion\n{GREETING_PATCH}")
     warm.tool("install")
     assert warm.compiles() == []
     assert warm.evaluate("""

@@ -78,7 +78,7 @@ def test_other_cudnn_headers_get_their_own_entry(warm):
 def test_a_module_that_does_not_fit_this_machine_is_refused(warm_cache, needs, reason):
     module = wheelfile.provenance(next(warm_cache.glob("v1/wheels/*/*.whl")))["module"]
     assert module["glibc"].startswith("2.")
-    found = keys.misfit({**module, **needs}, interpreter.inspect(), module["cudnn"])
+    found = keys.incompatibility({**module, **needs}, interpreter.inspect(), module["cudnn"])
     assert reason in found if reason else found is None
 
 

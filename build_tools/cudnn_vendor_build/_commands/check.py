@@ -62,7 +62,7 @@ def _copy(settings: Settings) -> Iterator[Finding]:
     if folder := settings.runtime_copy:
         if not folder.exists():
             yield problem("runtime copy", f"{folder} is missing", f"Run `{COMMAND} init`.")
-        elif names := runtime_copy.drift(folder):
+        elif names := runtime_copy.differences(folder):
             yield problem(
                 "runtime copy",
                 f"{folder} differs from this cudnn-vendor's shim in {', '.join(names)}",

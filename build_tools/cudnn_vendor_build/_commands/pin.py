@@ -90,7 +90,7 @@ def _move_checkout(settings: Settings, current: Source, target: str, undo: ExitS
     undo.callback(git.run, checkout, "checkout", "--quiet", branch or current.commit, "--")
     result = git.run(checkout, "checkout", "--quiet", "--detach", commit)
     if result.code:
-        raise SourceError(f"git could not check out {target}:{result.tail()}", "Mend that first.")
+        raise SourceError(f"git could not check out {target}:{result.tail()}", "Fix that first.")
 
 
 def _find(checkout: Path, target: str, offline: bool) -> str:
@@ -152,7 +152,7 @@ def _update_gitlink(settings: Settings, source: Source) -> None:
         result = git.run(settings.root, "update-index", "--", relative)
         if result.code:
             raise SourceError(
-                f"the gitlink could not be updated:{result.tail()}", "Mend that first."
+                f"the gitlink could not be updated:{result.tail()}", "Fix that first."
             )
 
 

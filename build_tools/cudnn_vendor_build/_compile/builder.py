@@ -32,13 +32,13 @@ _JOBS_FOR_PARTITIONS = 4
 _UNSET = ("DEBUG", "CUDA_PATH", "CUDAToolkit_ROOT", "CUDNN_INCLUDE_PATH", "CUDNN_LIBRARY_PATH")
 
 
-class Split(NamedTuple):
-    """How the work is divided. The same split gives the same bytes."""
+class Strategy(NamedTuple):
+    """How the work is divided. The same strategy gives the same bytes."""
 
     name: str
     compile_options: tuple[str, ...] = ()
     link_options: tuple[str, ...] = ()
-    merged: bool = False
+    unity: bool = False
 
 
 class _FailedError(Exception):
@@ -46,11 +46,11 @@ class _FailedError(Exception):
         self.result = result
 
 
-def choose_split(profile: str, toolchain: Toolchain, apart: bool) -> Split:
+def choose_strategy(profile: str, toolchain: Toolchain, separate: bool) -> Strategy:
     if profile == "upstream":
-        return Split("upstream")
-    if apart:
-        return Split("apart", _FAST)
+        return Strategy("upstream")
+    if separate:
+        return Strategy("apart", _FAST)
     # Link-time optimisation parses once and generates code on every core, for some more CPU. It
     # needs `make`, lld cannot read its objects, and a compiler cache cannot see its work.
     if (
@@ -61,8 +61,8 @@ def choose_split(profile: str, toolchain: Toolchain, apart: bool) -> Split:
         and not {"CMAKE_CXX_COMPILER_LAUNCHER", "CMAKE_TOOLCHAIN_FILE"} & os.environ.keys()
     ):
         link = (*_FAST, f"-flto={toolchain.jobs}")
-        return Split("merged-lto", (*_FAST, "-flto"), link, merged=True)
-    return Split("merged", _FAST + _LEAN * toolchain.compiler.is_gcc, merged=True)
+        return Strategy("merged-lto", (*_FAST, "-flto"), link, unity=True)
+    return Strategy("merged", _FAST + _LEAN * toolchain.compiler.is_gcc, unity=True)
 
 
 def run(
@@ -70,17 +70,17 @@ def run(
 ) -> tuple[dict[str, bytes], dict[str, Any]]:
     """Return the built wheel's files, and the facts about its module."""
     log, tree = cache.new_log("build"), key.inputs["native source"][:16]
-    split = choose_split(key.inputs["profile"], toolchain, bool(cache.get("apart", tree)))
+    strategy = choose_strategy(key.inputs["profile"], toolchain, bool(cache.get("apart", tree)))
     report.note(f"The full log is {log}")
     try:
         try:
-            built = _attempt(files, toolchain, split, key, cache, log)
+            built = _attempt(files, toolchain, strategy, key, cache, log)
         except _FailedError as failure:
-            if not split.merged or not diagnose.caused_by_merging(failure.result.text):
+            if not strategy.unity or not diagnose.caused_by_unity_build(failure.result.text):
                 raise
             report.warn("this tree's files clash when merged, so they are built apart")
-            split = choose_split(key.inputs["profile"], toolchain, apart=True)
-            built = _attempt(files, toolchain, split, key, cache, log)
+            strategy = choose_strategy(key.inputs["profile"], toolchain, separate=True)
+            built = _attempt(files, toolchain, strategy, key, cache, log)
             cache.ensure("apart", tree, lambda folder: None)
     except _FailedError as failure:
         shown, remedy = diagnose.explain(failure.result.text + failure.result.errors)
@@ -95,12 +95,12 @@ def run(
             "A linker that cannot read the compiler's objects does that. Check LDFLAGS, or pass "
             f"--jobs 1.\nThe full log is {log}",
         )
-    facts = {"split": split.name, **toolchain.versions, **_library_needs(built)}
+    facts = {"split": strategy.name, **toolchain.versions, **_library_needs(built)}
     return built, {"origin": "compiled", "key": key.native, "inputs": key.inputs, **facts}
 
 
 def _attempt(
-    files: trees.Files, toolchain: Toolchain, split: Split, key: Key, cache: Cache, log: Path
+    files: trees.Files, toolchain: Toolchain, strategy: Strategy, key: Key, cache: Cache, log: Path
 ) -> dict[str, bytes]:
     from build import BuildBackendException, BuildException, ProjectBuilder
 
@@ -117,10 +117,10 @@ def _attempt(
     # The folder's name is the same on every run, for the sake of compiler caches.
     with cache.scratch(key.native[:16]) as scratch:
         workspace = scratch.resolve()
-        source = stage.source(workspace, files, merged=split.merged)
-        env = _environment(workspace, toolchain, split)
+        source = stage.source(workspace, files, unity=strategy.unity)
+        env = _environment(workspace, toolchain, strategy)
         python = toolchain.environment.python.executable
-        title = f"Compiling ({split.name}, up to {toolchain.jobs} jobs)"
+        title = f"Compiling ({strategy.name}, up to {toolchain.jobs} jobs)"
         with report.step(title), warnings.catch_warnings():
             warnings.simplefilter("ignore")  # the backend's advice is for the frontend's authors
             try:
@@ -131,7 +131,7 @@ def _attempt(
         return wheelfile.read(Path(wheel))
 
 
-def _environment(workspace: Path, toolchain: Toolchain, split: Split) -> dict[str, str]:
+def _environment(workspace: Path, toolchain: Toolchain, strategy: Strategy) -> dict[str, str]:
     dependencies = stage.dependencies(workspace, toolchain)
     build = toolchain.environment
     user_toolchain = os.environ.get("CMAKE_TOOLCHAIN_FILE")
@@ -160,9 +160,9 @@ def _environment(workspace: Path, toolchain: Toolchain, split: Split) -> dict[st
         CMAKE_GENERATOR="Ninja" if "ninja" in build.versions else None,
         VENDOR_USER_TOOLCHAIN=os.path.abspath(user_toolchain) if user_toolchain else None,
         VENDOR_CUDA_VERSION=str(toolchain.versions["cuda"]),
-        VENDOR_COMPILE_OPTIONS=";".join([*split.compile_options, *maps]),
-        VENDOR_LINK_OPTIONS=";".join(split.link_options),
-        VENDOR_UNITY_BATCH=str(_FILES_PER_BATCH if split.merged else 1),
+        VENDOR_COMPILE_OPTIONS=";".join([*strategy.compile_options, *maps]),
+        VENDOR_LINK_OPTIONS=";".join(strategy.link_options),
+        VENDOR_UNITY_BATCH=str(_FILES_PER_BATCH if strategy.unity else 1),
     )
     if locale := env.pop("LC_ALL", None):  # it would override LC_MESSAGES
         env["LC_CTYPE"] = locale

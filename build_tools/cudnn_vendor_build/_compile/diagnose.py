@@ -18,7 +18,7 @@ _SIGNATURES = {
     r"Failed to clone|Could not resolve host": "This tree downloads something that we do not "
     "supply. Give it a route, or set CMake's FETCHCONTENT_SOURCE_DIR_<NAME> in a toolchain file.",
 }
-_USUAL = "If you edited or patched the frontend, mend that. Otherwise try --profile upstream."
+_USUAL = "If you edited or patched the frontend, fix that. Otherwise try --profile upstream."
 _ERROR = re.compile(r"\berror: |^CMake Error|undefined reference|multiple definition|^\w+Error: ")
 _PLACE = re.compile(r"^(.+?):(\d+)(?::\d+)?: (?:fatal error|error|note): ")
 
@@ -39,7 +39,7 @@ def explain(output: str) -> tuple[str, str]:
     return shown, next(remedies, _USUAL)
 
 
-def caused_by_merging(output: str) -> bool:
+def caused_by_unity_build(output: str) -> bool:
     """An ordinary error lies in one source file. A clash spans two, or meets one header twice."""
     block = _first_error(output)
     places = [match.groups() for match in map(_PLACE.match, block) if match]

@@ -41,7 +41,7 @@ def compute(source: Source, python: Interpreter, profile: str) -> Key:
     )
 
 
-def misfit(module: dict[str, Any], python: Interpreter, cudnn_headers: str) -> str | None:
+def incompatibility(module: dict[str, Any], python: Interpreter, cudnn_headers: str) -> str | None:
     """Why a module with the right key must not be used here, if it must not."""
     if module["origin"] == "published":
         return None  # pip chose it for this machine, by its tags

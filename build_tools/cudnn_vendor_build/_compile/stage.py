@@ -19,9 +19,9 @@ _CMAKE_FILES = {
 }
 
 
-def source(workspace: Path, files: trees.Files, *, merged: bool) -> Path:
+def source(workspace: Path, files: trees.Files, *, unity: bool) -> Path:
     folder = workspace / "source"
-    disk.write_tree(folder, {**files, **(_guarded(files) if merged else {})})
+    disk.write_tree(folder, {**files, **(_guarded(files) if unity else {})})
     return folder
 
 

@@ -25,7 +25,7 @@ def with_settings(path: Path, values: dict[str, str]) -> bytes:
             tomlkit.parse(text)
     except TOMLKitError as error:
         raise SettingsError(
-            f"{path} cannot be updated: {error}", "Mend it, or add [tool.cudnn-vendor] by hand."
+            f"{path} cannot be updated: {error}", "Fix it, or add [tool.cudnn-vendor] by hand."
         ) from error
     if path.exists() and b"\r\n" in path.read_bytes():
         text = text.replace("\n", "\r\n")

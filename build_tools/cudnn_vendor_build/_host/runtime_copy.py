@@ -15,6 +15,6 @@ def read(folder: Path = ORIGINAL) -> dict[str, bytes]:
     return {path.name: _records.read_bytes(path) for path in sorted(folder.glob("*.py"))}
 
 
-def drift(folder: Path) -> list[str]:
+def differences(folder: Path) -> list[str]:
     ours, theirs = read(), read(folder)
     return sorted(name for name in {*ours, *theirs} if ours.get(name) != theirs.get(name))

@@ -116,7 +116,7 @@ def _unpack_and_try(python: Interpreter, wheel: Path, folder: Path, pattern: str
     if result.code:
         raise InstallError(
             f"the new build does not import: the test {result.ending()}:{result.tail(5)}",
-            "The installed frontend was left as it was. Mend the cause, and install again.",
+            "The installed frontend was left as it was. Fix the cause, and install again.",
         )
     if "without a backend" in result.text and not inspection.backends(python):
         report.warn(f"no cuDNN backend is installed, and graphs need one. {_backend.INSTALL}")
@@ -141,7 +141,7 @@ def _into_project(site: Path, python: Interpreter, wheel: Path) -> None:
 def _into_environment(cache: Cache, python: Interpreter, wheel: Path) -> None:
     with cache.scratch() as scratch:
         _unpack_and_try(python, wheel, scratch, "^(?!include/)")
-    _clear_wreckage(Path(python.site))
+    _clear_leftovers(Path(python.site))
     with report.step(f"Installing {wheel.name}"):
         options = ("--force-reinstall", "--no-deps", "--no-index", "--no-compile")
         result = pip.install(cache, python, *options, str(wheel), exact=True)
@@ -157,7 +157,7 @@ def _byte_compile(python: Interpreter, site: Path) -> None:
     process.ask([python.executable, "-I", "-S", "-m", "compileall", "-l", "-q", site / "cudnn"])
 
 
-def _clear_wreckage(site: Path) -> None:
+def _clear_leftovers(site: Path) -> None:
     """Remove what a killed pip leaves behind, and what would make the next one refuse."""
     found = inspection.frontends(interpreter.distributions_in(site))
     for distribution in found:

@@ -83,7 +83,9 @@ def stale(
     if built["key"] != keys.compute(source, python, settings.profile).whole:
         return "it was built with other settings"
     try:
-        return keys.misfit(built["module"], python, cudnn.locate(python, source.version).version)
+        return keys.incompatibility(
+            built["module"], python, cudnn.locate(python, source.version).version
+        )
     except ToolchainError as error:
         return error.cause
 

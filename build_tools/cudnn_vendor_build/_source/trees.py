@@ -98,7 +98,7 @@ def version(files: Files, where: object) -> str:
     python, header = (
         files.get(name, b"").decode("utf-8", "replace") for name in (python_file, header_file)
     )
-    remedy = "Restore the checkout, or mend the file."
+    remedy = "Restore the checkout, or fix the file."
     found = _versions.in_source(python)
     if found is None:
         raise SourceError(f"{where}/{python_file} has no valid __version__", remedy)

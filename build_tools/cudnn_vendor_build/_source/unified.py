@@ -143,13 +143,13 @@ def apply(data: bytes, hunks: tuple[Hunk, ...]) -> bytes:
     """Raises ValueError, naming the hunk, if one does not match."""
     lines = re.findall(rb"[^\n]*\n|[^\n]+", data)
     result: list[bytes] = []
-    done = drift = 0
+    done = offset = 0
     for number, hunk in enumerate(hunks, 1):
-        place = _find(lines, hunk, done, hunk.old_start + drift)
+        place = _find(lines, hunk, done, hunk.old_start + offset)
         if place is None:
             raise ValueError(f"hunk {number}, near line {hunk.old_start + 1}, does not match")
         result += lines[done:place] + hunk.side(b"+")
-        done, drift = place + len(hunk.side(b"-")), place - hunk.old_start
+        done, offset = place + len(hunk.side(b"-")), place - hunk.old_start
     return b"".join(result + lines[done:])
 
 

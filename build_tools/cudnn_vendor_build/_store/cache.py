@@ -17,8 +17,8 @@ from .._system import disk, report
 from .._system.errors import SettingsError
 
 KINDS = ("wheels", "published", "include", "headers", "environments", "apart", "logs", "pip")
-_SEAL = "contents.json"
-_SEAL_SHAPE = {"files": [{"name": str, "sha256": str}]}
+_CHECKSUMS = "contents.json"
+_CHECKSUMS_SHAPE = {"files": [{"name": str, "sha256": str}]}
 _GRACE_SECONDS = 3600  # another process may be using an item that it found this recently
 
 
@@ -43,8 +43,10 @@ class Cache:
         if not folder.exists():
             return None
         try:
-            seal = _records.parse_record(_records.read_bytes(folder / _SEAL), _SEAL, _SEAL_SHAPE)
-            if all(disk.sha256(folder / f["name"]) == f["sha256"] for f in seal["files"]):
+            checksums = _records.parse_record(
+                _records.read_bytes(folder / _CHECKSUMS), _CHECKSUMS, _CHECKSUMS_SHAPE
+            )
+            if all(disk.sha256(folder / f["name"]) == f["sha256"] for f in checksums["files"]):
                 with suppress(OSError):
                     os.utime(folder)
                 return folder
@@ -66,7 +68,7 @@ class Cache:
                 for path in sorted(draft.rglob("*"))
                 if path.is_file()
             ]
-            (draft / _SEAL).write_bytes(disk.record_bytes({"files": files}))
+            (draft / _CHECKSUMS).write_bytes(disk.record_bytes({"files": files}))
             self.discard(folder)
             folder.parent.mkdir(exist_ok=True)
             draft.rename(folder)

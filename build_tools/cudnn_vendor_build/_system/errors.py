@@ -50,7 +50,7 @@ def failing_as(kind: type[CudnnVendorError], remedy: str = "") -> Iterator[None]
     except NewerFormatError as error:
         raise kind(f"{error}.") from error
     except UnreadableError as error:
-        raise kind(str(error), remedy or "Mend the file, or restore it.") from error
+        raise kind(str(error), remedy or "Fix the file, or restore it.") from error
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             remedy = "Free some space (`cudnn-vendor cache prune --all`), or move `cache-dir`."

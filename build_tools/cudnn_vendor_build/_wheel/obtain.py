@@ -123,7 +123,7 @@ class _Job:
         for name in dict.fromkeys([self.name, *(path.name for path in siblings)]):
             folder = self.cache.get("wheels", name)
             wheel = next(folder.glob("*.whl"), None) if folder else None
-            if wheel and (provenance := self._vet(wheel, "cached")):
+            if wheel and (provenance := self._usable(wheel, "cached")):
                 if name == self.name:
                     report.note("Using the cached build")
                     return wheel
@@ -135,7 +135,7 @@ class _Job:
             return None
         with self.cache.scratch() as scratch:
             wheel = self.remote.fetch(self.module, scratch)
-            provenance = self._vet(wheel, "remote") if wheel else None
+            provenance = self._usable(wheel, "remote") if wheel else None
             if not wheel or not provenance:
                 return None
             ours = {**self.source.record(), "edited": self.source.edited, "key": self.key.whole}
@@ -144,14 +144,14 @@ class _Job:
             folder = self.cache.put("wheels", self.name, lambda to: wheel.rename(to / wheel.name))
             return folder / wheel.name
 
-    def _vet(self, wheel: Path, where: str) -> dict[str, Any] | None:
+    def _usable(self, wheel: Path, where: str) -> dict[str, Any] | None:
         """The wheel's provenance, if its module can be used here."""
         try:
             provenance = wheelfile.provenance(wheel)
             if not provenance or provenance["module"].get("key") != self.key.native:
                 reason: str | None = "it was built from other inputs, or for another Python"
             else:
-                reason = keys.misfit(provenance["module"], self.python, self.headers)
+                reason = keys.incompatibility(provenance["module"], self.python, self.headers)
         except UnreadableError as error:
             provenance, reason = None, str(error)
         if reason:

@@ -17,7 +17,7 @@ class NotNowError(FrontendUnavailableError):
     """The frontend's import is waiting for the caller. The answer holds only for now."""
 
 
-class _Turn:
+class _FirstCallLock:
     def __init__(self) -> None:
         self.lock = _thread.RLock()
         self.holder = 0  # the last thread to have taken the lock
@@ -72,4 +72,4 @@ def _waits_for_our_import(thread: int) -> bool:
     return type(lock).__name__ == "_ModuleLock" and getattr(lock, "owner", 0) == _thread.get_ident()
 
 
-turn = _Turn()
+lock = _FirstCallLock()
