@@ -1,4 +1,4 @@
-"""Measure cudnn-vendor and its peers side by side, on a project's checkout of the frontend.
+"""Measure cudnn-vendor and its peers side by side.
 
 Run it on an idle machine. It prints the tables of docs/performance.md.
 """
@@ -11,39 +11,50 @@ import tempfile
 from pathlib import Path
 
 import bench_build
+import bench_install
 import bench_runtime
 from cudnn_vendor_build import CudnnVendorError, _settings
-from cudnn_vendor_build._source import pinned
+from cudnn_vendor_build._source import resolve
 
-PARTS = {
+ON_PUBLISHED_WHEELS = {
+    "install": bench_install.install,
+    "scaling": bench_install.scaling,
+    "uv": bench_install.uv_sync,
+}
+ON_THE_CHECKOUT = {
     "cold": bench_build.cold,
     "identical": bench_build.identical,
-    "install": bench_build.install,
-    "scaling": bench_build.scaling,
     "runtime": bench_runtime.runtime,
     "gpu": bench_runtime.gpu,
 }
+PARTS = [*ON_THE_CHECKOUT, *ON_PUBLISHED_WHEELS]
+
+
+def _checkout(root: str | None) -> Path:
+    try:
+        source = resolve.resolve(_settings.load(root, {}))
+    except CudnnVendorError as error:
+        raise SystemExit(f"error: {error}") from None
+    if not source.checkout or not source.commit:
+        raise SystemExit("error: this benchmark needs a git checkout of the frontend")
+    return source.checkout.folder
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)} (default: all but gpu)")
-    parser.add_argument("--root", help="the project (default: the nearest one)")
+    parser.add_argument("--root", help="the project with the checkout (default: the nearest one)")
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - set(PARTS):
         parser.error(f"unknown parts: {', '.join(unknown)}")
-    try:
-        source = pinned.resolve(_settings.load(arguments.root, {}))
-    except CudnnVendorError as error:
-        raise SystemExit(f"error: {error}") from None
-    if not source.checkout or not source.commit:
-        raise SystemExit("error: the benchmarks need a git checkout of the frontend")
-
-    print(f"cuDNN frontend {source.version}, Python {platform.python_version()}\n")
+    print(f"Python {platform.python_version()}\n")
     print("| Work | Ours | Peer | Ratio | Target |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as work:
         for name in arguments.parts or [name for name in PARTS if name != "gpu"]:
-            PARTS[name](source.checkout, Path(work))
+            if name in ON_THE_CHECKOUT:
+                ON_THE_CHECKOUT[name](_checkout(arguments.root), Path(work))
+            else:
+                ON_PUBLISHED_WHEELS[name](Path(work))
 
 
 if __name__ == "__main__":

@@ -1,21 +1,18 @@
-"""Benchmarks of the build tool. All work on a copy of the checkout."""
+"""Benchmarks of a build from source. All work on a copy of the checkout."""
 
 from __future__ import annotations
 
 import os
-import shutil
 import sys
-import time
-from itertools import count
 from pathlib import Path
 
 from cudnn_vendor._project import DEFAULT_SOURCE
 from cudnn_vendor_build import _settings
-from cudnn_vendor_build._compile import assemble, builder, jobs, stage
-from cudnn_vendor_build._source import pinned, trees
+from cudnn_vendor_build._compile import assemble, builder, jobs
+from cudnn_vendor_build._source import content, resolve
 from cudnn_vendor_build._store.cache import Cache
 from cudnn_vendor_build._system import disk, interpreter
-from timing import REPOSITORY, interleaved, row, run
+from timing import row, run
 
 TOOL = ("-m", "build_tools.cudnn_frontend")
 
@@ -31,8 +28,8 @@ def copy_project(checkout: Path, folder: Path) -> Path:
 def _prepared(checkout: Path, folder: Path) -> tuple[Path, assemble.Toolchain]:
     """A project whose cache holds the headers and build tools, and no build."""
     settings = _settings.load(copy_project(checkout, folder), {"cache_dir": folder / "cache"})
-    files = pinned.resolve(settings).files
-    return folder, assemble.prepare(settings, files, interpreter.inspect(), Cache(settings))
+    tree = content.patched(Cache(settings), resolve.resolve(settings))
+    return folder, assemble.prepare(Cache(settings), tree, interpreter.inspect())
 
 
 def cold(checkout: Path, work: Path) -> None:
@@ -72,61 +69,3 @@ def identical(checkout: Path, work: Path) -> None:
         digests.append(disk.sha256(next((work / name).glob("*.whl"))))
     verdict = "identical" if len(set(digests)) == 1 else "DIFFERENT"
     print(f"| builds from two folders | {digests[0]:.12} | {digests[1]:.12} | {verdict} | |")
-
-
-def install(checkout: Path, work: Path) -> None:
-    root, python = copy_project(checkout, work / "install"), work / "venv/bin/python"
-    run(sys.executable, "-m", "venv", work / "venv")
-    run(python, "-m", "pip", "install", "--upgrade", "pip", REPOSITORY)
-    shared = ("--remote-cache", work / "shared")
-    run(python, *TOOL, "wheel", work / "wheel", *shared, "--push", cwd=root)
-    wheel, cache, edits = next(work.glob("wheel/*.whl")), work / "install-cache", count()
-
-    def ours(*options: object) -> float:
-        # A build would fail on this launcher, so no figure here can hide one.
-        env = {**os.environ, "CMAKE_CXX_COMPILER_LAUNCHER": "false"}
-        return run(python, *TOOL, "install", "--cache-dir", cache, *options, cwd=root, env=env).wall
-
-    def pip() -> float:
-        return run(python, "-m", "pip", "install", wheel).wall
-
-    def removed() -> float:
-        return 0 * run(python, "-m", "pip", "uninstall", "-y", "nvidia-cudnn-frontend").wall
-
-    def from_remote() -> float:
-        shutil.rmtree(cache, ignore_errors=True)
-        return removed() + ours(*shared)
-
-    def edited() -> float:
-        with open(root / DEFAULT_SOURCE / "python/cudnn/graph.py", "a") as file:
-            file.write(f"# {next(edits)}\n")
-        return ours()
-
-    remote, local, peer = interleaved(
-        7, from_remote, lambda: removed() + ours(), lambda: removed() + pip()
-    )
-    idle, idle_peer = interleaved(15, ours, pip)
-    row("`install`, nothing to do", idle, idle_peer, "s", 0.35)
-    row("`install` from the local cache", local, peer, "s", 1.5)
-    row("`install` from a remote folder", remote, peer, "s", 1.5)
-    peer, after_edit = interleaved(7, lambda: removed() + pip(), edited)
-    row("`install` after editing one Python file", after_edit, peer, "s", 3)
-
-
-def scaling(checkout: Path, work: Path) -> None:
-    files = trees.read(checkout)
-    disk.write_tree(work / "one", files)
-    disk.write_tree(
-        work / "ten", {f"copy{n}/{name}": files[name] for n in range(10) for name in files}
-    )
-
-    def hash_and_stage(name: str) -> float:
-        shutil.rmtree(work / "source", ignore_errors=True)
-        start = time.process_time()
-        tree = trees.read(work / name)
-        trees.digests(tree)
-        stage.source(work, tree, unity=True)
-        return time.process_time() - start
-
-    ten, one = interleaved(7, lambda: hash_and_stage("ten"), lambda: hash_and_stage("one"))
-    row("hashing and staging ten times the files, against the tree", ten, one, "s", None)

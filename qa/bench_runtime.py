@@ -15,6 +15,7 @@ import packaging
 
 import cudnn_vendor_build
 from bench_build import copy_project
+from bench_install import VERSION as NEWEST
 from cudnn_vendor_build import _settings
 from cudnn_vendor_build._integrations import delivery
 from cudnn_vendor_build._system import disk
@@ -92,17 +93,24 @@ def gpu(checkout: Path, work: Path) -> None:
     sites = _unpack(root, work, work / "ours"), _unpack(root, work, work / "theirs", prebuilt=True)
     if (sites[1] / "cudnn/cudnn-vendor.json").exists():
         raise SystemExit("the checkout is not a release, so no published wheel can be its peer")
-    lent: list[float] = []
+    newest = cudnn_vendor_build.build_wheel(work / "wheels", root=work, version=NEWEST)
+    zipfile.ZipFile(newest).extractall(work / "newest")
+    dispatch({"our build": sites[0], "published": sites[1], NEWEST: work / "newest"})
 
-    def dispatch(site: Path) -> float:
-        path = os.pathsep.join([str(site), os.environ.get("PYTHONPATH", "")])
-        done = run(
-            sys.executable, REPOSITORY / "qa/dispatch.py", env={**os.environ, "PYTHONPATH": path}
-        )
-        times = json.loads(done.output.splitlines()[-1])
-        lent.extend([times["handle"] - times["bare"]] * (site == sites[0]))
-        return float(times["bare"])
 
-    ours, peer = interleaved(5, *(partial(dispatch, site) for site in sites))
-    row("`execute` dispatch", ours, peer, "us", 1.1)
-    row("dispatch inside `handle()`", ours + sorted(lent)[len(lent) // 2], ours, "us", 1.1)
+def dispatch(sites: dict[str, Path]) -> None:
+    """Time a dispatch with each unpacked frontend. The first is ours, and the second its peer."""
+    times: dict[str, list[dict[str, float]]] = {name: [] for name in sites}
+
+    def bare(name: str) -> float:
+        env = {**os.environ, "PYTHONPATH": f"{sites[name]}:{os.environ.get('PYTHONPATH', '')}"}
+        done = run(sys.executable, REPOSITORY / "qa/dispatch.py", env=env)
+        times[name].append(json.loads(done.output.splitlines()[-1]))
+        return times[name][-1]["bare"]
+
+    ours, peer, *_ = interleaved(5, *(partial(bare, name) for name in sites))
+    row("`execute` dispatch, our build against the published one", ours, peer, "us", 1.1)
+    for name, results in times.items():
+        for way in ("handle", "get_handle"):
+            middle = sorted(results, key=lambda each: each[way] / each["bare"])[len(results) // 2]
+            row(f"{name}: `{way}()` against a kept handle", middle[way], middle["bare"], "us", 1.1)

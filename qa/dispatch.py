@@ -1,6 +1,7 @@
 """Time one `execute` of a small attention graph on the host, with whichever frontend imports.
 
-Prints microseconds as JSON: bare, and inside `handle()`. qa/bench.py runs this.
+Prints microseconds as JSON: with a kept handle, inside `handle()`, and through `get_handle()`.
+qa/bench.py runs this.
 """
 
 from __future__ import annotations
@@ -40,15 +41,19 @@ def main() -> None:
                 with frontend.handle(0, stream) as handle:
                     graph.execute(buffers, workspace, handle=handle)
 
+        def got() -> None:
+            for _ in range(CALLS):
+                graph.execute(buffers, workspace, handle=frontend.get_handle(0, stream))
+
         def measure(work: Callable[[], None]) -> float:
             _driver.call("cuCtxSynchronize")  # an empty queue never makes the host wait
             start = time.perf_counter()
             work()
             return (time.perf_counter() - start) / CALLS * 1e6
 
-        rounds = [(measure(bare), measure(borrowed)) for _ in range(ROUNDS)]
-    plain, lent = map(statistics.median, zip(*rounds, strict=True))
-    print(json.dumps({"bare": plain, "handle": lent}))
+        rounds = [(measure(bare), measure(borrowed), measure(got)) for _ in range(ROUNDS)]
+    medians = map(statistics.median, zip(*rounds, strict=True))
+    print(json.dumps(dict(zip(("bare", "handle", "get_handle"), medians, strict=True))))
 
 
 if __name__ == "__main__":

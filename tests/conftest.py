@@ -44,6 +44,13 @@ def warm_cache(shared, upstream):
     return shared("warm", fill) / "cache"
 
 
+@pytest.fixture(scope="session")
+def index(shared, warm_cache):
+    """A folder with the miniature's 1.23.0, as its makers would publish it."""
+    built = next(warm_cache.glob("v1/wheels/*/*.whl"))
+    return shared("index", lambda folder: projects.as_published(built, folder))
+
+
 @pytest.fixture
 def project(tmp_path, upstream):
     """A host with the miniature as its submodule, and an empty cache."""

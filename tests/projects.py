@@ -1,5 +1,6 @@
 """A host project around the miniature, with its own git repositories, environment and cache."""
 
+import email
 import http.server
 import json
 import os
@@ -18,6 +19,10 @@ from functools import partial
 from pathlib import Path
 
 import downloads
+from cudnn_vendor_build import _settings
+from cudnn_vendor_build._source.checkouts import Checkout
+from cudnn_vendor_build._store.cache import Cache
+from cudnn_vendor_build._store.wheelwriter import Writer
 
 REPOSITORY = Path(__file__).resolve().parent.parent
 MINIATURE = REPOSITORY / "tests" / "miniature"
@@ -104,10 +109,67 @@ def set_version(checkout, version):
         )
 
 
+def cache_at(folder="/no/such/cache", **settings):
+    """A cache for calls into the tool. In a folder that does not exist, nothing is remembered."""
+    return Cache(_settings.Settings(Path(folder), cache_dir=Path(folder), **settings))
+
+
+def read_tree(folder):
+    return Checkout(folder, cache_at()).tree
+
+
+def unzip(wheel):
+    with zipfile.ZipFile(wheel) as archive:
+        return {name: archive.read(name) for name in archive.namelist() if name[-1] != "/"}
+
+
+def provenance_of(wheel):
+    return json.loads(unzip(wheel)["cudnn/cudnn-vendor.json"])
+
+
+def metadata_of(wheel, field):
+    text = next(data for name, data in unzip(wheel).items() if name.endswith("/METADATA"))
+    return email.message_from_bytes(text).get_all(field, [])
+
+
+def pack(files, folder):
+    """Write a wheel with a new RECORD, under the name that its files give it."""
+    info = next(name for name in files if name.endswith("/WHEEL")).partition("/")[0]
+    tags = [
+        tag.split("-") for tag in email.message_from_bytes(files[f"{info}/WHEEL"]).get_all("Tag")
+    ]
+    joined = "-".join(".".join(sorted({tag[part] for tag in tags})) for part in range(3))
+    folder.mkdir(parents=True, exist_ok=True)
+    path = folder / f"{info.removesuffix('.dist-info')}-{joined}.whl"
+    with Writer(path, info) as wheel:
+        for name in sorted(files.keys() - {f"{info}/RECORD"}):
+            wheel.add(name, files[name])
+    return path
+
+
+def tiny_wheel(folder, name, version, requires=(), files=(), extras=()):
+    info = f"{name.replace('-', '_')}-{version}.dist-info"
+    lines = ["Metadata-Version: 2.1", f"Name: {name}", f"Version: {version}"]
+    lines += [*(f"Provides-Extra: {x}" for x in extras), *(f"Requires-Dist: {x}" for x in requires)]
+    wheel = b"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
+    metadata = "\n".join([*lines, ""]).encode()
+    return pack({**dict(files), f"{info}/METADATA": metadata, f"{info}/WHEEL": wheel}, folder)
+
+
+def as_published(wheel, folder):
+    """One of our builds, as the frontend's makers would publish it."""
+    local = re.search(r"\+vendored\.g\w{12}", wheel.name)[0]
+    files = {
+        name.replace(local, ""): data.replace(local.encode(), b"") if "dist-info" in name else data
+        for name, data in unzip(wheel).items()
+        if name != "cudnn/cudnn-vendor.json"
+    }
+    return pack(files, folder)
+
+
 def rezip(wheel, destination, change):
     """Copy a wheel with `change` applied to its files, and RECORD left as it was."""
-    with zipfile.ZipFile(wheel) as archive:
-        files = {name: archive.read(name) for name in archive.namelist()}
+    files = unzip(wheel)
     change(files)
     destination.parent.mkdir(parents=True, exist_ok=True)
     with zipfile.ZipFile(destination, "w") as archive:

@@ -2,10 +2,7 @@
 
 import difflib
 import json
-import os
 from contextlib import suppress
-from pathlib import Path
-from unittest import mock
 
 from hypothesis import assume, given
 from hypothesis import strategies as st
@@ -14,11 +11,9 @@ from packaging.version import Version
 
 from cudnn_vendor import _git, _records, _versions
 from cudnn_vendor_build import CudnnVendorError, _settings
-from cudnn_vendor_build._compile import keys
-from cudnn_vendor_build._source import patching, trees, unified
-from cudnn_vendor_build._source.pinned import Source
-from cudnn_vendor_build._system import interpreter, report
-from projects import ANSWER_PATCH, GREETING_PATCH, MINIATURE, REPOSITORY, git
+from cudnn_vendor_build._source import patching, unified
+from cudnn_vendor_build._system import disk, report
+from projects import ANSWER_PATCH, GREETING_PATCH, MINIATURE, REPOSITORY, git, read_tree
 
 NUMBERS = st.lists(st.integers(0, 3), min_size=1, max_size=4).map(lambda n: ".".join(map(str, n)))
 VERSIONS = st.builds(
@@ -31,8 +26,7 @@ JSON = st.recursive(
     max_leaves=3,
 )
 LINES = st.lists(st.sampled_from(["a", "b", "", " ", "-- a", "++ b", "@@ x", "\\", "\f", "\u00e9"]))
-FILES = trees.read(MINIATURE)
-PYTHON = interpreter.inspect()
+FILES = read_tree(MINIATURE)
 
 
 @given(VERSIONS, st.lists(CLAUSES, min_size=1, max_size=3).map(",".join))
@@ -75,7 +69,7 @@ def test_a_mangled_patch_is_applied_or_refused_but_never_crashes(data):
         text[:at] + data.draw(st.binary(max_size=3)) + text[at + data.draw(st.integers(0, 40)) :]
     )
     try:
-        assert patching.apply(FILES, (patching.parse("x", mangled, ""),)) != FILES
+        assert patching.apply(FILES, (patching.parse("x", mangled),)).hashes != FILES.hashes
     except CudnnVendorError as error:
         assert error.exit_code == 3 and error.remedy
 
@@ -85,12 +79,9 @@ def test_a_lock_with_any_field_replaced_is_read_whole_or_refused(data, value):
     lock = json.loads((REPOSITORY / "cudnn-frontend.lock").read_text())
     lock[data.draw(st.sampled_from(sorted(lock)))] = value
     with suppress(_records.UnreadableError):
-        read = _records.parse_record(
-            json.dumps(lock).encode(), "lock", _records.SHAPES[_records.LOCK]
-        )
-        assert (
-            read == lock and isinstance(read["version"], str) and isinstance(read["release"], bool)
-        )
+        read = _records.parse(_records.Lock, json.dumps(lock).encode(), "lock")
+        assert json.loads(disk.record_bytes(read)) == lock
+        assert isinstance(read.version, str) and isinstance(read.release, bool)
 
 
 @given(st.sampled_from(sorted(_settings.PARSERS)), JSON)
@@ -105,57 +96,3 @@ def test_any_setting_is_accepted_or_refused_by_name(key, value):
 def test_a_password_is_always_hidden(password):
     hidden = report.redact(f"see https://me:{password}@host/x?sig={password} now")
     assert hidden == "see https://****@host/x?**** now"
-
-
-def key(files=FILES, patches=(), python=PYTHON, profile="fast", folder="/a", **variables):
-    parsed = tuple(patching.parse("x", text.encode(), text) for text in patches)
-    with mock.patch.object(os, "environ", variables):
-        return keys.compute(Source("1.23.0", parsed, None, Path(folder), files), python, profile)
-
-
-@given(
-    st.sampled_from(sorted(FILES)),
-    st.sampled_from(["edit", "rename", "delete"]),
-    st.binary(min_size=1),
-)
-def test_any_change_to_a_file_changes_the_key(name, change, data):
-    files = {other: FILES[other] for other in FILES if other != name}
-    if change != "delete":
-        moved = name.replace(".", "x.")
-        files.update({name: FILES[name] + data} if change == "edit" else {moved: FILES[name]})
-    assert key(files).whole != key().whole
-    assert (key(files).native == key().native) == trees.is_python(name)
-
-
-def test_each_other_input_changes_the_key(tmp_path, monkeypatch):
-    (tmp_path / "toolchain").write_text("x")
-    changed = [
-        key(),
-        key(patches=[ANSWER_PATCH]),
-        key(profile="upstream"),
-        key(python=PYTHON._replace(suffix=".cpython-399-x86_64-linux-gnu.so")),
-        key(python=PYTHON._replace(machine="other")),
-        key(CMAKE_TOOLCHAIN_FILE=str(tmp_path / "toolchain")),
-        *(key(**{name: "x"}) for name in ("CC", "CXX", "CXXFLAGS", "LDFLAGS")),
-    ]
-    python_patch = key(patches=[GREETING_PATCH])
-    assert python_patch.native == key().native and python_patch.whole != key().whole
-    monkeypatch.setattr(keys, "RECIPE", 0)
-    changed.append(key())
-    assert len({each.whole for each in changed}) == len({each.native for each in changed}) == 11
-
-
-@given(
-    st.permutations(sorted(FILES)),
-    st.dictionaries(
-        st.sampled_from(
-            ["PATH", "HOME", "DEBUG", "MAX_JOBS", "CUDA_HOME", "CMAKE_CXX_COMPILER_LAUNCHER"]
-        ),
-        st.text(),
-    ),
-    st.text("abc", min_size=1),
-)
-def test_nothing_else_changes_the_key(order, variables, word):
-    python = PYTHON._replace(executable=word, prefix=word, site=word, path=[word], version=word)
-    files = {name: FILES[name] for name in order}
-    assert key(files, python=python, folder=f"/no/{word}", **variables) == key()

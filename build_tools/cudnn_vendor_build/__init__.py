@@ -11,7 +11,7 @@ import os
 from pathlib import Path
 
 from . import _settings
-from ._source import pinned
+from ._source import resolve as _resolve
 from ._system.errors import BuildError as _BuildError
 from ._system.errors import CudnnVendorError
 from ._system.errors import InstallError as _InstallError
@@ -25,6 +25,7 @@ __all__ = [
     "install",
     "pinned_version",
     "requirement",
+    "write_record",
 ]
 
 _Place = str | os.PathLike[str]
@@ -33,22 +34,36 @@ _Place = str | os.PathLike[str]
 @_failing_as(_SourceError)
 def pinned_version(root: _Place | None = None, **settings: object) -> str:
     """The pinned version, such as "1.23.0"."""
-    return pinned.resolve(_settings.load(root, settings), describe=True).version
+    return _resolve.resolve(_settings.load(root, settings), describe=True).version
 
 
 @_failing_as(_SourceError)
 def requirement(root: _Place | None = None, **settings: object) -> str:
-    """The line for a framework's dependencies, which only the pinned frontend satisfies."""
-    return pinned.resolve(_settings.load(root, settings), describe=True).requirement()
+    """The line for a framework's dependencies, which only the pin satisfies, or `accept`."""
+    return _resolve.resolve(_settings.load(root, settings), describe=True).requirement()
 
 
 @_failing_as(_SourceError)
 def include_dir(root: _Place | None = None, **settings: object) -> Path:
     """The folder of the pinned, patched C++ headers. Nothing is compiled."""
-    from ._wheel import includes
+    from ._host import includes
 
     chosen = _settings.load(root, settings)
-    return includes.include_dir(chosen, pinned.resolve(chosen))
+    return includes.include_dir(chosen, _resolve.resolve(chosen))
+
+
+@_failing_as(_SourceError)
+def write_record(package_dir: _Place, root: _Place | None = None) -> Path:
+    """Write the build record into a package's folder, and return its path. For a build hook."""
+    from cudnn_vendor._records import BUILD_RECORD
+
+    from ._integrations.delivery import Delivery
+    from ._system import disk
+
+    path = Path(package_dir, BUILD_RECORD).absolute()
+    chosen = _settings.load(root, {})
+    disk.write(path, Delivery(chosen, chosen.root).record())
+    return path
 
 
 @_failing_as(_BuildError)
@@ -64,7 +79,7 @@ def build_wheel(
     from ._wheel import obtain
 
     chosen = _settings.load(root, settings)
-    return obtain.export(chosen, pinned.resolve(chosen), interpreter.inspect(python), directory)
+    return obtain.export(chosen, _resolve.resolve(chosen), interpreter.inspect(python), directory)
 
 
 @_failing_as(_InstallError)
@@ -76,14 +91,16 @@ def install(
     init: bool = False,
     private: bool = False,
     no_deps: bool = False,
+    editable: bool = False,
     **settings: object,
 ) -> Path:
     """Install the pinned frontend unless it is already there, and return its package folder."""
-    from ._install import ensure
+    from ._commands import install
+    from ._install.ensure import Options
     from ._system import interpreter
 
     chosen = _settings.load(root, settings)
-    target = interpreter.inspect(python)
-    source = pinned.resolve(chosen, init=init)
-    outcome = ensure.run(chosen, source, target, force=force, private=private, no_deps=no_deps)
-    return outcome.folder
+    target = interpreter.target(python, chosen.root, required=True)
+    # A setup.py may be calling us, under an installer.
+    options = Options(force, private, no_deps, in_build=True)
+    return install.run(chosen, target, options, init=init, editable=editable).installed.folder

@@ -6,21 +6,31 @@ import os
 import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from cudnn_vendor import _project, _records, _versions
 
 from ._system import report
 from ._system.errors import SettingsError, failing_as, suggest
 
+UPSTREAM = "https://github.com/NVIDIA/cudnn-frontend"
+Profile = Literal["fast", "upstream"]
+Delivery = Literal["depend", "install", "none"]
+
 
 class Settings(NamedTuple):
     root: Path
     source: Path | None = None
     version: str | None = None
+    revision: str | None = None
+    repository: str = UPSTREAM
     patches: tuple[str, ...] = ()
-    profile: str = "fast"
-    delivery: str = "depend"
+    accept: str | None = None
+    record_in: tuple[Path, ...] = ()
+    cudnn_headers: str | None = None
+    cuda_headers: Literal["12", "13"] | None = None
+    profile: Profile = "fast"
+    delivery: Delivery = "depend"
     runtime_copy: Path | None = None
     cache_dir: Path | None = None
     cache_limit: int = 5 << 30
@@ -40,10 +50,47 @@ def _text(value: object) -> str:
 
 
 def version(value: object) -> str:
+    """A release's version, with all three of its numbers."""
     if not isinstance(value, str) or not _versions.is_valid(value):
         raise ValueError('expected one exact version in quotes, such as "1.23.0"')
     text = _versions.public(value)
     return text + ".0" if re.fullmatch(r"\d+\.\d+", text) else text
+
+
+def revision(value: object) -> str:
+    """A tag or a commit. It can never be read as an option of git."""
+    if not isinstance(value, str) or not re.fullmatch(r"\w[\w./+-]*", value.strip(), re.ASCII):
+        raise ValueError('expected a tag or a whole commit in quotes, such as "v1.23.0"')
+    return value.strip()
+
+
+def _repository(value: object) -> str:
+    if (text := _text(value).strip()).startswith("-") or not text:
+        raise ValueError("expected a URL or a path")
+    return text
+
+
+def _specifier(value: object) -> str:
+    text = re.sub(r"\s", "", value).strip(",") if isinstance(value, str) else ""
+    try:
+        if not re.fullmatch(r"[<>=!~][\w.*+!<>=~,-]+", text):
+            raise ValueError
+        _versions.satisfies("0", text)
+    except ValueError:
+        raise ValueError('expected a specifier in quotes, such as ">=1.29,!=1.31.0"') from None
+    return text
+
+
+def _cudnn_version(value: object) -> str:
+    if not isinstance(value, str) or not re.fullmatch(r"\d+(\.\d+){1,3}", value.strip()):
+        raise ValueError('expected a cuDNN version in quotes, such as "9.19"')
+    return ".".join(_versions.public(value).split(".")[:3])  # its headers have three numbers
+
+
+def _cuda_major(value: object) -> str:
+    if (major := str(value).strip()) not in ("12", "13"):
+        raise ValueError('expected a major version: "12" or "13"')
+    return major
 
 
 def _paths(value: object) -> tuple[str, ...]:
@@ -84,7 +131,13 @@ def _size(value: object) -> int:
 PARSERS: dict[str, Callable[[object], object]] = {
     "source": _text,
     "version": version,
+    "revision": revision,
+    "repository": _repository,
     "patches": _paths,
+    "accept": _specifier,
+    "record-in": _paths,
+    "cudnn-headers": _cudnn_version,
+    "cuda-headers": _cuda_major,
     "profile": _choice("fast", "upstream"),
     "delivery": _choice("depend", "install", "none"),
     "runtime-copy": _text,
@@ -101,6 +154,7 @@ PARSERS: dict[str, Callable[[object], object]] = {
 
 
 def load(root: str | os.PathLike[str] | None, overrides: Mapping[str, object]) -> Settings:
+    """Find the project, and read and check its settings."""
     with failing_as(SettingsError):
         folder = _find_root(root)
         given = {key.replace("_", "-"): v for key, v in overrides.items() if v is not None}
@@ -112,19 +166,40 @@ def load(root: str | os.PathLike[str] | None, overrides: Mapping[str, object]) -
             **_parse(given, "the option `{}`".format),
         }
         values["source"] = _project.source_folder(folder, values.get("source"))
-    if values["source"] and values.get("version"):
-        raise SettingsError(
-            f"both the checkout {values['source']} and `version` pin the frontend",
-            "Remove the `version` setting, or the checkout.",
-        )
+    pins = [f"the checkout {values['source']}"] * bool(values["source"])
+    pins += [f"`{key}`" for key in ("version", "revision") if key in values]
+    if len(pins) > 1:
+        raise SettingsError(f"both {' and '.join(pins)} pin the frontend", "Keep one of them.")
+    if values.get("accept") and values.get("patches"):
+        raise accept_beside_patches()
+    values["record-in"] = tuple(package_folder(folder, at) for at in values.get("record-in", ()))
+    if not re.match(r"[^/]+:", values.get("repository", UPSTREAM)):  # neither a URL nor host:path
+        values["repository"] = _project.resolve(folder, values["repository"])
     for key in ("source", "cache-dir", "runtime-copy"):
         if values.get(key):
             values[key] = Path(_project.resolve(folder, values[key]))
     if "://" not in values.get("remote-cache", "://"):
         values["remote-cache"] = _project.resolve(folder, values["remote-cache"])
-    if not (values["source"] or values.get("version")) and Path(folder, _records.LOCK).exists():
+    if not pins and Path(folder, _records.LOCK).exists():
         values["source"] = Path(folder, _project.DEFAULT_SOURCE)  # archives drop empty folders
     return Settings(Path(folder), **{key.replace("-", "_"): v for key, v in values.items()})
+
+
+def accept_beside_patches() -> SettingsError:
+    return SettingsError(
+        "`accept` cannot go with `patches`: no other version has them", "Remove one of the two."
+    )
+
+
+def package_folder(root: str | Path, name: str) -> Path:
+    """A `record-in` entry, made absolute."""
+    folder = Path(os.path.realpath(_project.resolve(str(root), name)))
+    if Path(root) not in folder.parents:
+        raise SettingsError(
+            f"the `record-in` folder {folder} is not inside the project {root}",
+            "Name the folder that holds your framework's __init__.py.",
+        )
+    return folder
 
 
 def _parse(raw: Mapping[str, object], where: Callable[[str], str]) -> dict[str, object]:

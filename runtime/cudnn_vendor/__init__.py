@@ -11,6 +11,7 @@ from ._caller import (
     cudnn_frontend_version,
     cudnn_frontend_version_at_least,
     encode_cudnn_frontend_version,
+    get_handle,
     get_symbol,
     handle,
     import_cudnn_frontend,
@@ -19,6 +20,9 @@ from ._caller import (
     known_defects,
     require,
     supports,
+    vendored_python_package_is_built,
+    vendored_python_path,
+    vendored_source_version,
 )
 from ._frontend import Frontend
 from ._outcomes import FrontendUnavailableError, Verdict, VersionMismatchError
@@ -35,6 +39,7 @@ __all__ = [
     "cudnn_frontend_version",
     "cudnn_frontend_version_at_least",
     "encode_cudnn_frontend_version",
+    "get_handle",
     "get_symbol",
     "handle",
     "import_cudnn_frontend",
@@ -43,4 +48,7 @@ __all__ = [
     "known_defects",
     "require",
     "supports",
+    "vendored_python_package_is_built",
+    "vendored_python_path",
+    "vendored_source_version",
 ]

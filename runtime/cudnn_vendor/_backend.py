@@ -13,8 +13,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
     from typing import Any
 
-INSTALL = "Run `pip install nvidia-cudnn-cu13`, or nvidia-cudnn-cu12 for CUDA 12."
-INSTALL_RUNTIME = "Run `pip install nvidia-cuda-runtime`, or nvidia-cuda-runtime-cu12 for CUDA 12."
+_INSTALL_RUNTIME = "Run `pip install nvidia-cuda-runtime`, or its -cu12 for CUDA 12."
 CUDART_VARIABLE = "CUDNN_FRONTEND_CUDART_LIB_NAME"
 _WHEELS = ("nvidia/cudnn/lib", "nvidia/cudnn_jit/lib")
 _RUNTIMES = {"libcudart.so.13": "nvidia/cu13/lib", "libcudart.so.12": "nvidia/cuda_runtime/lib"}
@@ -22,6 +21,17 @@ _RUNTIMES = {"libcudart.so.13": "nvidia/cu13/lib", "libcudart.so.12": "nvidia/cu
 
 def _sites() -> list[str]:
     return [entry for entry in sys.path if entry and isinstance(entry, str)]
+
+
+def remedy() -> str:
+    """How to get a backend. If one is listed as installed, a plain `pip install` does nothing."""
+    for site in filter(os.path.isdir, _sites()):
+        for folder in os.listdir(site):
+            if folder.startswith(("nvidia_cudnn_cu", "nvidia_cudnn_jit_cu")) and "-" in folder:
+                name, _, version = folder.removesuffix(".dist-info").partition("-")
+                requirement = f"{name.replace('_', '-')}=={version}"
+                return f"Run `pip install --force-reinstall --no-deps '{requirement}'`."
+    return "Run `pip install nvidia-cudnn-cu13`, or nvidia-cudnn-cu12 for CUDA 12."
 
 
 def _first(folders: Iterable[str]) -> str | None:
@@ -53,7 +63,7 @@ def _missed() -> str | None:
 
 def _refuse_truncated(path: str) -> None:
     if _native.is_truncated(path):
-        raise FrontendUnavailableError(f"cuDNN is broken: {path} is truncated. Reinstall cuDNN.")
+        raise FrontendUnavailableError(f"cuDNN is broken: {path} is truncated. {remedy()}")
 
 
 def _open(path: str, mode: int = os.RTLD_LOCAL) -> None:
@@ -64,7 +74,7 @@ def _open(path: str, mode: int = os.RTLD_LOCAL) -> None:
 
 
 def prepare(version: str) -> None:
-    """Before the import: vet the library that it will load, or load one that it would miss."""
+    """Before the import: check the library that it will load, or load one that it would miss."""
     if chosen := _frontends_choice(version):
         _refuse_truncated(chosen)
     elif not _native.mapped("libcudnn.so") and (missed := _missed()):
@@ -84,7 +94,7 @@ def version(cudnn: Any) -> str:
         raise
     except Exception as error:
         raise FrontendUnavailableError(
-            f"the cuDNN backend is broken: {describe(error)}. Reinstall cuDNN. {INSTALL}"
+            f"the cuDNN backend is broken: {describe(error)}. {remedy()}"
         ) from error
 
 
@@ -92,7 +102,7 @@ def _check_libraries() -> None:
     if not _native.mapped("libcudnn.so"):
         missed = _missed()
         if missed is None:
-            raise FrontendUnavailableError(f"no cuDNN backend (libcudnn) is installed. {INSTALL}")
+            raise FrontendUnavailableError(f"no cuDNN backend (libcudnn) is installed. {remedy()}")
         # Someone else imported the frontend first. Its null library handle means the global scope.
         _open(missed, os.RTLD_GLOBAL)
     if _native.mapped("libcudnn_graph.so"):
@@ -105,22 +115,21 @@ def _check_libraries() -> None:
         except OSError as error:
             raise FrontendUnavailableError(
                 f"the cuDNN backend is broken: {library} cannot load its libcudnn_graph "
-                f"({error}). Reinstall cuDNN."
+                f"({error}). {remedy()}"
             ) from error
 
 
-def visible_runtimes() -> dict[str, str]:
-    """The CUDA runtimes that the frontend would get by asking for each name, with their paths."""
+def visible_runtimes() -> list[str]:
+    """The names of the CUDA runtimes that the frontend would get by asking for each."""
     import _ctypes
 
-    found = {}
+    found = []
     for name in _RUNTIMES:
         try:
-            library = _ctypes.dlopen(name, os.RTLD_LAZY)
+            _ctypes.dlclose(_ctypes.dlopen(name, os.RTLD_LAZY))
         except OSError:
             continue
-        found[name] = next(iter(_native.mapped(name)), name)
-        _ctypes.dlclose(library)
+        found.append(name)
     return found
 
 
@@ -144,7 +153,7 @@ def load_runtime() -> None:
         path = wheel_runtime()
         if path is None:
             raise FrontendUnavailableError(
-                f"no CUDA runtime (libcudart) was found. {INSTALL_RUNTIME}"
+                f"no CUDA runtime (libcudart) was found. {_INSTALL_RUNTIME}"
             )
         _open(path)
     steer_runtime()

@@ -5,10 +5,12 @@ from __future__ import annotations
 from sys import _getframe
 
 from ._frontend import NO_DEFAULT, Frontend
+from ._state import state
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from contextlib import AbstractContextManager
+    from pathlib import Path
     from typing import Any
 
     from packaging.version import Version
@@ -16,20 +18,18 @@ if TYPE_CHECKING:
     from ._frontend import Names, Parameters, Specifiers, VersionLike
     from ._outcomes import Verdict
 
-_by_file: dict[str | None, Frontend] = {}
-
 
 def of_caller() -> Frontend:
     """The `Frontend` of the file that called our caller."""
     try:
         file = _getframe(2).f_globals.get("__file__")
-        return _by_file[file]
+        return state.callers[file]
     except (KeyError, TypeError):
         pass
     except ValueError:  # called straight from C, as a thread's or an atexit function is
         file = None
     key = file if isinstance(file, str) else None
-    return _by_file.setdefault(key, Frontend(None if not key or key.startswith("<") else key))
+    return state.callers.setdefault(key, Frontend(None if not key or key.startswith("<") else key))
 
 
 def import_cudnn_frontend() -> Any:
@@ -37,9 +37,9 @@ def import_cudnn_frontend() -> Any:
     return of_caller().import_cudnn_frontend()
 
 
-def cudnn_frontend_version() -> Version:
-    """The version of the frontend that imports."""
-    return of_caller().cudnn_frontend_version()
+def cudnn_frontend_version(cudnn: Any = None) -> Version:
+    """The version of the frontend that imports, or of a given module."""
+    return of_caller().cudnn_frontend_version(cudnn)
 
 
 def cudnn_backend_version() -> Version:
@@ -89,9 +89,9 @@ def get_symbol(name: str, default: Any = NO_DEFAULT) -> Any:
     return of_caller().get_symbol(name, default)
 
 
-def check_cudnn_frontend_version_match(cudnn: Any, cpp_version: VersionLike) -> None:
-    """Raise unless `cudnn` has the `CUDNN_FRONTEND_VERSION` that your C++ was compiled with."""
-    of_caller().check_cudnn_frontend_version_match(cudnn, cpp_version)
+def check_cudnn_frontend_version_match(cudnn: Any, cpp_version: VersionLike) -> int:
+    """Return `cudnn`'s encoded version. Raise unless your C++ was compiled with that one."""
+    return of_caller().check_cudnn_frontend_version_match(cudnn, cpp_version)
 
 
 def check_cudnn_frontend_vendored_version_match(cudnn: Any) -> None:
@@ -102,6 +102,26 @@ def check_cudnn_frontend_vendored_version_match(cudnn: Any) -> None:
 def handle(device: Any, stream: Any) -> AbstractContextManager[Any]:
     """Borrow a cuDNN handle of `device`, bound to `stream`, for one `with` block."""
     return of_caller().handle(device, stream)
+
+
+def get_handle(device: Any, stream: Any) -> Any:
+    """This thread's cuDNN handle of `device`, bound to `stream`."""
+    return of_caller().get_handle(device, stream)
+
+
+def vendored_source_version() -> Version | None:
+    """The version of the project's checkout, or None if it has none."""
+    return of_caller().vendored_source_version()
+
+
+def vendored_python_path() -> Path:
+    """The `python` folder of the project's checkout, which need not exist."""
+    return of_caller().vendored_python_path()
+
+
+def vendored_python_package_is_built() -> bool:
+    """Whether the project has a usable build of its own, private or in place. Never raises."""
+    return of_caller().vendored_python_package_is_built()
 
 
 def known_defects() -> list[dict[str, str]]:

@@ -8,43 +8,46 @@ import sys
 
 from . import _project, _records, _versions
 from ._outcomes import FrontendUnavailableError
+from ._state import state
+from ._value import Value
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from importlib.machinery import ModuleSpec
-    from typing import Any
+    from typing import Literal
 
     from ._pin import Pin
+
+    Origin = Literal["imported", "private", "in-place", "environment"]
 
 SUFFIXES = _imp.extension_suffixes()
 
 
-class Copy:
-    """One `cudnn` package. `origin` is imported, private, in-place or environment."""
+class Copy(Value):
+    """One `cudnn` package."""
 
-    def __init__(self, origin: str, folder: str | None, version: str) -> None:
-        self.origin = origin
-        self.folder = folder
-        self.version = version
-        self.provenance = _provenance(folder, version) if folder else None
-
-    def patches(self) -> dict[str, Any]:
-        return {patch["sha256"]: patch for patch in (self.provenance or {}).get("patches", ())}
+    origin: Origin
+    folder: str | None
+    version: str
+    provenance: _records.Provenance | None = None
+    editable: _records.Editable | None = None
 
     def __str__(self) -> str:
         return f"cuDNN frontend {self.version}" + (f" at {self.folder}" if self.folder else "")
 
 
-def _provenance(folder: str, version: str) -> dict[str, Any] | None:
-    path = f"{folder}/{_records.PROVENANCE}"
-    if not os.path.isfile(path):
-        return None
+def _with_records(origin: Origin, folder: str | None, version: str) -> Copy:
+    copy = Copy(origin=origin, folder=folder, version=version)
+    if not folder or not os.path.isfile(path := f"{folder}/{_records.PROVENANCE}"):
+        return copy
     try:
-        record = _records.read_record(path)
-        # A record outlives its build when another wheel is unpacked over it.
-        return record if _versions.same(version, record["version"]) else None
-    except (_records.UnreadableError, ValueError) as error:
+        built = _records.read(_records.Provenance, path)
+        if os.path.isfile(path := f"{folder}/{_records.EDITABLE}"):
+            return copy.replace(provenance=built, editable=_records.read(_records.Editable, path))
+    except _records.UnreadableError as error:
         raise FrontendUnavailableError(f"the installed frontend is unusable: {error}") from error
+    # A record outlives its build when another wheel is unpacked over it.
+    return copy.replace(provenance=built) if _versions.same(version, built.version) else copy
 
 
 def extension(folder: str) -> str | None:
@@ -53,24 +56,40 @@ def extension(folder: str) -> str | None:
     return next(filter(os.path.isfile, paths), None)
 
 
-def of_module(module: object) -> Copy:
-    file = getattr(module, "__file__", None)
+def of_module(module: object, pin: Pin | None = None) -> Copy:
+    """Describe a `cudnn` that is already imported."""
+    names = getattr(module, "__dict__", {})
+    # An editable install gives its source as __file__, and keeps its own place under this name.
+    file = names.get("__installed_file__") or getattr(module, "__file__", None)
     file = file if isinstance(file, str) else None
     version = getattr(module, "__version__", None)
     if not isinstance(version, str) or not _versions.is_valid(version):
-        paths = getattr(module, "__dict__", {}).get("__path__", ())
-        raise _shadowing_module(file or next(iter(paths), "the object in sys.modules['cudnn']"))
-    origin = "imported"
-    if file and f"/{_project.PRIVATE}/" in file:
+        place = file or next(iter(names.get("__path__", ())), "the object in sys.modules['cudnn']")
+        raise _shadowing_module(place)
+    folder = os.path.dirname(file) if file else None
+    origin: Origin = "imported"
+    if state.copy and state.copy.folder == folder:
+        origin = state.copy.origin
+    elif pin and pin.checkout and folder == f"{pin.checkout}/python/cudnn":
+        origin = "in-place"
+    elif f"/{_project.PRIVATE}/" in (file or ""):
         origin = "private"
-    return Copy(origin, os.path.dirname(file) if file else None, version)
+    return _with_records(origin, folder, version)
+
+
+def of_project(pin: Pin, passed_over: list[str]) -> Copy | None:
+    """The project's own build. A line is added to `passed_over` for each that cannot be used."""
+    if (folder := _private(pin, passed_over)) and _is_trusted(folder, pin, passed_over):
+        return _of_folder("private", folder, pin)
+    if (folder := _in_place(pin, passed_over)) and _is_trusted(folder, pin, passed_over):
+        return _of_folder("in-place", folder, pin)
+    return None
 
 
 def choose(pin: Pin, passed_over: list[str]) -> Copy:
-    """Take the first usable copy, adding a line to `passed_over` for each that is not."""
-    for origin, find in (("private", _private), ("in-place", _in_place)):
-        if folder := find(pin, passed_over):
-            return _of_folder(origin, folder, pin)
+    """The project's own build, or else the environment's."""
+    if copy := of_project(pin, passed_over):
+        return copy
     spec = find_spec("cudnn")
     if spec is None:
         others = "".join(f" Passed over: {line}." for line in passed_over)
@@ -106,36 +125,50 @@ def _private(pin: Pin, passed_over: list[str]) -> str | None:
     passed_over.extend(
         f"the private build {parent}/{name} is for another Python than this {ours}"
         for name in sorted(os.listdir(parent))
-        if not name.startswith(".")
+        if not name.startswith(".") and os.path.isdir(f"{parent}/{name}/cudnn")
     )
     return None
 
 
 def _in_place(pin: Pin, passed_over: list[str]) -> str | None:
-    if not pin.checkout:
-        return None
     folder = f"{pin.checkout}/python/cudnn"
     module = f"{folder}/_compiled_module{SUFFIXES[0]}"
-    if not os.path.isfile(module):
+    if not pin.checkout or not pin.identity or not os.path.isfile(module):
         return None
-    header = f"{pin.checkout}/{_project.CHECKOUT_FILES[-1]}"
-    if pin.patches:
+    if pin.identity.patches:
         passed_over.append(f"{module} was built in place, so without the project's patches")
-    elif os.path.getmtime(module) < os.path.getmtime(header):
-        passed_over.append(f"{module} was built before the checkout moved to {pin.version}")
+    elif newer := _project.newer_native_source(pin.checkout, os.stat(module).st_mtime_ns):
+        passed_over.append(f"{module} is stale: it was built before {newer} changed")
     else:
         return folder
     return None
 
 
-def _of_folder(origin: str, folder: str, pin: Pin) -> Copy:
+def _is_trusted(folder: str, pin: Pin, passed_over: list[str]) -> bool:
+    """In a shared parent folder, another user could plant a build for us to run."""
+    if pin.caller is None:
+        return True
+    allowed = {
+        os.geteuid(),
+        0,
+        *([os.stat(pin.caller).st_uid] if os.path.exists(pin.caller) else []),
+    }
+    if {os.lstat(at).st_uid for at in (folder, os.path.dirname(folder))} <= allowed:
+        return True
+    line = f"{folder} belongs to another user; to run it, set CUDNN_VENDOR_ROOT to {pin.root}"
+    passed_over.append(line)
+    state.warn(f"a cuDNN frontend is passed over: {line}.")
+    return False
+
+
+def _of_folder(origin: Origin, folder: str, pin: Pin) -> Copy:
     try:
-        version = _versions.in_package(folder)
+        version = _versions.in_source(_records.read_text(f"{folder}/__init__.py"))
     except _records.UnreadableError:
         version = None
     compiled = extension(folder)
     if version and compiled:
-        return Copy(origin, folder, version)
+        return _with_records(origin, folder, version)
     if not version and not compiled and origin == "environment":
         raise _shadowing_module(f"{folder}/__init__.py")
     lacks = "a compiled module for this Python" if version else "a readable __version__"

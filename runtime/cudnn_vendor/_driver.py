@@ -10,6 +10,7 @@ from functools import cache
 
 from ._outcomes import FrontendUnavailableError
 
+_RELAXED_CAPTURE = 2
 _NOT_INITIALIZED, _STUB_LIBRARY, _NO_DEVICE = 3, 34, 100
 _START_FAILURES = {
     _NOT_INITIALIZED: "CUDA cannot be used in a child that was forked after its parent used it. "
@@ -41,6 +42,7 @@ os.register_at_fork(after_in_child=_library.cache_clear)
 
 
 def call(function: str, *arguments: object) -> None:
+    """Call a driver function, and raise if it fails."""
     if status := getattr(_library(), function)(*arguments):
         raise FrontendUnavailableError(f"{function} failed with CUDA error {status}")
 
@@ -68,3 +70,14 @@ def on_device(index: int) -> Iterator[None]:
         yield
     finally:
         call("cuCtxPopCurrent_v2", ctypes.byref(context))
+
+
+@contextmanager
+def relaxed_capture() -> Iterator[None]:
+    """Let this thread allocate while a CUDA graph is captured. Otherwise that ends the capture."""
+    mode = ctypes.c_int(_RELAXED_CAPTURE)
+    call("cuThreadExchangeStreamCaptureMode", ctypes.byref(mode))
+    try:
+        yield
+    finally:
+        call("cuThreadExchangeStreamCaptureMode", ctypes.byref(mode))

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from . import _backend, _copies, _defects, _loader, _log, _pin, _versions
-from ._lock import NotNowError
-from ._outcomes import NO_PACKAGING, FrontendUnavailableError, describe
+from . import _backend, _defects, _loader, _pin, _versions
+from ._outcomes import NO_PACKAGING, FrontendUnavailableError, NotYetError, describe
+from ._state import LIMIT, state
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any, TypeVar
 
-    from ._frontend import Frontend
+    from ._copies import Copy
+    from ._state import Memo
 
     T = TypeVar("T")
 
@@ -20,80 +21,56 @@ class _MalformedError(FrontendUnavailableError):
     """A gate's own arguments are wrong."""
 
 
-def judge(frontend: Frontend, key: object, check: Callable[..., None], *needs: object) -> str:
-    """Run a check that raises on failure, and return the reason; an empty one if it passed."""
+def attempt(work: Callable[..., T], *arguments: object) -> T:
+    """Run `work`, and turn any failure into ours, even a SystemExit from the frontend."""
     try:
-        check(frontend, *needs)
+        return work(*arguments)
+    except (KeyboardInterrupt, FrontendUnavailableError):
+        raise
+    except BaseException as error:
+        reason = f"the cuDNN frontend is unusable: {describe(error)}"
+        raise FrontendUnavailableError(reason) from error
+
+
+def judge(memo: Memo, key: object, gate: Callable[..., None], *needs: object) -> str:
+    """Run a gate that raises on failure, and return the reason; an empty one if it passed."""
+    try:
+        attempt(gate, memo, *needs)
         reason = ""
-    except KeyboardInterrupt:
-        raise
-    except BaseException as caught:
-        error = _as_unavailable(caught)
+    except FrontendUnavailableError as error:
         reason = str(error)
-        frontend._memo["error", reason] = error  # for `require`, which needs its type and cause
-        (_log.warning if isinstance(error, _MalformedError) else _log.info)(reason)
-        if isinstance(error, (_MalformedError, NotNowError)):
+        state.log(30 if isinstance(error, _MalformedError) else 20, reason)
+        if isinstance(error, (_MalformedError, NotYetError)):
             return reason
+    if len(memo.answers) >= LIMIT:
+        memo.answers.clear()
     try:
-        remembered: str = frontend._memo.setdefault(key, reason)
-    except KeyboardInterrupt:
-        raise
-    except BaseException:  # an argument that cannot be hashed
+        return attempt(memo.answers.setdefault, key, reason)
+    except FrontendUnavailableError:  # an argument that cannot be hashed
         return reason
-    return remembered
 
 
-def _as_unavailable(error: BaseException) -> FrontendUnavailableError:
-    if isinstance(error, FrontendUnavailableError):
-        return error
-    wrapped = FrontendUnavailableError(f"the cuDNN frontend is unusable: {describe(error)}")
-    wrapped.__cause__ = error
-    return wrapped
+def pin(memo: Memo) -> _pin.Pin:
+    memo.pin = memo.pin or attempt(_pin.find, memo.owner)
+    return memo.pin
 
 
-def _remember(frontend: Frontend, key: str, compute: Callable[[], T]) -> T:
-    if key not in frontend._memo:
-        try:
-            frontend._memo.setdefault(key, compute())
-        except (KeyboardInterrupt, FrontendUnavailableError):
-            raise
-        except BaseException as error:
-            raise _as_unavailable(error) from error
-    value: T = frontend._memo[key]
-    return value
+def loaded(memo: Memo) -> tuple[Any, Copy]:
+    """The imported frontend, and where it came from."""
+    if memo.loaded is None:
+        memo.loaded = attempt(_loader.load, pin(memo))
+        memo.answers.clear()  # all were False, some perhaps for a reason that is now gone
+    return memo.loaded
 
 
-def pin(frontend: Frontend) -> _pin.Pin:
-    return _remember(frontend, "pin", lambda: _pin.find(frontend._owner))
+def backend_version(memo: Memo) -> str:
+    memo.backend = memo.backend or attempt(_backend.version, loaded(memo)[0])
+    return memo.backend
 
 
-def loaded(frontend: Frontend) -> tuple[Any, _copies.Copy]:
-    def load() -> tuple[Any, _copies.Copy]:
-        result = _loader.load(pin(frontend))
-        # The answers so far were all False, some perhaps for a reason that has since been fixed.
-        for key in [key for key, answer in list(frontend._memo.items()) if type(answer) is str]:
-            del frontend._memo[key]
-        return result
-
-    return _remember(frontend, "loaded", load)
-
-
-def backend_version(frontend: Frontend) -> str:
-    cudnn = loaded(frontend)[0]
-    return _remember(
-        frontend, "backend", lambda: _loader.exclusively(lambda: _backend.version(cudnn))
-    )
-
-
-def chosen(frontend: Frontend) -> _copies.Copy:
+def chosen(memo: Memo) -> Copy:
     """The copy in use or about to be, with no import if there has been none."""
-    if "loaded" in frontend._memo:
-        return loaded(frontend)[1]
-    return _loader.peek(pin(frontend)) or loaded(frontend)[1]
-
-
-def defects(copy: _copies.Copy) -> list[dict[str, str]]:
-    return _defects.affecting(copy.version, copy.provenance)
+    return (None if memo.loaded else _loader.peek(pin(memo))) or loaded(memo)[1]
 
 
 def parse(read: Callable[[], T]) -> T:
@@ -108,12 +85,12 @@ def parse(read: Callable[[], T]) -> T:
         raise _MalformedError(f"malformed argument to a cuDNN gate: {describe(error)}") from error
 
 
-def at_least(frontend: Frontend, which: str, version: object) -> None:
-    check(frontend, **{which: ">=" + parse(lambda: _versions.as_text(version))})
+def at_least(memo: Memo, which: str, version: object) -> None:
+    check(memo, **{which: ">=" + parse(lambda: _versions.as_text(version))})
 
 
 def check(
-    owner: Frontend,
+    memo: Memo,
     frontend: object = None,
     backend: object = None,
     symbols: object = (),
@@ -131,33 +108,35 @@ def check(
         )
     )
 
-    def check_copy(copy: _copies.Copy) -> None:
+    def check_copy(copy: Copy) -> None:
         _check_version(str(copy), copy.version, frontends)
         _check_defects(copy, unwanted)
 
-    check_copy(chosen(owner))
-    cudnn, copy = loaded(owner)
+    check_copy(chosen(memo))
+    cudnn, copy = loaded(memo)
     check_copy(copy)  # another thread may have imported another copy meanwhile
     if backends:
-        version = backend_version(owner)
+        version = backend_version(memo)
         _check_version(f"cuDNN backend {version}", version, backends)
         if _versions.satisfies(version, "<9.22"):
             _check_defects(copy, (_defects.NEEDS_NEW_BACKEND,))
-    if names or signatures:
+    _loader.restore_modules()
+    for name in names:
         from . import _symbols
 
-        for name in names:
-            owner._memo["symbol", name] = _symbols.resolve(cudnn, name)
-        for name, wanted in signatures.items():
-            _symbols.check_parameters(_symbols.resolve(cudnn, name), name, wanted)
+        memo.symbols[name] = _symbols.resolve(cudnn, name)
+    for name, wanted in signatures.items():
+        from . import _parameters
+
+        _parameters.check(cudnn, name, wanted)
 
 
-def _check_defects(copy: _copies.Copy, unwanted: tuple[str, ...]) -> None:
-    for defect in defects(copy) if unwanted else ():
-        if defect["id"] in unwanted:
-            raise FrontendUnavailableError(
-                f"{copy} has the defect {defect['id']}: {defect['effect']}; {defect['remedy']}"
-            )
+def _check_defects(copy: Copy, unwanted: tuple[str, ...]) -> None:
+    defects = _defects.of_build(copy.version, copy.provenance) if unwanted else {}
+    for name in filter(defects.__contains__, unwanted):
+        raise FrontendUnavailableError(
+            f"{copy} has the defect {name}: {defects[name].effect}; {defects[name].remedy}"
+        )
 
 
 def _check_version(subject: str, version: str, specifiers: tuple[str, ...]) -> None:
@@ -177,17 +156,24 @@ def _strings(value: object) -> tuple[str, ...]:
 def _specifiers(value: object) -> tuple[str, ...]:
     if type(value).__name__ == "SpecifierSet":
         value = str(value)
-    specifiers = _strings(str(value) if type(value) in (int, float) else value)
-    if value is not None and not (specifiers and all(s.strip(", \t\n") for s in specifiers)):
+    given = _strings(str(value) if type(value) in (int, float) else value)
+    if value is not None and not (given and all(each.strip(", \t\n") for each in given)):
         raise ValueError('an empty specifier; write one such as ">=1.23", or leave it out')
+    specifiers = tuple(",".join(map(_clause, each.split(","))) for each in given)
     for specifier in specifiers:
-        for clause in map(str.strip, specifier.split(",")):
-            number = clause.lstrip("<>=!~ ")
-            # As a version, cuDNN's integer 91200 would be greater than every release.
-            if clause[:1].isdigit() or (number.isdigit() and len(number) > 3):
-                raise ValueError(f'{clause!r} is no specifier; write one such as ">=9.12"')
         _versions.satisfies("0", specifier)
     return specifiers
+
+
+def _clause(text: str) -> str:
+    """Spell cuDNN's integer as a version: `<91400` is `<9.14.0`."""
+    clause = text.strip()
+    if clause[:1].isdigit():
+        raise ValueError(f'{clause!r} is not a specifier; write one such as ">=9.12"')
+    number = clause.lstrip("<>=!~ ")
+    if number.isdigit() and len(number) > 3:
+        return clause.removesuffix(number) + _versions.as_text(int(number))
+    return clause
 
 
 def _names(value: object) -> tuple[str, ...]:

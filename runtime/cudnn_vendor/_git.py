@@ -34,7 +34,7 @@ def _resolve(folder: str, ref: str) -> str:
 
 
 def frontend_submodule(root: str) -> str | None:
-    """The path of the `.gitmodules` entry whose URL names the frontend."""
+    """The path of the `.gitmodules` entry whose URL names the frontend, exactly if one does."""
     if not os.path.isfile(f"{root}/.gitmodules"):
         return None
     sections: list[dict[str, str]] = [{}]
@@ -44,12 +44,13 @@ def frontend_submodule(root: str) -> str | None:
         elif not line.startswith(("#", ";")):
             key, _, value = line.partition("=")
             sections[-1][key.strip().lower()] = _config_value(value)
+    candidates = []
     for section in sections:
         url = section.get("url", "").lower().replace("_", "-").replace(":", "/")
-        name = url.rstrip("/").rpartition("/")[2]
+        name = url.rstrip("/").rpartition("/")[2].removesuffix(".git")
         if name.startswith("cudnn-frontend") and section.get("path"):
-            return section["path"]
-    return None
+            candidates.append((name != "cudnn-frontend", section["path"]))
+    return min(candidates, key=lambda candidate: candidate[0])[1] if candidates else None
 
 
 def _config_value(text: str) -> str:

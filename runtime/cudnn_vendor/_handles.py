@@ -1,4 +1,4 @@
-"""Lend out cuDNN handles: a pool for each device, and one borrower at a time for each handle.
+"""Lend out cuDNN handles: a pool for each device, and one user at a time for each handle.
 
 Handles are never destroyed. At exit the driver may be gone before Python's finalisers run.
 """
@@ -7,13 +7,14 @@ from __future__ import annotations
 
 import ctypes
 import operator
-import os
+import threading
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from . import _backend, _driver, _loader, _native
+from . import _backend, _driver, _native
 from ._outcomes import FrontendUnavailableError, describe
+from ._state import FirstCall, state
 
 Entry = tuple[Any, Callable[[], int]]  # a handle, and a function that reads its stream
 
@@ -22,16 +23,26 @@ class Pool:
     def __init__(self, cudnn: Any, device: int) -> None:
         self.cudnn = cudnn
         self.device = device
-        self.idle: list[Entry] = []
+        self.abandon()
 
-    def create(self) -> Entry:
-        if _loader.state.faked:
+    def abandon(self) -> None:
+        """After a fork. A handle that is in use then goes back to a list that nobody reads."""
+        self.idle: list[Entry] = []
+        self.threads = threading.local()
+
+    def take(self) -> Entry:
+        try:
+            return self.idle.pop()
+        except IndexError:
+            pass
+        if state.faked:
             handle = self.cudnn.create_handle()
             return handle, partial(self.cudnn.get_stream, handle)
-        with _driver.on_device(self.device):
+        # From 1.28.0, create_handle() imports.
+        with FirstCall(), _driver.relaxed_capture(), _driver.on_device(self.device):
             _backend.load_runtime()
             try:
-                handle = _loader.exclusively(self.cudnn.create_handle)  # it imports, from 1.28.0
+                handle = self.cudnn.create_handle()
             except Exception as error:
                 raise FrontendUnavailableError(
                     f"cuDNN could not make a handle on device {self.device}: {describe(error)}. "
@@ -43,6 +54,29 @@ class Pool:
         loan = Loan()
         loan.terms = [(self, stream if type(stream) is int else _pointer(stream))]
         return loan
+
+    def of_thread(self, stream: Any) -> Any:
+        """The handle that this thread keeps until it ends, bound to `stream`."""
+        try:
+            handle, current_stream = self.threads.kept.entry
+        except AttributeError:
+            handle, current_stream = entry = self.take()
+            self.threads.kept = _Kept(entry, self.idle)
+        if type(stream) is not int:
+            stream = _pointer(stream)
+        if current_stream() != stream:
+            self.cudnn.set_stream(handle, stream)
+        return handle
+
+
+class _Kept:
+    """Gives a thread's handle back to the pool when the thread's locals are freed."""
+
+    def __init__(self, entry: Entry, idle: list[Entry]) -> None:
+        self.entry, self.idle = entry, idle
+
+    def __del__(self) -> None:
+        self.idle.append(self.entry)
 
 
 def _stream_reader(cudnn: Any, handle: Any) -> Callable[[], int]:
@@ -68,11 +102,7 @@ class Loan:
         except IndexError:
             raise RuntimeError("call handle() again for each `with` block") from None
         self.idle = idle = pool.idle
-        try:
-            entry = idle.pop()
-        except IndexError:
-            entry = None
-        handle, current_stream = self.entry = entry or pool.create()
+        handle, current_stream = self.entry = pool.take()
         # Setting a stream costs several driver calls. It is read each time, and not remembered,
         # because the last borrower may have changed it.
         if current_stream() != stream:
@@ -87,22 +117,6 @@ class Loan:
         self.idle.append(self.entry)
 
 
-_pools: dict[tuple[int, int], Pool] = {}
-
-
-def pool(cudnn: Any, device: int) -> Pool:
-    return _pools.setdefault((id(cudnn), device), Pool(cudnn, device))
-
-
-def _abandon() -> None:
-    # New lists, so that a handle on loan at the fork goes back to a list that nobody reads.
-    for each in _pools.values():
-        each.idle = []
-
-
-os.register_at_fork(after_in_child=_abandon)
-
-
 def device_index(device: Any) -> int:
     """Accept an index, a `torch.device`, "cuda" or "cuda:1", or None for the current device."""
     kind, index = "cuda", device
@@ -114,7 +128,7 @@ def device_index(device: Any) -> int:
     if kind != "cuda":
         raise ValueError(f"{device!r} is not a CUDA device")
     if index is None:
-        return 0 if _loader.state.faked else _driver.current_device()
+        return 0 if state.faked else _driver.current_device()
     return operator.index(index)
 
 

@@ -2,60 +2,62 @@
 
 from __future__ import annotations
 
+import json
 import sys
-from copy import deepcopy
 
-from . import _copies, _gates, _native, _pin
+from . import _copies, _defects, _gates, _native, _pin, _policy, _records
+from ._outcomes import FrontendUnavailableError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import Any
+    from typing import Any, TypeVar
 
-    from ._frontend import Frontend
+    from ._state import Memo
+
+    T = TypeVar("T")
 
 
-def _attempt(work: Callable[[], Any], otherwise: Any = None) -> Any:
+def or_none(work: Callable[[], T]) -> T | None:
     try:
-        return work()
-    except KeyboardInterrupt:
-        raise
-    except BaseException:
-        return otherwise
+        return _gates.attempt(work)
+    except FrontendUnavailableError:
+        return None
 
 
-def collect(frontend: Frontend) -> dict[str, Any]:
-    verdict = frontend.supports()
-    pin = _attempt(lambda: _gates.pin(frontend), _pin.Pin())
+def collect(memo: Memo, reason: str, backend_reason: str) -> dict[str, Any]:
+    """The result of `info()`, given why the frontend and the backend are unusable, if they are."""
+    pin = memo.pin or _pin.Pin()
     passed_over: list[str] = []
-    copy = _attempt(lambda: _copies.choose(pin, passed_over))
-    if verdict:
-        used = _gates.loaded(frontend)[1]
-        copy = copy if copy and copy.folder == used.folder else used
+    copy = or_none(lambda: _copies.choose(pin, passed_over))
+    if memo.loaded:
+        copy = copy if copy and copy.folder == memo.loaded[1].folder else memo.loaded[1]
     elif "cudnn" in sys.modules:
-        copy = _attempt(lambda: _copies.of_module(sys.modules["cudnn"]))
-    backend = frontend.supports(backend=">=0")
+        copy = or_none(lambda: _copies.of_module(sys.modules["cudnn"], pin))
+    stored = f"{copy.folder}/{_records.PROVENANCE}" if copy and copy.provenance else None
     return {
-        "available": bool(verdict),
-        "reason": verdict.reason or None,
-        "pin": pin.version
+        "available": not reason,
+        "reason": reason or None,
+        "pin": pin.identity
         and {
-            "version": pin.version,
-            "commit": pin.commit(),
+            "version": pin.identity.version,
+            "commit": pin.identity.commit,
             "place": pin.place,
-            "patches": list(pin.patches.values()),
+            "patches": [patch.name for patch in pin.identity.patches],
+            "accept": pin.accept,
         },
         "version": copy and copy.version,
         "path": copy and copy.folder,
         "origin": copy and copy.origin,
-        "provenance": copy and deepcopy(copy.provenance),
-        "warning": _attempt(lambda: _pin.mismatch(pin, copy) or _pin.difference(pin, copy))
-        if verdict
+        "editable": copy and copy.editable and copy.editable.folder,
+        "provenance": stored and or_none(lambda: json.loads(_records.read_bytes(stored))),
+        "warning": or_none(lambda: _policy.objection(pin, copy)[0])
+        if copy and not reason
         else None,
         "passed_over": passed_over,
-        "backend_version": _attempt(lambda: _gates.backend_version(frontend)) if backend else None,
-        "backend_reason": backend.reason or None,
+        "backend_version": None if backend_reason else memo.backend,
+        "backend_reason": backend_reason or None,
         "backend_paths": _native.mapped("libcudnn.so"),
         "cuda_runtime_paths": _native.mapped("libcudart.so"),
-        "known_defects": [defect["id"] for defect in _gates.defects(copy)] if copy else [],
+        "known_defects": list(_defects.of_build(copy.version, copy.provenance)) if copy else [],
     }

@@ -1,14 +1,28 @@
-"""How the shim says no: two exceptions and a verdict."""
+"""How the shim says no: exceptions, and a verdict."""
 
 NO_PACKAGING = "cudnn_vendor needs `packaging` for this. Run `pip install packaging`."
+
+
+def printable(text: str) -> str:
+    """Show control characters as text, so that a file's name cannot steer a terminal."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() or c in "\n\t" else ascii(c)[1:-1] for c in text)
 
 
 class FrontendUnavailableError(ImportError):
     """The frontend, or something asked of it, cannot be used. The message says why."""
 
+    def __str__(self) -> str:
+        return printable(super().__str__())
+
 
 class VersionMismatchError(FrontendUnavailableError, RuntimeError):
     """The frontend is not the one that was pinned or compiled against."""
+
+
+class NotYetError(FrontendUnavailableError):
+    """The frontend's import is waiting for the caller, so the answer holds only for now."""
 
 
 class Verdict:
@@ -29,13 +43,6 @@ class Verdict:
 
     def __repr__(self) -> str:
         return "Verdict(True)" if self else f"Verdict(False, {self._reason!r})"
-
-
-def fresh(error: FrontendUnavailableError) -> FrontendUnavailableError:
-    """Copy a remembered error: raising one object many times grows its traceback."""
-    copy = type(error)(str(error))
-    copy.__cause__ = error.__cause__
-    return copy
 
 
 def describe(error: BaseException) -> str:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 import sys
 
-from . import _git, _log, _records
+from . import _git, _records
+from ._state import state
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,9 +18,11 @@ COMMAND = "python -m build_tools.cudnn_frontend"
 DEFAULT_SOURCE = "3rdparty/cudnn-frontend"
 PRIVATE = ".cudnn-vendor"
 CHECKOUT_FILES = ("pyproject.toml", "python/cudnn/__init__.py", "include/cudnn_frontend_version.h")
+_NATIVE = (".h", ".hpp", ".cuh", ".inl", ".c", ".cc", ".cpp", ".cu", ".cmake", "CMakeLists.txt")
 
 
 def is_checkout(folder: str) -> bool:
+    """Whether a folder holds the frontend's source."""
     return all(os.path.isfile(f"{folder}/{name}") for name in CHECKOUT_FILES)
 
 
@@ -44,7 +47,7 @@ def upward(start: str) -> Iterator[str]:
 def _say_ignored(folder: str) -> None:
     names = (_records.BUILD_RECORD, _records.LOCK, DEFAULT_SOURCE, PRIVATE)
     if any(os.path.exists(f"{folder}/{name}") for name in names):
-        _log.warning(
+        state.warn(
             f"the cuDNN frontend pin in {folder} is ignored, as anyone can write to that folder. "
             "Run `chmod o-w` on it, or name it in CUDNN_VENDOR_ROOT."
         )
@@ -71,7 +74,7 @@ def parse_toml(text: str, where: str) -> dict[str, Any]:
         raise _records.UnreadableError(f"{where} is not valid TOML: {error}") from error
 
 
-def settings_table(root: str) -> dict[str, Any]:
+def settings_table(root: str) -> dict[str, object]:
     """The `[tool.cudnn-vendor]` table; empty when there is none."""
     path = f"{root}/pyproject.toml"
     text = _records.read_text(path) if os.path.isfile(path) else ""
@@ -88,6 +91,7 @@ def settings_table(root: str) -> dict[str, Any]:
 
 
 def variable(key: str) -> str:
+    """The environment variable that overrides a setting."""
     return "CUDNN_VENDOR_" + key.upper().replace("-", "_")
 
 
@@ -100,6 +104,7 @@ def path_list(value: object) -> list[str]:
 
 
 def resolve(root: str, path: str) -> str:
+    """A path from the settings, made absolute."""
     return os.path.normpath(os.path.join(root, os.path.expanduser(path)))
 
 
@@ -114,3 +119,13 @@ def source_folder(root: str, setting: str | None) -> str | None:
 def private_folder(root: str, extension_suffix: str) -> str:
     """Where `install --private` puts a build. The name is the ABI, as in a module's file name."""
     return f"{root}/{PRIVATE}/{extension_suffix.removesuffix('.so').lstrip('.')}"
+
+
+def newer_native_source(checkout: str, since_ns: int, others: tuple[str, ...] = ()) -> str | None:
+    """A C++ or CMake source of the module that changed after a time, if there is one."""
+    paths = [f"{checkout}/{name}" for name in ("CMakeLists.txt", *others)]
+    for top in ("include", "python", "cmake"):
+        for folder, inner, names in os.walk(f"{checkout}/{top}"):
+            inner[:] = [name for name in inner if (folder, name) != (f"{checkout}/python", "cudnn")]
+            paths += [f"{folder}/{name}" for name in names if name.endswith(_NATIVE)]
+    return next((p for p in paths if os.path.exists(p) and os.stat(p).st_mtime_ns > since_ns), None)

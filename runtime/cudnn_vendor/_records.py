@@ -1,12 +1,19 @@
-"""Read the small files that the tool and the shim share: text, numbered JSON records, patches."""
+"""The files that the tool writes and the shim reads. docs/formats.md describes each field.
+
+A field with a default may be absent, and is left out when it holds that default.
+"""
 
 from __future__ import annotations
 
 import os
 
+from ._value import Value
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import Any, Literal, TypeVar
+
+    V = TypeVar("V", bound=Value)
 
 FORMAT = 1
 TEXT_LIMIT = 4 << 20
@@ -14,31 +21,82 @@ PATCH_LIMIT = 32 << 20
 
 LOCK = "cudnn-frontend.lock"
 PROVENANCE = "cudnn-vendor.json"  # inside the `cudnn` package of a wheel that we made
+EDITABLE = "cudnn-vendor-editable.json"  # beside it, after `install --editable`
 BUILD_RECORD = "cudnn-frontend.json"  # inside a framework's package
 
-# A shape is a type, a tuple of types, [shape of each item], or {required key: shape}.
-_MAYBE_TEXT = (str, type(None))
-_PINNED = {
-    "version": str,
-    "commit": _MAYBE_TEXT,
-    "source": _MAYBE_TEXT,
-    "patches": [{"name": str, "sha256": str, "fixes": [str]}],
-}
-SHAPES: dict[str, Any] = {
-    LOCK: {
-        **_PINNED,
-        "release": bool,
-        "native": _MAYBE_TEXT,
-        "wheels": [{"name": str, "sha256": str}],
-    },
-    BUILD_RECORD: {**_PINNED, "release": bool, "requirement": _MAYBE_TEXT},
-    PROVENANCE: {
-        **_PINNED,
-        "edited": (bool, type(None)),
-        "key": str,
-        "module": {"origin": str},
-    },
-}
+
+class PatchRecord(Value):
+    name: str
+    sha256: str
+    fixes: tuple[str, ...]
+
+
+class FileHash(Value):
+    name: str
+    sha256: str
+
+
+class Lock(Value):
+    version: str
+    commit: str | None
+    release: bool
+    source: str | None
+    native: str | None
+    patches: tuple[PatchRecord, ...]
+    wheels: tuple[FileHash, ...]
+    accept: str | None = None
+    revision: str | None = None
+    release_commit: str | None = None
+    release_source: str | None = None
+
+
+class BuildRecord(Value):
+    version: str
+    commit: str | None
+    source: str | None
+    patches: tuple[PatchRecord, ...]
+    release: bool
+    requirement: str | None
+    accept: str | None = None
+
+
+class Module(Value):
+    """Where a wheel's compiled module came from, and what it needs."""
+
+    origin: Literal["compiled", "published"]
+    wheel: str | None = None
+    sha256: str | None = None
+    key: str | None = None
+    inputs: dict[str, str] | None = None
+    split: Literal["upstream", "merged", "merged-lto", "apart"] | None = None
+    compiler: str | None = None
+    cudnn: str | None = None
+    cuda: str | None = None
+    tools: dict[str, str] | None = None
+    glibc: str | None = None
+    libstdcxx: str | None = None
+    cudnn_tested: str | None = None
+    read: tuple[FileHash, ...] = ()
+    generated: tuple[str, ...] = ()
+    data_names: str | None = None
+
+
+class Provenance(Value):
+    version: str
+    commit: str | None
+    source: str | None
+    patches: tuple[PatchRecord, ...]
+    edited: bool | None
+    key: str
+    module: Module
+    release: bool | None = None
+    release_commit: str | None = None
+    release_source: str | None = None
+
+
+class Editable(Value):
+    folder: str  # laid out as a checkout
+    built_ns: int  # when the module's sources were read
 
 
 class UnreadableError(Exception):
@@ -84,11 +142,12 @@ def read_patch(path: str | os.PathLike[str]) -> tuple[bytes, str]:
     return data, hashlib.sha256(data).hexdigest()
 
 
-def read_record(path: str) -> dict[str, Any]:
-    return parse_record(read_bytes(path), path, SHAPES[os.path.basename(path)])
+def read(kind: type[V], path: str | os.PathLike[str]) -> V:
+    return parse(kind, read_bytes(path), path)
 
 
-def parse_record(data: bytes, where: str, shape: dict[str, Any]) -> dict[str, Any]:
+def parse(kind: type[V], data: bytes, where: object) -> V:
+    """Read a numbered JSON record. Fields that `kind` does not have are ignored."""
     import json
 
     try:
@@ -103,16 +162,25 @@ def parse_record(data: bytes, where: str, shape: dict[str, Any]) -> dict[str, An
             f"{where} has format {number}, and this cudnn-vendor reads up to {FORMAT}. "
             "Upgrade cudnn-vendor, and any copy of its runtime"
         )
-    _check_shape(record, shape, where, "")
-    return dict(record)
+    kinds = {each.__name__: each for each in Value.__subclasses__()}
+    plain = {"str": str, "int": int, "bool": bool, "dict": dict, "Literal": str}
 
+    def decode(value: Any, annotation: str, field: str) -> Any:
+        if value is None and annotation.endswith(" | None"):
+            return None
+        name, _, inner = annotation.removesuffix(" | None").partition("[")
+        if name in kinds and type(value) is dict:
+            found = {
+                key: decode(value.get(key, ...), of_field, f"{field}.{key}")
+                for key, of_field in kinds[name].FIELDS.items()
+                if key in value or key not in kinds[name].DEFAULTS
+            }
+            return kinds[name](**found)
+        if name == "tuple" and type(value) is list:
+            return tuple(decode(item, inner.partition(",")[0], field) for item in value)
+        if type(value) is not plain.get(name):
+            raise UnreadableError(f"{where} has a missing or malformed `{field[1:]}`")
+        return value
 
-def _check_shape(value: Any, shape: Any, where: str, field: str) -> None:
-    if isinstance(shape, dict) and isinstance(value, dict):
-        for key, inner in shape.items():
-            _check_shape(value.get(key, ...), inner, where, f"{field}.{key}".lstrip("."))
-    elif isinstance(shape, list) and isinstance(value, list):
-        for item in value:
-            _check_shape(item, shape[0], where, field)
-    elif isinstance(shape, (dict, list)) or not isinstance(value, shape):
-        raise UnreadableError(f"{where} has a missing or malformed `{field}`")
+    parsed: V = decode(record, kind.__name__, "")
+    return parsed

@@ -1,4 +1,4 @@
-"""Resolve dotted names in the frontend, and check their parameters."""
+"""Resolve dotted names in the frontend."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ import importlib
 import os
 import sys
 
-from . import _loader
 from ._outcomes import FrontendUnavailableError, describe
 
 TYPE_CHECKING = False
@@ -15,6 +14,7 @@ if TYPE_CHECKING:
 
 
 def split(name: object) -> list[str]:
+    """The parts of a dotted name, after `cudnn.`. Raises ValueError if it is not one."""
     if not isinstance(name, str) or not all(map(str.isidentifier, name.split("."))):
         raise ValueError(f'{name!r} is not a dotted name, such as "pygraph.sdpa"')
     return name.removeprefix("cudnn.").split(".")
@@ -22,10 +22,6 @@ def split(name: object) -> list[str]:
 
 def resolve(cudnn: Any, name: str) -> Any:
     """Walk to the leaf. A namespace can resolve while its members fail."""
-    return _loader.exclusively(lambda: _walk(cudnn, name))
-
-
-def _walk(cudnn: Any, name: str) -> Any:
     value, path = cudnn, "cudnn"
     for part in split(name):
         try:
@@ -55,22 +51,3 @@ def _child(parent: Any, name: str) -> Any:
         if not any(os.path.exists(f"{at}/{name}{end}") for at in folders for end in ("", ".py")):
             raise
     return importlib.import_module(f"{parent.__name__}.{name}")
-
-
-def check_parameters(value: Any, name: str, wanted: tuple[str, ...]) -> None:
-    import inspect
-
-    try:
-        declared = inspect.signature(value).parameters.values()
-    except (TypeError, ValueError) as error:
-        raise FrontendUnavailableError(
-            f"the signature of `{name}` cannot be read, so it proves no parameter. "
-            "Gate on the frontend's version instead."
-        ) from error
-    named = {p.name for p in declared if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)}
-    if missing := [parameter for parameter in wanted if parameter not in named]:
-        loose = any(p.kind is p.VAR_KEYWORD for p in declared)
-        raise FrontendUnavailableError(
-            f"`{name}` has no parameter {', '.join(missing)}"
-            + (" (it takes **kwargs, which proves nothing)" if loose else "")
-        )

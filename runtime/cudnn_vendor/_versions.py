@@ -6,8 +6,6 @@ compared here, and only other spellings go to it.
 
 from __future__ import annotations
 
-from . import _records
-
 # For each operator, the signs of (have - want) that satisfy it. Two-letter operators come first.
 _SIGNS = {">=": (0, 1), "<=": (-1, 0), "==": (0,), "!=": (-1, 1), ">": (1,), "<": (-1,)}
 
@@ -44,7 +42,8 @@ def satisfies(version: str, specifier: str) -> bool:
 
 
 def same(one: str, other: str) -> bool:
-    return satisfies(one, "==" + public(other))
+    """Whether two versions are equal, local parts aside. What is not a version equals none."""
+    return is_valid(one) and is_valid(other) and satisfies(one, "==" + public(other))
 
 
 def as_text(version: object) -> str:
@@ -60,6 +59,7 @@ def as_text(version: object) -> str:
 
 
 def encode(version: object) -> int:
+    """cuDNN's integer for a version: 12300 for 1.23.0."""
     text = as_text(version)
     release = _plain(text)
     if release is None:
@@ -81,10 +81,6 @@ def in_source(text: str) -> str | None:
                 if literal.startswith(("'", '"')) and is_valid(version := literal.strip("'\"")):
                     return version
     return None
-
-
-def in_package(folder: str) -> str | None:
-    return in_source(_records.read_text(f"{folder}/__init__.py"))
 
 
 def is_valid(version: str) -> bool:

@@ -9,18 +9,19 @@ from contextlib import contextmanager
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
-from . import _backend, _caller, _frontend, _loader, _log, _symbols, _versions
+from . import _backend, _caller, _symbols, _versions
 from ._outcomes import FrontendUnavailableError
+from ._state import state
 
 __all__ = ["fake_frontend", "requires_frontend", "reset"]
 
 
 def reset() -> None:
     """Forget every remembered answer and pin. A frontend that was imported stays imported."""
-    for memo in list(_frontend.memos.values()):
+    for memo in list(state.memos.values()):
         memo.clear()
-    _log.said.clear()
-    _loader.forget()
+    state.logged.clear()
+    state.failure = state.redirect = None
 
 
 @contextmanager
@@ -33,14 +34,14 @@ def fake_frontend(
     """Stand a fake in for `cudnn`, and yield it. It is not checked against the pin.
 
     `version=None` means no frontend, and `backend=None` no backend. `symbols` maps dotted names to
-    their values. `handle()` lends numbered fake handles.
+    their values. `handle()` and `get_handle()` give numbered fake handles.
     """
     fake = None if version is None else _make(version, backend, symbols or {})
     # Only the top entry is swapped. With `cudnn._compiled_module` left where it is, nothing can
     # load the extension a second time, which would abort the process.
     modules: dict[str, Any] = sys.modules
-    was_faked, before = _loader.state.faked, modules.get("cudnn", ...)
-    modules["cudnn"], _loader.state.faked = fake, True
+    was_faked, before = state.faked, modules.get("cudnn", ...)
+    modules["cudnn"], state.faked = fake, True
     reset()
     try:
         yield fake
@@ -48,7 +49,7 @@ def fake_frontend(
         modules.pop("cudnn", None)
         if before is not ...:
             modules["cudnn"] = before
-        _loader.state.faked = was_faked
+        state.faked = was_faked
         reset()
 
 
@@ -58,7 +59,7 @@ def _make(version: str, backend: str | None, symbols: Mapping[str, object]) -> M
 
     def backend_version() -> int:
         if backend is None:
-            raise FrontendUnavailableError(f"the fake has no cuDNN backend. {_backend.INSTALL}")
+            raise FrontendUnavailableError(f"the fake has no cuDNN backend. {_backend.remedy()}")
         return _versions.encode(backend)
 
     fake = ModuleType("cudnn")

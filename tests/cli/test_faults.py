@@ -132,7 +132,8 @@ def test_a_pip_that_dies_half_way_is_repaired(warm, moment):
         if "pip" in sys.orig_argv: sys.addaudithook(hook)
         """,
     )
-    warm.tool("install", code=6, PYTHONPATH=warm.base / "trap")
+    pip = (warm.venv.python, "-m", "pip", "install", "--force-reinstall", warm.wheel())
+    run(*pip, env=warm.env(PYTHONPATH=warm.base / "trap"), code=9)
     warm.tool("install")
     assert warm.facts()["greeting"] == "new"
     assert not list(warm.venv.site.glob("~*"))

@@ -52,8 +52,8 @@ def test_a_copied_runtime_stands_alone_and_check_sees_it_drift(by_version):
     bare.link(downloads.unpacked("tomli"))
     reason = bare.evaluate("import mine\nmine.frontend.supports().reason", cwd=by_version.root)
     assert "pins 1.23.0" in reason
-    replace(by_version.root / "mine/_cudnn_vendor/_log.py", "once", "twice")
-    assert "in _log.py" in by_version.tool("check", "--no-installed", code=1).stdout
+    replace(by_version.root / "mine/_cudnn_vendor/_state.py", "once", "twice")
+    assert "in _state.py" in by_version.tool("check", "--no-installed", code=1).stdout
     shutil.rmtree(by_version.root / "mine/_cudnn_vendor")
     assert "is missing" in by_version.tool("check", "--no-installed", code=1).stdout
     by_version.tool("init", "--offline")

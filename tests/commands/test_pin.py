@@ -6,9 +6,8 @@ import shutil
 import pytest
 
 import downloads
-from cudnn_vendor_build import _settings
 from cudnn_vendor_build._commands.diff import compare
-from projects import ANSWER_PATCH, SUBMODULE, commit, git, replace, run, snapshot, write
+from projects import ANSWER_PATCH, SUBMODULE, cache_at, commit, git, replace, run, snapshot, write
 
 
 def state(project):
@@ -39,7 +38,10 @@ def test_pin_moves_warns_and_fetches(project):
 def test_a_clone_without_the_tag_is_told_how_to_get_it_from_its_own_remote(project):
     git(project.checkout, "tag", "-d", "v1.23.0")
     git(project.checkout, "remote", "rename", "origin", "nvidia")
-    assert "pin 1.23.0` fetches the tag" in project.tool("pin", "--offline").stderr
+    advice = project.tool("pin", "--offline").stderr.partition("If it is one")[2]
+    run("sh", "-c", advice.split("`")[1])
+    assert project.json("pin", "--offline")["release"] is True
+    git(project.checkout, "tag", "-d", "v1.23.0")
     assert project.json("pin", "1.23.0", "--offline")["release"] is True
 
 
@@ -82,7 +84,9 @@ def test_pin_settles_a_merge_conflict_in_the_gitlink(project):
 def test_a_tag_that_misreports_its_version_is_not_a_release(project):
     commit(project.checkout, "v1.23.1")
     git(project.checkout, "checkout", "-q", "v1.23.0")
-    assert "calls itself 1.23.0" in project.tool("pin", "v1.23.1", "--offline").stderr
+    warnings = project.tool("pin", "v1.23.1", "--offline").stderr
+    assert "calls itself 1.23.0" in warnings and "records no release" in warnings
+    assert "`" not in warnings.partition("records no release")[2].split("\n")[0]  # no way to 1.23.0
     assert "+vendored" in project.json("version")["requirement"]
 
 
@@ -124,7 +128,7 @@ def test_a_version_pin_moves_in_place_and_gets_hashes(by_version):
 
 def diff(old, new):
     wheels = (str(downloads.frontend_wheel(version)) for version in (old, new))
-    return compare.run(_settings.Settings(None), *wheels)
+    return compare.run(cache_at().settings, *wheels, [])._asdict()
 
 
 def test_diff_of_published_versions_names_a_lost_parameter(by_version):
@@ -137,7 +141,7 @@ def test_diff_of_published_versions_names_a_lost_parameter(by_version):
 
 def test_diff_reports_requirements_and_the_python_floor():
     result = diff("1.28.0", "1.29.0")
-    assert result["python"] == {"old": ">=3.9", "new": ">=3.10"}
+    assert result["python"] == (">=3.9", ">=3.10")
     assert {"apache-tvm-ffi>=0.1.11", "nvidia-cutlass-dsl[cu13]>=4.6.2"} <= {
         *result["requirements_added"]
     }

@@ -8,19 +8,22 @@ import shutil
 import pytest
 
 from cudnn_vendor_build._commands import wheelhouse
-from cudnn_vendor_build._store import wheelfile
-from projects import GREETING_PATCH, Project, Venv, git, replace, rezip, write
+from projects import (
+    GREETING_PATCH,
+    Project,
+    Venv,
+    git,
+    pack,
+    replace,
+    rezip,
+    tiny_wheel,
+    unzip,
+    write,
+)
 
 
 def framework_wheel(folder, requirement):
-    info = "mine-1.dist-info"
-    files = {
-        "mine/__init__.py": b"",
-        f"{info}/METADATA": f"Metadata-Version: 2.1\nName: mine\nVersion: 1\nRequires-Dist: {requirement}\n".encode(),
-        f"{info}/WHEEL": b"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
-    }
-    folder.mkdir()
-    return wheelfile.pack(files, folder, folder)
+    return tiny_wheel(folder, "mine", "1", [requirement], {"mine/__init__.py": b""})
 
 
 @pytest.fixture(scope="session")
@@ -99,23 +102,21 @@ def _drop(files, part):
     ],
 )
 def test_a_well_formed_but_wrong_wheel_fails(project, house, change, complaint):
-    files = wheelfile.read(frontend_of(house))
+    files = unzip(frontend_of(house))
     change(files)
     frontend_of(house).unlink()
-    wheelfile.pack(files, project.base, house)
+    pack(files, house)
     reindex(house)
     assert complaint in project.tool("verify", house, code=1).stdout
 
 
 def test_a_wheel_for_an_absent_python_is_not_a_pass(project, house):
     tag = frontend_of(house).name.split("-")[2][2:]
-    files = wheelfile.read(frontend_of(house))
-    info = wheelfile.info_name(files, "WHEEL")
+    files = unzip(frontend_of(house))
+    info = next(name for name in files if name.endswith("/WHEEL"))
     files[info] = files[info].replace(f"cp{tag}".encode(), b"cp399")
     frontend_of(house).unlink()
-    wheelfile.pack(
-        {n.replace(f"-{tag}-", "-399-"): d for n, d in files.items()}, project.base, house
-    )
+    pack({n.replace(f"-{tag}-", "-399-"): d for n, d in files.items()}, house)
     reindex(house)
     assert "--python" in project.tool("verify", house, code=4).stdout
 

@@ -7,11 +7,11 @@ import pytest
 
 import downloads
 from cudnn_vendor_build._compile import diagnose, headers, jobs
-from cudnn_vendor_build._store import wheelfile
 from cudnn_vendor_build._system import interpreter
-from projects import Venv, replace, write
+from projects import Venv, cache_at, provenance_of, replace, write
 
 GB = 1 << 30
+FAILED = "FAILED: python/CMakeFiles/x.dir/Unity/unity_batch0_cxx.cxx.o\nc++\n"
 
 
 def log_of(project):
@@ -101,7 +101,7 @@ def test_a_bare_python_gets_a_private_reusable_environment_with_cmake_4(cold):
     assert set(bare.site.iterdir()) == before
     second = cold.wheel("--python", bare.python, "--offline", CXXFLAGS="-DAGAIN")
     assert len(list((cold.cache / "v1/environments").iterdir())) == 1
-    assert int(wheelfile.provenance(second)["module"]["tools"]["cmake"].split(".")[0]) >= 4
+    assert int(provenance_of(second)["module"]["tools"]["cmake"].split(".")[0]) >= 4
 
 
 @pytest.mark.parametrize("place", ["wheel", "CONDA_PREFIX", "CUDNN_PATH"])
@@ -136,13 +136,14 @@ def test_a_partial_toolkit_is_completed_from_wheels(project):
 @pytest.mark.parametrize(("backend", "ending"), [("cu13", "==13."), ("cu12", "-cu12==12.")])
 def test_with_no_toolkit_every_header_comes_from_wheels(tmp_path, monkeypatch, backend, ending):
     monkeypatch.setattr("cuda.pathfinder.find_nvidia_header_directory", lambda name: None)
+    monkeypatch.setattr("cudnn_vendor_build._compile.cuda.SYSTEM_PREFIXES", ())
     for name in ("CUDA_HOME", "CUDA_PATH", "CUDAToolkit_ROOT"):
         monkeypatch.delenv(name, raising=False)
     venv = Venv(tmp_path / "venv")
     (venv.site / f"nvidia_cudnn_{backend}-9.20.0.dist-info").mkdir()
-    needs = headers.cuda(interpreter.inspect(venv.python))
+    needs = headers.of_cuda(interpreter.inspect(venv.python), cache_at().settings)
     assert len(needs) == 4
-    assert all(need.folder is None and ending in need.wheel for need in needs)
+    assert all(need.folder is None and ending in need.wheels[0] for need in needs)
 
 
 def test_all_problems_are_listed_at_once_before_any_download(project):
@@ -194,7 +195,7 @@ def test_files_that_clash_when_merged_are_built_apart_and_that_is_remembered(col
         with open(cold.checkout / f"python/parts/{name}.cpp", "a") as file:
             file.write("static int local() { return 1; }\n")
     colours = {"CLICOLOR_FORCE": "1", "CMAKE_COLOR_DIAGNOSTICS": "ON"}
-    assert "built apart" in cold.tool("install", **colours).stderr
+    assert "compiled separately: facts.cpp, versions.cpp" in cold.tool("install", **colours).stderr
     assert (len(cold.compiles()), cold.provenance()["module"]["split"]) == (4, "apart")
     cold.wheel(CXXFLAGS="-DAGAIN")
     assert len(cold.compiles()) == 7
@@ -211,7 +212,7 @@ def test_files_that_clash_when_merged_are_built_apart_and_that_is_remembered(col
     ],
 )
 def test_merging_is_told_from_an_ordinary_error(output, merging):
-    assert diagnose.caused_by_unity_build(output) is merging
+    assert bool(diagnose.unity_clash(FAILED + output)) is merging
 
 
 def test_a_killed_compiler_is_explained(cold):

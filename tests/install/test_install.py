@@ -4,24 +4,15 @@ import json
 import logging
 import re
 import shutil
-import sys
 import time
 import zipfile
+from functools import partial
 
 import pytest
 
 import cudnn_vendor_build
 import downloads
-from projects import REPOSITORY, Venv, commit, git, replace, run, write
-
-
-def tiny_wheel(folder, name, version, requires=()):
-    source = folder / f"{name}-{version}"
-    info = source / f"{name.replace('-', '_')}-{version}.dist-info"
-    lines = "".join(f"Requires-Dist: {line}\n" for line in requires)
-    write(info / "METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{lines}")
-    write(info / "WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
-    run(sys.executable, "-m", "wheel", "pack", "-d", folder, source)
+from projects import REPOSITORY, Venv, commit, environment, git, replace, run, tiny_wheel, write
 
 
 def test_install_import_and_nothing_the_second_time(warm):
@@ -102,14 +93,17 @@ def test_a_frontend_that_cannot_import_without_a_backend_still_installs(by_versi
 
 
 @pytest.mark.parametrize("installer", ["uv", "pip"])
-def test_an_environment_with_no_pip(warm, installer):
-    downloads.need(shutil.which("uv", path=warm.env()["PATH"]), "uv")
-    run("uv", "venv", "-q", "--python", sys.executable, warm.base / "uv")
-    path = {} if installer == "uv" else {"PATH": "/usr/bin:/bin"}
-    warm.tool("install", "--python", warm.base / "uv", **path)
-    assert next(warm.base.glob("uv/lib/*/*/nvidia*/INSTALLER")).read_text().strip() == installer
-    run(warm.base / "uv/bin/python", "-c", "import cudnn; assert cudnn.facts()")
-    assert warm.json("install", "--python", warm.base / "uv/bin/python")["changed"] is False
+def test_pip_and_uv_can_list_and_uninstall_what_we_placed(warm, installer):
+    bare = Venv(warm.base / "bare")
+    warm.tool("install", "--python", bare.folder, PATH="/usr/bin:/bin")
+    assert bare.evaluate("import cudnn\ncudnn.facts()['answer']") == 42
+    assert warm.json("install", "--python", bare.python)["changed"] is False
+    assert {path.stat().st_nlink for path in bare.site.rglob("*") if path.is_file()} == {1}
+    uv = partial(run, "uv", "pip", "--no-config", env=environment(VIRTUAL_ENV=bare.folder))
+    tool = bare.pip if installer == "pip" else uv
+    assert "nvidia-cudnn-frontend==1.23.0+vendored.g" in tool("freeze").stdout
+    tool("uninstall", *["-y"] * (installer == "pip"), "nvidia-cudnn-frontend")
+    assert [path.name for path in bare.site.iterdir()] == [".cudnn-vendor.lock"]
 
 
 @pytest.mark.parametrize("kind", ["externally managed", "cannot be written to"])
@@ -177,11 +171,12 @@ def test_requirements_are_installed_and_the_backend_is_never_changed(cold):
     assert {"kernels-1.dist-info", "nvidia_cudnn_cu13-9.1.dist-info"} <= names
 
 
-def test_pips_own_cache_being_unwritable_gives_it_a_private_one(warm):
-    spy = write(warm.venv.site / "pip/__main__.py", "import os; exit(os.environ['PIP_CACHE_DIR'])")
+def test_pips_own_cache_being_unwritable_gives_it_a_private_one(by_version):
+    code = "import os; exit(os.environ['PIP_CACHE_DIR'])"
+    spy = write(by_version.venv.site / "pip/__main__.py", code)
     write(spy.with_name("__init__.py"), "")
-    error = warm.tool("install", code=6, PIP_CACHE_DIR=spy / "cache").stderr
-    assert f"{warm.cache}/v1/pip/user-" in error
+    error = by_version.tool("install", code=4, PIP_CACHE_DIR=spy / "cache").stderr
+    assert f"{by_version.cache}/v1/pip/user-" in error
 
 
 def test_eight_installs_at_once_compile_once(cold):

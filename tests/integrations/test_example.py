@@ -10,8 +10,18 @@ import pytest
 
 import downloads
 from cudnn_vendor_build._integrations import delivery
-from cudnn_vendor_build._store import wheelfile
-from projects import GREETING_PATCH, REPOSITORY, SUBMODULE, Venv, commit, git, replace, run, write
+from projects import (
+    GREETING_PATCH,
+    REPOSITORY,
+    SUBMODULE,
+    Venv,
+    commit,
+    git,
+    metadata_of,
+    replace,
+    run,
+    write,
+)
 
 REPORT = """
 import importlib.metadata, numpy, tinynn
@@ -94,7 +104,7 @@ def test_an_sdist_builds_with_no_git_and_a_patched_pin_needs_the_patched_wheel(w
         assert f"tinynn-0.1.0/{name}" in names
 
     wheel = next(host.base.glob("out/*.whl"))
-    assert host.json("version")["requirement"] in wheelfile.metadata(wheel, "Requires-Dist")
+    assert host.json("version")["requirement"] in metadata_of(wheel, "Requires-Dist")
     assert "+vendored" in install(host, wheel, code=1).stderr
     install(host, wheel, host.wheel())
     shutil.rmtree(host.root)

@@ -22,6 +22,9 @@ int cuDeviceGet(int *device, int index) { *device = index; return 0; }
 int cuDevicePrimaryCtxRetain(long *context, int device) { *context = device + 1; return 0; }
 int cuCtxPushCurrent_v2(long context) { stack[depth++] = context; return 0; }
 int cuCtxPopCurrent_v2(long *context) { *context = stack[--depth]; return 0; }
+static __thread int capture_mode;
+int cuThreadExchangeStreamCaptureMode(int *mode) { int old = capture_mode; capture_mode = *mode; *mode = old; return 0; }
+int mode() { return capture_mode; }
 int cuCtxGetDevice(int *device) { return depth ? *device = stack[depth - 1] - 1, 0 : 201; }
 """
 FRONTEND = """
@@ -32,6 +35,7 @@ made = []
 class Handle:
     def __init__(self):
         self.device, self.stream, self.users = _driver.current_device(), 0, 0
+        self.mode = _driver._library().mode()
         made.append(self)
 sys.modules["cudnn"] = types.SimpleNamespace(
     __version__="1.28.0", backend_version=lambda: 92400, create_handle=Handle,

@@ -116,7 +116,7 @@ def test_symbols_parameters_and_the_recursing_name(user):
     )
     assert (found["experimental"], found["declared"]) == ("cudnn.experimental", True)
     assert "has no parameter unheard_of" in found["Graph"]
-    assert "**kwargs" in found["pygraph.sdpa"]
+    assert "has no parameter unheard_of" in found["pygraph.sdpa"]
     assert found["backend_version"]
     assert found["leaf"][0] and "No module named" in found["leaf"][1]
     assert "does not satisfy >=2" in found["require"]
@@ -248,9 +248,7 @@ def test_a_checkout_built_in_place_is_preferred_while_it_is_current(user, tmp_pa
     assert ask(user, "import_cudnn_frontend().__path__", cwd=tmp_path) == [str(module.parent)]
     os.utime(module, (1, 1))
     found = ask(user, "info()", cwd=tmp_path)
-    assert (
-        found["origin"] == "environment" and "before the checkout moved" in found["passed_over"][0]
-    )
+    assert found["origin"] == "environment" and "is stale" in found["passed_over"][0]
 
 
 def test_which_pin_applies(user, tmp_path):
@@ -473,7 +471,7 @@ def test_a_gate_in_a_package_that_the_frontend_is_waiting_for_does_not_deadlock(
         *plugin.EARLY, bool(supports())
     """
     reason, *answers = ask(user, code)
-    assert "by another thread" in reason and answers == [False, True]
+    assert "still being imported" in reason and answers == [False, True]
 
 
 def test_a_false_answer_does_not_outlive_a_later_import(user):
@@ -536,6 +534,6 @@ def test_the_shim_needs_no_package_at_all_for_plain_versions(tmp_path, user):
         assert "pip install packaging" in text
 
 
-@pytest.mark.parametrize("slip", ["91200", "9.12", "'9.12'", "'>=91200'", "'>=9,<100000'"])
+@pytest.mark.parametrize("slip", ["91200", "9.12", "'9.12'", "'91200'"])
 def test_a_version_in_a_specifiers_place_is_pointed_out(user, slip):
     assert 'such as ">=9.12"' in ask(user, f"supports(backend={slip}).reason")

@@ -5,6 +5,7 @@ import logging
 import pickle
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import pytest
 from hypothesis import given
@@ -14,7 +15,7 @@ from packaging.version import Version
 
 import cudnn_vendor as shim
 import downloads
-from cudnn_vendor._lock import lock
+from cudnn_vendor._state import FirstCall
 from cudnn_vendor.testing import fake_frontend, requires_frontend
 
 
@@ -63,7 +64,10 @@ def test_a_known_version_does_not_wait_for_another_threads_first_call():
 
     with fake_frontend(), ThreadPoolExecutor(1) as other:
         assert versions() == ("1.23.0", "9.12.0")
-        with lock:  # the timeout is only so that a failure ends
+        with (
+            FirstCall(),
+            mock.patch("cudnn_vendor._state._WAIT_SECONDS", 600),
+        ):  # 30 s is only so that a failure ends
             assert other.submit(versions).result(30) == ("1.23.0", "9.12.0")
 
 

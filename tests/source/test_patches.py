@@ -9,13 +9,23 @@ import pytest
 
 import downloads
 from cudnn_vendor_build import CudnnVendorError
-from cudnn_vendor_build._source import patching, trees
-from cudnn_vendor_build._store import wheelfile
-from projects import ANSWER_PATCH, GREETING_PATCH, commit, git, replace, run, snapshot, write
+from cudnn_vendor_build._source import patching
+from projects import (
+    ANSWER_PATCH,
+    GREETING_PATCH,
+    commit,
+    git,
+    read_tree,
+    replace,
+    run,
+    snapshot,
+    unzip,
+    write,
+)
 
 
 def patched(folder, text):
-    return patching.apply(trees.read(folder), (patching.parse("x.patch", text.encode(), ""),))
+    return patching.apply(read_tree(folder), (patching.parse("x.patch", text.encode()),))
 
 
 def header_of(project):
@@ -28,7 +38,7 @@ def test_a_header_patch_reaches_the_module_the_wheel_and_the_headers(warm):
     warm.patch(ANSWER_PATCH, GREETING_PATCH)
     version = warm.json("install")["version"]
     assert (warm.facts()["answer"], warm.facts()["greeting"]) == (43, "patched")
-    assert b"43" in wheelfile.read(warm.wheel())["include/cudnn_frontend.h"]
+    assert b"43" in unzip(warm.wheel())["include/cudnn_frontend.h"]
     assert "43" in header_of(warm)
     assert version not in plain.name
     assert warm.json("version")["requirement"] == f"nvidia-cudnn-frontend=={version}"
@@ -108,7 +118,7 @@ def test_what_the_real_tools_write_reproduces_their_tree(project, maker):
         commit(tree)
         how = ["diff", "HEAD~2"] if maker == "git diff" else ["format-patch", "--stdout", "-2"]
         text = run("git", *how, cwd=tree).stdout
-    assert patched(original, text) == trees.read(tree)
+    assert dict(patched(original, text)) == dict(read_tree(tree))
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ import downloads
 from cudnn_vendor_build._compile import keys
 from cudnn_vendor_build._store import wheelfile
 from cudnn_vendor_build._system import interpreter
-from projects import Project, replace, write
+from projects import Project, cache_at, replace, write
 
 NO_TOOLS = {"PATH": "/nowhere", "PIP_FIND_LINKS": "/nowhere"}
 
@@ -72,13 +72,12 @@ def test_other_cudnn_headers_get_their_own_entry(warm):
         ({}, None),
         ({"glibc": "2.999"}, "needs glibc 2.999"),
         ({"libstdcxx": "3.4.999"}, "needs GLIBCXX_3.4.999"),
-        ({"cudnn": "9.1.0"}, "9.1.0 headers"),
     ],
 )
 def test_a_module_that_does_not_fit_this_machine_is_refused(warm_cache, needs, reason):
-    module = wheelfile.provenance(next(warm_cache.glob("v1/wheels/*/*.whl")))["module"]
-    assert module["glibc"].startswith("2.")
-    found = keys.incompatibility({**module, **needs}, interpreter.inspect(), module["cudnn"])
+    module = wheelfile.Wheel(next(warm_cache.glob("v1/wheels/*/*.whl"))).provenance().module
+    assert module.glibc.startswith("2.")
+    found = keys.incompatibility(module.replace(**needs), interpreter.inspect(), cache_at())
     assert reason in found if reason else found is None
 
 

@@ -7,8 +7,7 @@ import socket
 
 import pytest
 
-from cudnn_vendor_build._store import wheelfile
-from projects import replace, serving
+from projects import pack, replace, serving, unzip
 
 
 @pytest.fixture
@@ -125,11 +124,11 @@ def test_a_wrong_entry_is_never_taken_and_a_push_replaces_it(pushed, change, rea
     if change is None:
         wheel.write_bytes(wheel.read_bytes() + b"x")
     else:
-        files = wheelfile.read(wheel)
-        provenance = json.loads(files[wheelfile.PROVENANCE])
+        files = unzip(wheel)
+        provenance = json.loads(files["cudnn/cudnn-vendor.json"])
         provenance["module"].update(change)
-        files[wheelfile.PROVENANCE] = json.dumps(provenance).encode()
-        data = wheelfile.pack(files, pushed.base, pushed.base).read_bytes()
+        files["cudnn/cudnn-vendor.json"] = json.dumps(provenance).encode()
+        data = pack(files, pushed.base).read_bytes()
         digest = hashlib.sha256(data).hexdigest()
         wheel.with_stem(digest).write_bytes(data)
         replace(index, wheel.stem, digest)

@@ -6,23 +6,8 @@ import shutil
 import pytest
 
 import downloads
-from cudnn_vendor_build._store import wheelfile
-from cudnn_vendor_build._wheel import repack
+from cudnn_vendor_build._system import disk
 from projects import ANSWER_PATCH, GREETING_PATCH, REPOSITORY, commit, git, replace, rezip, write
-
-
-@pytest.fixture(scope="session")
-def index(shared, warm_cache):
-    """The miniature's 1.23.0, as its makers would publish it."""
-
-    def fill(folder):
-        built = wheelfile.read(next(warm_cache.glob("v1/wheels/*/*.whl")))
-        python = {name: data for name, data in built.items() if name.endswith(".py")}
-        files = {**repack._renumber(built, "1.23.0"), **python}
-        del files[wheelfile.PROVENANCE]
-        wheelfile.pack(files, folder / "scratch", folder)
-
-    return shared("index", fill)
 
 
 @pytest.fixture
@@ -36,7 +21,7 @@ def locked(host, index):
     host.tool("pin", "--offline")
     lock = json.loads(host.lock.read_text())
     wheel = next(index.glob("*.whl"))
-    lock["wheels"] = [{"name": wheel.name, "sha256": wheelfile.disk.sha256(wheel)}]
+    lock["wheels"] = [{"name": wheel.name, "sha256": disk.sha256(wheel)}]
     host.lock.write_text(json.dumps(lock))
     return host
 

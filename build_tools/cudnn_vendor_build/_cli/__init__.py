@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import signal
 import sys
 from collections.abc import Sequence
 from types import FrameType
 
 from .._system import report
-from .._system.console import Console
+from .._system.console import Console, coloured
 from .._system.errors import CudnnVendorError, failing_as
 from . import commands, parser
 
@@ -44,11 +45,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         console.clear()
         output = _render(error, kind, arguments.verbose)
     console.clear()
-    text = (
-        json.dumps(_redacted(output.data), indent=2)
-        if arguments.json
-        else report.redact(output.text)
-    )
+    if arguments.json:
+        text = json.dumps(_redacted(output.data), indent=2)
+    elif output.exact and not sys.stdout.isatty():
+        text = output.text
+    else:
+        status = r"(?m)^(ok|note|problem|not-run)(?= )"
+        text = re.sub(status, lambda word: coloured(word[0], sys.stdout), report.safe(output.text))
     try:
         if text:
             print(text, flush=True)
@@ -61,7 +64,7 @@ def _render(error: Exception, kind: type[CudnnVendorError], verbose: bool) -> co
     if verbose:
         import traceback
 
-        print(report.redact("".join(traceback.format_exception(error))), file=sys.stderr)
+        print(report.safe("".join(traceback.format_exception(error))), file=sys.stderr)
     if not isinstance(error, CudnnVendorError):
         remedy = (
             "This is a bug in cudnn-vendor. Run the command with -v, and report what it prints."
@@ -69,12 +72,15 @@ def _render(error: Exception, kind: type[CudnnVendorError], verbose: bool) -> co
         if isinstance(error, ModuleNotFoundError):
             remedy = "Install cudnn-vendor again, with its requirements."
         error = kind(f"unexpected {type(error).__name__}: {error}", remedy)
-    print(f"error: {error}", file=sys.stderr)
+    print(f"{coloured('error', sys.stderr)}: {error}", file=sys.stderr)
     facts = {"cause": error.cause, "remedy": error.remedy, "exit_code": error.exit_code}
     return commands.Output({"error": facts}, "", error.exit_code)
 
 
 def _redacted(value: object) -> object:
+    """The value as JSON data, with no credentials."""
+    if hasattr(value, "_asdict"):
+        value = value._asdict()
     if isinstance(value, dict):
         return {key: _redacted(item) for key, item in value.items()}
     if isinstance(value, list):

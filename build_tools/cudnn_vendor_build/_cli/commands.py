@@ -5,20 +5,24 @@ from __future__ import annotations
 from argparse import Namespace
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from .. import _settings
-from .._commands import results
-from .._source import pinned
-from .._system import interpreter
+from .._source import resolve
+from .._system import disk, interpreter
 from .._system.errors import BuildError, CudnnVendorError, InstallError, SettingsError, SourceError
+from .._system.interpreter import Interpreter
 from . import text
+
+if TYPE_CHECKING:
+    from .._commands.results import Finding
 
 
 class Output(NamedTuple):
-    data: dict[str, Any]
+    data: object  # for --json
     text: str
     code: int = 0
+    exact: bool = False  # a path that a script may be reading
 
 
 def _load(arguments: Namespace) -> _settings.Settings:
@@ -26,11 +30,29 @@ def _load(arguments: Namespace) -> _settings.Settings:
     return _settings.load(arguments.root, flags)
 
 
+def _load_to_change(arguments: Namespace) -> _settings.Settings:
+    """The settings, once any change to the pin that was interrupted is undone."""
+    from .._host import transaction
+    from .._store.cache import Cache
+
+    transaction.recover(Cache(_load(arguments)))
+    return _load(arguments)
+
+
+def _target(
+    arguments: Namespace, *, required: bool = False
+) -> tuple[_settings.Settings, Interpreter]:
+    settings = _load(arguments)
+    return settings, interpreter.target(arguments.python, settings.root, required=required)
+
+
 def _path(path: Path) -> Output:
-    return Output({"path": path}, str(path))
+    return Output({"path": path}, str(path), exact=True)
 
 
-def _report(findings: list[results.Finding]) -> Output:
+def _report(findings: list[Finding]) -> Output:
+    from .._commands import results
+
     code = results.exit_code(findings)
     fields = ("topic", "status", "text", "remedy")
     rows = [{field: getattr(finding, field) for field in fields} for finding in findings]
@@ -38,7 +60,7 @@ def _report(findings: list[results.Finding]) -> Output:
 
 
 def version(arguments: Namespace) -> Output:
-    source = pinned.resolve(_load(arguments), describe=True)
+    source = resolve.resolve(_load(arguments), describe=True)
     data = {"version": source.version, "commit": source.commit}
     return Output(
         {**data, "requirement": source.requirement()} if arguments.json else data, source.version
@@ -48,44 +70,69 @@ def version(arguments: Namespace) -> Output:
 def check(arguments: Namespace) -> Output:
     from .._commands import check
 
-    python = None if arguments.no_installed else interpreter.inspect(arguments.python)
-    return _report(check.run(_load(arguments), python))
+    if arguments.no_installed:
+        return _report(check.run(_load(arguments), None))
+    return _report(check.run(*_target(arguments)))
 
 
 def wheel(arguments: Namespace) -> Output:
     from .._wheel import obtain
 
-    settings, python = _load(arguments), interpreter.inspect(arguments.python)
-    return _path(obtain.export(settings, pinned.resolve(settings), python, arguments.folder))
+    settings, python = _target(arguments)
+    return _path(obtain.export(settings, resolve.resolve(settings), python, arguments.folder))
 
 
 def install(arguments: Namespace) -> Output:
-    from .._install import ensure
+    from .._commands import install
+    from .._install.ensure import Options
 
-    settings, python = _load(arguments), interpreter.inspect(arguments.python)
-    source = pinned.resolve(settings, init=arguments.init)
-    switches = {name: getattr(arguments, name) for name in ("force", "private", "no_deps")}
-    folder, version, changed = ensure.run(settings, source, python, **switches)
-    line = (
-        f"{'Installed' if changed else 'Already installed:'} cuDNN frontend {version} in {folder}"
+    settings, python = _target(arguments, required=True)
+    options = Options(arguments.force, arguments.private, arguments.no_deps)
+    found, changed = install.run(
+        settings, python, options, init=arguments.init, editable=arguments.editable
     )
-    return Output({"version": version, "path": folder, "changed": changed}, line)
+    verb = "Installed" if changed else "Already installed:"
+    line = f"{verb} cuDNN frontend {found.version} in {found.folder}"
+    line += f", to run {found.editable.folder}" if found.editable else ""
+    return Output({"version": found.version, "path": found.folder, "changed": changed}, line)
 
 
 def doctor(arguments: Namespace) -> Output:
     from .._commands import doctor
 
-    python = interpreter.inspect(arguments.python)
-    return _report(doctor.run(_load(arguments), python, arguments.gpu))
+    return _report(doctor.run(*_target(arguments), arguments.gpu))
 
 
 def pin(arguments: Namespace) -> Output:
     from .._commands import pin
 
-    lock = pin.run(_load(arguments), arguments.target)
-    return Output(
-        lock._asdict(), f"Pinned {lock.version}" + (f" at {lock.commit}" if lock.commit else "")
-    )
+    lock = pin.run(_load_to_change(arguments), arguments.target, rebase=arguments.refresh)
+    line = f"Pinned {lock.version}" + (f" at {lock.commit}" if lock.commit else "")
+    return Output(disk.plain(lock), line)
+
+
+def patch_edit(arguments: Namespace) -> Output:
+    from .._commands import patch
+
+    return _path(patch.edit(_load_to_change(arguments), arguments.name))
+
+
+def patch_save(arguments: Namespace) -> Output:
+    from .._commands import patch
+
+    return _path(patch.save(_load_to_change(arguments), arguments.name))
+
+
+def patch_add(arguments: Namespace) -> Output:
+    from .._commands import patch
+
+    return _path(patch.add(_load_to_change(arguments), arguments.origin, arguments.name))
+
+
+def fetch(arguments: Namespace) -> Output:
+    from .._commands import fetch
+
+    return _path(fetch.run(*_target(arguments), no_deps=arguments.no_deps))
 
 
 def diff(arguments: Namespace) -> Output:
@@ -94,24 +141,24 @@ def diff(arguments: Namespace) -> Output:
     from .._commands.diff import compare
 
     gc.disable()  # two thirds of the time would go on rescanning syntax trees that all stay alive
-    result = compare.run(_load(arguments), arguments.old, arguments.new)
-    return Output(result, text.diff(result))
+    result = compare.run(_load(arguments), arguments.old, arguments.new, arguments.used_by)
+    return Output(result, text.diff(result), int(any(use.breaks for use in result.uses or ())))
 
 
 def headers(arguments: Namespace) -> Output:
-    from .._wheel import includes
+    from .._host import includes
 
     settings = _load(arguments)
     export = includes.cmake_dir if arguments.cmake_dir else includes.include_dir
-    return _path(export(settings, pinned.resolve(settings)))
+    return _path(export(settings, resolve.resolve(settings)))
 
 
 def init(arguments: Namespace) -> Output:
     from .._commands import init
 
-    settings = _load(arguments)
-    written = init.run(settings, arguments.copy_runtime)
-    return Output({"written": written}, text.init(written, settings.root))
+    settings = _load_to_change(arguments)
+    outcome = init.run(settings, arguments.copy_runtime, arguments.record, arguments.uv)
+    return Output(outcome, text.init(outcome.written, outcome.advice, settings.root))
 
 
 def release(arguments: Namespace) -> Output:
@@ -130,8 +177,8 @@ def verify(arguments: Namespace) -> Output:
     settings, findings = _load(arguments), []
     path = Path(arguments.path) if arguments.path else None
     if path:
-        is_pinned = settings.source or settings.version
-        source = pinned.resolve(settings, describe=True) if is_pinned else None
+        is_pinned = settings.source or settings.version or settings.revision
+        source = resolve.resolve(settings, describe=True) if is_pinned else None
         findings = verify.run(
             settings, source, path, list(map(interpreter.inspect, arguments.python))
         )
@@ -145,7 +192,7 @@ def cache_list(arguments: Namespace) -> Output:
 
     cache = Cache(_load(arguments))
     items = cache.items()
-    data = {"path": cache.root, "limit": cache.limit, "items": [item._asdict() for item in items]}
+    data = {"path": cache.root, "limit": cache.limit, "items": items}
     return Output(data, text.cache(items, cache.root, cache.limit))
 
 
@@ -155,7 +202,7 @@ def cache_prune(arguments: Namespace) -> Output:
     cache = Cache(_load(arguments))
     removed = cache.prune(0 if arguments.all else cache.limit)
     line = f"Removed {len(removed)} items, {text.size(sum(item.size for item in removed))}"
-    return Output({"removed": [item._asdict() for item in removed]}, line)
+    return Output({"removed": removed}, line)
 
 
 # With each, the error that a failure of the file system counts as.
@@ -166,6 +213,10 @@ TABLE: dict[str, tuple[Callable[[Namespace], Output], type[CudnnVendorError]]] =
     "install": (install, InstallError),
     "doctor": (doctor, CudnnVendorError),
     "pin": (pin, SourceError),
+    "patch edit": (patch_edit, SourceError),
+    "patch save": (patch_save, SourceError),
+    "patch add": (patch_add, SourceError),
+    "fetch": (fetch, SourceError),
     "diff": (diff, SourceError),
     "headers": (headers, SourceError),
     "init": (init, SettingsError),

@@ -34,7 +34,7 @@ _FLAGS: dict[str, dict[str, Any]] = {
         "help": "a shared folder, or an s3://, gs:// or https:// URL",
     },
     "--push": {**_SWITCH, "help": "upload the build to the remote cache"},
-    "--python": {"metavar": "EXE", "help": "the interpreter or environment (default: this one)"},
+    "--python": {"metavar": "EXE", "help": "an interpreter, its version, or an environment"},
 }
 _EVERYWHERE = ("--root", "--json", "-v --verbose", "-q --quiet")
 _PINNED = ("--source", "--allow-unpinned")
@@ -46,9 +46,54 @@ _BUILDING = (
 )
 
 
-def _command(group: Any, name: str, summary: str, *flags: str) -> argparse.ArgumentParser:
+_HELP = """\
+set up
+  init      pin a frontend, and prepare a framework for it
+  check     compare the project, and what is installed, with the pin
+build and install
+  install   install the pinned frontend
+  wheel     put its wheel in a folder
+  headers   print the folder of its C++ headers
+  version   print its version
+  fetch     fill the cache for `install --offline`
+patch and upgrade
+  patch     edit, save or add a patch
+  diff      show what an upgrade removes or changes
+  pin       move the pin if asked, and write the lock
+release
+  release   assemble a wheelhouse
+  verify    check a wheelhouse, a wheel or an sdist
+diagnose
+  doctor    show which frontend and backend load, and what is wrong
+  cache     list or prune the local cache
+"""
+_EPILOG = """\
+example:
+  cudnn-vendor init 1.35.1
+  cudnn-vendor install
+  cudnn-vendor diff latest --used-by src
+
+exit codes: 0 fine, 1 a check found a problem, 2 usage or settings, 3 source,
+4 toolchain, 5 build, 6 install
+"""
+
+
+class _Version(argparse.Action):
+    """Reads the metadata only when asked, since that is slow."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *unused: object) -> None:
+        from .._host import own
+
+        print(f"cudnn-vendor {own.version()}")
+        parser.exit()
+
+
+def _command(group: Any, name: str, *flags: str, summary: str = "") -> argparse.ArgumentParser:
+    """A top command's summary is its line in the help."""
+    listed = {"help": summary} if summary else {}
+    summary = summary or _HELP.partition(f"\n  {name} ")[2].partition("\n")[0].strip()
     command: argparse.ArgumentParser = group.add_parser(
-        name.split()[-1], help=summary, description=summary, allow_abbrev=False
+        name.split()[-1], description=summary, allow_abbrev=False, **listed
     )
     command.set_defaults(command=name)
     for flag in (*flags, *_EVERYWHERE):
@@ -68,68 +113,91 @@ def _pythons(command: argparse.ArgumentParser, summary: str) -> None:
 def build() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="cudnn-vendor",
-        description="Build, ship and import exactly the cuDNN frontend that your project pins.",
-        epilog="exit codes: 0 fine, 1 a check found a problem, 2 usage or settings, 3 source, "
-        "4 toolchain, 5 build, 6 install",
+        description=f"Build, ship and import exactly the cuDNN frontend that you pin.\n\n{_HELP}",
+        epilog=_EPILOG,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
-    group = parser.add_subparsers(metavar="COMMAND", required=True)
-    _command(group, "version", "print the pinned version", *_PINNED)
+    parser.add_argument("--version", action=_Version, nargs=0, help="print cudnn-vendor's version")
+    group = parser.add_subparsers(
+        metavar="COMMAND", required=True, help="one of the above; each has --help"
+    )
 
-    summary = "compare checkout, gitlink, lock, patches and installed copy"
-    check = _command(group, "check", summary, *_PINNED, "--prebuilt", "--python")
+    init = _command(group, "init", "--source", *_FETCHING)
+    init.add_argument("version", nargs="?", metavar="VERSION", help="pin a published release")
+    init.add_argument("--copy-runtime", metavar="PACKAGE_DIR", help="copy the shim into a package")
+    summary = "keep a record of the pin in this package; repeatable"
+    init.add_argument(
+        "--record-in",
+        dest="record",
+        action="append",
+        default=[],
+        metavar="PACKAGE_DIR",
+        help=summary,
+    )
+    _switches(init, uv="have uv build the pinned frontend")
+    check = _command(group, "check", *_PINNED, "--prebuilt", "--python")
     _switches(check, no_installed="leave the installed copy out")
 
-    wheel = _command(group, "wheel", "put the wheel in a folder", *_BUILDING, "--python")
-    wheel.add_argument("folder", nargs="?", default="dist", metavar="DIR", help="default: dist")
-
-    install = _command(group, "install", "install the pinned frontend", *_BUILDING, "--python")
+    no_deps = "leave out the frontend's requirements"
     _switches(
-        install,
+        _command(group, "install", *_BUILDING, "--python"),
         force="reinstall even if the right build is there",
         init="fetch the submodule if it is empty",
         private="keep the build in the project's .cudnn-vendor folder",
-        no_deps="do not install the frontend's requirements",
+        editable="run the Python files and kernels of the checkout, or of an open patch",
+        no_deps=no_deps,
     )
-
-    summary = "show which frontend and backend load, and what is wrong"
-    doctor = _command(group, "doctor", summary, "--source", "--python")
-    _switches(doctor, gpu="run a convolution and an attention graph")
-
-    pin = _command(
-        group, "pin", "move the pin if asked, and write the lock", "--source", *_FETCHING
-    )
-    pin.add_argument("target", nargs="?", metavar="VERSION", help="a release, or a commit")
-
-    diff = _command(group, "diff", "show what an upgrade removes or changes", *_FETCHING)
-    for name in ("old", "new"):
-        diff.add_argument(name, metavar=name.upper(), help="a version, a wheel or a checkout")
-
-    summary = "print the include folder of the pinned, patched frontend"
-    headers = _command(group, "headers", summary, *_PINNED, *_FETCHING, "--prebuilt")
+    wheel = _command(group, "wheel", *_BUILDING, "--python")
+    wheel.add_argument("folder", nargs="?", default="dist", metavar="DIR", help="default: dist")
+    headers = _command(group, "headers", *_PINNED, *_FETCHING, "--prebuilt")
     _switches(headers, cmake_dir="print the folder of a CMake package instead")
+    _command(group, "version", *_PINNED)
+    _switches(
+        _command(group, "fetch", *_PINNED, "--cache-dir", "--prebuilt", "--python"), no_deps=no_deps
+    )
 
-    init = _command(group, "init", "set a framework up", "--source", *_FETCHING)
-    init.add_argument("version", nargs="?", metavar="VERSION", help="pin a published release")
-    init.add_argument("--copy-runtime", metavar="PACKAGE_DIR", help="copy the shim into a package")
+    actions = group.add_parser("patch").add_subparsers(metavar="ACTION", required=True)
+    for name, summary in (
+        ("edit", "print a folder that holds the source, with the patches up to NAME applied"),
+        ("save", "turn that folder's edits into patches/NAME.patch, and update the lock"),
+    ):
+        action = _command(actions, f"patch {name}", "--source", *_FETCHING, summary=summary)
+        action.add_argument("name", metavar="NAME", help="the patch's name")
+    summary = "carry an upstream commit, or a patch file"
+    add = _command(actions, "patch add", "--source", *_FETCHING, summary=summary)
+    add.add_argument("origin", metavar="REF_OR_FILE", help="a whole commit, a branch, or a file")
+    add.add_argument("--name", help="the patch's name (default: from the subject or the file)")
+    diff = _command(group, "diff", *_FETCHING)
+    diff.add_argument(
+        "old", nargs="?", metavar="OLD", help="a version, a wheel or a checkout (default: the pin)"
+    )
+    diff.add_argument("new", metavar="NEW", help="the same, or latest")
+    summary = "show only what this code uses, and exit 1 if that breaks; repeatable"
+    diff.add_argument("--used-by", action="append", default=[], metavar="PATH", help=summary)
+    pin = _command(group, "pin", "--source", *_FETCHING)
+    pin.add_argument("target", nargs="?", metavar="VERSION", help="a release, a commit, or latest")
+    _switches(pin, refresh="rebase the patches onto the new pin")
 
-    release = _command(group, "release", "assemble a wheelhouse", *_BUILDING)
+    release = _command(group, "release", *_BUILDING)
     release.add_argument("folder", metavar="DIR", help="a folder that is empty or does not exist")
     _pythons(release, "an interpreter to build for; repeatable (default: this one)")
+    summary = "include these wheels and sdists"
     release.add_argument(
-        "--add", action="extend", nargs="+", default=[], metavar="WHEEL", help="include these"
+        "--add", action="extend", nargs="+", default=[], metavar="FILE", help=summary
     )
-
-    summary = "check a wheelhouse or a wheel"
-    verify = _command(group, "verify", summary, *_PINNED, *_FETCHING, "--prebuilt")
+    verify = _command(group, "verify", *_PINNED, *_FETCHING, "--prebuilt")
     verify.add_argument("path", nargs="?", metavar="PATH", help="optional with --teardown")
     _pythons(verify, "an interpreter for the trial install; repeatable")
     _switches(verify, teardown="test the headers for the use-after-free at exit")
 
-    cache = group.add_parser("cache", help="list or prune the local cache")
-    actions = cache.add_subparsers(metavar="ACTION", required=True)
-    _command(actions, "cache list", "list what the cache holds", "--cache-dir")
-    prune = _command(actions, "cache prune", "remove the least recently used", "--cache-dir")
+    doctor = _command(group, "doctor", "--source", "--python")
+    _switches(doctor, gpu="run a convolution and an attention graph")
+    actions = group.add_parser("cache").add_subparsers(metavar="ACTION", required=True)
+    _command(actions, "cache list", "--cache-dir", summary="list what the cache holds")
+    prune = _command(
+        actions, "cache prune", "--cache-dir", summary="remove the least recently used"
+    )
     prune.add_argument("--cache-limit", metavar="SIZE", help="the size to get under, such as 2GB")
     _switches(prune, all="remove everything that is not in use")
     return parser

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from .._commands.diff.compare import Report
     from .._commands.results import Finding
     from .._store.cache import Item
 
@@ -31,35 +32,38 @@ def cache(items: list[Item], root: Path, limit: int) -> str:
     )
 
 
-def diff(result: dict[str, Any]) -> str:
-    python = result["python"]
+def diff(result: Report) -> str:
+    used = [
+        (use.breaks, f"{use.file}:{use.line}: {use.name}: {use.change}")
+        for use in result.uses or ()
+    ]
     sections = {
-        "Removed": result["removed"],
-        "Changed": [f"{name}: {'; '.join(how)}" for name, how in result["changed"].items()],
-        "Added": result["added"],
-        "Python": ["{old} -> {new}".format(**python)] if python["old"] != python["new"] else [],
-        "Requirements removed": result["requirements_removed"],
-        "Requirements added": result["requirements_added"],
-        "Known defects gained": result["defects_gained"],
-        "Known defects lost": result["defects_lost"],
+        "Breaks your code": [line for breaks, line in used if breaks],
+        "May change what your code does": [line for breaks, line in used if not breaks],
+        "Removed": result.removed,
+        "Changed": [f"{name}: {'; '.join(how)}" for name, how in result.changed.items()],
+        "Added": result.added,
+        **{
+            title: [f"{old or 'not given'} -> {new or 'not given'}"] * (old != new)
+            for title, (old, new) in (("Python", result.python), ("Licence", result.licence))
+        },
+        "Requirements removed": result.requirements_removed,
+        "Requirements added": result.requirements_added,
+        "Known defects gained": result.defects_gained,
+        "Known defects lost": result.defects_lost,
     }
-    lines = [f"cuDNN frontend {result['old']} -> {result['new']}"]
-    if not any(sections.values()):
+    lines = [f"cuDNN frontend {result.old} -> {result.new}"]
+    if result.uses == []:
+        lines.append("\nNo change was found in what your code uses.")
+    elif not any(sections.values()):
         lines.append("\nNo difference was found.")
-    for title, entries in {**sections, "Not compared": result["unseen"]}.items():
+    for title, entries in {**sections, "Not compared": result.unseen}.items():
         if entries:
             lines += [f"\n{title}:", *(f"  {entry}" for entry in entries)]
     return "\n".join(lines)
 
 
-def init(written: list[Path], root: Path) -> str:
+def init(written: list[Path], advice: list[str], root: Path) -> str:
     shown = (path.parent if path.parent.name == "_cudnn_vendor" else path for path in written)
     lines = [f"Wrote {path.relative_to(root)}" for path in dict.fromkeys(shown)]
-    return "\n".join(lines or ["Already set up"]) + (
-        "\n\nIn setup.py:\n"
-        "  from cudnn_vendor_build.hooks import setup_kwargs\n"
-        "  setup(**setup_kwargs(...))  # around the arguments that you have\n"
-        "In pyproject.toml, among what you have:\n"
-        "  [build-system]\n"
-        '  requires = ["setuptools", "cudnn-vendor"]'
-    )
+    return "\n\n".join(["\n".join(lines or ["Already set up"]), *advice])

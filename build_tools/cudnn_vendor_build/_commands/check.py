@@ -1,18 +1,26 @@
-"""Compare the checkout, the gitlink, the lock, the patches and the installed copy. Read-only."""
+"""Compare everything in a project with its pin, and the installed copy too. It changes nothing."""
 
 from __future__ import annotations
 
+import os
+import re
 from collections.abc import Iterator
 
-from cudnn_vendor._project import COMMAND
+from packaging.specifiers import SpecifierSet
 
-from .._host import runtime_copy
+from cudnn_vendor import _records
+from cudnn_vendor._project import COMMAND
+from cudnn_vendor._records import BuildRecord
+
+from .._host import declarations, own, runtime_copy
 from .._install import inspection
 from .._settings import Settings
-from .._source import pinned
+from .._source import content, lockfile, resolve, trees
 from .._source.pinned import Source
+from .._store.cache import Cache
 from .._system.errors import SourceError
 from .._system.interpreter import Interpreter
+from . import locking
 from .results import Finding, note, of_error, ok, problem
 
 _PIN = f"Run `{COMMAND} pin`."
@@ -21,25 +29,37 @@ _PIN = f"Run `{COMMAND} pin`."
 def run(settings: Settings, python: Interpreter | None) -> list[Finding]:
     """With no `python`, the installed copy is left out."""
     try:
-        source = pinned.resolve(settings)
+        source = resolve.resolve(settings)
     except SourceError as error:
         return [of_error("source", error), *_copy(settings)]
-    findings = [*of_source(source), *_patches(source), *_copy(settings)]
-    return [*findings, _install(settings, source, python)] if python else findings
+    return [
+        *of_source(settings, source),
+        *_patches(settings, source),
+        *_records_in(settings, source),
+        *_declarations(settings, source),
+        *_unpatched_headers(settings, source),
+        *_copy(settings),
+        *([_installed(settings, source, python)] if python else []),
+    ]
 
 
-def of_source(source: Source) -> Iterator[Finding]:
+def of_source(settings: Settings, source: Source) -> Iterator[Finding]:
+    """The source, and the lock against it."""
     kind = "a release" if source.is_release else "not provably a release"
-    place = source.checkout or "the published wheel"
+    place = settings.source if source.checkout else source.revision or "the published wheel"
     yield ok("source", f"{source.version}, commit {source.commit or 'unknown'}, {kind}: {place}")
     if source.edits:
         yield note("source", f"uncommitted edits: {', '.join(source.edits[:10])}")
-    lock = source.lock
+    lock = source.lock or lockfile.read(settings.root)
     if lock is None:
         yield note("lock", "there is none, so an sdist or a zip cannot be checked", _PIN)
+    elif lock.version != source.version:
+        yield problem(
+            "lock", f"it records {lock.version}, but the source is {source.version}", _PIN
+        )
     elif lock.source != source.digest:
         yield problem("lock", "the checkout's content is not the lock's", f"Restore it. Or: {_PIN}")
-    elif lock.patches != source.record()["patches"]:
+    elif lock.patches != source.patch_records:
         yield problem("lock", "the patches are not those that the lock records", _PIN)
     elif lock.release and not lock.wheels:
         remedy = f"Run `{COMMAND} pin` without --offline."
@@ -48,39 +68,130 @@ def of_source(source: Source) -> Iterator[Finding]:
         yield ok("lock", f"agrees, and has hashes of {len(lock.wheels)} published wheels")
 
 
-def _patches(source: Source) -> Iterator[Finding]:
+def _patches(settings: Settings, source: Source) -> Iterator[Finding]:
     if source.patches and not source.checkout:
         yield note("patches", "read; with no checkout, they are applied by `pin` and `install`")
     elif source.patches:
         try:
-            yield ok("patches", f"all {len(source.patches)} apply, to {len(source.files)} files")
+            count = len(content.patched(Cache(settings), source))
+            yield ok("patches", f"all {len(source.patches)} apply, to {count} files")
         except SourceError as error:
             yield of_error("patches", error)
 
 
-def _copy(settings: Settings) -> Iterator[Finding]:
-    if folder := settings.runtime_copy:
-        if not folder.exists():
-            yield problem("runtime copy", f"{folder} is missing", f"Run `{COMMAND} init`.")
-        elif names := runtime_copy.differences(folder):
-            yield problem(
-                "runtime copy",
-                f"{folder} differs from this cudnn-vendor's shim in {', '.join(names)}",
-                f"Delete that folder, and run `{COMMAND} init`.",
-            )
+def _records_in(settings: Settings, source: Source) -> Iterator[Finding]:
+    for path, data in locking.records(settings, source).items():
+        try:
+            current = _records.read(BuildRecord, path) == _records.parse(BuildRecord, data, path)
+        except _records.UnreadableError as error:
+            yield problem("record", str(error), _PIN)
         else:
-            yield ok("runtime copy", f"{folder} is up to date")
+            yield (
+                ok("record", f"{path} is the pin's")
+                if current
+                else problem("record", f"{path} is stale", _PIN)
+            )
 
 
-def _install(settings: Settings, source: Source, python: Interpreter) -> Finding:
-    private = inspection.in_private(settings.root, python)
-    installed = private or inspection.in_environment(python)
+def _declarations(settings: Settings, source: Source) -> Iterator[Finding]:
+    remedy = f"Change it to {source.requirement()}, or loosen it."
+    for found in declarations.find(settings):
+        where = f"{os.path.relpath(found.path, settings.root)}:{found.line}: {found.entry}"
+        if found.kind == "specifier":
+            fits = SpecifierSet(found.value).contains(source.wanted_version, prereleases=True)
+        elif source.commit and re.fullmatch("[0-9a-f]{7,64}", found.value):
+            fits = source.commit.startswith(found.value)
+        else:
+            yield note("declaration", f"{where} cannot be compared with the pin", remedy)
+            continue
+        if fits:
+            yield ok("declaration", where)
+        else:
+            yield problem(
+                "declaration", f"{where} excludes the pinned {source.wanted_version}", remedy
+            )
+    for path, line in declarations.bare_names_of_ours(settings):
+        yield note(
+            "declaration",
+            f"{os.path.relpath(path, settings.root)}:{line} requires cudnn-vendor by name alone, "
+            "and a package of that name on PyPI is not ours",
+            f"For a build, write `{own.requirement() or own.PLACEHOLDER}`. At run time, use "
+            f"`{COMMAND} init --copy-runtime PACKAGE_DIR`.",
+        )
+
+
+def _unpatched_headers(settings: Settings, source: Source) -> Iterator[Finding]:
+    """Patches never touch the checkout, so CMake must not take its headers from there."""
+    if not settings.source or not any(
+        map(trees.is_header, (n for p in source.patches for n in p.files()))
+    ):
+        return
+    folder = re.escape(
+        "/".join(
+            settings.source.parts[-2:]
+            if settings.source.parent != settings.root
+            else settings.source.parts[-1:]
+        )
+    )
+    for path in declarations.files(settings, declarations.CMAKE):
+        for match in declarations.search(
+            rf"(?<![\w-]){folder}(?![\w.-])", _records.read_text(path)
+        ):
+            yield problem(
+                "headers",
+                f"{os.path.relpath(path, settings.root)}:{declarations.line_of(match)[0]} uses the "
+                "checkout, whose headers lack the patches",
+                f"Use find_package(cudnn_frontend), or the folder that `{COMMAND} headers` prints.",
+            )
+
+
+def _copy(settings: Settings) -> Iterator[Finding]:
+    if not (folder := settings.runtime_copy):
+        return
+    remedy = f"Delete that folder, and run `{COMMAND} init`."
+    newer = {
+        "accept": settings.accept,
+        "record-in": settings.record_in,
+        "revision": settings.revision,
+    }
+    if not folder.exists():
+        yield problem("runtime copy", f"{folder} is missing", f"Run `{COMMAND} init`.")
+    elif not (names := runtime_copy.differences(folder)):
+        yield ok("runtime copy", f"{folder} is up to date")
+    elif not runtime_copy.is_0_1_0(folder):
+        text = f"{folder} differs from this cudnn-vendor's shim in {', '.join(names)}"
+        yield problem("runtime copy", text, remedy)
+    elif used := [f"`{key}`" for key, value in newer.items() if value]:
+        yield problem(
+            "runtime copy", f"{folder} is from 0.1.0, which cannot honour {', '.join(used)}", remedy
+        )
+    else:
+        yield note("runtime copy", f"{folder} is from 0.1.0, and still works", remedy)
+
+
+def _installed(settings: Settings, source: Source, python: Interpreter) -> Finding:
+    cache = Cache(settings)
+    private = inspection.in_private(cache, python)
+    installed = private or inspection.in_environment(cache, python)
     flags = " --private" * bool(private) + " --prebuilt" * settings.prebuilt
     remedy = f"Run `{COMMAND} install{flags}`."
     if installed is None:
         remedy += " To check the project alone, pass --no-installed."
         return problem("installed", f"no frontend is installed for {python.executable}", remedy)
     subject = f"{installed.version} in {installed.folder}"
-    if reason := inspection.mismatch(installed, source):
-        return problem("installed", f"{subject}: {reason}", remedy)
-    return ok("installed", subject)
+    if installed.damage:
+        return problem("installed", f"{subject}: {installed.damage}", remedy)
+    if installed.editable:
+        from .._install import editable
+
+        if reason := editable.staleness(installed):
+            return problem(
+                "installed", f"{subject}: {reason}", f"Run `{COMMAND} install --editable{flags}`."
+            )
+        return note("installed", f"{subject} runs {installed.editable.folder} as it is", remedy)
+    found = inspection.compare(installed, source)
+    if found.result == "same":
+        return ok("installed", subject)
+    return (note if found.result == "accepted" else problem)(
+        "installed", f"{subject}: it {found.reason}", remedy
+    )

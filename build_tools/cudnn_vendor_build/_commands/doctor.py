@@ -5,19 +5,25 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
-from cudnn_vendor import _backend, _defects, _project, _versions
+from cudnn_vendor import _defects, _identity, _project, _records, _versions
+from cudnn_vendor._records import BuildRecord
 
+from .._compile import assemble, cudnn
 from .._host import runtime_copy
-from .._install import inspection
+from .._install import inspection, requirements
+from .._install.inspection import Installed
 from .._settings import Settings
-from .._source import pinned
+from .._source import resolve
+from .._store.cache import Cache
 from .._system import interpreter, process
 from .._system.errors import SettingsError, SourceError
 from .._system.interpreter import Interpreter
 from .results import Finding, note, of_error, ok, problem
 
+_CUDART_VARIABLE = "CUDNN_FRONTEND_CUDART_LIB_NAME"
 _TOLERANCE = 5e-3  # of the largest value; half precision rounds at about 5e-4
 _SECONDS = 300
 _MARK = "cudnn-vendor:"
@@ -25,10 +31,12 @@ _MARK = "cudnn-vendor:"
 
 def run(settings: Settings, python: Interpreter, gpu: bool) -> list[Finding]:
     facts, result = _probe(settings, python, gpu)
-    findings = [_pin(settings, facts.get("info", {}).get("pin"))]
-    if info := facts.get("info"):
+    cache, info = Cache(settings), facts.get("info", {})
+    installed = inspection.in_private(cache, python) or inspection.in_environment(cache, python)
+    findings = list(_pin(settings, python, installed, info))
+    if info:
         findings += [*_frontend(info), *_libraries(info, facts)]
-    findings += _environment(settings, python)
+    findings += _environment(python, installed)
     if gpu and info:
         findings += _graphs(facts)
     if result.code:
@@ -69,18 +77,61 @@ def _probe(
     return facts, result._replace(data="\n".join(others).encode())
 
 
-def _pin(settings: Settings, recorded: dict[str, Any] | None) -> Finding:
+def _pin(
+    settings: Settings, python: Interpreter, installed: Installed | None, info: dict[str, Any]
+) -> Iterator[Finding]:
     try:
-        source = pinned.resolve(settings, describe=True)
+        source = resolve.resolve(settings, describe=True)
     except SettingsError as error:
-        if recorded:
-            return ok("pin", f"{recorded['version']}, from {recorded['place']}")
-        remedy = "To check against an installed framework, give its package's folder as --root."
-        return note("pin", f"none, so any version is accepted: {error.cause}", remedy)
+        if recorded := info.get("pin"):
+            yield ok("pin", f"{recorded['version']}, from {recorded['place']}")
+        else:
+            frameworks = list(_frameworks(python, installed))
+            yield from frameworks or [
+                note("pin", f"none, so any version is accepted: {error.cause}")
+            ]
+        return
     except SourceError as error:
-        return of_error("pin", error)._replace(exit_code=1)
-    patches = "".join(f", {patch.name}" for patch in source.patches)
-    return ok("pin", f"{source.version}, commit {source.commit or 'unknown'}{patches}")
+        yield of_error("pin", error)._replace(exit_code=1)
+        return
+    patches = "".join(f", {patch.name}" for patch in source.patch_records)
+    yield ok("pin", f"{source.version}, commit {source.commit or 'unknown'}{patches}")
+    # We can hash the checkout, which the shim cannot, so we may see a difference that it misses.
+    if installed and not installed.editable and info.get("path") == str(installed.folder):
+        found = inspection.compare(installed, source)
+        if found.result != "same" and info["available"] and not info["warning"]:
+            yield note("frontend", f"it {found.reason}", f"Run `{_project.COMMAND} install`.")
+
+
+def _frameworks(python: Interpreter, installed: Installed | None) -> Iterator[Finding]:
+    """Outside a project: each installed framework's pin, against the installed frontend."""
+    sites = [Path(site) for site in dict.fromkeys(python.path) if os.path.isdir(site)]
+    patterns = (f"*/{_records.BUILD_RECORD}", f"*/*/{_records.BUILD_RECORD}")
+    for path in sorted(path for site in sites for each in patterns for path in site.glob(each)):
+        try:
+            record = _records.read(BuildRecord, path)
+        except _records.UnreadableError as error:
+            yield note("pin", str(error))
+            continue
+        if record.requirement is None:
+            continue
+        text, remedy = (
+            f"{path.parent.name} pins {record.version}",
+            f"Install '{record.requirement}'.",
+        )
+        if installed is None:
+            yield problem("pin", f"{text}, and no frontend is installed", remedy)
+            continue
+        found = _identity.compare(
+            inspection.identity(installed), _identity.of_pin(record), record.accept
+        )
+        if found.result == "same":
+            yield ok("pin", f"{text}, which is installed")
+        else:
+            kind = problem if found.result == "mismatch" else note
+            yield kind(
+                "pin", f"{text}, and the installed {installed.version} {found.reason}", remedy
+            )
 
 
 def _frontend(info: dict[str, Any]) -> Iterator[Finding]:
@@ -97,12 +148,16 @@ def _frontend(info: dict[str, Any]) -> Iterator[Finding]:
     if built := info["provenance"]:
         facts = {"commit": built["commit"], "edited": built["edited"], **built["module"]}
         facts["patches"] = ", ".join(patch["name"] for patch in built["patches"]) or "none"
-        shown = (name for name, value in facts.items() if name != "key" and type(value) is not dict)
+        shown = (
+            name
+            for name, value in facts.items()
+            if name not in ("key", "data_names") and type(value) not in (dict, list)
+        )
         yield ok("provenance", "; ".join(f"{name} {facts[name]}" for name in shown))
     elif info["version"]:
         yield note("provenance", "none: a published wheel, or a build that is not cudnn-vendor's")
     for name in info["known_defects"]:
-        _, effect, remedy = _defects.DEFECTS[name]
+        effect, remedy = _defects.DEFECTS[name].effect, _defects.DEFECTS[name].remedy
         yield note("known defect", f"{name}: {effect}", remedy[0].upper() + remedy[1:] + ".")
     if info["available"] and _versions.satisfies(info["version"], ">=1.27"):
         yield note("bug reports", "NVIDIA asks for the output of `python -m cudnn.collect_env`")
@@ -119,25 +174,29 @@ def _libraries(info: dict[str, Any], facts: dict[str, Any]) -> Iterator[Finding]
         yield problem("backend", f"several are loaded at once: {', '.join(paths)}", remedy)
     else:
         yield ok("backend", f"cuDNN {info['backend_version']} from {''.join(paths)}")
-    visible = facts.get("runtimes", {})
-    found = info["cuda_runtime_paths"] or list(visible.values()) or [facts.get("wheel_runtime")]
+    visible = facts.get("runtimes", [])
+    found = info["cuda_runtime_paths"] or visible or [facts.get("wheel_runtime")]
     if len(visible) > 1 and _versions.satisfies(info["version"], ">=1.12,<1.25"):
-        text = f"{' and '.join(visible.values())} are both visible, so this frontend raises on use"
+        text = f"{' and '.join(visible)} are both visible, so this frontend raises on use"
         yield problem("CUDA runtime", text, "Hide one from the loader, or use 1.25.0 or later.")
     elif len(visible) > 1 and not info["cuda_runtime_paths"]:
-        chosen = os.environ.get(_backend.CUDART_VARIABLE, "CUDA 12")
-        text = f"{' and '.join(visible.values())} are both visible, and the frontend takes {chosen}"
-        yield note("CUDA runtime", text, f"Choose with {_backend.CUDART_VARIABLE}.")
+        chosen = os.environ.get(_CUDART_VARIABLE, "CUDA 12")
+        text = f"{' and '.join(visible)} are both visible, and the frontend takes {chosen}"
+        yield note("CUDA runtime", text, f"Choose with {_CUDART_VARIABLE}.")
     elif found[0]:
         yield ok("CUDA runtime", ", ".join(found))
     else:
-        yield note("CUDA runtime", "none was found, and graphs need one", _backend.INSTALL_RUNTIME)
+        yield note(
+            "CUDA runtime",
+            "none was found, and graphs need one",
+            "Run `pip install nvidia-cuda-runtime`, or its -cu12 for CUDA 12.",
+        )
 
 
-def _environment(settings: Settings, python: Interpreter) -> Iterator[Finding]:
+def _environment(python: Interpreter, installed: Installed | None) -> Iterator[Finding]:
     for what, found in (
         ("frontends", inspection.frontends(python.distributions())),
-        ("backends", inspection.backends(python)),
+        ("backends", cudnn.backends(python)),
     ):
         if len(found) > 1:
             copies = ", ".join(
@@ -147,15 +206,30 @@ def _environment(settings: Settings, python: Interpreter) -> Iterator[Finding]:
             clash = len({each.metadata.parent for each in found}) < len(found)
             remedy = "Uninstall them all, and install one again."
             yield (problem if clash else note)("conflict", f"several {what}: {copies}", remedy)
-    installed = inspection.in_private(settings.root, python) or inspection.in_environment(python)
     if installed and installed.damage:
         remedy = f"Run `{_project.COMMAND} install`."
         yield problem("files", f"{installed.folder}: {installed.damage}", remedy)
     elif installed:
-        lines = inspection.requirements(installed.metadata)
-        if unmet := inspection.unmet_requirements(lines, python):
-            command = process.pasteable([python.executable, "-m", "pip", "install", *unmet])
-            yield note("requirements", f"some kernels need {', '.join(unmet)}", f"Run `{command}`.")
+        yield from _requirements(python, installed)
+    if installed and (built := installed.provenance) and built.module.cudnn:
+        backend = next((each.version for each in cudnn.backends(python)), None)
+        module = built.module
+        for line in assemble.header_warnings(
+            built.version, str(module.cudnn), module.cudnn_tested, backend
+        ):
+            yield note("headers", line)
+
+
+def _requirements(python: Interpreter, installed: Installed) -> Iterator[Finding]:
+    """The frontend imports whatever their state, and its kernels then fail when they are used."""
+    for line, version in requirements.unmet(requirements.declared(installed.metadata), python):
+        remedy = f"Run `{process.pasteable([python.executable, '-m', 'pip', 'install', line])}`."
+        if version:
+            yield problem(
+                "requirements", f"the frontend needs {line}, and {version} is installed", remedy
+            )
+        else:
+            yield note("requirements", f"some kernels need {line}", remedy)
 
 
 def _graphs(facts: dict[str, Any]) -> Iterator[Finding]:

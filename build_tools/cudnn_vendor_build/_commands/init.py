@@ -1,26 +1,65 @@
-"""Set a framework up. Nothing that exists is overwritten."""
+"""Set a framework up. Nothing of the user's is overwritten, and on failure nothing has changed."""
 
 from __future__ import annotations
 
 import os
+import re
 from pathlib import Path
+from typing import NamedTuple
 
-from cudnn_vendor import _project, _versions
+from cudnn_vendor import _project
 
-from .._host import pyproject, runtime_copy
+from .. import _settings
+from .._compile import cudnn
+from .._host import own, runtime_copy, transaction, uvproject
+from .._host.pyproject import SETTINGS, Pyproject
 from .._install import inspection
 from .._settings import Settings
-from .._source import lockfile, pinned
-from .._system import disk, interpreter, report
+from .._source import lockfile, resolve
+from .._store.cache import Cache
+from .._system import interpreter, report
 from .._system.errors import SettingsError, failing_as
-from . import pin
+from . import advice, locking
 
-_FORWARDER = Path(runtime_copy.__file__).parent / "data" / "forwarder.txt"
+
+class Outcome(NamedTuple):
+    written: list[Path]
+    advice: list[str]  # what is left for the user to do
 
 
 @failing_as(SettingsError)
-def run(settings: Settings, package: str | None) -> list[Path]:
-    """Return the files that were written."""
+def run(settings: Settings, package: str | None, record_in: list[str], uv: bool) -> Outcome:
+    root, host = settings.root, Pyproject(settings.root / "pyproject.toml")
+    settings = _with_new_settings(settings, host, package, record_in)
+    files = runtime_copy.forwarder(root)
+    if (copy := settings.runtime_copy) and not copy.exists():
+        files.update({copy / name: data for name, data in runtime_copy.read().items()})
+    elif copy:
+        report.note(f"Keeping {copy}, which exists")
+    ours = _own_requirement(host)
+    if uv:
+        files.update(_for_uv(settings, host, ours))
+
+    with transaction.transaction(Cache(settings)) as changes:
+        # Unlike `pin`, this must not accept a checkout that has moved.
+        source = resolve.resolve(settings, describe=True)
+        if uv:
+            uvproject.link(host, source)
+        changes.write({**host.changes(), **files})
+        if source.lock:
+            report.note(f"Keeping {lockfile.path(root)}, which exists")
+            changes.write(locking.records(settings, source))
+        else:
+            locking.write(settings, source, None, changes)
+    steps = advice.next_steps(settings, host, source, ours or own.PLACEHOLDER)
+    if ours and (uv or any(ours in step for step in steps)):
+        own.warn_if_local(ours)
+    return Outcome(changes.written, steps)
+
+
+def _with_new_settings(
+    settings: Settings, host: Pyproject, package: str | None, record_in: list[str]
+) -> Settings:
     root = settings.root
     copy = Path(package, runtime_copy.FOLDER).resolve() if package else settings.runtime_copy
     if copy and not (copy.with_name("__init__.py").is_file() and copy.is_relative_to(root)):
@@ -28,56 +67,68 @@ def run(settings: Settings, package: str | None) -> list[Path]:
             f"{copy.parent} is not a Python package inside {root}",
             "Give --copy-runtime the folder that holds your framework's __init__.py.",
         )
-    if not settings.source and not settings.version:
-        settings = settings._replace(version=_installed_version())
+    if not (settings.source or settings.version or settings.revision):
+        settings = settings._replace(version=_installed_version(root))
+    if (pinned := host.get(*SETTINGS, "version")) and _settings.version(pinned) != settings.version:
+        raise SettingsError(
+            f"the project already pins {pinned}",
+            f"To move the pin, run `{_project.COMMAND} pin {settings.version}`.",
+        )
     wanted = {
         "source": settings.source and os.path.relpath(settings.source, root),
         "version": settings.version,
+        "revision": settings.revision,
         "runtime-copy": copy and os.path.relpath(copy, root),
     }
-    table = _project.settings_table(str(root))
-    if settings.version != table.get("version", settings.version):
-        raise SettingsError(
-            f"the project already pins {table['version']}",
-            f"To move the pin, run `{_project.COMMAND} pin {settings.version}`.",
-        )
-    files = {}
-    if values := {key: value for key, value in wanted.items() if value and key not in table}:
-        files[root / "pyproject.toml"] = pyproject.with_settings(root / "pyproject.toml", values)
-    files.update(_forwarder(root))
-    if copy and not copy.exists():
-        files.update({copy / name: data for name, data in runtime_copy.read().items()})
-    elif copy:
-        report.note(f"Keeping {copy}, which exists")
-
-    written = []
-    if lockfile.path(root).exists():
-        report.note(f"Keeping {lockfile.path(root)}, which exists")
-    else:
-        if settings.source:  # unlike `pin`, this must not accept a checkout that has moved
-            pinned.resolve(settings)
-        pin.run(settings)
-        written.append(lockfile.path(root))
-    for path, data in files.items():
-        disk.write(path, data)
-    return [*written, *files]
+    host.set(SETTINGS, {k: v for k, v in wanted.items() if v and host.get(*SETTINGS, k) is None})
+    for folder in (_settings.package_folder(root, os.path.abspath(name)) for name in record_in):
+        if folder not in settings.record_in:
+            host.append(SETTINGS, "record-in", os.path.relpath(folder, root))
+            settings = settings._replace(record_in=(*settings.record_in, folder))
+    return settings._replace(runtime_copy=copy)
 
 
-def _forwarder(root: Path) -> dict[Path, bytes]:
-    """The host's own `build_tools` hides the one that we ship, so it needs the entry point too."""
-    path, data = root / "build_tools" / "cudnn_frontend.py", _FORWARDER.read_bytes()
-    if path.exists() and path.read_bytes() != data:
-        report.warn(f"{path} is not ours, and is kept. Use the `cudnn-vendor` command instead.")
-    return {path: data} if path.parent.is_dir() and not path.exists() else {}
-
-
-def _installed_version() -> str:
-    found = inspection.frontends(interpreter.inspect().distributions())
+def _installed_version(root: Path) -> str:
+    found = inspection.frontends(interpreter.target(None, root, required=False).distributions())
     if not found:
         raise SettingsError(
             "the project has no checkout of the frontend, and none is installed",
-            f"Name a release, as in `{_project.COMMAND} init 1.23.0`, or add the frontend as a "
+            f"Name a release, as in `{_project.COMMAND} init 1.35.1`, or add the frontend as a "
             f"submodule at {_project.DEFAULT_SOURCE}.",
         )
     report.note(f"Pinning {found[0].version}, which is installed")
-    return _versions.public(found[0].version)
+    return _settings.version(found[0].version)
+
+
+def _own_requirement(host: Pyproject) -> str | None:
+    """The project's own direct reference to us wins over how this copy was installed."""
+    lines = host.get("build-system", "requires") or ()
+    return (
+        next((line for line in lines if re.match(r"cudnn[-_]vendor\s*@", line)), None)
+        or own.requirement()
+    )
+
+
+def _for_uv(settings: Settings, host: Pyproject, ours: str | None) -> dict[Path, bytes]:
+    if not host.get("project", "name"):
+        raise SettingsError(
+            f"{host.path} has no [project] table with a name", "uv needs one: run `uv init`."
+        )
+    if not ours and not uvproject.path(settings.root).exists():
+        raise SettingsError(
+            "this cudnn-vendor was installed by name, so nothing says where a build can get it",
+            "Install it by path or URL, and run the command again.",
+        )
+    # An isolated build cannot see the project's backend.
+    environment = settings.root / ".venv"
+    python = interpreter.target(
+        environment if (environment / "bin/python").exists() else None,
+        settings.root,
+        required=False,
+    )
+    backend = next(iter(cudnn.backends(python) or cudnn.backends(interpreter.inspect())), None)
+    if backend and not settings.cudnn_headers:
+        host.set(SETTINGS, {"cudnn-headers": ".".join(backend.version.split(".")[:2])})
+    if backend and not settings.cuda_headers and backend.name.endswith("12"):
+        host.set(SETTINGS, {"cuda-headers": "12"})
+    return uvproject.create(settings, str(ours))

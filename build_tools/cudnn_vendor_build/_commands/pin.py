@@ -1,74 +1,107 @@
-"""Accept the checkout or move the pin, and write the lock. On failure nothing has changed."""
+"""Accept the checkout or move the pin. On failure nothing has changed."""
 
 from __future__ import annotations
 
 import os
-import re
-from contextlib import ExitStack
 from pathlib import Path
 
 from cudnn_vendor import _defects, _project, _versions
+from cudnn_vendor._records import Lock
 
 from .. import _settings
+from .._host import transaction
+from .._host.pyproject import SETTINGS, Pyproject
 from .._settings import Settings
-from .._source import git, lockfile, patching, pinned, trees
-from .._source.lockfile import Lock
+from .._source import git, lockfile, patching, resolve, revisions, trees
 from .._source.pinned import Source
 from .._store.cache import Cache
-from .._system import disk, interpreter, report
-from .._system.errors import SettingsError, SourceError, ToolchainError, failing_as
-from .._wheel import published
+from .._system import process, report
+from .._system.errors import SettingsError, SourceError, failing_as
+from . import locking, refresh
 
 
 @failing_as(SourceError)
-def run(settings: Settings, target: str | None = None) -> Lock:
+def run(settings: Settings, target: str | None = None, *, rebase: bool = False) -> Lock:
+    """Write the lock, for `target` if one is given. With `rebase`, the patches follow."""
+    if rebase and not target:
+        raise SettingsError("--refresh needs a new pin", "Name one, as in `pin 1.35.1 --refresh`.")
+    settings = settings._replace(prebuilt=False)
     cache = Cache(settings)
-    with cache.lock(f"project-{disk.digest_of(str(settings.root))[:16]}"), ExitStack() as undo:
+    with transaction.transaction(cache) as changes:
         old = lockfile.read(settings.root)
-        before = old.version if old else settings.version
-        if target and settings.source:
-            current = pinned.read(settings._replace(prebuilt=False), old)
-            before = before or current.version
-            _move_checkout(settings, current, target, undo)
-        elif target:
-            settings = settings._replace(version=_as_version(target))
-        source = pinned.read(settings._replace(prebuilt=False), old)
-        lock = _with_hashes(settings, cache, source)
-        _try_patches(settings, cache, source, lock)
-
-        if target and not settings.source:
-            from .._host import pyproject
-
-            path = settings.root / "pyproject.toml"
-            _replace(path, pyproject.with_settings(path, {"version": source.version}), undo)
-        _replace(lockfile.path(settings.root), lock.encode(), undo)
+        before = locking.wanted_by(old, settings)
+        host, rebased = Pyproject(settings.root / "pyproject.toml"), None
+        if target:
+            current = resolve.read(settings._replace(accept=None), old)
+            before = before or locking.wanted_by(current.to_lock(), settings)
+            settings, new, tree = _destination(cache, current, _as_latest(cache, target))
+            if rebase:
+                rebased = refresh.run(cache, current, new, tree, target)
+                settings = rebased.apply(settings, host, changes)
+            elif tree is not None:  # try them before the checkout is touched
+                patching.apply(tree, current.patches)
+            if current.checkout:
+                changes.move(current.checkout.folder, str(new.commit))
+            else:
+                host.set(SETTINGS, {new.kind: new.revision or new.version})
+                old = new.to_lock() if new.revision else old  # so that a tag is fetched only once
+        changes.write(host.changes())
+        source = resolve.read(settings, old)
+        lock = locking.write(settings, source, before, changes)
         _update_gitlink(settings, source)
-        undo.pop_all()
-    _warn(source, before)
+    if rebased:
+        rebased.finish()
+    _warn(source, before and _versions.public(before.version))
     return lock
 
 
-def _as_version(target: str) -> str:
-    if os.environ.get(name := _project.variable("version")):
+def _as_latest(cache: Cache, target: str) -> str:
+    if target != "latest":
+        return target
+    from .._store import index
+
+    return index.latest(cache)
+
+
+def _is_version(target: str) -> bool:
+    return "." in target and _versions.is_valid(target)
+
+
+def _destination(
+    cache: Cache, current: Source, target: str
+) -> tuple[Settings, Source, trees.Tree | None]:
+    """The settings and the source after the move. Of a `version` pin, no files are read."""
+    settings = cache.settings
+    if os.environ.get(name := _project.variable(current.kind)):
         raise SettingsError(f"{name} would override the new pin", f"Unset {name}.")
     try:
-        return _settings.version(target)
+        version = _settings.version(target) if _is_version(target) or settings.version else None
+        revision = f"v{version}" if version else _settings.revision(target)
     except ValueError:
+        if settings.version:
+            remedy = "`version` takes only a release. To pin a commit, use `revision` in its place."
+            raise SettingsError(f"{target} is not a version", remedy) from None
         raise SettingsError(
-            f"{target} is not a version", "With no checkout, only a release can be pinned."
+            f"{target!r} is neither a version nor a commit", "Give one such as 1.23.0."
         ) from None
+    if settings.version:
+        return settings._replace(version=version), Source("version", str(version)), None
+    if current.checkout:
+        commit = _find(current, current.checkout.folder, revision, bool(version), settings.offline)
+        tree = git.files_at(current.checkout.folder, commit, settings.offline)
+        new = Source("checkout", trees.version(tree, f"commit {commit:.12}"), commit=commit)
+    else:
+        commit, fetched, is_branch = revisions.fetch(cache, revision)
+        revision = commit if is_branch else revision  # a branch moves on
+        new, tree = resolve.of_revision(revision, commit, fetched), fetched.tree
+        settings = settings._replace(revision=revision)
+    if version and not _versions.same(version, new.version):
+        report.warn(f"the tag {revision} calls itself {new.version}")
+    return settings, new, tree
 
 
-def _replace(path: Path, data: bytes, undo: ExitStack) -> None:
-    old = path.read_bytes() if path.exists() else None
-    if old != data:
-        disk.write(path, data)
-        undo.callback(lambda: path.unlink() if old is None else disk.write(path, old))
-
-
-def _move_checkout(settings: Settings, current: Source, target: str, undo: ExitStack) -> None:
-    checkout = current.checkout
-    if not checkout or not current.commit or current.edits is None:
+def _find(current: Source, checkout: Path, target: str, is_tag: bool, offline: bool) -> str:
+    if not current.commit or current.edits is None:
         raise SourceError(
             f"git cannot move {checkout}: git is missing, or does not accept it as a repository",
             f"Replace its files with those of {target}, and run `{_project.COMMAND} pin`.",
@@ -78,30 +111,7 @@ def _move_checkout(settings: Settings, current: Source, target: str, undo: ExitS
             f"{checkout} has uncommitted edits, such as {current.edits[0]}",
             "Save them as a patch, or stash them, and run the command again.",
         )
-    commit = _find(checkout, target, settings.offline)
-    # Everything that can be known beforehand is tried before the checkout is touched.
-    files = git.files_at(checkout, commit, settings.offline)
-    version = trees.version(files, f"commit {commit:.12}")
-    patching.apply(files, current.patches)
-    if "." in target and _versions.is_valid(target) and not _versions.same(target, version):
-        report.warn(f"the tag v{target.lstrip('v')} calls itself {version}")
-
-    branch = git.run(checkout, "symbolic-ref", "--quiet", "--short", "HEAD").text.strip()
-    undo.callback(git.run, checkout, "checkout", "--quiet", branch or current.commit, "--")
-    result = git.run(checkout, "checkout", "--quiet", "--detach", commit)
-    if result.code:
-        raise SourceError(f"git could not check out {target}:{result.tail()}", "Fix that first.")
-
-
-def _find(checkout: Path, target: str, offline: bool) -> str:
-    if not re.fullmatch(r"\w[\w./+-]*", target):
-        raise SettingsError(
-            f"{target!r} is neither a version nor a commit", "Give one such as 1.23.0."
-        )
-    name = refspec = target
-    if "." in target and _versions.is_valid(target):
-        name = f"refs/tags/v{_settings.version(target)}"
-        refspec = f"{name}:{name}"
+    name = f"refs/tags/{target}" if is_tag else target
     if commit := git.find_commit(checkout, name):
         if git.find_commit(checkout, f"{name}@{{upstream}}") not in (None, commit):
             report.warn(
@@ -110,7 +120,8 @@ def _find(checkout: Path, target: str, offline: bool) -> str:
             )
         return commit
     with report.step(f"Fetching {target}"):
-        result = git.run(checkout, "fetch", git.remote(checkout), refspec, offline=offline)
+        refspec = f"{name}:{name}" if is_tag else name
+        result = git.run(checkout, "fetch", "--", git.remote(checkout), refspec, offline=offline)
         if result.code == 0 and (commit := git.find_commit(checkout, "FETCH_HEAD")):
             return commit
         raise SourceError(
@@ -120,35 +131,10 @@ def _find(checkout: Path, target: str, offline: bool) -> str:
         )
 
 
-def _with_hashes(settings: Settings, cache: Cache, source: Source) -> Lock:
-    lock = source.to_lock()
-    if not lock.release:
-        return lock
-    try:
-        if settings.offline:
-            raise ToolchainError("--offline was given")
-        return lock._replace(wheels=published.hashes(cache, interpreter.inspect(), lock.version))
-    except ToolchainError as error:
-        if not source.checkout and not settings.offline:
-            raise
-        if not lock.wheels:
-            report.warn(f"the lock has no hashes of published wheels: {error.cause}")
-        return lock
-
-
-def _try_patches(settings: Settings, cache: Cache, source: Source, lock: Lock) -> None:
-    if source.checkout:
-        _ = source.files
-    elif source.patches:
-        pinned = Source(source.version, source.patches, lock)
-        wheel = published.pinned(cache, interpreter.inspect(), pinned, settings.offline)
-        published.tree(wheel, pinned)
-
-
 def _update_gitlink(settings: Settings, source: Source) -> None:
-    link = source.checkout and git.gitlink(settings.root, source.checkout)
+    link = source.checkout and git.gitlink(settings.root, source.checkout.folder)
     if source.checkout and source.commit and link and link != source.commit:
-        relative = os.path.relpath(source.checkout, settings.root)
+        relative = os.path.relpath(source.checkout.folder, settings.root)
         result = git.run(settings.root, "update-index", "--", relative)
         if result.code:
             raise SourceError(
@@ -160,15 +146,25 @@ def _warn(source: Source, before: str | None) -> None:
     if source.edits:
         report.warn("the lock records uncommitted edits, which others lack. Carry them as a patch.")
     if source.checkout and source.edits == [] and not source.is_release:
+        # `pin VERSION` would be wrong advice: that tag may hold other content.
+        fetch = [
+            "git",
+            "-C",
+            str(source.checkout.folder),
+            "fetch",
+            "--tags",
+            git.remote(source.checkout.folder),
+        ]
+        has_tag = git.find_commit(source.checkout.folder, f"refs/tags/v{source.version}")
+        advice = (
+            ""
+            if has_tag
+            else f" If it is one, run `{process.pasteable(fetch)}`, and then `pin` again."
+        )
         report.warn(
-            f"no tag v{source.version} is at this commit, so the lock records no release. "
-            f"If it is one, `{_project.COMMAND} pin {source.version}` fetches the tag."
+            f"no tag v{source.version} is at this commit, so the lock records no release.{advice}"
         )
     if before and _versions.satisfies(source.version, f"<{before}"):
         report.warn(f"this moves the pin backwards, from {before} to {source.version}")
-    for defect in _defects.affecting(source.version, source.record()):
-        report.warn(
-            "{version} has the defect {id}: {effect}; {remedy}".format(
-                version=source.version, **defect
-            )
-        )
+    for name, defect in _defects.affecting(source.version, source.patch_records).items():
+        report.warn(f"{source.version} has the defect {name}: {defect.effect}; {defect.remedy}")

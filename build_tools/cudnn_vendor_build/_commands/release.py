@@ -12,9 +12,9 @@ from cudnn_vendor._project import COMMAND
 
 from .._compile import buildenv
 from .._settings import Settings
-from .._source import pinned
+from .._source import resolve
 from .._source.pinned import Source
-from .._store import wheelfile
+from .._store import wheelwriter
 from .._store.cache import Cache
 from .._system import disk, interpreter, process, report
 from .._system.errors import (
@@ -28,18 +28,19 @@ from .._system.errors import (
 )
 from .._system.interpreter import Interpreter
 from .._wheel import obtain
-from . import check, verify, wheelhouse
+from . import artifacts, check, verify, wheelhouse
 
 
 @failing_as(BuildError)
 def run(settings: Settings, folder: Path, pythons: list[Interpreter], added: list[Path]) -> Path:
+    """Make the folder, with a frontend for each Python and the `added` files."""
     folder = folder.resolve()
-    source = pinned.resolve(settings)
+    source = resolve.resolve(settings)
     _refuse_loose_source(settings, source)
-    with failing_as(SettingsError, "Give --add the path of a built wheel."):
+    with failing_as(SettingsError, "Give --add the path of a wheel or an sdist."):
         for path in added:
-            wheelfile.check_record(wheelhouse.describe(path).path)
-    if source.checkout and not (settings.prebuilt and not source.why_not_published_module()):
+            artifacts.read(path)
+    if obtain.is_compiled(settings, source):
         _need_auditwheel()
 
     cache = Cache(settings)
@@ -56,7 +57,10 @@ def run(settings: Settings, folder: Path, pythons: list[Interpreter], added: lis
                 if (draft / path.name).exists():
                     raise SettingsError(f"{path.name} is given twice", "Leave one --add out.")
                 shutil.copyfile(path, draft / path.name)
-            disk.write_tree(draft, wheelhouse.index_files(wheelhouse.wheels_in(draft)))
+            disk.write_tree(
+                draft,
+                wheelhouse.index_files(wheelhouse.wheels_in(draft), wheelhouse.sdists_in(draft)),
+            )
             _must_verify(settings, source, draft, pythons)
             draft.rename(folder)
         finally:
@@ -78,7 +82,7 @@ def _refuse_loose_source(settings: Settings, source: Source) -> None:
             "with neither git nor a lock, nothing shows that the checkout is unedited",
             f"Run `{COMMAND} pin`, or pass --allow-unpinned.",
         )
-    for finding in check.of_source(source):
+    for finding in check.of_source(settings, source):
         if finding.exit_code:
             raise SourceError(finding.text, finding.remedy)
 
@@ -116,7 +120,7 @@ def _add_frontend(wheel: Path, draft: Path, cache: Cache) -> None:
             env={
                 **os.environ,
                 "PATH": _tool_path(),
-                "SOURCE_DATE_EPOCH": wheelfile.EPOCH,
+                "SOURCE_DATE_EPOCH": wheelwriter.EPOCH,
                 "TMPDIR": str(scratch),
             },
         )

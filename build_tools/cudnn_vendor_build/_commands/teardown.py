@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from .._compile import assemble, compiler, diagnose, headers
+from .._compile import assemble, compiler, diagnose
+from .._host import includes
 from .._settings import Settings
-from .._source import pinned, trees
-from .._store import wheelfile
+from .._source import resolve, trees
 from .._store.cache import Cache
+from .._store.wheelfile import Wheel
 from .._system import disk, interpreter, process, report
 from .._system.errors import ToolchainError
-from .._wheel import includes
 from .results import Finding, not_run, ok, problem
 
 _TOPIC = "teardown"
@@ -21,10 +21,10 @@ _SANITIZER = "It needs a compiler with AddressSanitizer (libasan), on a kernel t
 def run(settings: Settings, path: Path | None) -> Finding:
     """Test the headers of a wheel or a wheelhouse; with no path, the pinned and patched ones."""
     if path is None:
-        include = includes.files(settings, pinned.resolve(settings))
+        include = includes.files(settings, resolve.resolve(settings))
     else:
         wheel = next(path.glob("nvidia_cudnn_frontend-*.whl")) if path.is_dir() else path
-        include = wheelfile.read(wheel, "^include/")
+        include = trees.of_wheel(Wheel(wheel)).only(trees.is_header)
     try:
         with report.step("Testing the headers under AddressSanitizer"):
             result = _compile_and_run(settings, include)
@@ -45,14 +45,8 @@ def run(settings: Settings, path: Path | None) -> Finding:
 
 
 def _compile_and_run(settings: Settings, include: trees.Files) -> process.Result:
-    cache, python, problems = Cache(settings), interpreter.inspect(), assemble.Problems()
-    with problems.noted():
-        cxx = compiler.find()
-    needs = assemble.header_needs(python, "1.31.0", problems)  # any cuDNN headers will do
-    if settings.offline:
-        assemble.note_absent(needs, cache, problems)
-    problems.raise_any()
-    folders = dict.fromkeys(headers.provide(need, cache, python) for need in needs)
+    cache, cxx = Cache(settings), compiler.find()
+    folders = assemble.header_folders(cache, interpreter.inspect(), "1.31.0", None)  # any will do
     with cache.scratch() as scratch:
         disk.write_tree(scratch, include)
         options = [

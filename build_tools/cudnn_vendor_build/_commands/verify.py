@@ -6,28 +6,30 @@ import re
 import shutil
 from collections.abc import Iterator
 from contextlib import suppress
+from email import message_from_bytes
 from pathlib import Path
-from typing import Any
 
-from packaging.requirements import InvalidRequirement, Requirement
+from packaging.metadata import parse_email
+from packaging.requirements import InvalidRequirement
 
-from cudnn_vendor import _defects, _records, _versions
+from cudnn_vendor import _defects, _identity, _records, _versions
 from cudnn_vendor._project import COMMAND, DISTRIBUTION
 from cudnn_vendor._records import UnreadableError
 
 from .._compile import buildenv
 from .._install import deploy
 from .._settings import Settings
-from .._source import trees
+from .._source import content, trees
 from .._source.pinned import Source
-from .._store import pip, wheelfile
+from .._store import pip
 from .._store.cache import Cache
+from .._store.wheelfile import Wheel
 from .._system import disk, interpreter
 from .._system.errors import SettingsError, SourceError
-from .._system.interpreter import Interpreter, canonical
-from . import wheelhouse
+from .._system.interpreter import Interpreter
+from . import artifacts, wheelhouse
 from .results import Finding, not_run, note, ok, problem
-from .wheelhouse import MANIFEST, Wheel
+from .wheelhouse import MANIFEST, Described
 
 _REMAKE = f"Fetch it again, or make it again with `{COMMAND} release DIR`."
 
@@ -37,26 +39,30 @@ def run(
 ) -> list[Finding]:
     """With no `source`, everything is checked except the pin."""
     if not path.exists():
-        raise SettingsError(f"{path} does not exist", "Name a wheelhouse or a wheel.")
+        raise SettingsError(f"{path} does not exist", "Name a wheelhouse, a wheel or an sdist.")
     try:
+        if path.is_file() and not path.name.lower().startswith("nvidia_cudnn_frontend-"):
+            return artifacts.against_pin(settings, source, artifacts.read(path))
         wheels = wheelhouse.wheels_in(path) if path.is_dir() else [wheelhouse.describe(path)]
         findings = list(_index(path, wheels)) if path.is_dir() else []
-        for wheel in wheels:
-            wheelfile.check_record(wheel.path)
+        sdists = sorted(path.glob(f"*{wheelhouse.SDIST}"))
+        read = [artifacts.read(each) for each in (*(wheel.path for wheel in wheels), *sdists)]
         findings.append(ok("RECORD", f"every file of {len(wheels)} wheels matches"))
         frontends = [wheel for wheel in wheels if wheel.name == DISTRIBUTION]
         if len({wheel.version for wheel in frontends}) != 1:
             found = ", ".join(wheel.version for wheel in frontends) or "none"
             return [*findings, problem("frontend", f"one version is needed: {found}", _REMAKE)]
         for wheel in frontends:
-            faults = list(_frontend_faults(wheel, source, released=path.is_dir()))
-            findings += [problem(wheel.path.name, fault, _REMAKE) for fault in faults]
-            findings += (
-                [] if faults else [ok(wheel.path.name, "tags, licence, versions and origin")]
+            findings += _frontend(settings, wheel, source, released=path.is_dir())
+        version, built = frontends[0].version, Wheel(frontends[0].path).provenance()
+        # A release meets other backends than the one that it was built beside.
+        if defect := _defects.of_build(version, built).get(_defects.NEEDS_NEW_BACKEND):
+            findings.append(note("backend", defect.effect, f"Users must {defect.remedy}."))
+        for each in read:
+            findings += artifacts.missing_requirements(each, {wheel.name for wheel in wheels})
+            findings += artifacts.against(
+                settings, each, version, _identity.of_copy(version, built)
             )
-        findings += _backend_floor(frontends[0])
-        for wheel in wheels:
-            findings += _dependencies(wheel, frontends[0], wheels)
     except _records.NewerFormatError as error:
         return [problem("format", str(error), "")]
     except (UnreadableError, InvalidRequirement) as error:
@@ -68,12 +74,18 @@ def run(
     return findings
 
 
-def _index(folder: Path, wheels: list[Wheel]) -> Iterator[Finding]:
-    data = _records.read_bytes(folder / MANIFEST)
-    manifest = _records.parse_record(data, str(folder / MANIFEST), wheelhouse.MANIFEST_SHAPE)
-    listed = {entry["file"]: entry["sha256"] for entry in manifest["wheels"]}
-    present = {wheel.path.name: wheel.sha256 for wheel in wheels}
-    expected = wheelhouse.index_files(wheels)
+def _index(folder: Path, wheels: list[Described]) -> Iterator[Finding]:
+    manifest, sdists = (
+        _records.read(wheelhouse.Manifest, folder / MANIFEST),
+        wheelhouse.sdists_in(folder),
+    )
+    listed = {each.file: each.sha256 for each in manifest.wheels} | {
+        each.name: each.sha256 for each in manifest.sdists
+    }
+    present = {each.path.name: each.sha256 for each in wheels} | {
+        each.name: each.sha256 for each in sdists
+    }
+    expected = wheelhouse.index_files(wheels, sdists)
     wrong = [name for name in {**listed, **present} if listed.get(name) != present.get(name)]
     wrong = wrong or [n for n in expected if _records.read_bytes(folder / n) != expected[n]]
     if wrong:
@@ -82,102 +94,77 @@ def _index(folder: Path, wheels: list[Wheel]) -> Iterator[Finding]:
         yield ok("hashes", "the manifest and the requirements file match the wheels")
 
 
-def _frontend_faults(wheel: Wheel, source: Source | None, released: bool) -> Iterator[str]:
-    files = wheelfile.read(wheel.path)
-    if set(wheelfile.fields(files[wheelfile.info_name(files, "WHEEL")], "Tag")) != wheel.tags:
+def _frontend(
+    settings: Settings, named: Described, source: Source | None, released: bool
+) -> list[Finding]:
+    wheel = Wheel(named.path)
+    findings = [
+        problem(named.path.name, fault, _REMAKE) for fault in _faults(named, wheel, released)
+    ]
+    findings += _against_pin(settings, named, wheel, source) if source else ()
+    return findings or [ok(named.path.name, "tags, licence, versions and origin")]
+
+
+def _faults(named: Described, wheel: Wheel, released: bool) -> Iterator[str]:
+    names = wheel.members
+    if set(message_from_bytes(wheel.read(f"{wheel.info}/WHEEL")).get_all("Tag", [])) != named.tags:
         yield "its name and its WHEEL file give different tags"
-    if wheelfile.metadata(wheel.path, "Version") != [wheel.version]:
+    if parse_email(wheel.metadata())[0].get("version") != named.version:
         yield "its name and its METADATA give different versions"
-    if released and not all("-manylinux" in tag for tag in wheel.tags):
+    if released and not all("-manylinux" in tag for tag in named.tags):
         yield "it is not tagged manylinux"
-    python = _python_tag(wheel)
-    if not any(re.match(rf"cudnn/_compiled_module\.(cpython-{python}-|abi3\.)", n) for n in files):
+    python = _python_tag(named)
+    if not any(re.match(rf"cudnn/_compiled_module\.(cpython-{python}-|abi3\.)", n) for n in names):
         yield "it has no compiled module for the Python that it is tagged for"
-    if grafted := [name for name in files if re.search(r"(^|/)lib(cu|nv)[^/]*\.so", name)]:
+    if grafted := [name for name in names if re.search(r"(^|/)lib(cu|nv)[^/]*\.so", name)]:
         yield f"it bundles the CUDA library {grafted[0]}"
-    if not any(re.search(r"\.dist-info/.*(LICEN[CS]E|COPYING)", name) for name in files):
+    if not any(re.search(r"\.dist-info/.*(LICEN[CS]E|COPYING)", name) for name in names):
         yield "it has no licence file"
     try:
-        version = trees.version(trees.from_wheel(files), "wheel")
+        if not _versions.same(
+            version := trees.version(trees.of_wheel(wheel), "wheel"), named.version
+        ):
+            yield f"its files are those of {version}"
     except SourceError as error:
         yield error.cause.replace("wheel/python/", "").replace("wheel/", "")
-        return
-    if not _versions.same(version, wheel.version):
-        yield f"its files are those of {version}"
-    built = wheelfile.provenance(wheel.path)
-    if built is None and "+" in wheel.version:
+    built = wheel.provenance()
+    if built is None and "+" in named.version:
         yield "it has a local version, but no provenance"
-    elif built and built["edited"]:
+    elif built and built.edited:
         yield "it was built from uncommitted edits"
-    if source and (fault := _pin_fault(wheel, built, source, files)):
-        yield fault
 
 
-def _pin_fault(
-    wheel: Wheel, built: dict[str, Any] | None, source: Source, files: trees.Files
-) -> str | None:
-    if built:
-        if wheel.version != source.local_version or built["source"] != source.digest:
-            return f"it is not built from the pinned source and patches, {source.requirement()}"
-        if built["commit"] and source.commit and built["commit"] != source.commit:
-            return f"it is built from commit {built['commit']}, not the pinned {source.commit}"
-    elif source.requirement() != f"{DISTRIBUTION}=={wheel.version}":
-        return f"the pin is {source.requirement()}"
-    elif source.lock and source.lock.wheels and wheel.sha256 not in source.lock.hashes().values():
-        return "its hash is not that of a published wheel in the lock"
-    for name, data in trees.from_wheel(files).items() if source.checkout else ():
-        if source.files.get(name, data) != data:
-            return f"its {name} is not the pinned one"
-    return None
-
-
-def _backend_floor(wheel: Wheel) -> Iterator[Finding]:
-    """A release meets other backends than the one that it was built beside."""
-    for defect in _defects.affecting(wheel.version, wheelfile.provenance(wheel.path)):
-        if defect["id"] == _defects.NEEDS_NEW_BACKEND:
-            yield note("backend", defect["effect"], f"Users must {defect['remedy']}.")
-
-
-def _dependencies(wheel: Wheel, frontend: Wheel, wheels: list[Wheel]) -> Iterator[Finding]:
-    lines = wheelfile.metadata(wheel.path, "Requires-Dist")
-    needs = [
-        r for r in map(Requirement, lines) if r.marker is None or r.marker.evaluate({"extra": ""})
-    ]
-    if absent := sorted({canonical(need.name) for need in needs} - {each.name for each in wheels}):
-        yield note(
-            "requirements",
-            f"{wheel.name} needs {', '.join(absent)}, which the wheelhouse lacks",
-            "Add them with --add. Otherwise users must install them first, and pass --no-deps.",
+def _against_pin(
+    settings: Settings, named: Described, wheel: Wheel, source: Source
+) -> Iterator[Finding]:
+    topic, built = named.path.name, wheel.provenance()
+    found = _identity.compare(
+        _identity.of_copy(named.version, built), source.identity(), source.accept
+    )
+    hashes = [each.sha256 for each in source.lock.wheels] if source.lock else []
+    if found.result == "accepted":
+        yield note(topic, f"it {found.reason}")
+    elif found.result != "same" or (built and named.version != source.local_version):
+        reason = found.reason or "has another local version"
+        yield problem(
+            topic, f"it is not built from the pinned source and patches: it {reason}", _REMAKE
         )
-    pins = [need.specifier for need in needs if canonical(need.name) == DISTRIBUTION]
-    records = wheelfile.read(wheel.path, rf"/{re.escape(_records.BUILD_RECORD)}$")
-    rebuild = 'Build it again from this pin, with delivery = "depend".'
-    if records and not pins:
-        yield problem(wheel.path.name, "its metadata does not pin the frontend", rebuild)
-    for name, data in records.items():
-        record = _records.parse_record(data, name, _records.SHAPES[_records.BUILD_RECORD])
-        built = wheelfile.provenance(frontend.path) or {"patches": []}
-        if record["version"] != _versions.public(frontend.version) or [
-            patch["sha256"] for patch in record["patches"]
-        ] != [patch["sha256"] for patch in built["patches"]]:
-            yield problem(
-                wheel.path.name, f"{name} records another frontend than this one", rebuild
-            )
-    for pin in pins:
-        text = f"it requires {DISTRIBUTION}{pin}, beside {frontend.version}"
-        if pin.contains(frontend.version, prereleases=True):
-            yield ok(wheel.path.name, text)
-        else:
-            yield problem(wheel.path.name, text, rebuild)
+    elif not built and hashes and named.sha256 not in hashes:
+        yield problem(topic, "its hash is not that of a published wheel in the lock", _REMAKE)
+    elif source.kind in ("checkout", "revision"):
+        made = built.module.generated if built else ()
+        theirs = trees.of_wheel(wheel).only(lambda name: name not in made)
+        if name := trees.first_conflict(content.patched(Cache(settings), source), theirs):
+            yield problem(topic, f"its {name} is not the pinned one", _REMAKE)
 
 
-def _python_tag(wheel: Wheel) -> str:
+def _python_tag(wheel: Described) -> str:
     """Such as 311, or 314t."""
     interpreter, abi, _ = min(wheel.tags).split("-")
     return (abi if abi.startswith("cp") else interpreter).removeprefix("cp")
 
 
-def _find_python(wheel: Wheel, pythons: list[Interpreter]) -> Interpreter | None:
+def _find_python(wheel: Described, pythons: list[Interpreter]) -> Interpreter | None:
     tag = _python_tag(wheel)
     candidates = [*pythons, interpreter.inspect()]
     if program := shutil.which(f"python3.{tag[1:]}"):
@@ -189,7 +176,9 @@ def _find_python(wheel: Wheel, pythons: list[Interpreter]) -> Interpreter | None
     return next(suited, None)
 
 
-def _trial(cache: Cache, wheel: Wheel, wheels: list[Wheel], pythons: list[Interpreter]) -> Finding:
+def _trial(
+    cache: Cache, wheel: Described, wheels: list[Described], pythons: list[Interpreter]
+) -> Finding:
     python = _find_python(wheel, pythons)
     if python is None:
         return not_run(
@@ -200,8 +189,8 @@ def _trial(cache: Cache, wheel: Wheel, wheels: list[Wheel], pythons: list[Interp
         requirements = wheelhouse.index_files(wheels)[wheelhouse.REQUIREMENTS]
         disk.write_tree(scratch, {"requirements.txt": requirements})
         links = wheel.path.parent.absolute().as_uri()
-        options = ("--no-index", "--no-deps", "--no-compile", "--require-hashes", "-f", links)
-        result = pip.install(cache, inside, *options, f"-r{scratch}/requirements.txt", private=True)
+        options = ("--no-deps", "--require-hashes", "-f", links)
+        result = pip.install_privately(cache, inside, *options, f"-r{scratch}/requirements.txt")
         if result.code == 0:
             result = deploy.try_import(inside, Path(inside.site), "-I")
     if result.code:

@@ -8,16 +8,31 @@ from typing import NamedTuple
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 from packaging.version import InvalidVersion
 
-from cudnn_vendor._records import UnreadableError
+from cudnn_vendor._records import FileHash, UnreadableError
+from cudnn_vendor._value import Value
 
 from .._system import disk
 
 MANIFEST = "manifest.json"
 REQUIREMENTS = "requirements.txt"
-MANIFEST_SHAPE = {"wheels": [{"file": str, "name": str, "version": str, "sha256": str}]}
+SDIST = ".tar.gz"
 
 
-class Wheel(NamedTuple):
+class Listed(Value):
+    file: str
+    name: str
+    version: str
+    sha256: str
+
+
+class Manifest(Value):
+    wheels: tuple[Listed, ...]
+    sdists: tuple[FileHash, ...] = ()
+
+
+class Described(NamedTuple):
+    """A wheel, as its file's name describes it."""
+
     path: Path
     name: str
     version: str
@@ -25,23 +40,28 @@ class Wheel(NamedTuple):
     sha256: str
 
 
-def describe(path: Path) -> Wheel:
+def describe(path: Path) -> Described:
     try:
         name, version, _, tags = parse_wheel_filename(path.name)
     except (InvalidWheelFilename, InvalidVersion) as error:
         raise UnreadableError(f"{path} is not named as a wheel is: {error}") from error
-    return Wheel(path, name, str(version), frozenset(map(str, tags)), disk.sha256(path))
+    return Described(path, name, str(version), frozenset(map(str, tags)), disk.sha256(path))
 
 
-def wheels_in(folder: Path) -> list[Wheel]:
+def wheels_in(folder: Path) -> list[Described]:
     return [describe(path) for path in sorted(folder.glob("*.whl"))]
 
 
-def index_files(wheels: list[Wheel]) -> dict[str, bytes]:
-    entries = [
-        {"file": w.path.name, "name": w.name, "version": w.version, "sha256": w.sha256}
-        for w in wheels
-    ]
+def sdists_in(folder: Path) -> tuple[FileHash, ...]:
+    paths = sorted(folder.glob(f"*{SDIST}"))
+    return tuple(FileHash(name=path.name, sha256=disk.sha256(path)) for path in paths)
+
+
+def index_files(wheels: list[Described], sdists: tuple[FileHash, ...] = ()) -> dict[str, bytes]:
+    """The requirements file names no sdist: building one would need more than the folder holds."""
+    entries = tuple(
+        Listed(file=w.path.name, name=w.name, version=w.version, sha256=w.sha256) for w in wheels
+    )
     hashes: dict[str, list[str]] = {}
     for wheel in wheels:
         hashes.setdefault(f"{wheel.name}=={wheel.version}", []).append(wheel.sha256)
@@ -50,6 +70,6 @@ def index_files(wheels: list[Wheel]) -> dict[str, bytes]:
         for line, digests in hashes.items()
     ]
     return {
-        MANIFEST: disk.record_bytes({"wheels": entries}),
+        MANIFEST: disk.record_bytes(Manifest(wheels=entries, sdists=sdists)),
         REQUIREMENTS: "".join(lines).encode(),
     }

@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from cudnn_vendor import _versions
+from cudnn_vendor import _defects, _project, _versions
 
-from .._settings import Settings
 from .._source import trees
 from .._store.cache import Cache
 from .._system import process, report
 from .._system.errors import ToolchainError, bullets
 from .._system.interpreter import Interpreter
-from . import buildenv, compiler, cudnn, headers, jobs
+from . import buildenv, compiler, cuda, cudnn, headers, jobs
 
 # CMake splits lists at `;`, and it and its generators mangle the rest.
 _UNSAFE = ';"\\$#|:\n[]'
@@ -30,10 +28,14 @@ class Toolchain(NamedTuple):
     cuda: list[Path]
     dlpack: Path
     jobs: int
-    versions: dict[str, object]
+    cudnn_version: str
+    cuda_version: str | None
+    cudnn_tested: str | None
 
 
 class Problems(list[str]):
+    """Collects what is wrong, so that all of it is reported at once."""
+
     @contextmanager
     def noted(self) -> Iterator[None]:
         try:
@@ -46,32 +48,44 @@ class Problems(list[str]):
             raise ToolchainError("the toolchain is incomplete:" + bullets(self), remedy)
 
 
-def header_needs(python: Interpreter, frontend: str, problems: Problems) -> list[headers.Need]:
+def header_needs(
+    cache: Cache, python: Interpreter, frontend: str, tested: str | None, problems: Problems
+) -> list[headers.Need]:
     """cuDNN's need, then CUDA's."""
     needs = []
     with problems.noted():
-        searched = tuple(dict.fromkeys(filter(os.path.isdir, cudnn.search_path(python))))
-        folder = cudnn.locate(python, frontend).folder
-        needs.append(headers.Need("cudnn.h", folder, cudnn.wheel(frontend), searched))
+        needs.append(headers.of_cudnn(python, cache.settings, frontend, tested))
     with problems.noted():
-        needs += headers.cuda(python)
+        needs += headers.of_cuda(python, cache.settings)
+    if cache.settings.offline:
+        problems += filter(None, (headers.absence(need, cache) for need in needs))
     return needs
 
 
-def note_absent(needs: list[headers.Need], cache: Cache, problems: Problems) -> None:
-    problems += [headers.missing(n, cache) for n in needs if not headers.is_at_hand(n, cache)]
+def header_folders(
+    cache: Cache, python: Interpreter, frontend: str, tested: str | None
+) -> list[Path]:
+    """The cuDNN and CUDA headers that a build would use, for other programs than the module."""
+    problems = Problems()
+    needs = header_needs(cache, python, frontend, tested, problems)
+    problems.raise_any()
+    return list(dict.fromkeys(headers.provide(need, cache, python) for need in needs))
 
 
-def prepare(settings: Settings, files: trees.Files, python: Interpreter, cache: Cache) -> Toolchain:
-    problems, count = Problems(), jobs.count(settings.jobs)
+def prepare(cache: Cache, files: trees.Tree, python: Interpreter) -> Toolchain:
+    """Everything that compiling a tree needs."""
+    settings, problems = cache.settings, Problems()
+    count = jobs.count(settings.jobs)
     with problems.noted():
         cxx = compiler.find()
     with problems.noted():
         compiler.check_python_headers(python)
-    frontend = trees.version(files, "the frontend")
-    needs = header_needs(python, frontend, problems)
+    frontend, tested = trees.version(files, "the frontend"), cudnn.newest_tested(files)
+    needs = header_needs(cache, python, frontend, tested, problems)
     with problems.noted():
-        needs.append(headers.dlpack(python))
+        needs.append(headers.of_dlpack(python))
+        if settings.offline:
+            problems += filter(None, [headers.absence(needs[-1], cache)])
 
     requirements = buildenv.declared(files, python)
     unmet = buildenv.unmet(requirements, python)
@@ -83,14 +97,13 @@ def prepare(settings: Settings, files: trees.Files, python: Interpreter, cache: 
         command = process.pasteable([python.executable, "-m", "pip", "install", *unmet])
         problems.append(f"--no-build-isolation needs {reasons}. Run: {command}")
     _note_unusable_paths(cache, None if isolate else python, problems)
-    if settings.offline:
-        note_absent(needs, cache, problems)
-        if isolate and not buildenv.is_at_hand(requirements, python, cache):
-            problems.append(
-                f"the build tools {reasons or ', '.join(map(str, requirements))}. Looked in "
-                f"{python.site}, on PATH and in {cache.root / 'environments'}"
-            )
-    problems.raise_any("Without --offline, wheels are downloaded." if settings.offline else "")
+    if settings.offline and isolate and not buildenv.is_at_hand(requirements, python, cache):
+        problems.append(
+            f"the build tools {reasons or ', '.join(map(str, requirements))}. Looked in "
+            f"{python.site}, on PATH and in {cache.chosen / 'requirements'}"
+        )
+    fetch = f"Run `{_project.COMMAND} fetch` on a connected machine, or leave out --offline."
+    problems.raise_any(fetch if settings.offline else "")
 
     if isolate:
         if unmet:
@@ -98,16 +111,18 @@ def prepare(settings: Settings, files: trees.Files, python: Interpreter, cache: 
         environment = buildenv.private(requirements, python, cache)
     else:
         environment = buildenv.of(requirements, python, private=False)
-    cudnn_folder, *cuda, dlpack = (headers.provide(need, cache, python) for need in needs)
-    versions: dict[str, object] = {
-        "compiler": cxx.description,
-        "cudnn": cudnn.locate(python, frontend).version,
-        "cuda": headers.cuda_version(cuda[0]),
-        "tools": environment.versions,
-    }
-    _note_old_headers(files, str(versions["cudnn"]))
+    cudnn_folder, *toolkit, dlpack = (headers.provide(need, cache, python) for need in needs)
+    found = cudnn.inspect(cudnn_folder)
+    if found is None:
+        raise ToolchainError(
+            f"{cudnn_folder} has no cudnn_version.h", "Set `cudnn-headers` to 9.0 or later."
+        )
+    backend = next((each.version for each in cudnn.backends(python)), None)
+    for line in header_warnings(frontend, found.version, tested, backend):
+        report.warn(line)
+    folders, cuda_version = list(dict.fromkeys(toolkit)), cuda.version_in(toolkit[0])
     return Toolchain(
-        cxx, environment, cudnn_folder, list(dict.fromkeys(cuda)), dlpack, count, versions
+        cxx, environment, cudnn_folder, folders, dlpack, count, found.version, cuda_version, tested
     )
 
 
@@ -128,13 +143,18 @@ def _note_unusable_paths(cache: Cache, python: Interpreter | None, problems: Pro
         problems.append(f"CMAKE_TOOLCHAIN_FILE is {toolchain}, which is not a file. Correct it.")
 
 
-def _note_old_headers(files: trees.Files, version: str) -> None:
-    sources = (data for name, data in files.items() if name.endswith((".h", ".cpp")))
-    # The frontend writes 9.99.0 for "not released yet".
-    tested = [n for data in sources for n in re.findall(rb"CUDNN_VERSION >= (9[0-8]\d{3})\b", data)]
-    newest = _versions.as_text(max(map(int, tested), default=90000))
-    if _versions.satisfies(version, f"<{newest}"):
-        report.note(
-            f"With cuDNN {version} headers, features that need up to {newest} are compiled out. To "
-            "have them, install that backend first, or point CUDNN_PATH at it."
+def header_warnings(
+    frontend: str, headers: str, tested: str | None, backend: str | None
+) -> Iterator[str]:
+    """What a module loses by being compiled with these cuDNN headers."""
+    if tested and _versions.satisfies(headers, f"<{tested}"):
+        yield (
+            f"with cuDNN {headers} headers, features that need up to {tested} are compiled out. "
+            "To have them, install that backend first, or set `cudnn-headers`."
         )
+    for name, defect in _defects.affecting(frontend, (), headers).items():
+        if backend and defect.backends and _versions.satisfies(backend, defect.backends):
+            yield (
+                f"cuDNN {headers} headers do not suit the installed backend {backend} ({name}): "
+                f"{defect.effect}; {defect.remedy}."
+            )

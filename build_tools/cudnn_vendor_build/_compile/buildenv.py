@@ -54,6 +54,7 @@ def declared(files: trees.Files, python: Interpreter) -> list[Requirement]:
 
 
 def search_path(python: Interpreter) -> str:
+    """PATH, with the environment's own programs first."""
     return os.pathsep.join([python.scripts, os.environ.get("PATH", os.defpath)])
 
 
@@ -87,6 +88,7 @@ def unmet(requirements: list[Requirement], python: Interpreter) -> dict[str, str
 
 
 def of(requirements: list[Requirement], python: Interpreter, private: bool) -> BuildEnvironment:
+    """Describe an environment that meets the requirements."""
     names = [canonical(requirement.name) for requirement in requirements]
     bindings = {}
     for name in filter(_BINDINGS.__contains__, names):
@@ -98,12 +100,20 @@ def of(requirements: list[Requirement], python: Interpreter, private: bool) -> B
 
 
 def _folder(requirements: list[Requirement], python: Interpreter, cache: Cache) -> Path:
-    identity = [os.path.realpath(python.executable), python.version, *map(str, requirements)]
-    return cache.root / "environments" / disk.digest_of(identity)[:16]
+    """A cache that was copied elsewhere gets a new environment, since scripts hold their path."""
+    identity = [os.path.realpath(python.executable), python.version, str(cache.root)]
+    return cache.root / "environments" / disk.digest_of([identity, lines(requirements)])[:16]
+
+
+def lines(requirements: list[Requirement]) -> list[str]:
+    """What a private environment is made from."""
+    return ["wheel", *(str(requirement).partition(";")[0] for requirement in requirements)]
 
 
 def is_at_hand(requirements: list[Requirement], python: Interpreter, cache: Cache) -> bool:
-    return (_folder(requirements, python, cache) / _COMPLETE).exists()
+    """Whether a private environment can be had with no download."""
+    made = (_folder(requirements, python, cache) / _COMPLETE).exists()
+    return made or bool(pip.cached_wheelhouse(cache, python, lines(requirements)))
 
 
 def private(requirements: list[Requirement], python: Interpreter, cache: Cache) -> BuildEnvironment:
@@ -112,9 +122,10 @@ def private(requirements: list[Requirement], python: Interpreter, cache: Cache) 
     with cache.lock(f"environments-{folder.name}"):
         works = (folder / _COMPLETE).exists() and (folder / "bin/python").exists()
         if not works or unmet(requirements, _inside(folder)):
+            wheels = pip.wheelhouse(cache, python, lines(requirements))
             cache.discard(folder)
             with report.step("Making a private build environment"):
-                _create(folder, requirements, python, cache)
+                _create(make_venv(folder, python), requirements, wheels, cache)
         os.utime(folder)
         return of(requirements, _inside(folder), private=True)
 
@@ -125,7 +136,7 @@ def _inside(folder: Path) -> Interpreter:
 
 
 def make_venv(folder: Path, python: Interpreter) -> Interpreter:
-    # With no pip in it, it needs no ensurepip, which Debian packages apart.
+    # With no pip in it, it needs no ensurepip, which Debian packages separately.
     command = [python.executable, "-I", "-m", "venv", "--without-pip", str(folder)]
     result = process.run(command, env=process.environment())
     if result.code:
@@ -133,21 +144,18 @@ def make_venv(folder: Path, python: Interpreter) -> Interpreter:
             f"a virtual environment could not be made in {folder}:{result.tail(3)}",
             "Check the free space there, and that this Python has its `venv` module.",
         )
-    if (settings := Path(python.prefix, "pip.conf")).exists():  # pip reads its own prefix's alone
-        (folder / settings.name).symlink_to(settings)
     return _inside(folder)
 
 
 def _create(
-    folder: Path, requirements: list[Requirement], python: Interpreter, cache: Cache
+    inside: Interpreter, requirements: list[Requirement], wheels: Path, cache: Cache
 ) -> None:
-    inside = make_venv(folder, python)
-    lines = ["wheel", *map(str, requirements)]
-    result = pip.install(cache, inside, "--no-compile", "--only-binary=:all:", *lines, private=True)
+    links = f"--find-links={wheels.as_uri()}"
+    result = pip.install_privately(cache, inside, links, *lines(requirements))
     if result.code or unmet(requirements, inside):
-        cache.discard(folder)
+        cache.discard(Path(inside.prefix))
         raise ToolchainError(
             f"pip could not install the frontend's build requirements:{result.tail(4)}",
-            "Check your network and pip's index settings.",
+            "Check the free space in the cache folder.",
         )
-    (folder / _COMPLETE).touch()
+    Path(inside.prefix, _COMPLETE).touch()

@@ -3,39 +3,42 @@
 from __future__ import annotations
 
 import os
-import re
 import shutil
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Literal, NamedTuple
 
+from cudnn_vendor._records import FileHash, Module
+
+from .._settings import Profile
 from .._source import trees
-from .._store import wheelfile
+from .._store import wheelwriter
 from .._store.cache import Cache
+from .._store.wheelfile import Wheel
 from .._system import process, report
 from .._system.errors import BuildError
-from . import buildenv, diagnose, stage
+from . import buildenv, depfiles, diagnose, elf, stage, variables
 from .assemble import Toolchain
-from .keys import Key
+from .keys import ModuleKey
 
-# Each of the frontend's files spends most of its time on the same headers, so merged files cost a
-# fraction. -O1 is the lowest level that dispatches as fast as -O3: see docs/performance.md.
+# Each of the frontend's files spends most of its time on the same headers, so a unity build costs
+# a fraction. -O1 is the lowest level that dispatches as fast as -O3: see docs/performance.md.
 _FAST = ("-O1", "-fvisibility=hidden", "-Wno-error")
-# GCC lets its heap double between collections, which takes a merged file past 3 GB. With -pipe
+# GCC lets its heap double between collections, which takes a unity file past 3 GB. With -pipe
 # the assembler works on another core meanwhile.
 _LEAN = ("--param=ggc-min-expand=30", "--param=ggc-min-heapsize=1500000", "-pipe")
 _FILES_PER_BATCH = 8
 _JOBS_FOR_PARTITIONS = 4
-
-# Variables that the frontend's setup.py reads, and that mean something else to other programs.
-_UNSET = ("DEBUG", "CUDA_PATH", "CUDAToolkit_ROOT", "CUDNN_INCLUDE_PATH", "CUDNN_LIBRARY_PATH")
+# From 1.31.0, this defines the same names as sdpa_thd_binding.cpp.
+_KNOWN_CLASHES = frozenset({"sdpa_dense_binding.cpp"})
 
 
 class Strategy(NamedTuple):
-    """How the work is divided. The same strategy gives the same bytes."""
+    """How the work is divided. Its name is the provenance's `split`."""
 
-    name: str
+    name: Literal["upstream", "merged", "merged-lto"]
     compile_options: tuple[str, ...] = ()
     link_options: tuple[str, ...] = ()
     unity: bool = False
@@ -46,11 +49,9 @@ class _FailedError(Exception):
         self.result = result
 
 
-def choose_strategy(profile: str, toolchain: Toolchain, separate: bool) -> Strategy:
+def choose_strategy(profile: Profile, toolchain: Toolchain) -> Strategy:
     if profile == "upstream":
         return Strategy("upstream")
-    if separate:
-        return Strategy("apart", _FAST)
     # Link-time optimisation parses once and generates code on every core, for some more CPU. It
     # needs `make`, lld cannot read its objects, and a compiler cache cannot see its work.
     if (
@@ -65,43 +66,90 @@ def choose_strategy(profile: str, toolchain: Toolchain, separate: bool) -> Strat
     return Strategy("merged", _FAST + _LEAN * toolchain.compiler.is_gcc, unity=True)
 
 
-def run(
-    files: trees.Files, toolchain: Toolchain, key: Key, cache: Cache
-) -> tuple[dict[str, bytes], dict[str, Any]]:
-    """Return the built wheel's files, and the facts about its module."""
-    log, tree = cache.new_log("build"), key.inputs["native source"][:16]
-    strategy = choose_strategy(key.inputs["profile"], toolchain, bool(cache.get("apart", tree)))
+@contextmanager
+def built(
+    tree: trees.Tree, toolchain: Toolchain, key: ModuleKey, cache: Cache
+) -> Iterator[tuple[Wheel, Module]]:
+    """Yield the wheel that the tree's own build makes, and the facts about its module."""
+    log, strategy = cache.new_log("build"), choose_strategy(cache.settings.profile, toolchain)
     report.note(f"The full log is {log}")
-    try:
+    # The folder's name is the same on every run, for the sake of compiler caches.
+    with cache.scratch(key.digest[:16]) as scratch:
+        workspace = scratch.resolve()
+        source = stage.source(workspace, tree, unity=strategy.unity)
+        env = _environment(workspace, toolchain, strategy)
         try:
-            built = _attempt(files, toolchain, strategy, key, cache, log)
+            wheel, clashed = _build(source, env, toolchain, strategy, key, cache, log)
         except _FailedError as failure:
-            if not strategy.unity or not diagnose.caused_by_unity_build(failure.result.text):
-                raise
-            report.warn("this tree's files clash when merged, so they are built apart")
-            strategy = choose_strategy(key.inputs["profile"], toolchain, separate=True)
-            built = _attempt(files, toolchain, strategy, key, cache, log)
-            cache.ensure("apart", tree, lambda folder: None)
-    except _FailedError as failure:
-        shown, remedy = diagnose.explain(failure.result.text + failure.result.errors)
-        shown = re.sub(rf"{re.escape(str(cache.root.resolve()))}/scratch/[^/]+/source/", "", shown)
-        raise BuildError(
-            f"the frontend's build {failure.result.ending()}:{shown}",
-            f"{remedy}\nThe full log is {log}",
-        ) from None
-    if not any(b"PyInit_" in data for name, data in built.items() if name.endswith(".so")):
-        raise BuildError(
-            "the build succeeded, but its wheel holds no module that Python could load",
-            "A linker that cannot read the compiler's objects does that. Check LDFLAGS, or pass "
-            f"--jobs 1.\nThe full log is {log}",
+            shown, remedy = diagnose.explain(failure.result.text + failure.result.errors)
+            raise BuildError(
+                f"the frontend's build {failure.result.ending()}:{shown.replace(f'{source}/', '')}",
+                f"{remedy}\nThe full log is {log}",
+            ) from None
+        libraries = (wheel.read(name) for name in wheel.members if name.endswith(".so"))
+        if not (code := next(filter(elf.is_python_module, libraries), None)):
+            raise BuildError(
+                "the build succeeded, but its wheel holds no module that Python could load",
+                "A linker that cannot read the compiler's objects does that. Check LDFLAGS, or "
+                f"pass --jobs 1.\nThe full log is {log}",
+            )
+        read = sorted(
+            name for name in depfiles.read(source, env) if trees.in_package(name) and name in tree
         )
-    facts = {"split": strategy.name, **toolchain.versions, **_library_needs(built)}
-    return built, {"origin": "compiled", "key": key.native, "inputs": key.inputs, **facts}
+        yield (
+            wheel,
+            Module(
+                origin="compiled",
+                key=key.digest,
+                inputs=key.inputs,
+                split="apart" if clashed else strategy.name,
+                compiler=toolchain.compiler.description,
+                cudnn=toolchain.cudnn_version,
+                cuda=toolchain.cuda_version,
+                tools=toolchain.environment.versions,
+                cudnn_tested=toolchain.cudnn_tested,
+                read=tuple(FileHash(name=name, sha256=tree.hashes[name]) for name in read),
+            ).replace(**elf.needs(code)._asdict()),
+        )
 
 
-def _attempt(
-    files: trees.Files, toolchain: Toolchain, strategy: Strategy, key: Key, cache: Cache, log: Path
-) -> dict[str, bytes]:
+def _build(
+    source: Path,
+    env: dict[str, str],
+    toolchain: Toolchain,
+    strategy: Strategy,
+    key: ModuleKey,
+    cache: Cache,
+    log: Path,
+) -> tuple[Wheel, bool]:
+    """After a clash, build again in the same folder, so that finished objects are kept."""
+    item = key.inputs["native source"][:16]
+    remembered = cache.get("apart", item) if strategy.unity else None
+    separate = set((remembered / "files").read_text().split("/")) if remembered else set()
+    title = f"Compiling ({cache.settings.profile} profile, up to {toolchain.jobs} jobs)"
+    while True:
+        env["VENDOR_SEPARATE"] = ";".join(sorted(separate | _KNOWN_CLASHES))
+        try:
+            with report.step(title):
+                wheel = _run_backend(source, toolchain.environment.python.executable, env, log)
+            break
+        except _FailedError as failure:
+            clashing = diagnose.unity_clash(failure.result.text) - separate
+            if not strategy.unity or not clashing:
+                raise
+            names = ", ".join(sorted(clashing))
+            report.warn(
+                f"names clash in the unity build, so these are compiled separately: {names}"
+            )
+            separate |= clashing
+    if separate:
+        cache.ensure(
+            "apart", item, lambda to: (to / "files").write_text("/".join(sorted(separate)))
+        )
+    return Wheel(wheel), bool(separate)
+
+
+def _run_backend(source: Path, python: str, env: dict[str, str], log: Path) -> Path:
     from build import BuildBackendException, BuildException, ProjectBuilder
 
     failures = []
@@ -114,35 +162,28 @@ def _attempt(
             failures.append(result)
             raise _FailedError(result)
 
-    # The folder's name is the same on every run, for the sake of compiler caches.
-    with cache.scratch(key.native[:16]) as scratch:
-        workspace = scratch.resolve()
-        source = stage.source(workspace, files, unity=strategy.unity)
-        env = _environment(workspace, toolchain, strategy)
-        python = toolchain.environment.python.executable
-        title = f"Compiling ({strategy.name}, up to {toolchain.jobs} jobs)"
-        with report.step(title), warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # the backend's advice is for the frontend's authors
-            try:
-                wheel = ProjectBuilder(source, python, runner).build("wheel", workspace / "wheel")
-            except (BuildBackendException, BuildException) as error:
-                failures.append(process.Result(1, b"", f"BuildError: {error}"))
-                raise _FailedError(failures[0]) from error
-        return wheelfile.read(Path(wheel))
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # the backend's advice is for the frontend's authors
+        try:
+            return Path(
+                ProjectBuilder(source, python, runner).build("wheel", source.with_name("wheel"))
+            )
+        except (BuildBackendException, BuildException) as error:
+            failures.append(process.Result(1, b"", f"BuildError: {error}"))
+            raise _FailedError(failures[0]) from error
 
 
 def _environment(workspace: Path, toolchain: Toolchain, strategy: Strategy) -> dict[str, str]:
     dependencies = stage.dependencies(workspace, toolchain)
     build = toolchain.environment
-    user_toolchain = os.environ.get("CMAKE_TOOLCHAIN_FILE")
+    user_toolchain = os.environ.get(variables.TOOLCHAIN_FILE)
     prefixes = [*map(str, build.bindings.values()), os.environ.get("CMAKE_PREFIX_PATH", "")]
     # CPATH is searched before the headers that we chose, and this other variable after them.
     includes = [os.environ.get(name) for name in ("CPATH", "CPLUS_INCLUDE_PATH")]
     # pybind11 and nanobind embed __FILE__ too.
     maps = [f"-ffile-prefix-map={site}=." for site in _binding_sites(build)]
     (workspace / "tmp").mkdir()
-    env = process.environment(
-        **dict.fromkeys(_UNSET),
+    ours = dict(
         CPATH=None,
         **{f"{name}_DIR": str(folder) for name, folder in build.bindings.items()},
         # CMake's own search starts in CMAKE_PREFIX_PATH, and may not give the one we checked.
@@ -151,7 +192,7 @@ def _environment(workspace: Path, toolchain: Toolchain, strategy: Strategy) -> d
         PATH=buildenv.search_path(build.python),
         TMPDIR=str(workspace / "tmp"),  # so that a killed compiler leaves nothing elsewhere
         LC_MESSAGES="C",  # errors are recognised by their English text
-        SOURCE_DATE_EPOCH=wheelfile.EPOCH,
+        SOURCE_DATE_EPOCH=wheelwriter.EPOCH,
         CUDNN_PATH=str(dependencies / "cudnn"),
         FETCHCONTENT_SOURCE_DIR_DLPACK=str(dependencies / "dlpack"),
         CMAKE_PREFIX_PATH=os.pathsep.join(filter(None, prefixes)),
@@ -159,11 +200,12 @@ def _environment(workspace: Path, toolchain: Toolchain, strategy: Strategy) -> d
         CMAKE_BUILD_PARALLEL_LEVEL=str(toolchain.jobs),
         CMAKE_GENERATOR="Ninja" if "ninja" in build.versions else None,
         VENDOR_USER_TOOLCHAIN=os.path.abspath(user_toolchain) if user_toolchain else None,
-        VENDOR_CUDA_VERSION=str(toolchain.versions["cuda"]),
+        VENDOR_CUDA_VERSION=str(toolchain.cuda_version),
         VENDOR_COMPILE_OPTIONS=";".join([*strategy.compile_options, *maps]),
         VENDOR_LINK_OPTIONS=";".join(strategy.link_options),
         VENDOR_UNITY_BATCH=str(_FILES_PER_BATCH if strategy.unity else 1),
     )
+    env = process.environment(**{**dict.fromkeys(variables.cleared()), **ours})
     if locale := env.pop("LC_ALL", None):  # it would override LC_MESSAGES
         env["LC_CTYPE"] = locale
     if build.private:
@@ -174,18 +216,3 @@ def _environment(workspace: Path, toolchain: Toolchain, strategy: Strategy) -> d
 def _binding_sites(build: buildenv.BuildEnvironment) -> list[str]:
     folders = build.bindings.values()
     return [site for site in build.python.path if any(f.is_relative_to(site) for f in folders)]
-
-
-def _library_needs(files: trees.Files) -> dict[str, str | None]:
-    """The newest symbol versions that the module asks for. They stand as text in its tables."""
-    code = b"".join(data for name, data in files.items() if name.endswith(".so"))
-    glibc = [int(minor) for minor in re.findall(rb"\0GLIBC_2\.(\d+)", code)]
-    glibc += [36] if b"\0GLIBC_ABI_DT_RELR\0" in code else []
-    libstdcxx = [int(minor) for minor in re.findall(rb"\0GLIBCXX_3\.4\.(\d+)", code)]
-    # CXXABI_1.3.N came with these releases of the library.
-    arrivals = {9: 21, 10: 22, 11: 23, 12: 26, 13: 29, 14: 31, 15: 33}
-    libstdcxx += [arrivals.get(int(n), 0) for n in re.findall(rb"\0CXXABI_1\.3\.(\d+)", code)]
-    return {
-        "glibc": f"2.{max(glibc)}" if glibc else None,
-        "libstdcxx": f"3.4.{max(libstdcxx)}" if libstdcxx else None,
-    }

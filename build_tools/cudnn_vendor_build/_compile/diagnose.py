@@ -1,7 +1,8 @@
-"""Read a failed build's output: the first error, its likely cause, and whether merging did it."""
+"""Read a failed build's output: the first error, its likely cause, and any clash of names."""
 
 from __future__ import annotations
 
+import os
 import re
 
 # pattern: remedy
@@ -39,12 +40,18 @@ def explain(output: str) -> tuple[str, str]:
     return shown, next(remedies, _USUAL)
 
 
-def caused_by_unity_build(output: str) -> bool:
-    """An ordinary error lies in one source file. A clash spans two, or meets one header twice."""
+def unity_clash(output: str) -> set[str]:
+    """The source files that clash; the whole batch if the error names none; empty for no clash.
+
+    An ordinary error lies in one source file. A clash spans two, or meets one header twice.
+    """
     block = _first_error(output)
     places = [match.groups() for match in map(_PLACE.match, block) if match]
-    if len({file for file, _ in places if file.endswith((".cpp", ".cc", ".cxx"))}) > 1:
-        return True
-    if not places or not re.search("redefinition|redeclar|conflicting|is ambiguous", block[0]):
-        return False
-    return places.count(places[0]) > 1 or len({file for file, _ in places}) > 1
+    sources = {file for file, _ in places if file.endswith((".cpp", ".cc", ".cxx"))}
+    if len(sources) < 2:
+        if not places or not re.search("redefinition|redeclar|conflicting|is ambiguous", block[0]):
+            return set()
+        if places.count(places[0]) == 1 and len({file for file, _ in places}) == 1:
+            return set()
+    batches = re.findall(r"(?m)^(?:FAILED:|g?make\S*: \*\*\*).*unity_(batch\d+)_", output)
+    return set(map(os.path.basename, sources)) or set(batches)

@@ -1,61 +1,82 @@
-"""A build is known by its content. The key holds no path of ours or time, and needs no compiler."""
+"""A build is known by its content. A key holds no path of ours or time, and needs no compiler."""
 
 from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from cudnn_vendor._records import Module
+
+from .._settings import Profile
+from .._source import trees
 from .._source.pinned import Source
+from .._store.cache import Cache
 from .._system import disk
 from .._system.interpreter import Interpreter
+from . import cuda, cudnn, variables
 
-RECIPE = 1  # raise it whenever the same inputs would give another module
-
-_COMPILER_SETTINGS = ("CC", "CXX", "CXXFLAGS", "LDFLAGS")
-
-
-class Key(NamedTuple):
-    whole: str
-    native: str  # unchanged by an edit to Python files alone
-    inputs: dict[str, str]  # what `native` is the digest of
+RECIPE = 2  # raise it whenever the same inputs would give another module
 
 
-def compute(source: Source, python: Interpreter, profile: str) -> Key:
-    build = {
-        "Python ABI": python.suffix,
-        "architecture": python.machine,
-        "profile": profile,
-        "build recipe": str(RECIPE),
-    }
-    for name in _COMPILER_SETTINGS:
-        if value := os.environ.get(name, "").strip():
-            build[name] = disk.digest_of(value)
-    if (toolchain := Path(os.environ.get("CMAKE_TOOLCHAIN_FILE", ""))).is_file():
-        build["CMAKE_TOOLCHAIN_FILE"] = disk.sha256(toolchain)
-    inputs = {"native source": source.patched_native or source.version, **build}
-    return Key(
-        disk.digest_of([source.local_version, source.digest, build]),
-        disk.digest_of(inputs),
-        inputs,
-    )
+class ModuleKey(NamedTuple):
+    """The key of a compiled module. No change under python/cudnn/ affects it."""
+
+    digest: str
+    inputs: dict[str, str]
 
 
-def incompatibility(module: dict[str, Any], python: Interpreter, cudnn_headers: str) -> str | None:
-    """Why a module with the right key must not be used here, if it must not."""
-    if module["origin"] == "published":
-        return None  # pip chose it for this machine, by its tags
-    glibc = os.confstr("CS_GNU_LIBC_VERSION") if "gnu" in python.suffix else None
-    needs_glibc, needs_libstdcxx = module.get("glibc"), module.get("libstdcxx")
-    if glibc and needs_glibc and _minor(needs_glibc, 1) > _minor(glibc, 1):
-        return f"it needs glibc {needs_glibc}, and this machine has {glibc}"
-    if python.libstdcxx and needs_libstdcxx and _minor(needs_libstdcxx, 2) > python.libstdcxx:
-        return f"it needs GLIBCXX_{needs_libstdcxx}, and this machine has 3.4.{python.libstdcxx}"
-    if module.get("cudnn") != cudnn_headers:
-        return f"it was built with cuDNN {module.get('cudnn')} headers, not {cudnn_headers}"
+def _settings(python: Interpreter, profile: Profile) -> dict[str, str]:
+    fixed = {"Python ABI": python.suffix, "architecture": python.machine, "profile": profile}
+    return {**fixed, "build recipe": str(RECIPE), **variables.keyed()}
+
+
+def of_wheel(source: Source, python: Interpreter, profile: Profile) -> str:
+    """The key of a whole wheel. It needs none of the source's files."""
+    uncleaned = source.checkout.uncleaned if source.checkout else []
+    fetched = source.lock.release_source if source.lock else None
+    content = [source.local_version, source.digest, uncleaned, fetched]
+    return disk.digest_of([*content, _settings(python, profile)])
+
+
+def of_module(tree: trees.Tree, python: Interpreter, profile: Profile) -> ModuleKey:
+    native = trees.digest(tree.hashes, lambda name: not trees.in_package(name))
+    inputs = {"native source": native, **_settings(python, profile)}
+    return ModuleKey(disk.digest_of(inputs), inputs)
+
+
+def other_headers(module: Module, version: str, python: Interpreter, cache: Cache) -> str | None:
+    """How a compiled module's headers differ from those that a build here would use."""
+    wanted = cudnn.locate(python, cache.settings, version, module.cudnn_tested).version
+    if not cudnn.matches(module.cudnn, wanted):
+        return f"it was built with cuDNN {module.cudnn} headers, not {wanted}"
+    major = cuda.locate(python, cache.settings).major
+    if major and cuda.major_of(module.cuda) != major:
+        return f"it was built with CUDA {module.cuda} headers, not those of CUDA {major}"
     return None
 
 
-def _minor(version: object, position: int) -> int:
-    parts = str(version).split(".")
+def incompatibility(module: Module, python: Interpreter, cache: Cache) -> str | None:
+    """Why a compiled module would not load on this machine, if it would not."""
+    glibc = os.confstr("CS_GNU_LIBC_VERSION") if "gnu" in python.suffix else None
+    if glibc and module.glibc and _number(module.glibc, 1) > _number(glibc, 1):
+        return f"it needs glibc {module.glibc}, and this machine has {glibc}"
+    if python.libstdcxx and module.libstdcxx:
+        library = Path(python.libstdcxx)
+        memo = cache.digests(library.parent, library.name)
+        have = memo.get(library.name, _newest_glibcxx)
+        memo.save()
+        if have and _number(module.libstdcxx, 2) > _number(have, 2):
+            return f"it needs GLIBCXX_{module.libstdcxx}, and this machine has {have}"
+    return None
+
+
+def _newest_glibcxx(path: str) -> str:
+    from . import elf
+
+    return elf.newest_glibcxx(path)
+
+
+def _number(version: str, position: int) -> int:
+    parts = version.split(".")
     return int(parts[position]) if parts[position:] and parts[position].isdecimal() else 0

@@ -19,25 +19,27 @@ _CMAKE_FILES = {
 }
 
 
-def source(workspace: Path, files: trees.Files, *, unity: bool) -> Path:
+def source(workspace: Path, files: trees.Tree, *, unity: bool) -> Path:
+    """Write the copy that is built."""
     folder = workspace / "source"
-    disk.write_tree(folder, {**files, **(_guarded(files) if unity else {})})
+    disk.write_tree(folder, files.changed(_guarded(files)) if unity else files)
     return folder
 
 
 def _guarded(files: trees.Files) -> trees.Files:
-    """Merged files include the bindings' own headers twice. None of these ships in the wheel."""
+    """A unity build includes the bindings' own headers twice. None of these ships in the wheel."""
     return {
-        name: data + b"\n#pragma once\n"  # at the end, so that line numbers stay true
-        for name, data in files.items()
+        name: files[name] + b"\n#pragma once\n"  # at the end, so that line numbers stay true
+        for name in files
         if name.startswith("python/")
         and not name.startswith(trees.PACKAGE)
         and name.endswith((".h", ".hpp"))
-        and not re.search(rb"#\s*pragma\s+once", data)
+        and not re.search(rb"#\s*pragma\s+once", files[name])
     }
 
 
 def dependencies(workspace: Path, toolchain: Toolchain) -> Path:
+    """Write our CMake files, beside links to the headers."""
     folder = workspace / "dependencies"
     disk.write_tree(
         folder, {name: (DATA / data).read_bytes() for name, data in _CMAKE_FILES.items()}

@@ -1,32 +1,109 @@
-"""Change settings in the host's pyproject.toml, keeping its comments, layout and line ends."""
+"""Read and edit a pyproject.toml, keeping its comments, layout and line ends."""
 
 from __future__ import annotations
 
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-import tomlkit
-from tomlkit.exceptions import TOMLKitError
+from cudnn_vendor import _project, _records
 
-from cudnn_vendor import _records
+from .._system.errors import SettingsError, failing_as
 
-from .._system.errors import SettingsError
+SETTINGS = ("tool", "cudnn-vendor")
 
 
-def with_settings(path: Path, values: dict[str, str]) -> bytes:
-    text = _records.read_text(path) if path.exists() else ""
-    try:
-        document: Any = tomlkit.parse(text)
-        if "cudnn-vendor" in document.get("tool", {}):
-            document["tool"]["cudnn-vendor"].update(values)
-            text = tomlkit.dumps(document)
+class Pyproject:
+    """The text of a pyproject.toml, which need not exist. Edits stay in memory."""
+
+    def __init__(self, path: Path, template: str = "") -> None:
+        self.path = path
+        with failing_as(SettingsError):
+            self._original = self._text = _records.read_text(path) if path.exists() else template
+            self._data = _project.parse_toml(self._text, str(path))
+
+    def get(self, *keys: str) -> Any:
+        """The value at a path of keys, or None."""
+        value: Any = self._data
+        for key in keys:
+            value = value.get(key) if isinstance(value, dict) else None
+        return value
+
+    def set(self, table: tuple[str, ...], values: Mapping[str, object]) -> None:
+        for key, value in values.items():
+            if self.get(*table, key) != value:
+                self._edit(table, key, value, lambda inner: inner.update({key: _item(value)}))  # noqa: B023
+
+    def append(self, table: tuple[str, ...], key: str, item: object) -> None:
+        """Add to an array, unless it has the item."""
+        old = self.get(*table, key)
+        if not isinstance(old, list) or not old:
+            self.set(
+                table, {key: [item] if old in (None, []) else [*_project.path_list(old), item]}
+            )
+        elif item not in old:
+            self._edit(table, key, [*old, item], lambda inner: inner[key].append(_item(item)))
+
+    def remove(self, table: tuple[str, ...], key: str, item: str) -> None:
+        old = self.get(*table, key)
+        kept = [each for each in _project.path_list(old) if each != item]
+        if isinstance(old, list):
+            self._edit(table, key, kept, lambda inner: inner[key].remove(item))
         else:
-            text = f"{text.rstrip()}\n\n[tool.cudnn-vendor]\n{tomlkit.dumps(values)}".lstrip()
-            tomlkit.parse(text)
-    except TOMLKitError as error:
-        raise SettingsError(
-            f"{path} cannot be updated: {error}", "Fix it, or add [tool.cudnn-vendor] by hand."
-        ) from error
-    if path.exists() and b"\r\n" in path.read_bytes():
-        text = text.replace("\n", "\r\n")
-    return text.encode("utf-8", "surrogateescape")
+            self.set(table, {key: kept})
+
+    def _edit(
+        self, table: tuple[str, ...], key: str, value: object, change: Callable[[Any], object]
+    ) -> None:
+        """Make a change, and keep it only if it gives that value and alters nothing else."""
+        import tomlkit
+
+        try:
+            document = inner = tomlkit.parse(self._text)
+            for name in table:
+                inner = inner.get(name) if inner is not None else None  # type: ignore[assignment]
+            if inner is None or (
+                table == ("tool", "uv")
+                and "[tool.uv]" not in self._text
+                and "[tool.uv." in self._text
+            ):
+                body = tomlkit.dumps({key: _item(value)})
+                text = f"{self._text.rstrip()}\n\n[{'.'.join(table)}]\n{body}".lstrip()
+            else:
+                change(inner)
+                text = tomlkit.dumps(document)
+            data = expected = _project.parse_toml(self._text, str(self.path))
+            for name in table:
+                expected = expected.setdefault(name, {})
+            expected[key] = value
+            if _project.parse_toml(text, "the result") != data:
+                raise ValueError("the edit would change other values")
+        except Exception as error:  # tomlkit fails in many ways on unusual layouts
+            raise SettingsError(
+                f"{self.path} cannot be edited safely: {error}",
+                f"Give [{'.'.join(table)}] a header of its own, or set `{key}` there to {value!r}.",
+            ) from error
+        self._text, self._data = text, data
+
+    def changes(self) -> dict[Path, bytes]:
+        """The file with its new bytes, if it was edited."""
+        return {self.path: self.encode()} if self._text != self._original else {}
+
+    def encode(self) -> bytes:
+        crlf = self.path.exists() and b"\r\n" in self.path.read_bytes()
+        return self._text.replace("\n", "\r\n" if crlf else "\n").encode("utf-8", "surrogateescape")
+
+
+def _item(value: object) -> Any:
+    """Tables are written inline, and an array of them one to a line."""
+    import tomlkit
+
+    if isinstance(value, dict):
+        table = tomlkit.inline_table()
+        table.update(value)
+        return table
+    if isinstance(value, list) and any(isinstance(each, dict) for each in value):
+        array = tomlkit.array()
+        array.extend(map(_item, value))
+        return array.multiline(True)
+    return value

@@ -1,4 +1,4 @@
-"""A framework's own copy of the shim: what belongs in it, and how it has drifted."""
+"""Our files that a framework keeps: its copy of the shim, and the forwarder in its build_tools."""
 
 from __future__ import annotations
 
@@ -7,8 +7,14 @@ from pathlib import Path
 import cudnn_vendor
 from cudnn_vendor import _records
 
+from .._source.trees import sha256
+from .._system import disk, report
+
 FOLDER = "_cudnn_vendor"
 ORIGINAL = Path(cudnn_vendor.__file__).parent
+_FORWARDER = Path(__file__).parent / "data" / "forwarder.txt"
+_SHIM_0_1_0 = "623813f5d358170fa8c215ec5cd1f04486974bb18f3a1eb17fe5cb68fe59e072"
+_FORWARDER_0_1_0 = "525f15817f232700c712ad9b577b2fd377db884806a14cac925bd758c0b12442"
 
 
 def read(folder: Path = ORIGINAL) -> dict[str, bytes]:
@@ -16,5 +22,22 @@ def read(folder: Path = ORIGINAL) -> dict[str, bytes]:
 
 
 def differences(folder: Path) -> list[str]:
+    """The files of a copy that are not this release's."""
     ours, theirs = read(), read(folder)
     return sorted(name for name in {*ours, *theirs} if ours.get(name) != theirs.get(name))
+
+
+def is_0_1_0(folder: Path) -> bool:
+    """Whether this is an unedited copy of that release's shim."""
+    return disk.digest_of({n: sha256(data) for n, data in read(folder).items()}) == _SHIM_0_1_0
+
+
+def forwarder(root: Path) -> dict[Path, bytes]:
+    """The host's own `build_tools` hides the one that we ship, so it needs the entry point too."""
+    path, data = root / "build_tools" / "cudnn_frontend.py", _FORWARDER.read_bytes()
+    theirs = _records.read_bytes(path) if path.exists() else None
+    if path.parent.is_dir() and (theirs is None or sha256(theirs) == _FORWARDER_0_1_0):
+        return {path: data}
+    if theirs not in (None, data):
+        report.warn(f"{path} is not ours, and is kept. Use the `cudnn-vendor` command instead.")
+    return {}

@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+import csv
 import os
-from contextlib import AbstractContextManager
+import shutil
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
-from cudnn_vendor import _backend, _project, _records
+from cudnn_vendor import _project, _records
 
+from .._compile import cudnn
 from .._settings import Settings
-from .._store import pip, wheelfile
-from .._store.cache import Cache, is_writable
+from .._store.cache import Cache
 from .._system import disk, interpreter, process, report
 from .._system.errors import InstallError
 from .._system.interpreter import Interpreter
-from . import inspection
+from . import inspection, unpack
+from .inspection import Installed
+from .unpack import Payload
 
 _PRIVATE = (
     f"Use a virtual environment, or keep the build in the project: "
@@ -23,8 +27,9 @@ _PRIVATE = (
 _TRIAL_SECONDS = 300
 
 
-def _refusal(python: Interpreter) -> str | None:
-    if not is_writable(Path(python.site)):
+def refusal(python: Interpreter) -> str | None:
+    """Why nothing may be installed into this environment, if that is so."""
+    if not disk.is_writable(Path(python.site)):
         return f"{python.site} cannot be written to"
     if python.managed:
         settings = process.ask([python.executable, "-m", "pip", "config", "list"]).text.lower()
@@ -35,12 +40,12 @@ def _refusal(python: Interpreter) -> str | None:
 
 def check_writable(settings: Settings, python: Interpreter, private: bool) -> None:
     """Refuse before the build, not after it."""
-    if private and not is_writable(settings.root / _project.PRIVATE):
+    if private and not disk.is_writable(settings.root / _project.PRIVATE):
         raise InstallError(
             f"{settings.root / _project.PRIVATE} cannot be written to",
             "Install into a virtual environment instead, without --private.",
         )
-    if not private and (reason := _refusal(python)):
+    if not private and (reason := refusal(python)):
         raise InstallError(reason, _PRIVATE)
 
 
@@ -48,124 +53,106 @@ def locked(settings: Settings, python: Interpreter, private: bool) -> AbstractCo
     """The lock lies in what it guards, since two runs need not share a cache."""
     if not private:
         return disk.locked(Path(python.site, ".cudnn-vendor.lock"))
-    folder = settings.root / _project.PRIVATE
+    return disk.locked(private_folder(settings.root) / ".lock")
+
+
+def private_folder(root: Path) -> Path:
+    """Make the project's folder of things that git ignores."""
+    folder = root / _project.PRIVATE
     folder.mkdir(exist_ok=True)
     (folder / ".gitignore").write_text("*\n")
-    return disk.locked(folder / ".lock")
-
-
-def run(
-    settings: Settings, python: Interpreter, wheel: Path, *, private: bool, no_deps: bool
-) -> None:
-    if not no_deps:
-        install_requirements(settings, python, wheelfile.metadata(wheel, "Requires-Dist"), private)
-    if private:
-        _into_project(inspection.private_site(settings.root, python), python, wheel)
-    else:
-        _into_environment(Cache(settings), python, wheel)
-
-
-def confirm(
-    installed: inspection.Installed | None, wheel: Path, python: Interpreter, changed: bool
-) -> inspection.Installed:
-    """Check that what the interpreter now finds first is what we put there."""
-    version = wheel.name.split("-")[1]
-    if installed and not installed.damage and (not changed or installed.version == version):
-        return installed
-    if installed and not os.path.samefile(installed.metadata.parent, python.site):
-        raise InstallError(
-            f"the wheel was installed in {python.site}, but {installed.folder} comes before it",
-            "Remove that copy, or take its folder out of PYTHONPATH.",
-        )
-    raise InstallError(
-        f"the installer reported success, but {python.site} does not hold an intact {wheel.name}",
-        f"Check pip's settings, and run `{_project.COMMAND} install --force -v`.",
-    )
-
-
-def install_requirements(
-    settings: Settings, python: Interpreter, lines: list[str], private: bool
-) -> None:
-    unmet = inspection.unmet_requirements(lines, python)
-    if not unmet:
-        return
-    if private and (reason := _refusal(python)):
-        report.warn(f"{reason}, so these requirements are left out: {', '.join(unmet)}")
-        return
-    cache = Cache(settings)
-    # Named with their versions, the backends stay as they are whatever the resolver would like.
-    held = [f"{found.name}=={found.version}" for found in inspection.backends(python)]
-    with report.step(f"Installing {', '.join(unmet)}"):
-        offline = ["--no-index"] if settings.offline else []
-        result = pip.install(cache, python, *offline, *unmet, *held)
-        if result.code:
-            raise InstallError(
-                f"the frontend's requirements could not be installed:{result.tail()}",
-                "Install them yourself, or pass --no-deps: the frontend imports without them.",
-            )
+    return folder
 
 
 def try_import(python: Interpreter, folder: Path, *flags: str) -> process.Result:
-    command = [python.executable, "-B", *flags, str(interpreter.PROBES / "trial.py"), str(folder)]
+    """Import the frontend from a folder, in a child. That also byte-compiles what it imports."""
+    command = [python.executable, *flags, str(interpreter.PROBES / "trial.py"), str(folder)]
     return process.run(command, env=process.environment(), seconds=_TRIAL_SECONDS)
 
 
-def _unpack_and_try(python: Interpreter, wheel: Path, folder: Path, pattern: str = "") -> None:
-    disk.write_tree(folder, wheelfile.read(wheel, pattern))
+def place(
+    cache: Cache, python: Interpreter, site: Path, payload: Payload, old: Installed | None
+) -> None:
+    """Stage the files, try them, and then swap the whole package in one step."""
+    stage, others = (
+        site / inspection.STAGE,
+        python.prefix if str(site) == python.site else str(site),
+    )
+    schemes = {
+        "scripts": python.scripts if str(site) == python.site else f"{site}/bin",
+        "data": others,
+    }
+    schemes |= {"headers": f"{others}/include", "purelib": str(site), "platlib": str(site)}
+    intact = old and not old.damage and old.metadata.parent == site
+    with report.step(f"Installing {payload.wheel.path.name}"):
+        try:
+            disk.remove(stage)
+            unpack.run(
+                payload, stage, schemes, python.executable, old.files if old and intact else {}
+            )
+            _must_import(python, stage / "site")
+            files = inspection.listed_files(stage / "site" / payload.wheel.info)
+            _swap(stage, site, schemes, payload.wheel.info, files)
+        finally:
+            disk.remove(stage)
+    cache.digests(site).assume((name, digest) for name, digest in files.items() if digest)
+
+
+def _must_import(python: Interpreter, folder: Path) -> None:
     result = try_import(python, folder)
     if result.code:
         raise InstallError(
             f"the new build does not import: the test {result.ending()}:{result.tail(5)}",
             "The installed frontend was left as it was. Fix the cause, and install again.",
         )
-    if "without a backend" in result.text and not inspection.backends(python):
-        report.warn(f"no cuDNN backend is installed, and graphs need one. {_backend.INSTALL}")
+    if "without a backend" in result.text and not cudnn.backends(python):
+        report.warn(
+            "no cuDNN backend is installed, and graphs need one. "
+            "Run `pip install nvidia-cudnn-cu13`, or nvidia-cudnn-cu12 for CUDA 12."
+        )
 
 
-def _into_project(site: Path, python: Interpreter, wheel: Path) -> None:
-    new, old = site.with_name(f".{site.name}.new"), site.with_name(f".{site.name}.old")
-    try:
-        disk.remove(new)
-        disk.remove(old)
-        _unpack_and_try(python, wheel, new)
-        if site.exists():
-            site.rename(old)
-        new.rename(site)
-    finally:
-        if old.exists() and not site.exists():
-            old.rename(site)
-        disk.remove(new)
-        disk.remove(old)
-
-
-def _into_environment(cache: Cache, python: Interpreter, wheel: Path) -> None:
-    with cache.scratch() as scratch:
-        _unpack_and_try(python, wheel, scratch, "^(?!include/)")
-    _clear_leftovers(Path(python.site))
-    with report.step(f"Installing {wheel.name}"):
-        options = ("--force-reinstall", "--no-deps", "--no-index", "--no-compile")
-        result = pip.install(cache, python, *options, str(wheel), exact=True)
-        if result.code:
-            raise InstallError(f"the installer {result.ending()}:{result.tail()}", _PRIVATE)
-    _byte_compile(python, Path(python.site))
-    if wheelfile.provenance(wheel) is None:  # a killed install can leave one that nobody owns
-        Path(python.site, "cudnn", _records.PROVENANCE).unlink(missing_ok=True)
-
-
-def _byte_compile(python: Interpreter, site: Path) -> None:
-    """Only the top of the package. Its kernels take half of pip's time, and load lazily."""
-    process.ask([python.executable, "-I", "-S", "-m", "compileall", "-l", "-q", site / "cudnn"])
-
-
-def _clear_leftovers(site: Path) -> None:
-    """Remove what a killed pip leaves behind, and what would make the next one refuse."""
-    found = inspection.frontends(interpreter.distributions_in(site))
-    for distribution in found:
-        files = {path.name for path in distribution.metadata.glob("*")}
-        installer = distribution.metadata / "INSTALLER"
-        ours = "INSTALLER" not in files or installer.read_text().strip() in ("pip", "uv", "")
-        if len(found) > 1 or (ours and not {"RECORD", "METADATA"} <= files):
-            disk.remove(distribution.metadata)
+def _swap(
+    stage: Path, site: Path, schemes: dict[str, str], info: str, files: dict[str, str]
+) -> None:
+    """At every moment a whole package is in place, and some RECORD lists each file."""
+    new, owned = stage / "site", set[str]()
+    old = [found.metadata for found in inspection.frontends(interpreter.distributions_in(site))]
+    for metadata in old:
+        with suppress(_records.UnreadableError, ValueError, csv.Error):
+            owned |= inspection.listed_files(metadata).keys()
+    if owned:
+        _keep_foreign_files(site, new, owned | files.keys())
+    for name in (info, "cudnn"):
+        disk.exchange(new / name, site / name)
+        disk.remove(new / name)
+    for scheme in stage.iterdir():
+        for folder, _, names in os.walk(scheme):
+            target = Path(schemes.get(scheme.name, site), os.path.relpath(folder, scheme))
+            target.mkdir(parents=True, exist_ok=True)
+            for name in names:
+                shutil.move(f"{folder}/{name}", target / name)
+    for name in owned - files.keys():
+        if not name.startswith(("cudnn/", "/", "../")):
+            (site / name).unlink(missing_ok=True)
+    # A killed pip keeps the old folders under names that start with "~".
     kept = [*site.glob("~*nn/_compiled_module*.so"), *site.glob("~*/cudnn_frontend_version.h")]
-    for path in (*(file.parent for file in kept), *site.glob(inspection.PIP_LEFTOVER)):
-        disk.remove(path)
+    for path in (*old, *(file.parent for file in kept), *site.glob(inspection.PIP_LEFTOVER)):
+        if path.name != info:
+            disk.remove(path)
+
+
+def _keep_foreign_files(site: Path, new: Path, owned: set[str]) -> None:
+    """Another distribution, or the user, may have put files into the package."""
+    ours = (_records.PROVENANCE, _records.EDITABLE)
+    for folder, inner, names in os.walk(site / "cudnn"):
+        inner[:] = [name for name in inner if name != "__pycache__"]
+        relative = folder[len(str(site)) + 1 :]
+        for name in names:
+            if (
+                f"{relative}/{name}" not in owned
+                and name not in ours
+                and not name.startswith("_compiled_module")
+            ):
+                (new / relative).mkdir(parents=True, exist_ok=True)
+                shutil.copy2(f"{folder}/{name}", new / relative / name, follow_symlinks=False)

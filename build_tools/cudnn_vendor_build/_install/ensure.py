@@ -2,98 +2,156 @@
 
 from __future__ import annotations
 
+import os
+from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from cudnn_vendor._project import COMMAND
 
-from .._compile import cudnn, keys
+from .._compile import cuda, keys
 from .._settings import Settings
 from .._source.pinned import Source
+from .._store.cache import Cache
 from .._system import report
-from .._system.errors import ToolchainError
+from .._system.errors import InstallError, ToolchainError
 from .._system.interpreter import Interpreter
-from . import inspection
+from . import inspection, requirements
 from .inspection import Installed
+
+if TYPE_CHECKING:
+    from .._store.wheelfile import Wheel
+    from .unpack import Payload
+
+
+class Options(NamedTuple):
+    force: bool = False
+    private: bool = False
+    no_deps: bool = False
+    in_build: bool = False  # an installer is running us
 
 
 class Outcome(NamedTuple):
-    folder: Path
-    version: str
+    installed: Installed
     changed: bool
 
 
-def run(
-    settings: Settings,
-    source: Source,
-    python: Interpreter,
-    *,
-    force: bool = False,
-    private: bool = False,
-    no_deps: bool = False,
-) -> Outcome:
-    def look() -> Installed | None:
-        if private:
-            return inspection.in_private(settings.root, python)
-        return inspection.in_environment(python)
+def _whole(wheel: Wheel) -> Payload:
+    from .unpack import Payload
 
-    def is_right(installed: Installed | None) -> bool:
-        return (
-            not force and installed is not None and not stale(installed, settings, source, python)
-        )
-
-    installed, changed = look(), False
-    if installed is None or not is_right(installed):
-        from .._wheel import obtain
-        from . import deploy
-
-        if installed and not force:
-            reason = stale(installed, settings, source, python)
-            report.note(f"Replacing {installed.version}: {reason}")
-        deploy.check_writable(settings, python, private)
-        wheel = obtain.obtain(settings, source, python)
-        with deploy.locked(settings, python, private):
-            if not is_right(look()):  # another process may have done it while we waited
-                deploy.run(settings, python, wheel, private=private, no_deps=no_deps)
-                changed = True
-            installed = deploy.confirm(look(), wheel, python, changed)
-    elif not no_deps:
-        lines = inspection.requirements(installed.metadata)
-        if inspection.unmet_requirements(lines, python):
-            from . import deploy
-
-            with deploy.locked(settings, python, private):
-                deploy.install_requirements(settings, python, lines, private)
-            changed = True
-    if not private:
-        _warn_of_private_build(settings, source, python)
-    return Outcome(installed.folder, installed.version, changed)
+    return Payload(wheel, list(wheel.hashes), {})
 
 
-def stale(
-    installed: Installed, settings: Settings, source: Source, python: Interpreter
-) -> str | None:
-    """Why the installed copy is not the one that these settings would install, if it is not."""
-    if reason := inspection.mismatch(installed, source):
-        return reason
-    built = installed.provenance
-    if built is None or built["module"]["origin"] == "published":
-        published_will_do = settings.prebuilt or not source.checkout
-        return None if published_will_do else "its module is the published one, not a build of ours"
-    if built["key"] != keys.compute(source, python, settings.profile).whole:
-        return "it was built with other settings"
-    try:
-        return keys.incompatibility(
-            built["module"], python, cudnn.locate(python, source.version).version
-        )
-    except ToolchainError as error:
-        return error.cause
-
-
-def _warn_of_private_build(settings: Settings, source: Source, python: Interpreter) -> None:
-    private = inspection.in_private(settings.root, python)
-    if private and (reason := inspection.mismatch(private, source)):
+def run(settings: Settings, source: Source, python: Interpreter, options: Options) -> Outcome:
+    """Install the pinned frontend, unless it is there."""
+    cache = Cache(settings)
+    outcome = replace_if(
+        cache, source, python, options, lambda found: stale(cache, found, source, python)
+    )
+    private = None if options.private else inspection.in_private(cache, python)
+    if private and (reason := _not_the_pin(private, source)):
         report.warn(
             f"the shim prefers the private build in {private.folder.parent}, but {reason}. "
             f"Delete that folder, or run `{COMMAND} install --private`."
         )
+    return outcome
+
+
+def replace_if(
+    cache: Cache,
+    source: Source,
+    python: Interpreter,
+    options: Options,
+    objection: Callable[[Installed], str | None],
+    select: Callable[[Wheel], Payload] = _whole,
+) -> Outcome:
+    """Given an objection to what is there, install what `select` takes from the wheel."""
+    settings, private = cache.settings, options.private
+
+    def look() -> Installed | None:
+        return (inspection.in_private if private else inspection.in_environment)(cache, python)
+
+    installed = look()
+    reason = installed and objection(installed)
+    right = installed if not (reason or options.force) else None
+    if right and (options.no_deps or requirements.are_met(cache, python, right.metadata)):
+        return Outcome(right, changed=False)
+
+    from .._store.wheelfile import Wheel
+    from .._wheel import metadata, obtain
+    from . import deploy
+
+    if right:
+        with deploy.locked(settings, python, private):
+            _add_requirements(cache, python, requirements.declared(right.metadata), options)
+        return Outcome(right, changed=True)
+    if installed and reason:
+        report.note(f"Replacing {installed.version}: {reason}")
+    deploy.check_writable(settings, python, private)
+    wheel = Wheel(obtain.obtain(settings, source, python, local=select is not _whole))
+    site = inspection.private_site(settings.root, python) if private else Path(python.site)
+    with deploy.locked(settings, python, private):
+        installed = look()
+        if installed and not options.force and not objection(installed):
+            return Outcome(installed, changed=False)  # another process did it while we waited
+        if not options.no_deps:
+            _add_requirements(cache, python, metadata.parse(wheel.metadata()).requirements, options)
+        deploy.place(cache, python, site, select(wheel), None if options.force else installed)
+        installed = look()
+    if installed and not os.path.samefile(installed.metadata.parent, site):
+        raise InstallError(
+            f"the wheel was installed in {site}, but {installed.folder} comes before it",
+            "Remove that copy, or take its folder out of PYTHONPATH.",
+        )
+    if not installed:
+        raise InstallError(
+            f"{site} is not on the path of {python.executable}", "Check that Python's set-up."
+        )
+    return Outcome(installed, changed=True)
+
+
+def _add_requirements(
+    cache: Cache, python: Interpreter, lines: tuple[str, ...], options: Options
+) -> None:
+    from . import deploy
+
+    unmet = requirements.unmet(lines, python) if options.private and lines else []
+    if unmet and (reason := deploy.refusal(python)):
+        names = ", ".join(each.requirement for each in unmet)
+        report.warn(f"{reason}, so these requirements are left out: {names}")
+    elif lines:
+        requirements.install(cache, python, lines, in_build=options.in_build)
+
+
+def _not_the_pin(installed: Installed, source: Source) -> str | None:
+    if installed.damage or installed.editable:
+        return installed.damage or "it is an editable install"
+    found = inspection.compare(installed, source._replace(accept=None))
+    return None if found.result == "same" else f"it {found.reason}"
+
+
+def stale(cache: Cache, installed: Installed, source: Source, python: Interpreter) -> str | None:
+    """Why the installed copy is not the one that these settings would install, if it is not."""
+    return _not_the_pin(installed, source) or other_build(cache, installed, source, python)
+
+
+def other_build(
+    cache: Cache, installed: Installed, source: Source, python: Interpreter
+) -> str | None:
+    """How a copy of the pinned source was built otherwise than it would be here."""
+    settings, built = cache.settings, installed.provenance
+    if built and installed.version != source.local_version:
+        return "it was built from another kind of pin"
+    if built is None or built.module.origin == "published":
+        published_will_do = settings.prebuilt or source.kind in ("version", "lock")
+        return None if published_will_do else "its module is the published one, not a build of ours"
+    if built.key != keys.of_wheel(source, python, settings.profile):
+        return "it was built with other settings"
+    try:
+        reason = keys.other_headers(built.module, source.version, python, cache)
+    except ToolchainError as error:
+        return error.cause
+    reason = reason or keys.incompatibility(built.module, python, cache)
+    if not reason and (problem := cuda.locate(python, settings).problem):
+        report.warn(f"{problem.cause}. {problem.remedy}")
+    return reason

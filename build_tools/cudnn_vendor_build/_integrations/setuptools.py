@@ -6,32 +6,22 @@ named in pyproject.toml or by a plugin, and that never call `super()`.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from cudnn_vendor import _records
 
+from .._host import sdist
 from .._system import disk, report
-from .._system.console import Console
-from .._system.errors import BuildError, CudnnVendorError, SettingsError, failing_as
+from .._system.errors import SettingsError
 from .delivery import Delivery
+from .rendering import rendering
 
 _BUILDS = ("bdist_wheel", "editable_wheel", "develop", "install", "build_ext")
 
 
-@contextmanager
-def rendering() -> Iterator[None]:
-    """Show our errors as setuptools shows its own: a message, and no traceback."""
-    try:
-        with report.reporting_to(Console()), failing_as(BuildError):
-            yield
-    except CudnnVendorError as error:
-        raise SystemExit(f"error: cudnn-vendor: {error}") from None
-
-
 def distribution(delivery: Delivery, base: type | None) -> type:
+    """A `distclass` that runs our steps, and then those of `base`."""
     from setuptools import Distribution
 
     parent: Any = base or Distribution
@@ -105,7 +95,7 @@ def _add_sources(command: Any, delivery: Delivery) -> None:
     def make_release_tree(base: str, files: Any) -> None:
         make(base, files)
         with rendering():
-            extra = delivery.sdist_files()
+            extra = sdist.files(delivery.settings, delivery.source, delivery.project)
             for name in extra:  # setuptools hard-links files, so writing would reach the originals
                 Path(base, name).unlink(missing_ok=True)
             disk.write_tree(Path(base), extra)

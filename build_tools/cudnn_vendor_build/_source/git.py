@@ -6,11 +6,10 @@ never change git's settings to get round it.
 
 from __future__ import annotations
 
-import hashlib
 import os
 from pathlib import Path
 
-from cudnn_vendor import _git, _records
+from cudnn_vendor import _git
 
 from .._system import process
 from .._system.errors import SourceError
@@ -25,21 +24,30 @@ CONFLICT = "a merge conflict"
 
 
 def run(
-    folder: Path, *arguments: str | Path, stdin: bytes = b"", offline: bool = False
+    folder: Path,
+    *arguments: str | Path,
+    stdin: bytes = b"",
+    offline: bool = False,
+    plain: bool = False,
 ) -> process.Result:
+    """Run git in a folder. `plain` leaves the user's settings out, for output that we keep."""
     env = process.environment(**dict.fromkeys(_INHERITED), GIT_OPTIONAL_LOCKS="0")
+    if plain:
+        env = {name: value for name, value in env.items() if not name.startswith("GIT_")}
+        env.update(HOME=os.devnull, XDG_CONFIG_HOME=os.devnull, GIT_CONFIG_NOSYSTEM="1")
     if offline:
         env["GIT_ALLOW_PROTOCOL"] = "file"
     return process.ask(["git", "-C", folder, *arguments], env=env, stdin=stdin)
 
 
-def _answer(folder: Path, *arguments: str | Path) -> str | None:
+def answer(folder: Path, *arguments: str | Path) -> str | None:
+    """What git prints, or None if it fails."""
     result = run(folder, *arguments)
     return os.fsdecode(result.data).strip() if result.code == 0 else None
 
 
 def find_commit(checkout: Path, name: str) -> str | None:
-    return _answer(checkout, "rev-parse", "--verify", "--quiet", f"{name}^{{commit}}")
+    return answer(checkout, "rev-parse", "--verify", "--quiet", f"{name}^{{commit}}")
 
 
 def head(checkout: Path) -> str | None:
@@ -52,7 +60,7 @@ def head(checkout: Path) -> str | None:
 def gitlink(root: Path, checkout: Path) -> str | None:
     """The commit that the host's index records for the submodule, or CONFLICT."""
     relative = os.path.relpath(checkout, root)
-    listing = _answer(root, "ls-files", "--stage", "-z", "--", f":(literal){relative}") or ""
+    listing = answer(root, "ls-files", "--stage", "-z", "--", f":(literal){relative}") or ""
     facts, _, name = listing.partition("\0")[0].partition("\t")
     if not facts.startswith("160000") or name != relative:
         return None
@@ -61,51 +69,24 @@ def gitlink(root: Path, checkout: Path) -> str | None:
 
 
 def remote(checkout: Path) -> str:
-    names = (_answer(checkout, "remote") or "").split()
+    """The remote to fetch from."""
+    names = (answer(checkout, "remote") or "").split()
     return names[0] if names and "origin" not in names else "origin"
 
 
-def is_tagged(checkout: Path, commit: str, version: str) -> bool:
-    return find_commit(checkout, f"refs/tags/v{version}") == commit
-
-
-def _blobs(checkout: Path, commit: str) -> dict[str, tuple[str, str]] | None:
-    listing = _answer(checkout, "ls-tree", "-r", "-z", commit)
+def blobs(checkout: Path, commit: str) -> dict[str, tuple[str, str]] | None:
+    """The mode and the object id of each file of a commit."""
+    listing = answer(checkout, "ls-tree", "-r", "-z", commit)
     if listing is None:
         return None
     rows = (row.replace("\t", " ", 1).split(" ", 3) for row in listing.split("\0") if row)
     return {name: (mode, id) for mode, kind, id, name in rows if kind == "blob"}
 
 
-def edits(checkout: Path, commit: str, files: trees.Files) -> list[str] | None:
-    """The build inputs that differ from the commit. By content, so no index flag can hide one."""
-    blobs = _blobs(checkout, commit)
-    if blobs is None:
-        return None
-
-    def same(name: str) -> bool:
-        if name not in blobs:  # new, unless it is reached through a committed link
-            return any(blobs.get(str(at), ("",))[0] == "120000" for at in Path(name).parents)
-        mode, id = blobs[name]
-        path = checkout / name
-        if mode == "120000" and path.is_symlink():
-            return _blob_id(os.fsencode(os.readlink(path)), id) == id
-        return name in files and (
-            _blob_id(files[name], id) == id or _blob_id(path.read_bytes(), id) == id
-        )
-
-    return sorted(name for name in {*files, *filter(trees.is_input, blobs)} if not same(name))
-
-
-def _blob_id(data: bytes, like: str) -> str:
-    kind = "sha1" if len(like) == 40 else "sha256"
-    return hashlib.new(kind, b"blob %d\0" % len(data) + data, usedforsecurity=False).hexdigest()
-
-
-def files_at(checkout: Path, commit: str, offline: bool) -> trees.Files:
+def files_at(checkout: Path, commit: str, offline: bool) -> trees.Tree:
     """The build inputs of a commit, read without checking it out."""
-    blobs = _blobs(checkout, commit) or {}
-    ids = {name: id for name, (_, id) in blobs.items() if trees.is_input(name)}
+    listed = blobs(checkout, commit) or {}
+    ids = {name: id for name, (_, id) in listed.items() if trees.is_input(name)}
     wanted = "\n".join(ids.values()).encode()
     result = run(checkout, "cat-file", "--batch", stdin=wanted, offline=offline)
     data, files, start = result.data, {}, 0
@@ -118,11 +99,12 @@ def files_at(checkout: Path, commit: str, offline: bool) -> trees.Files:
                 "Run the command again when the checkout's remote can be reached.",
             )
         end = body + int(header[2])
-        files[name], start = _records.clean(data[body:end]), end + 1
-    return files
+        files[name], start = trees.as_built(name, data[body:end]), end + 1
+    return trees.of_files(files)
 
 
 def init_command(root: Path, checkout: Path, *, empty: bool) -> list[str]:
+    """git's arguments to put the submodule at its gitlink."""
     # --checkout overrides `update = none`. Only --force brings back files that were deleted.
     force = ["--force"] if empty and (checkout / ".git").exists() else []
     path = os.path.relpath(checkout, root)

@@ -3,30 +3,14 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any, NamedTuple
 
 from cudnn_vendor import _project, _records, _versions
+from cudnn_vendor._records import Lock
 
-from .._system import disk
 from .._system.errors import SourceError, failing_as
 
+JOURNAL = ".cudnn-vendor-journal"  # beside the lock, while a command changes the pin
 _REMEDY = f"Restore the lock from git, or delete it and run `{_project.COMMAND} pin`."
-
-
-class Lock(NamedTuple):
-    version: str
-    commit: str | None
-    release: bool
-    source: str | None
-    native: str | None
-    patches: list[dict[str, Any]]
-    wheels: list[dict[str, str]]
-
-    def encode(self) -> bytes:
-        return disk.record_bytes(self._asdict())
-
-    def hashes(self) -> dict[str, str]:
-        return {wheel["name"]: wheel["sha256"] for wheel in self.wheels}
 
 
 def path(root: Path) -> Path:
@@ -37,8 +21,12 @@ def read(root: Path) -> Lock | None:
     if not path(root).exists():
         return None
     with failing_as(SourceError, _REMEDY):
-        record = _records.read_record(str(path(root)))
-    if not _versions.is_valid(record["version"]):
+        lock = _records.read(Lock, path(root))
+    if not _versions.is_valid(lock.version):
         raise SourceError(f"{path(root)} has a malformed `version`", _REMEDY)
-    record["version"] = _versions.public(record["version"])
-    return Lock(*(record[field] for field in Lock._fields))
+    for commit in filter(
+        None, (lock.commit, lock.release_commit)
+    ):  # it names a folder, and goes to git
+        if commit.strip("0123456789abcdef"):
+            raise SourceError(f"{path(root)} has a malformed `commit`", _REMEDY)
+    return lock.replace(version=_versions.public(lock.version))

@@ -4,60 +4,65 @@ from __future__ import annotations
 
 import os
 import re
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from itertools import groupby
+from typing import NamedTuple
 
 from cudnn_vendor import _defects, _project, _records
+from cudnn_vendor._records import PatchRecord
 
 from .._settings import Settings
 from .._system.errors import SourceError, bullets, failing_as, suggest
 from . import trees, unified
+from .trees import Tree
+from .unified import Change
 
-_REMAKE = (
-    "Make it again with `git diff` inside the frontend's checkout, or with `diff -u` of two copies "
-    "of the installed `cudnn` folder."
-)
+_REMAKE = f"Make it again with `{_project.COMMAND} patch edit` and `patch save`, or `git diff`."
 _TOP_FOLDERS = ("include", "python", "cmake", "cudnn", *trees.UNUSED_FOLDERS)
 
 
 class Patch(NamedTuple):
-    name: str
-    sha256: str
-    fixes: tuple[str, ...]
-    changes: tuple[unified.Change, ...]
+    record: PatchRecord
+    changes: tuple[Change, ...]  # to build inputs, by their path in a checkout
+    description: bytes = b""
 
-    def record(self) -> dict[str, Any]:
-        return {"name": self.name, "sha256": self.sha256, "fixes": list(self.fixes)}
-
-    def native_files(self) -> list[str]:
-        names = (name for change in self.changes for name in change[:2] if name)
-        return sorted({name for name in names if not trees.is_python(name)})
+    def files(self) -> list[str]:
+        return sorted({name for change in self.changes for name in change[:2] if name})
 
 
 def load(settings: Settings) -> tuple[Patch, ...]:
+    """The project's patches, in order."""
     patches = []
     for name in settings.patches:
         with failing_as(SourceError, "Correct the `patches` setting."):
-            data, digest = _records.read_patch(_project.resolve(str(settings.root), name))
-        patches.append(parse(os.path.basename(name) if os.path.isabs(name) else name, data, digest))
+            data, _ = _records.read_patch(_project.resolve(str(settings.root), name))
+        patches.append(
+            parse(
+                os.path.basename(name) if os.path.isabs(name) else name,
+                data,
+                checkout_path(settings),
+            )
+        )
     return tuple(patches)
 
 
-def parse(name: str, data: bytes, digest: str) -> Patch:
-    data = _decode_mail(data)
+def checkout_path(settings: Settings) -> str:
+    return os.path.relpath(settings.source or settings.root, settings.root)
+
+
+def parse(name: str, data: bytes, checkout: str = ".") -> Patch:
+    """Read a patch. One that was made in the project has the `checkout` before its paths."""
+    digest, data = trees.sha256(data), _decode_mail(data)
     try:
-        changes = [_locate(change) for change in unified.parse(data)]
+        found = unified.parse(data)
+        # `git diff --no-index old new` keeps the folder's name in the path of a new file.
+        folders = {at.partition("/")[2] for change in found for at in change.prefixes or ()} - {""}
+        located = [_locate(change, [checkout, *folders]) for change in found]
     except ValueError as error:
         raise SourceError(f"the patch {name} cannot be used: {error}", _REMAKE) from None
-    if not changes:
+    if not located:
         raise SourceError(f"the patch {name} holds no unified diff", _REMAKE)
-    # An upstream commit often brings tests and samples along. They are not part of a build.
-    changes = [change for change in changes if trees.is_input(change.new or change.old or "")]
-    for change in changes:
-        if change.kind == "unsupported":
-            raise SourceError(
-                f"the patch {name} changes {change.new or change.old}, a binary file or a link",
-                "Patches can change only text. Commit this change to a fork of the frontend.",
-            )
+    changes = tuple(filter(None, (_for_build(name, change) for change in located)))
     declared = re.findall(rb"(?im)^(?:# *)?Fixes-Defect:(.*)$", data)
     fixes = tuple(b" ".join(declared).decode("utf-8", "replace").replace(",", " ").split())
     for defect in fixes:
@@ -66,7 +71,35 @@ def parse(name: str, data: bytes, digest: str) -> Patch:
                 f"the patch {name} says that it fixes `{defect}`, which is not a known defect",
                 suggest(defect, _defects.DEFECTS),
             )
-    return Patch(name, digest, fixes, tuple(changes))
+    description = re.split(rb"(?m)^(?:diff |Index: |--- .*\n\+\+\+ )", data, maxsplit=1)[0]
+    for line in declared:  # one may stand in a later commit of the same file
+        description += b"" if line in description else b"Fixes-Defect:" + line + b"\n"
+    return Patch(PatchRecord(name=name, sha256=digest, fixes=fixes), changes, description)
+
+
+def _for_build(patch: str, change: Change) -> Change | None:
+    """An upstream commit often brings tests and samples along. They are not part of a build."""
+    old, new = (bool(name and trees.is_input(name)) for name in change[:2])
+    if not new and not (old and change.kind != "copy"):
+        return None
+    if change.kind == "omitted":
+        raise SourceError(
+            f"the patch {patch} leaves out {change.new}, which only one of the two folders had",
+            "Make it again with -N, as in `diff -ruN`.",
+        )
+    if change.new and not new:  # moved out of the build
+        return Change(change.old, None, kind="rename", commit=change.commit)
+    if change.kind == "unsupported":
+        raise SourceError(
+            f"the patch {patch} changes {change.new or change.old}, a binary file or a link",
+            "Patches can change only text. Commit this change to a fork, and pin its `revision`.",
+        )
+    if change.old and not old:
+        raise SourceError(
+            f"the patch {patch} takes {change.new} from {change.old}, which a build does not have",
+            "Make it again with `git diff --no-renames`.",
+        )
+    return change
 
 
 def _decode_mail(data: bytes) -> bytes:
@@ -80,71 +113,102 @@ def _decode_mail(data: bytes) -> bytes:
     return _records.clean(b"\n".join(body for body in bodies if isinstance(body, bytes)))
 
 
-def _locate(change: unified.Change) -> unified.Change:
-    old, new = (name and _relative(name) for name in change[:2])
+def _locate(change: Change, folders: list[str]) -> Change:
+    exact = change.prefixes is not None
+    old, new = (name and _relative(name, folders, exact) for name in change[:2])
     if old and new and change.kind == "edit":  # `diff -u x.orig x` names one file twice
         old = new = old if new.startswith(old) or not trees.is_input(new) else new
     return change._replace(old=old, new=new)
 
 
-def _relative(name: str) -> str:
-    """Drop what comes before the checkout's top: a/ and b/, or the folders that diff was given."""
+def _relative(name: str, folders: list[str], exact: bool) -> str:
+    """The path in a checkout. git gives it `exact`ly; diff puts any folders before it."""
     parts = [part for part in name.split("/") if part not in ("", ".")]
     if name.startswith("/") or ".." in parts or "\0" in name or not parts:
         raise ValueError(f"the path {name!r} leads outside the frontend")
-    top = next((at for at, part in enumerate(parts[:-1]) if part in _TOP_FOLDERS), None)
-    if parts[0] in ("a", "b") and len(parts) > 1 and not {"3rdparty", "cudnn-frontend"} & {*parts}:
-        top = 1  # git's own prefixes are certain
-    parts = parts[-1:] if top is None else parts[top:]
+    if not exact and parts[0] in ("a", "b") and len(parts) > 1:
+        parts, exact = parts[1:], True
+    for folder in (folder.split("/") for folder in folders):
+        if parts[: len(folder)] == folder and parts[len(folder) :]:
+            parts, exact = parts[len(folder) :], True
+    if not exact or parts[0] == "3rdparty" or "cudnn-frontend" in parts[:2]:
+        top = next((at for at, part in enumerate(parts[:-1]) if part in _TOP_FOLDERS), -1)
+        parts = parts[top:]
     return "/".join(["python", *parts] if parts[0] == "cudnn" else parts)  # made in site-packages
 
 
-def apply(files: trees.Files, patches: tuple[Patch, ...]) -> trees.Files:
-    """Return the patched tree, or name every patch that cannot be applied."""
+def apply(
+    tree: Tree, patches: tuple[Patch, ...], only: Callable[[str], bool] | None = None
+) -> Tree:
+    """The patched tree. With `only`, other files are left out. Names every patch that fails."""
     problems = []
     for patch in patches:
+        changes = tuple(c for c in patch.changes if not only or all(map(only, filter(None, c[:2]))))
         try:
-            patched = _apply(files, patch.changes)
+            patched = apply_changes(tree, changes)
         except ValueError as error:
-            problems.append(_explain(files, patch, error))
+            problems.append(f"{patch.record.name} {_explain(tree, changes, error)}")
             continue
-        if patched == files:
-            problems.append(f"{patch.name} changes no file that is built: remove it from `patches`")
-        files = patched
+        if changes == patch.changes and patched.hashes == tree.hashes:
+            problems.append(
+                f"{patch.record.name} changes no file that is built: remove it from `patches`"
+            )
+        tree = patched
     if problems:
         raise SourceError(
             "the patches do not fit this frontend:" + bullets(problems),
-            "Update them, or the `patches` setting, and run the command again.",
+            f"If you are moving the pin, `{_project.COMMAND} pin NEW --refresh` rebases them. "
+            "Otherwise update them, or the `patches` setting.",
         )
-    return files
+    return tree
 
 
-def _explain(files: trees.Files, patch: Patch, error: ValueError) -> str:
+def _explain(tree: Tree, changes: tuple[Change, ...], error: ValueError) -> str:
     try:
-        _apply(files, tuple(change.reversed() for change in reversed(patch.changes)))
+        apply_changes(tree, tuple(change.reversed() for change in reversed(changes)))
     except ValueError:
-        return f"{patch.name} does not apply: {error}"
-    names = ", ".join(dict.fromkeys(str(change.new or change.old) for change in patch.changes))
-    return f"{patch.name} is already in {names}: upstream has it, so remove it from `patches`"
+        return f"does not apply: {error}"
+    names = ", ".join(dict.fromkeys(str(change.new or change.old) for change in changes))
+    return f"is already in {names}: upstream has it, so remove it from `patches`"
 
 
-def _apply(original: trees.Files, changes: tuple[unified.Change, ...]) -> trees.Files:
-    files = dict(original)
-    for old, new, hunks, kind in changes:
-        if old is not None and old not in files:
+def apply_changes(tree: Tree, changes: tuple[Change, ...]) -> Tree:
+    """Raises ValueError, naming the file, if a change does not fit."""
+    for _, of_commit in groupby(changes, lambda change: change.commit):
+        tree = _apply_commit(tree, list(of_commit))
+    return tree
+
+
+def _apply_commit(tree: Tree, changes: list[Change]) -> Tree:
+    """As in git, a rename or a copy reads its file as it was before the commit, in any order."""
+    result: dict[str, bytes | None] = {}
+    leaving = {old for old, new, _, kind, *_ in changes if old != new and kind != "copy"}
+    created = set()
+
+    def current(name: str) -> bytes | None:
+        return result[name] if name in result else trees.text(tree, name)
+
+    for old, new, hunks, kind, *_ in changes:
+        original = bool(old and kind != "edit" and old in tree)
+        before = b"" if old is None else trees.text(tree, old) if original else current(old)
+        if before is None:
             raise ValueError(f"{old} does not exist")
-        if new is not None and new != old:
-            taken = (name for name in files if f"{name}/".startswith(f"{new}/"))
-            if any(taken) or any(new.startswith(f"{name}/") for name in files):
-                raise ValueError(f"{new} already exists")
+        if new and new != old and new not in leaving and current(new) is not None:
+            raise ValueError(f"{new} already exists")
         try:
-            data = unified.apply(files[old] if old else b"", hunks)
+            after = unified.apply(before, hunks)
         except ValueError as error:
             raise ValueError(f"{old or new}: {error}") from None
-        if old and kind != "copy":
-            del files[old]
+        if old and old != new and kind != "copy" and not (original and old in created):
+            result[old] = None
         if new:
-            files[new] = data
-        elif data:
+            result[new] = after
+            created |= {new} - {old}
+        elif after and kind == "edit":
             raise ValueError(f"{old} has other content than the patch deletes")
-    return files
+    patched = tree.changed(result)
+    if created:
+        folders = {name[: slash.start()] for name in patched for slash in re.finditer("/", name)}
+        if both := folders & patched.keys():
+            raise ValueError(f"{min(both)} already exists")
+    return patched

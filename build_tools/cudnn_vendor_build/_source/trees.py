@@ -1,95 +1,143 @@
-"""The files of a checkout that can reach a wheel, held in memory, and their digests.
-
-The selection never asks git, so a clone, a zip and an sdist of one commit give one digest.
-"""
+"""The files of the frontend that can reach a wheel. A file is read only when it is needed."""
 
 from __future__ import annotations
 
 import hashlib
 import os
 import re
-from collections.abc import Mapping
-from pathlib import Path
+from collections.abc import Callable, Iterator, Mapping
+from typing import TYPE_CHECKING
 
 from cudnn_vendor import _project, _records, _versions
 
 from .._system.errors import SourceError
+
+if TYPE_CHECKING:
+    from .._store.wheelfile import Wheel
 
 Files = Mapping[str, bytes]
 
 PACKAGE = "python/cudnn/"
 UNUSED_FOLDERS = ("benchmark", "build", "dist", "docs", "samples", "test", "tests", "tools")
 _LEFTOVERS = (".egg-info", "__pycache__", ".so", ".pyc", ".o", ".orig", ".rej", ".whl", "~")
-_FOREIGN_MARKS = ("pyvenv.cfg", "CMakeCache.txt")  # a virtual environment or a build folder
-SIZE_LIMIT = 1 << 30
+
+
+class Tree(Files):
+    """Files by their path in a checkout, and the SHA-256 of each."""
+
+    def __init__(
+        self,
+        hashes: Mapping[str, str],
+        load: Callable[[str], bytes],
+        added: frozenset[str] = frozenset(),
+    ) -> None:
+        self.hashes = hashes
+        self.added = added  # by patches
+        self._load = load
+
+    def __getitem__(self, name: str) -> bytes:
+        if name not in self.hashes:
+            raise KeyError(name)
+        return self._load(name)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.hashes
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.hashes)
+
+    def __len__(self) -> int:
+        return len(self.hashes)
+
+    def changed(self, changes: Mapping[str, bytes | None]) -> Tree:
+        """This tree with some files replaced, added, or, for None, removed."""
+        written = {name: data for name, data in changes.items() if data is not None}
+        hashes = {name: digest for name, digest in self.hashes.items() if name not in changes}
+        hashes.update({name: sha256(data) for name, data in written.items()})
+        added = self.added | (written.keys() - self.hashes.keys())
+        return Tree(hashes, lambda name: written[name] if name in written else self[name], added)
+
+    def only(self, wanted: Callable[[str], bool]) -> Tree:
+        return Tree({n: digest for n, digest in self.hashes.items() if wanted(n)}, self._load)
+
+    def differing(self, other: Tree) -> list[str]:
+        """The files that only one of the two has, or that hold other text."""
+        names = {name for name, _ in self.hashes.items() ^ other.hashes.items()}
+        return sorted(name for name in names if text(self, name) != text(other, name))
+
+
+def text(files: Files, name: str) -> bytes | None:
+    """A file as a patch sees it, or None if it is absent."""
+    return _records.clean(files[name]) if name in files else None
+
+
+def sha256(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
 
 
 def is_input(name: str) -> bool:
+    """Whether a build can use this file. Released local versions depend on the answer."""
     parts = name.split("/")
-    return parts[0] not in UNUSED_FOLDERS and not any(
-        part.startswith(".") or part.endswith(_LEFTOVERS) for part in parts
-    )
+    return parts[0] not in UNUSED_FOLDERS and all(map(is_input_part, parts))
+
+
+def is_input_part(part: str) -> bool:
+    return not (part.startswith(".") or part.endswith(_LEFTOVERS))
+
+
+def in_package(name: str) -> bool:
+    return name.startswith(PACKAGE)
 
 
 def is_python(name: str) -> bool:
-    """Whether the file goes into the wheel as it is, and cannot affect the compiled module."""
+    """Whether this is a Python file of the package."""
     return name.startswith(PACKAGE) and name.endswith(".py")
 
 
-def read(folder: Path) -> Files:
-    files, size = {}, 0
-    pending = [("", os.fspath(folder))]
-    while pending:
-        prefix, path = pending.pop()
-        with os.scandir(path) as listing:
-            entries = list(listing)
-        if prefix and any(entry.name in _FOREIGN_MARKS for entry in entries):
-            continue
-        for entry in entries:
-            name = prefix + entry.name
-            if not is_input(name):
-                continue
-            if entry.is_dir():
-                if not (entry.is_symlink() and _leads_upward(entry.path, path)):
-                    pending.append((name + "/", entry.path))
-            elif entry.is_file():
-                if (size := size + entry.stat().st_size) > SIZE_LIMIT:
-                    raise SourceError(
-                        f"{folder} holds more than the limit of 1 GiB of source, at {name}",
-                        "Move what is not the frontend's out of the checkout.",
-                    )
-                with open(entry.path, "rb") as file:
-                    files[name] = _records.clean(file.read())
-    return files
+def is_data(name: str) -> bool:
+    """Whether this is package data, such as a kernel."""
+    return name.startswith(PACKAGE) and not name.endswith(".py")
 
 
-def _leads_upward(link: str, folder: str) -> bool:
-    return Path(folder).resolve().is_relative_to(Path(link).resolve())
+def is_header(name: str) -> bool:
+    return name.startswith("include/")
 
 
-def from_wheel(members: Files) -> Files:
-    """Lay a wheel's package and headers out as a checkout has them."""
-    renamed = (
-        ("python/" + name if name.startswith("cudnn/") else name, data)
-        for name, data in members.items()
+def in_wheel(name: str) -> bool:
+    """Whether this lies in one of the two folders that a wheel holds."""
+    return in_package(name) or is_header(name)
+
+
+def as_built(name: str, data: bytes) -> bytes:
+    """Text loses its CRLF line ends. Package data does not, since it may be binary."""
+    return data if is_data(name) else _records.clean(data)
+
+
+def of_files(files: Files) -> Tree:
+    return Tree({name: sha256(data) for name, data in files.items()}, files.__getitem__)
+
+
+def of_wheel(wheel: Wheel) -> Tree:
+    """A wheel's package and headers, laid out as a checkout has them."""
+    hashes = {
+        "python/" * name.startswith("cudnn/") + name: digest
+        for name, digest in wheel.hashes.items()
         if name.startswith(("cudnn/", "include/")) and name != f"cudnn/{_records.PROVENANCE}"
+    }
+    return Tree(hashes, lambda name: wheel.read(name.removeprefix("python/"))).only(is_input)
+
+
+def digest(hashes: Mapping[str, str], wanted: Callable[[str], bool] = bool) -> str:
+    """One digest for some files. Released local versions depend on how it is made."""
+    names = sorted(filter(wanted, hashes))
+    return sha256(b"".join(os.fsencode(n) + b"\0" + bytes.fromhex(hashes[n]) for n in names))
+
+
+def first_conflict(ours: Tree, published: Tree) -> str | None:
+    """A file that both hold with other text. Equal files would prove nothing."""
+    return next(
+        iter(published.only(ours.__contains__).differing(ours.only(published.__contains__))), None
     )
-    return {name: _records.clean(data) for name, data in renamed if is_input(name)}
-
-
-def headers(files: Files) -> Files:
-    return {name: data for name, data in files.items() if name.startswith("include/")}
-
-
-def digests(files: Files) -> tuple[str, str]:
-    """The digest of all the files, and of those that can affect the compiled module."""
-    whole, native = hashlib.sha256(), hashlib.sha256()
-    for name in sorted(files):
-        line = os.fsencode(name) + b"\0" + hashlib.sha256(files[name]).digest()
-        whole.update(line)
-        if not is_python(name):
-            native.update(line)
-    return whole.hexdigest(), native.hexdigest()
 
 
 def version(files: Files, where: object) -> str:

@@ -2,86 +2,138 @@
 
 from __future__ import annotations
 
+import fcntl
 import os
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import cache, cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from cudnn_vendor import _records
+from cudnn_vendor._records import FileHash
+from cudnn_vendor._value import Value
 
 from .._settings import Settings
 from .._system import disk, report
 from .._system.errors import SettingsError
+from .digests import Digests
 
-KINDS = ("wheels", "published", "include", "headers", "environments", "apart", "logs", "pip")
+Kind = Literal[
+    "wheels",
+    "published",
+    "sources",
+    "include",
+    "headers",
+    "requirements",
+    "environments",
+    "apart",
+    "logs",
+    "pip",
+]
 _CHECKSUMS = "contents.json"
-_CHECKSUMS_SHAPE = {"files": [{"name": str, "sha256": str}]}
 _GRACE_SECONDS = 3600  # another process may be using an item that it found this recently
+_MEMO_SECONDS = 30 * 86400
+
+
+class Checksums(Value):
+    files: tuple[FileHash, ...]
 
 
 class Item(NamedTuple):
-    kind: str
+    kind: Kind
     path: Path
     size: int
     used: float
 
 
 class Cache:
+    """Reads the chosen folder. Writes there too if it can, and otherwise to one of the user's."""
+
     def __init__(self, settings: Settings) -> None:
-        self.root = _folder(settings) / f"v{_records.FORMAT}"
+        self.settings = settings
         self.limit = settings.cache_limit
+        self.chosen = (settings.cache_dir or _usual_folder()) / f"v{_records.FORMAT}"
+
+    @cached_property
+    def root(self) -> Path:
+        """The folder that is written to."""
+        if _is_ours(self.chosen):
+            return self.chosen
+        if self.settings.cache_dir and not os.path.isdir(self.chosen):
+            raise SettingsError(
+                f"the cache folder {self.settings.cache_dir} cannot be written to",
+                "Set `cache-dir` to another.",
+            )
+        usual = _usual_folder() / self.chosen.name
+        return usual if _is_ours(usual) else _spare_folder() / self.chosen.name
+
+    def digests(self, folder: Path, purpose: str = "sha256") -> Digests:
+        home = self.chosen if _is_ours(self.chosen) else _usual_folder() / self.chosen.name
+        return Digests(home / "digests", folder, purpose)
 
     def lock(self, name: str, *, wait: bool = True) -> AbstractContextManager[bool]:
         return disk.locked(self.root / "locks" / name, wait=wait)
 
-    def get(self, kind: str, name: str) -> Path | None:
+    def names(self, kind: Kind, pattern: str) -> list[str]:
+        """The names of the items that match a glob."""
+        roots = {self.root, self.chosen}
+        return sorted({path.name for root in roots for path in (root / kind).glob(pattern)})
+
+    def get(self, kind: Kind, name: str) -> Path | None:
         """An item's folder, if it is there and undamaged."""
-        folder = self.root / kind / name
-        if not folder.exists():
-            return None
-        try:
-            checksums = _records.parse_record(
-                _records.read_bytes(folder / _CHECKSUMS), _CHECKSUMS, _CHECKSUMS_SHAPE
-            )
-            if all(disk.sha256(folder / f["name"]) == f["sha256"] for f in checksums["files"]):
-                with suppress(OSError):
-                    os.utime(folder)
+        _mark_in_use(self.root)
+        for root in dict.fromkeys([self.root, self.chosen]):
+            folder = root / kind / name
+            if not os.path.exists(folder):
+                continue
+            with suppress(OSError):
+                os.utime(folder)
+            if self._is_intact(folder):
                 return folder
-        except (_records.UnreadableError, OSError):
-            pass
-        report.warn(f"the cache entry {folder} is damaged, so it is thrown away")
-        self.discard(folder)
+            report.warn(f"the cache entry {folder} is damaged, so it is not used")
+            self.discard(folder)
         return None
 
-    def put(self, kind: str, name: str, fill: Callable[[Path], object]) -> Path:
+    def _is_intact(self, folder: Path) -> bool:
+        try:
+            listed, digests = _records.read(Checksums, folder / _CHECKSUMS), self.digests(folder)
+            intact = all(digests.get(file.name) == file.sha256 for file in listed.files)
+        except (_records.UnreadableError, OSError):
+            return False
+        digests.save()
+        return intact
+
+    def put(self, kind: Kind, name: str, fill: Callable[[Path], object]) -> Path:
         """Make an item. The caller holds a lock that covers its name."""
+        _mark_in_use(self.root)
+        if self.root != self.chosen and os.path.isdir(self.chosen):
+            report.note(f"{self.chosen} can only be read, so {name} goes to {self.root}")
         folder = self.root / kind / name
         with self.scratch() as scratch:
             draft = scratch / "item"
             draft.mkdir()
             fill(draft)
-            files = [
-                {"name": str(path.relative_to(draft)), "sha256": disk.sha256(path)}
-                for path in sorted(draft.rglob("*"))
-                if path.is_file()
-            ]
-            (draft / _CHECKSUMS).write_bytes(disk.record_bytes({"files": files}))
+            files = tuple(
+                FileHash(name=str(path.relative_to(draft)), sha256=disk.sha256(path))
+                for path in sorted(_files(draft))
+            )
+            (draft / _CHECKSUMS).write_bytes(disk.record_bytes(Checksums(files=files)))
             self.discard(folder)
             folder.parent.mkdir(exist_ok=True)
             draft.rename(folder)
-        self.prune(self.limit, _GRACE_SECONDS)
+        self.prune(self.limit, spare_recent=True)
         return folder
 
-    def ensure(self, kind: str, name: str, fill: Callable[[Path], object]) -> Path:
+    def ensure(self, kind: Kind, name: str, fill: Callable[[Path], object]) -> Path:
+        """Get an item, or make it."""
         with self.lock(f"{kind}-{name}"):
             return self.get(kind, name) or self.put(kind, name, fill)
 
     def discard(self, path: Path) -> None:
         """Rename before deleting, so that nobody sees half an item."""
-        if path.exists():
+        if path.exists() and path.is_relative_to(self.root):
             with self.scratch() as scratch, suppress(FileNotFoundError):
                 path.rename(scratch / "discarded")
 
@@ -117,63 +169,93 @@ class Cache:
     def items(self) -> list[Item]:
         """Every item, the least recently used first."""
         found = []
-        for kind in KINDS:
+        for kind in get_args(Kind):
             for path in _children(self.root / kind):
                 with suppress(FileNotFoundError):
-                    parts = [Path(at, name) for at, _, names in os.walk(path) for name in names]
-                    size = sum(part.lstat().st_size for part in parts or [path])
-                    found.append(Item(kind, path, size, path.stat().st_mtime))
+                    found.append(Item(kind, path, _size(path), path.stat().st_mtime))
         return sorted(found, key=lambda item: item.used)
 
-    def prune(self, limit: int, grace: float = 0) -> list[Item]:
-        """Remove the oldest items until the rest fit, sparing those in use."""
+    def prune(self, limit: int, *, spare_recent: bool = False) -> list[Item]:
+        """Remove the oldest items until the rest fit. While others run, recent ones are spared."""
         items, removed = self.items(), []
         total = sum(item.size for item in items)
         self._sweep()
-        # A build reads headers and an environment for minutes, and holds no lock on them.
-        busy = bool(_children(self.root / "scratch"))
-        for item in items:
-            if limit and total <= limit:
-                break
-            if time.time() - item.used < (_GRACE_SECONDS if busy else grace):
-                continue
-            with self.lock(f"{item.kind}-{item.path.name}", wait=False) as idle:
-                if idle:
-                    self.discard(item.path)
+        with open(_in_use_file(self.root), "rb") as in_use:
+            try:
+                fcntl.flock(in_use, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except OSError:
+                spare_recent = True
+            for item in items:
+                if limit and total <= limit:
+                    break
+                if self._evict(item, _GRACE_SECONDS * spare_recent):
                     removed.append(item)
                     total -= item.size
+        for memo in _children(self.root / "digests"):
+            if not (limit or spare_recent) or _age(memo) > _MEMO_SECONDS:
+                memo.unlink(missing_ok=True)
         return removed
+
+    def _evict(self, item: Item, grace: int) -> bool:
+        with self.lock(f"{item.kind}-{item.path.name}", wait=False) as idle:
+            if evicted := idle and _age(item.path) >= grace:
+                self.discard(item.path)
+        return evicted
+
+
+def _in_use_file(root: Path) -> int:
+    (root / "locks").mkdir(parents=True, exist_ok=True)
+    return os.open(root / "locks" / "in-use", os.O_RDWR | os.O_CREAT, 0o666)
+
+
+@cache
+def _mark_in_use(root: Path) -> None:
+    """Hold a shared lock until this process ends, since the paths that we return outlive a call."""
+    with suppress(OSError):  # some network file systems have no locks
+        fcntl.flock(_in_use_file(root), fcntl.LOCK_SH)
+
+
+def _age(path: Path) -> float:
+    try:
+        return max(0.0, time.time() - path.stat().st_mtime)
+    except FileNotFoundError:
+        return -1
+
+
+def _files(folder: Path) -> Iterator[Path]:
+    return (Path(at, name) for at, _, names in os.walk(folder) for name in names)
+
+
+def _size(path: Path) -> int:
+    walked = (f"{at}/{name}" for at, _, names in os.walk(path) for name in names)
+    return sum(os.lstat(part).st_size for part in walked) or path.lstat().st_size
 
 
 def _children(folder: Path) -> list[Path]:
-    return list(folder.iterdir()) if folder.is_dir() else []
+    return list(folder.iterdir()) if os.path.isdir(folder) else []
 
 
-def is_writable(folder: Path) -> bool:
-    """Whether the folder can be written to, or could be created."""
-    existing = next(path for path in (folder, *folder.parents) if os.path.exists(path))
-    return existing.is_dir() and os.access(existing, os.W_OK | os.X_OK)
+def _is_ours(root: Path) -> bool:
+    """Another user's folders inside a shared one may be closed to us, even if it is open."""
+    return disk.is_writable(root) and all(os.access(at, os.W_OK) for at in _children(root))
 
 
-def _folder(settings: Settings) -> Path:
-    if settings.cache_dir:
-        if not is_writable(settings.cache_dir):
-            raise SettingsError(
-                f"the cache folder {settings.cache_dir} cannot be written to",
-                "Set `cache-dir` to another. To read a shared cache, name it as `remote-cache`.",
-            )
-        return settings.cache_dir
+def _usual_folder() -> Path:
     from platformdirs import user_cache_path
 
-    if is_writable(usual := user_cache_path("cudnn-vendor").absolute()):
-        return usual
-    # Containers often run with no home. The name can be guessed, so check whose the folder is.
+    return user_cache_path("cudnn-vendor").absolute()
+
+
+def _spare_folder() -> Path:
+    """Containers often run with no home. The name can be guessed, so check whose the folder is."""
+    import tempfile
+
     spare = Path(tempfile.gettempdir(), f"cudnn-vendor-{os.getuid()}")
     spare.mkdir(mode=0o700, exist_ok=True)
     status = spare.lstat()
     if status.st_uid != os.getuid() or status.st_mode & 0o077:
         raise SettingsError(
-            f"{usual} cannot be written to, and {spare} is not private to you",
+            f"{_usual_folder()} cannot be written to, and {spare} is not private to you",
             "Set CUDNN_VENDOR_CACHE_DIR to a folder of your own.",
         )
     return spare

@@ -6,19 +6,20 @@ index file that points to it, so a reader never sees half an entry.
 
 from __future__ import annotations
 
-import hashlib
 import re
+import time
 from pathlib import Path
 from typing import Any
 
 from cudnn_vendor import _records
+from cudnn_vendor._records import FileHash
 
 from .._system import disk, report
-from . import wheelfile
+from .wheelfile import Wheel
 
-_INDEX_SHAPE = {"name": str, "sha256": str}
 _WHEEL_LIMIT = 1 << 30
 _TIMEOUT_SECONDS = 20
+_SLOWEST_BYTES_PER_SECOND = 100_000  # below this, compiling is quicker
 
 
 class Remote:
@@ -26,21 +27,21 @@ class Remote:
         self.location = location.removeprefix("file://")
         self.is_folder = "://" not in self.location
 
-    def fetch(self, module: str, folder: Path) -> Path | None:
+    def fetch(self, module: str, folder: Path) -> Wheel | None:
+        """Download the wheel that holds a module, into an empty folder."""
         try:
-            index_name = f"{module}.json"
-            data = self._read(index_name, _records.TEXT_LIMIT)
-            index = _records.parse_record(data, index_name, _INDEX_SHAPE)
-            named = re.fullmatch(r"[\w.+-]+\.whl", index["name"])
-            if not named or not re.fullmatch("[0-9a-f]{64}", index["sha256"]):
-                raise ValueError(f"{index_name} is malformed")
+            name = f"{module}.json"
+            self._read(name, folder / name, _records.TEXT_LIMIT)
+            index = _records.parse(FileHash, (folder / name).read_bytes(), name)
+            named = re.fullmatch(r"[\w.+-]+\.whl", index.name)
+            if not named or not re.fullmatch("[0-9a-f]{64}", index.sha256):
+                raise ValueError(f"{name} is malformed")
             with report.step("Downloading from the remote cache"):
-                data = self._read(f"{index['sha256']}.whl", _WHEEL_LIMIT)
-            if hashlib.sha256(data).hexdigest() != index["sha256"]:
-                raise ValueError(f"{index['name']} does not have the hash that {index_name} gives")
-            wheel = folder / str(index["name"])
-            wheel.write_bytes(data)
-            wheelfile.check_record(wheel)
+                self._read(f"{index.sha256}.whl", folder / index.name, _WHEEL_LIMIT)
+            if disk.sha256(folder / index.name) != index.sha256:
+                raise ValueError(f"{index.name} does not have the hash that {name} gives")
+            wheel = Wheel(folder / index.name)
+            wheel.verify()
         except FileNotFoundError:
             if self.is_folder and not Path(self.location).is_dir():
                 report.warn(f"the remote cache {self.location} does not exist")
@@ -50,13 +51,14 @@ class Remote:
             return None
         return wheel
 
-    def push(self, module: str, wheel: Path, *, replace: bool) -> None:
+    def push(self, module: str, wheel: Path, scratch: Path, *, replace: bool) -> None:
+        """Upload a wheel. An entry that is there already stays, unless `replace`."""
         try:
-            if not replace and self._exists(f"{module}.json"):
+            if not replace and self._exists(f"{module}.json", scratch):
                 return
-            index = {"name": wheel.name, "sha256": disk.sha256(wheel)}
+            index = FileHash(name=wheel.name, sha256=disk.sha256(wheel))
             with report.step("Uploading to the remote cache"):
-                self._write(f"{index['sha256']}.whl", wheel.read_bytes())
+                self._write(f"{index.sha256}.whl", wheel.read_bytes())
                 self._write(f"{module}.json", disk.record_bytes(index))
         except Exception as error:
             self._warn("written to", error)
@@ -73,7 +75,7 @@ class Remote:
         )
         return f"{base.rstrip('/')}/v{_records.FORMAT}/{name}{mark}{query}"
 
-    def _locate(self, name: str) -> tuple[Any, str]:
+    def _locate(self, name: str, limit: int = _WHEEL_LIMIT) -> tuple[Any, str]:
         """fsspec's file system, and the path in it."""
         import fsspec
 
@@ -85,7 +87,9 @@ class Remote:
         elif protocol in ("http", "https"):
             from aiohttp import ClientTimeout
 
-            timeout = ClientTimeout(sock_connect=_TIMEOUT_SECONDS, sock_read=_TIMEOUT_SECONDS)
+            timeout = ClientTimeout(
+                _patience(limit), sock_connect=_TIMEOUT_SECONDS, sock_read=_TIMEOUT_SECONDS
+            )
             options = {"client_kwargs": {"timeout": timeout, "trust_env": True}}
         # Our arguments would replace whole tables of the user's fsspec settings.
         theirs = fsspec.config.conf.get({"https": "http", "s3a": "s3"}.get(protocol, protocol), {})
@@ -96,24 +100,32 @@ class Remote:
             filesystem.retries = 1
         return filesystem, path
 
-    def _exists(self, name: str) -> bool:
+    def _exists(self, name: str, scratch: Path) -> bool:
         try:
-            self._read(name, _records.TEXT_LIMIT)
+            self._read(name, scratch / name, _records.TEXT_LIMIT)
         except FileNotFoundError:
             return False
         return True
 
-    def _read(self, name: str, limit: int) -> bytes:
+    def _read(self, name: str, target: Path, limit: int) -> None:
+        """Copy a file, and give up on one that is too large or comes too slowly."""
+        start = time.monotonic()
+
+        def watch(size: object, received: int) -> None:
+            if received > limit:
+                raise ValueError(f"{name} is larger than the limit of {limit >> 20} MiB")
+            if time.monotonic() - start > _patience(received):
+                raise ValueError(f"{name} comes too slowly")
+
         if self.is_folder:
-            with open(self._url(name), "rb") as file:
-                data = file.read(limit + 1)
-        else:
-            # Not `open`: over HTTP it reports an outage as a missing file.
-            filesystem, path = self._locate(name)
-            data = filesystem.cat_file(path, start=0, end=limit + 1)
-        if len(data) > limit:
-            raise ValueError(f"{name} is larger than the limit of {limit >> 20} MiB")
-        return data
+            watch(None, Path(self._url(name)).stat().st_size)
+            disk.copy(Path(self._url(name)), target)
+            return
+        from fsspec.callbacks import Callback
+
+        # Not `open`, which reports an HTTP outage as a missing file, nor unbounded `cat_file`.
+        filesystem, path = self._locate(name, limit)
+        filesystem.get_file(path, str(target), callback=Callback(hooks={"watch": watch}))
 
     def _write(self, name: str, data: bytes) -> None:
         if self.is_folder:
@@ -121,3 +133,8 @@ class Remote:
         else:
             filesystem, path = self._locate(name)
             filesystem.pipe_file(path, data)
+
+
+def _patience(size: int) -> float:
+    """How many seconds a download of this size may take."""
+    return _TIMEOUT_SECONDS + size / _SLOWEST_BYTES_PER_SECOND

@@ -1,106 +1,130 @@
-"""Read wheels with limits and suspicion, and write them the same way every time."""
+"""Read a wheel one file at a time, within limits."""
 
 from __future__ import annotations
 
+import base64
+import csv
+import hashlib
 import os
 import re
-import sys
+import struct
+import weakref
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from cudnn_vendor import _records
-from cudnn_vendor._records import UnreadableError
-
-from .._source.trees import Files
-from .._system import disk, process
-from .._system.errors import BuildError
+from cudnn_vendor._records import Provenance, UnreadableError
 
 SIZE_LIMIT = 2 << 30
 COUNT_LIMIT = 50_000
-EPOCH = "315532800"  # 1980, the earliest time that a zip file can hold
 PROVENANCE = f"cudnn/{_records.PROVENANCE}"
+_LOCAL_HEADER = struct.Struct("<26xHH")  # it ends with the lengths of the name and the extra field
 
 
-@contextmanager
-def _opened(path: Path) -> Iterator[zipfile.ZipFile]:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            members = archive.infolist()
-            if len(members) > COUNT_LIMIT:
+def parse_record(text: str) -> dict[str, str]:
+    """The files that a RECORD lists, each with its SHA-256 in hex, or "" if it gives none."""
+    return {
+        row[0]: base64.urlsafe_b64decode(row[1][7:] + "=").hex() if row[1][:7] == "sha256=" else ""
+        for row in csv.reader(text.splitlines())
+        if len(row) == 3
+    }
+
+
+def record_hash(digest: str) -> str:
+    """A SHA-256 in hex, as a RECORD spells it after `sha256=`."""
+    return base64.urlsafe_b64encode(bytes.fromhex(digest)).decode().rstrip("=")
+
+
+class Wheel:
+    """An open wheel. Threads may read it at once. Its faults raise UnreadableError."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with self._checked():
+            self._file = open(path, "rb")  # noqa: SIM115
+            weakref.finalize(self, self._file.close)
+            listed = zipfile.ZipFile(self._file).infolist()
+            if len(listed) > COUNT_LIMIT:
                 raise ValueError(f"it holds more than the limit of {COUNT_LIMIT} files")
-            if sum(member.file_size for member in members) > SIZE_LIMIT:
+            if sum(max(each.file_size, each.compress_size) for each in listed) > SIZE_LIMIT:
                 raise ValueError(f"it unpacks to more than the limit of {SIZE_LIMIT >> 30} GiB")
-            for name in archive.namelist():
+            for name in (each.filename for each in listed):
                 if name.startswith("/") or ".." in name.split("/") or "\\" in name:
                     raise ValueError(f"the path {name!r} leads outside it")
-            if len(set(archive.namelist())) < len(members):
+            if len({each.filename for each in listed}) < len(listed):
                 raise ValueError("it holds one name twice")
-            yield archive
-    except (zipfile.BadZipFile, zlib.error, ValueError, EOFError, RuntimeError, OSError) as error:
-        raise UnreadableError(f"{path} is not a usable wheel: {error}") from error
+            self.members = {each.filename: each for each in listed if not each.is_dir()}
 
-
-def read(path: Path, pattern: str = "") -> dict[str, bytes]:
-    """The files whose names match a pattern."""
-    with _opened(path) as archive:
-        names = (name for name in archive.namelist() if not name.endswith("/"))
-        return {name: archive.read(name) for name in names if re.search(pattern, name)}
-
-
-def check_record(path: Path) -> None:
-    """Check every file against RECORD, which neither pip nor uv does."""
-    from installer.sources import WheelFile
-
-    with _opened(path) as archive:
+    @contextmanager
+    def _checked(self) -> Iterator[None]:
+        faults = (zipfile.BadZipFile, zlib.error, struct.error, csv.Error, ValueError, RuntimeError)
         try:
-            WheelFile(archive).validate_record()
-        except (AssertionError, KeyError) as error:
-            raise ValueError(f"its .dist-info is malformed ({error})") from error
+            yield
+        except (*faults, EOFError, OSError) as error:
+            raise UnreadableError(f"{self.path} is not a usable wheel: {error}") from error
 
+    def compressed(self, name: str) -> bytes:
+        """A file's bytes as the wheel stores them."""
+        member, descriptor = self.members[name], self._file.fileno()
+        with self._checked():
+            header = os.pread(descriptor, _LOCAL_HEADER.size, member.header_offset)
+            start = member.header_offset + len(header) + sum(_LOCAL_HEADER.unpack(header))
+            return os.pread(descriptor, member.compress_size, start)
 
-def info_name(files: Files, name: str) -> str:
-    """The full name of a file in the .dist-info folder."""
-    for member in files:
-        if re.fullmatch(rf"[^/]+\.dist-info/{name}", member):
-            return member
-    raise UnreadableError(f"the wheel has no {name}")
+    def read(self, name: str) -> bytes:
+        """`zipfile` would unpack all that a file holds, whatever size the directory gave it."""
+        member, data = self.members[name], self.compressed(name)
+        with self._checked():
+            if member.compress_type != zipfile.ZIP_STORED:
+                data = zlib.decompressobj(-zlib.MAX_WBITS).decompress(data, member.file_size + 1)
+            if len(data) > member.file_size:
+                raise ValueError(
+                    f"{name} is past the limit of {member.file_size} bytes that it gave"
+                )
+            if zlib.crc32(data) != member.CRC:
+                raise ValueError(f"{name} is damaged")
+        return data
 
+    def is_executable(self, name: str) -> bool:
+        return bool(self.members[name].external_attr >> 16 & 0o100)
 
-def fields(data: bytes, name: str) -> list[str]:
-    """The values of one header of a METADATA or WHEEL file."""
-    head = _records.clean(data).partition(b"\n\n")[0].decode("utf-8", "replace")
-    return [value.strip() for value in re.findall(rf"(?im)^{name}:(.*)$", head)]
+    @cached_property
+    def info(self) -> str:
+        """The name of the .dist-info folder."""
+        found = [m[1] for n in self.members if (m := re.fullmatch(r"([^/]+\.dist-info)/WHEEL", n))]
+        if len(found) != 1 or not {f"{found[0]}/{n}" for n in ("METADATA", "RECORD")} <= {
+            *self.members
+        }:
+            raise UnreadableError(f"{self.path} is not a usable wheel: its .dist-info is malformed")
+        return found[0]
 
+    @cached_property
+    def hashes(self) -> dict[str, str]:
+        """Each file's SHA-256, as RECORD gives it."""
+        with self._checked():
+            listed = parse_record(self.read(f"{self.info}/RECORD").decode())
+            unsigned = [name for name in self.members if not name.startswith(f"{self.info}/RECORD")]
+            if unlisted := [name for name in unsigned if not listed.get(name)]:
+                raise ValueError(f"its RECORD has no hash for {unlisted[0]}")
+            if absent := [name for name in listed if name not in self.members and name[-1:] != "/"]:
+                raise ValueError(f"it lacks {absent[0]}, which its RECORD lists")
+        return {name: listed[name] for name in unsigned}
 
-def metadata(path: Path, name: str) -> list[str]:
-    files = read(path, r"^[^/]+\.dist-info/METADATA$")
-    return fields(files[info_name(files, "METADATA")], name)
+    def verify(self) -> None:
+        """Check every file against RECORD, which neither pip nor uv does."""
+        for name, expected in self.hashes.items():
+            if hashlib.sha256(self.read(name)).hexdigest() != expected:
+                raise UnreadableError(f"{self.path} is not a usable wheel: {name} was altered")
 
+    def metadata(self) -> bytes:
+        return self.read(f"{self.info}/METADATA")
 
-def provenance(path: Path) -> dict[str, Any] | None:
-    data = read(path, f"^{re.escape(PROVENANCE)}$").get(PROVENANCE)
-    if data is None:
-        return None
-    shape = _records.SHAPES[_records.PROVENANCE]
-    return _records.parse_record(data, f"the provenance of {path.name}", shape)
-
-
-def pack(files: Files, scratch: Path, destination: Path) -> Path:
-    """Write a wheel with a new RECORD, and with no trace of this time, folder or umask."""
-    unpacked = scratch / "unpacked"
-    disk.write_tree(unpacked, files)
-    result = process.run(
-        [sys.executable, "-m", "wheel", "pack", "--dest-dir", destination, unpacked],
-        env={**os.environ, "SOURCE_DATE_EPOCH": EPOCH},
-        cwd=scratch,
-    )
-    if result.code:
-        raise BuildError(
-            f"the wheel could not be packed:{result.tail(3)}",
-            "Check the free space in the cache folder, and that `wheel` is installed.",
-        )
-    return next(destination.glob("*.whl"))
+    def provenance(self) -> Provenance | None:
+        if PROVENANCE not in self.members:
+            return None
+        where = f"the provenance of {self.path.name}"
+        return _records.parse(Provenance, self.read(PROVENANCE), where)

@@ -4,16 +4,29 @@ from __future__ import annotations
 
 import os
 import sys
+from typing import TextIO
 
 from . import report
 
 _HEARTBEAT_SECONDS = 30  # CI services kill jobs that stay silent
+_COLOURS = {"ok": 32, "note": 36, "warning": 33, "not-run": 33, "problem": 31, "error": 31}
+
+
+def coloured(word: str, stream: TextIO) -> str:
+    """A status word, in its colour if the stream is a terminal and NO_COLOR is not set."""
+    if not _is_terminal(stream) or os.environ.get("NO_COLOR"):
+        return word
+    return f"\033[1;{_COLOURS[word]}m{word}\033[0m"
+
+
+def _is_terminal(stream: TextIO) -> bool:
+    return stream.isatty() and os.environ.get("TERM") != "dumb"
 
 
 class Console(report.Reporter):
     def __init__(self, level: int = report.INFO) -> None:
         self.level = level
-        self.live = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
+        self.live = _is_terminal(sys.stderr)
         self.line_open = False
         self.next_beat = _HEARTBEAT_SECONDS
 
@@ -21,7 +34,7 @@ class Console(report.Reporter):
         if level >= self.level:
             self.clear()
             self.next_beat = _HEARTBEAT_SECONDS
-            prefix = "warning: " if level >= report.WARNING else ""
+            prefix = coloured("warning", sys.stderr) + ": " if level >= report.WARNING else ""
             print(prefix + text, file=sys.stderr, flush=True)
 
     def tick(self, text: str, seconds: float) -> None:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 from cudnn_vendor._records import NewerFormatError, UnreadableError
 
-from .report import redact
+from .report import safe
 
 
 class CudnnVendorError(Exception):
@@ -17,8 +17,8 @@ class CudnnVendorError(Exception):
     exit_code = 1
 
     def __init__(self, cause: str, remedy: str = "") -> None:
-        self.cause = redact(cause)
-        self.remedy = redact(remedy)
+        self.cause = safe(cause)
+        self.remedy = safe(remedy)
         super().__init__(f"{self.cause}\n{self.remedy}".strip())
 
 
@@ -58,6 +58,7 @@ def failing_as(kind: type[CudnnVendorError], remedy: str = "") -> Iterator[None]
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:
+    """A sentence that offers the nearest choice, or all of them."""
     from difflib import get_close_matches
 
     names = sorted(choices)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
+import sys
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from .errors import SettingsError
 from .probes import interpreter
 
 PROBES = Path(interpreter.__file__).parent
+_TOOL_ENVIRONMENT = r"/(archive|environments|builds)-v\d+/|/pipx/(\.cache/)?[0-9a-f]{15}$"
 
 
 class Distribution(NamedTuple):
@@ -32,7 +34,7 @@ class Interpreter(NamedTuple):
     include: str
     path: list[str]
     managed: bool
-    libstdcxx: int | None
+    libstdcxx: str | None  # its path
 
     def distributions(self) -> list[Distribution]:
         """In import order. Read from folder names, which is far quicker than importlib.metadata."""
@@ -41,12 +43,19 @@ class Interpreter(NamedTuple):
     def versions(self) -> dict[str, str]:
         return {found.name: found.version for found in reversed(self.distributions())}
 
+    def is_from_uv(self) -> bool:
+        """Whether uv made this environment."""
+        settings = Path(self.prefix, "pyvenv.cfg")
+        return settings.is_file() and b"\nuv = " in settings.read_bytes()
+
     def markers(self) -> dict[str, str]:
+        """What to evaluate a requirement's marker with."""
         short = self.version.rpartition(".")[0]
         return {"python_full_version": self.version, "python_version": short, "extra": ""}
 
 
 def canonical(name: str) -> str:
+    """A normalised distribution name. `packaging.utils` takes too long to import."""
     return re.sub(r"[-_.]+", "-", name).lower()
 
 
@@ -60,12 +69,14 @@ def distributions_in(folder: str | Path) -> list[Distribution]:
 
 
 def inspect(python: str | os.PathLike[str] | None = None) -> Interpreter:
-    """Describe an interpreter, given as a path, a command or a virtual environment's folder."""
+    """Describe an interpreter, given as a path, a command, a version or an environment."""
     if python is None:
         return Interpreter(**interpreter.facts())
     command = os.path.expanduser(python)
     if os.path.isdir(command):
         command = os.path.join(command, "bin", "python")
+    elif re.fullmatch(r"3(\.\d+t?)?", command):
+        command = f"python{command}"
     result = process.ask([command, PROBES / "interpreter.py"], env=process.environment())
     try:
         found = Interpreter(**json.loads(result.text.splitlines()[-1]))
@@ -77,3 +88,24 @@ def inspect(python: str | os.PathLike[str] | None = None) -> Interpreter:
     if tuple(map(int, found.version.split("."))) < (3, 10):
         raise SettingsError(f"{python} is Python {found.version}", "Use Python 3.10 or later.")
     return found
+
+
+def target(python: str | os.PathLike[str] | None, root: Path, *, required: bool) -> Interpreter:
+    """The interpreter that the user means: ours, unless uvx or pipx made that just to run us."""
+    marks = (Path(sys.prefix, name) for name in ("pipx_metadata.json", "uv-receipt.toml"))
+    borrowed = any(map(Path.exists, marks)) or re.search(_TOOL_ENVIRONMENT, sys.prefix)
+    if python is not None or not borrowed:
+        return inspect(python)
+    for folder in (os.environ.get("VIRTUAL_ENV"), str(root / ".venv")):
+        if (
+            folder
+            and Path(folder, "bin/python").exists()
+            and not os.path.samefile(folder, sys.prefix)
+        ):
+            return inspect(folder)
+    if required:
+        raise SettingsError(
+            f"cudnn-vendor runs in an environment of its own, and {root} has no .venv",
+            "Activate the environment to install into, or name it with --python.",
+        )
+    return inspect()

@@ -33,12 +33,14 @@ class Result(NamedTuple):
         return "".join(f"\n  | {line[:400]}" for line in kept)
 
     def ending(self) -> str:
+        """How the program ended, as the rest of a sentence."""
         if self.code < 0:
             return f"was killed by signal {-self.code} ({signal.strsignal(-self.code)})"
         return f"exited with status {self.code}"
 
 
 def pasteable(command: Command) -> str:
+    """A command, quoted for a shell."""
     return shlex.join(os.fspath(word) for word in command)
 
 
@@ -49,8 +51,7 @@ def environment(**changes: str | None) -> dict[str, str]:
         # pip's build isolation would follow us into every Python that we start.
         del env["PYTHONPATH"]
         env.pop("PYTHONNOUSERSITE", None)
-    merged = {**env, **changes}
-    return {name: value for name, value in merged.items() if value is not None}
+    return {name: value for name, value in {**env, **changes}.items() if value is not None}
 
 
 def ask(command: Command, *, env: Mapping[str, str] | None = None, stdin: bytes = b"") -> Result:
@@ -104,6 +105,7 @@ def _lines(child: subprocess.Popen[bytes], patience: int | None) -> Iterator[str
         if select.select([child.stdout], [], [], 1)[0]:
             if not (chunk := os.read(child.stdout.fileno(), 1 << 16)):
                 break
+            silent = 0
             *lines, pending = (pending + chunk).split(b"\n")
             for line in map(_plain, lines):
                 progress = line if re.match(r"\[[ \d/%]+\]", line) else progress

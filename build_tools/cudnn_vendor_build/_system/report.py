@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+from cudnn_vendor._outcomes import printable
+
 DEBUG, INFO, WARNING = 10, 20, 30
 
 
@@ -33,6 +35,11 @@ def redact(text: str) -> str:
     return re.sub(r"(://[^\s?'\"]{0,2000}\?)[^\s'\"]+", r"\1****", text)
 
 
+def safe(text: str) -> str:
+    """Text that is fit for a terminal or a log: no credentials, and no control characters."""
+    return printable(redact(text))
+
+
 @contextmanager
 def reporting_to(reporter: Reporter) -> Iterator[None]:
     token = _reporter.set(reporter)
@@ -43,10 +50,11 @@ def reporting_to(reporter: Reporter) -> Iterator[None]:
 
 
 def _say(level: int, text: str) -> None:
-    (_reporter.get() or Reporter()).say(level, redact(text))
+    (_reporter.get() or Reporter()).say(level, safe(text))
 
 
 def detail(text: str) -> None:
+    """Say something that only -v shows."""
     _say(DEBUG, text)
 
 
@@ -59,9 +67,10 @@ def warn(text: str) -> None:
 
 
 def tick(progress: str = "") -> None:
+    """Show that the current step is still running."""
     reporter, current = _reporter.get(), _step.get()
     if reporter and current:
-        reporter.tick(redact(f"{current[0]} {progress}".strip()), time.monotonic() - current[1])
+        reporter.tick(safe(f"{current[0]} {progress}".strip()), time.monotonic() - current[1])
 
 
 @contextmanager

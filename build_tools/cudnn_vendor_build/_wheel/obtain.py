@@ -5,58 +5,86 @@ from __future__ import annotations
 import os
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import NamedTuple
 
 from cudnn_vendor._project import COMMAND
-from cudnn_vendor._records import UnreadableError
+from cudnn_vendor._records import Module, Provenance, UnreadableError
 
-from .._compile import cudnn, keys
+from .._compile import cuda, cudnn, keys
 from .._settings import Settings
-from .._source import trees
+from .._source import content, trees
 from .._source.pinned import Source
-from .._store import wheelfile
+from .._source.trees import Tree
+from .._store import published, uvconfig
 from .._store.cache import Cache
 from .._store.remote import Remote
+from .._store.wheelfile import Wheel
 from .._system import disk, report
 from .._system.errors import BuildError, ToolchainError, failing_as
 from .._system.interpreter import Interpreter
-from . import published, repack
+from . import contents, repack
 
-if TYPE_CHECKING:
-    from .._compile.assemble import Toolchain
+
+class Job(NamedTuple):
+    """One wheel to get."""
+
+    cache: Cache
+    source: Source
+    python: Interpreter
+    key: str
+    stamp: str  # the key, and the provenance's other facts: one content can have several commits
+    remote: Remote | None
 
 
 def export(
     settings: Settings, source: Source, python: Interpreter, directory: str | os.PathLike[str]
 ) -> Path:
+    """Put a copy of the wheel in a folder."""
     with failing_as(BuildError, "Name a folder that can be written to."):
         Path(directory).mkdir(parents=True, exist_ok=True)  # before the slow part
     wheel = obtain(settings, source, python)
-    copy = Path(directory, wheel.name).absolute()
-    disk.write(copy, wheel.read_bytes())
+    disk.copy(wheel, copy := Path(directory, wheel.name).absolute())
     return copy
 
 
+def is_compiled(settings: Settings, source: Source) -> bool:
+    """Whether the module is to be compiled, and not taken from the published wheel."""
+    may_be_published = settings.prebuilt or source.kind in ("version", "lock")
+    return not may_be_published or bool(source.why_not_published_module())
+
+
 @failing_as(BuildError)
-def obtain(settings: Settings, source: Source, python: Interpreter) -> Path:
-    """The wheel, in the cache."""
+def obtain(settings: Settings, source: Source, python: Interpreter, *, local: bool = False) -> Path:
+    """The wheel, in the cache. With `local`, even an unpatched release gets a local version."""
     _say_what_differs(source)
     if settings.push and not settings.remote_cache:
         report.warn("nothing is pushed, since no `remote-cache` is set")
-    job = _Job(settings, source, python)
-    if settings.prebuilt or not source.checkout:
-        obstacle = source.why_not_published_module()
-        if obstacle and not source.checkout:
-            raise published.needs_checkout(obstacle)
+    job = _plan(settings, source, python)
+    has_source = source.kind in ("checkout", "revision")
+    if not is_compiled(settings, source):
         try:
-            if not obstacle:
-                return job.published()
+            return _published(job, local)
         except ToolchainError as error:
-            if not source.checkout:
+            if not has_source:
                 raise
-            obstacle = error.cause
-        report.note(f"The published wheel cannot be used, so it is built: {obstacle}")
-    return job.built()
+            report.note(f"The published wheel cannot be used, so it is built: {error.cause}")
+    elif source.kind == "lock":
+        raise content.needs_checkout(source)
+    elif settings.prebuilt or not has_source:
+        reason = source.why_not_published_module()
+        report.note(f"The published wheel cannot be used, so it is built: {reason}")
+    return _built(job)
+
+
+def _plan(settings: Settings, source: Source, python: Interpreter) -> Job:
+    key = keys.of_wheel(source, python, settings.profile)
+    facts = [key, source.commit, disk.plain(source.patch_records), source.edited, source.is_release]
+    remote = Remote(settings.remote_cache) if settings.remote_cache else None
+    if remote and not remote.is_folder:
+        remote = (
+            None if settings.offline or uvconfig.read(settings.root, python).offline else remote
+        )
+    return Job(Cache(settings), source, python, key, disk.digest_of(facts)[:16], remote)
 
 
 def _say_what_differs(source: Source) -> None:
@@ -64,132 +92,174 @@ def _say_what_differs(source: Source) -> None:
         names = source.edits or ["its content is not the lock's"]
         more = f", and {len(names) - 3} more" if len(names) > 3 else ""
         report.warn(f"the checkout's uncommitted edits are built: {', '.join(names[:3])}{more}")
-    if source.lock and source.lock.patches != source.record()["patches"]:
+    if source.lock and source.lock.patches != source.patch_records:
         report.warn(f"the patches are not those that the lock records. Run `{COMMAND} pin`.")
 
 
-class _Job:
-    def __init__(self, settings: Settings, source: Source, python: Interpreter) -> None:
-        self.settings, self.source, self.python = settings, source, python
-        self.cache = Cache(settings)
-        self.key = keys.compute(source, python, settings.profile)
-        # One content can come from several commits, and a wheel's provenance names its own.
-        self.stamp = disk.digest_of([self.key.whole, source.record(), source.edited])[:16]
-        remote = Remote(settings.remote_cache) if settings.remote_cache else None
-        self.remote = remote if remote and (remote.is_folder or not settings.offline) else None
+def _published(job: Job, local: bool) -> Path:
+    cache, source = job.cache, job.source
+    wheel = published.get(cache, job.python, source.version, source.lock)
+    if source.kind in ("checkout", "revision"):
+        release, ours = source.is_release, content.pristine(cache, source)
+        theirs = trees.of_wheel(wheel).only(lambda name: release or not trees.in_package(name))
+        if name := trees.first_conflict(ours, theirs):
+            raise ToolchainError(f"its {name} is not the pinned source's")
+    if job.remote and cache.settings.push:
+        report.warn("nothing is pushed: the remote cache holds only modules that we compile")
+    if source.is_release and not source.patches and not local:
+        return wheel.path
+    name = f"published-{job.stamp}"
+    with cache.lock(f"wheels-{name}"):
+        if folder := cache.get("wheels", name):
+            return next(folder.glob("*.whl"))
+        module = Module(origin="published", wheel=wheel.path.name, sha256=disk.sha256(wheel.path))
+        return _repack(job, wheel, content.patched(cache, source, job.python), module)
 
-    def published(self) -> Path:
-        source = self.source
-        wheel = published.pinned(self.cache, self.python, source, self.settings.offline)
-        if source.checkout:
-            self._refuse_other_files(wheel)
-        if self.remote and self.settings.push:
-            report.warn("nothing is pushed: the remote cache holds only modules that we compile")
-        if source.is_release and not source.patches:
-            return wheel
-        name = f"published-{self.stamp}"
-        with self.cache.lock(f"wheels-{name}"):
-            if folder := self.cache.get("wheels", name):
-                return next(folder.glob("*.whl"))
-            tree = source.files if source.checkout else published.tree(wheel, source)
-            module = {"origin": "published", "wheel": wheel.name, "sha256": disk.sha256(wheel)}
-            return self._repack(name, wheelfile.read(wheel), tree, module)
 
-    def _refuse_other_files(self, wheel: Path) -> None:
-        """Equal files would prove nothing, but unequal ones disprove a tag that someone moved."""
-        ours, release = self.source.pristine, self.source.is_release
-        for name, data in trees.from_wheel(wheelfile.read(wheel, r"(?<!\.so)$")).items():
-            if (release or not trees.is_python(name)) and ours.get(name, data) != data:
-                raise ToolchainError(f"its {name} is not the checkout's")
-
-    def built(self) -> Path:
-        try:
-            self.headers = cudnn.locate(self.python, self.source.version).version
-        except ToolchainError:
-            self._toolchain()  # raises this problem together with all the others
-            raise
-        self.module = f"{self.key.native[:24]}-cudnn{self.headers}"
-        self.name = f"{self.module}-{self.stamp}"
-        with self.cache.lock(f"module-{self.module}"):
-            wheel = self._from_cache() or self._from_remote()
-            compiled = wheel is None
-            wheel = wheel or self._compile()
-            if self.remote and self.settings.push:
-                self.remote.push(self.module, wheel, replace=compiled)
-        return wheel
-
-    def _from_cache(self) -> Path | None:
-        siblings = sorted((self.cache.root / "wheels").glob(f"{self.module}-*"))
-        for name in dict.fromkeys([self.name, *(path.name for path in siblings)]):
-            folder = self.cache.get("wheels", name)
-            wheel = next(folder.glob("*.whl"), None) if folder else None
-            if wheel and (provenance := self._usable(wheel, "cached")):
-                if name == self.name:
-                    report.note("Using the cached build")
-                    return wheel
-                return self._reuse(wheel, provenance)
-        return None
-
-    def _from_remote(self) -> Path | None:
-        if not self.remote:
-            return None
-        with self.cache.scratch() as scratch:
-            wheel = self.remote.fetch(self.module, scratch)
-            provenance = self._usable(wheel, "remote") if wheel else None
-            if not wheel or not provenance:
-                return None
-            ours = {**self.source.record(), "edited": self.source.edited, "key": self.key.whole}
-            if any(provenance[field] != value for field, value in ours.items()):
-                return self._reuse(wheel, provenance)
-            folder = self.cache.put("wheels", self.name, lambda to: wheel.rename(to / wheel.name))
-            return folder / wheel.name
-
-    def _usable(self, wheel: Path, where: str) -> dict[str, Any] | None:
-        """The wheel's provenance, if its module can be used here."""
-        try:
-            provenance = wheelfile.provenance(wheel)
-            if not provenance or provenance["module"].get("key") != self.key.native:
-                reason: str | None = "it was built from other inputs, or for another Python"
-            else:
-                reason = keys.incompatibility(provenance["module"], self.python, self.headers)
-        except UnreadableError as error:
-            provenance, reason = None, str(error)
-        if reason:
-            report.warn(f"the {where} build is not used: {reason}")
-        return None if reason else provenance
-
-    def _reuse(self, wheel: Path, provenance: dict[str, Any]) -> Path:
-        base = wheelfile.read(wheel)
-        return self._repack(self.name, base, self.source.files, provenance["module"])
-
-    def _repack(
-        self, name: str, base: trees.Files, tree: trees.Files, module: dict[str, Any]
-    ) -> Path:
-        with report.step(f"Repacking the {module['origin']} module with the pinned Python files"):
-            return repack.store(self.cache, name, base, tree, self.source, self.key, module)
-
-    def _toolchain(self) -> Toolchain:
+def _built(job: Job) -> Path:
+    cache, python = job.cache, job.python
+    try:
+        cudnn.locate(python, cache.settings, job.source.version, None)
+    except ToolchainError:  # `prepare` raises this problem together with all the others
         from .._compile import assemble
 
-        return assemble.prepare(self.settings, self.source.files, self.python, self.cache)
+        assemble.prepare(cache, content.patched(cache, job.source, python, whole=True), python)
+    wheel, compiled = _cached(job), False
+    if wheel is None:
+        tree = content.patched(cache, job.source, python, whole=True)
+        key = keys.of_module(tree, python, cache.settings.profile)
+        with cache.lock(f"module-{key.digest[:24]}"):
+            wheel = _cached(job) or _from_sibling(job, tree, key) or _from_remote(job, tree, key)
+            compiled = wheel is None
+            wheel = wheel or _compile(job, tree, key)
+    if problem := cuda.locate(python, cache.settings).problem:
+        report.warn(f"{problem.cause}. {problem.remedy}")
+    if job.remote and cache.settings.push and (built := Wheel(wheel).provenance()):
+        name = _remote_name(job, built.module.key, built.module.cudnn_tested, built.module.cuda)
+        with cache.scratch() as scratch:
+            job.remote.push(name, wheel, scratch, replace=compiled)
+    return wheel
 
-    def _compile(self) -> Path:
-        from .._compile import builder
 
-        files = self.source.files
-        report.note(f"Building cuDNN frontend {self.source.version}: {self._what_changed()}")
-        built, module = builder.run(files, self._toolchain(), self.key, self.cache)
-        return repack.store(self.cache, self.name, built, files, self.source, self.key, module)
+def _usable(job: Job, wheel: Wheel, where: str, key: str | None = None) -> Provenance | None:
+    """The wheel's provenance, if its module can be used here."""
+    try:
+        built = wheel.provenance()
+        if not built or built.module.key != (key or built.module.key):
+            reason: str | None = "it was built from other inputs, or for another Python"
+        elif keys.other_headers(built.module, job.source.version, job.python, job.cache):
+            return None
+        else:
+            reason = keys.incompatibility(built.module, job.python, job.cache)
+    except UnreadableError as error:
+        built, reason = None, str(error)
+    if reason:
+        report.warn(f"the {where} build is not used: {reason}")
+    return None if reason else built
 
-    def _what_changed(self) -> str:
-        """Compare our inputs with those of the most similar build in the cache."""
-        ours = {**self.key.inputs, "cuDNN headers": self.headers}
-        differences = []
-        for wheel in (self.cache.root / "wheels").glob("*-cudnn*/*.whl"):
-            with suppress(UnreadableError, KeyError, TypeError):
-                module = (wheelfile.provenance(wheel) or {})["module"]
-                theirs = {**module["inputs"], "cuDNN headers": module["cudnn"]}
+
+def _open(job: Job, name: str) -> Wheel | None:
+    folder = job.cache.get("wheels", name)
+    return Wheel(next(folder.glob("*.whl"))) if folder else None
+
+
+def _cached(job: Job) -> Path | None:
+    for name in job.cache.names("wheels", f"*-cudnn*-{job.stamp}"):
+        if (wheel := _open(job, name)) and _usable(job, wheel, "cached"):
+            report.note("Using the cached build")
+            return wheel.path
+    return None
+
+
+def _from_sibling(job: Job, tree: Tree, key: keys.ModuleKey) -> Path | None:
+    """Reuse the module of a wheel that differs only in the package's files."""
+    for name in job.cache.names("wheels", f"{key.digest[:24]}-*"):
+        wheel = None if name.endswith(job.stamp) else _open(job, name)
+        built = wheel and _usable(job, wheel, "cached", key.digest)
+        if wheel and built and contents.can_reuse(built.module, tree):
+            return _repack(job, wheel, tree, built.module)
+    return None
+
+
+def _remote_name(job: Job, key: str | None, tested: str | None, cuda_version: str | None) -> str:
+    headers = cudnn.locate(job.python, job.cache.settings, job.source.version, tested).version
+    return f"{key!s:.24}-cudnn{headers}-cuda{cuda.major_of(cuda_version)}"
+
+
+def _from_remote(job: Job, tree: Tree, key: keys.ModuleKey) -> Path | None:
+    if not job.remote:
+        return None
+    major = cuda.locate(job.python, job.cache.settings).major or "13"
+    with job.cache.scratch() as scratch:
+        wheel = job.remote.fetch(
+            _remote_name(job, key.digest, cudnn.newest_tested(tree), major), scratch
+        )
+        built = wheel and _usable(job, wheel, "remote", key.digest)
+        if wheel and built and contents.can_reuse(built.module, tree):
+            return _repack(job, wheel, tree, built.module)
+    return None
+
+
+def _compile(job: Job, tree: Tree, key: keys.ModuleKey) -> Path:
+    from .._compile import assemble, builder
+
+    toolchain = assemble.prepare(job.cache, tree, job.python)
+    inputs = _inputs(key.inputs, toolchain.cudnn_version, toolchain.cuda_version)
+    report.note(f"Building cuDNN frontend {job.source.version}: {_what_changed(job.cache, inputs)}")
+    with builder.built(tree, toolchain, key, job.cache) as (wheel, module):
+        return _store(job, wheel, tree, contents.learn(module, tree, wheel))
+
+
+def _repack(job: Job, base: Wheel, tree: Tree, module: Module) -> Path:
+    with report.step(f"Repacking the {module.origin} module with the pinned package"):
+        return _store(job, base, tree, module)
+
+
+def _store(job: Job, base: Wheel, tree: Tree, module: Module) -> Path:
+    source, name = job.source, f"published-{job.stamp}"
+    provenance = Provenance(
+        version=source.version,
+        commit=source.commit,
+        source=source.digest,
+        patches=source.patch_records,
+        edited=source.edited,
+        key=job.key,
+        module=module,
+        release=source.is_release,
+    )
+    if module.origin == "compiled":
+        name = (
+            f"{module.key!s:.24}-cudnn{module.cudnn}-cuda{cuda.major_of(module.cuda)}-{job.stamp}"
+        )
+        if source.kind == "version" and source.lock:
+            fetched = {
+                "release_commit": source.lock.release_commit,
+                "release_source": source.lock.release_source,
+            }
+            provenance = provenance.replace(**fetched)
+    folder = job.cache.put(
+        "wheels", name, lambda to: repack.write(to, base, tree, source.local_version, provenance)
+    )
+    return next(folder.glob("*.whl"))
+
+
+def _inputs(
+    keyed: dict[str, str] | None, cudnn: str | None, toolkit: str | None
+) -> dict[str, str | None]:
+    return {**(keyed or {}), "cuDNN headers": cudnn, "CUDA headers": cuda.major_of(toolkit)}
+
+
+def _what_changed(cache: Cache, ours: dict[str, str | None]) -> str:
+    """Compare our inputs with those of the most similar build in the cache."""
+    differences = []
+    one_of_each = {
+        path.parent.name[:-16]: path for path in cache.chosen.glob("wheels/*-cudnn*/*.whl")
+    }
+    for path in one_of_each.values():
+        with suppress(UnreadableError):
+            if built := Wheel(path).provenance():
+                theirs = _inputs(built.module.inputs, built.module.cudnn, built.module.cuda)
                 differences.append([n for n in {**ours, **theirs} if ours.get(n) != theirs.get(n)])
-        if not (nearest := min(differences, key=len, default=[])):
-            return "the cache has no usable build"
-        return f"the nearest cached build differs in {', '.join(nearest)}"
+    if not (nearest := min(differences, key=len, default=[])):
+        return "the cache has no usable build"
+    return f"the nearest cached build differs in {', '.join(nearest)}"

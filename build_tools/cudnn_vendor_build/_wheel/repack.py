@@ -1,55 +1,52 @@
-"""Make a wheel that says what it is, from a compiled module and the pinned Python files.
+"""Make a wheel that says what it is, from a compiled module and the pinned package.
 
-A fresh compile and a reused module both end here, so they give the same bytes.
+A fresh compile and a reused module both end here, so they give the same bytes. What did not change
+is copied from the old wheel still compressed.
 """
 
 from __future__ import annotations
 
 import re
 from pathlib import Path
-from typing import Any
 
-from .._compile.keys import Key
+from cudnn_vendor._records import Provenance
+
 from .._source import trees
-from .._source.pinned import Source
-from .._store import wheelfile
-from .._store.cache import Cache
+from .._store.wheelfile import PROVENANCE, Wheel
+from .._store.wheelwriter import Writer
 from .._system import disk
+from . import contents
 
 
-def store(
-    cache: Cache,
-    name: str,
-    base: trees.Files,
-    tree: trees.Files,
-    source: Source,
-    key: Key,
-    module: dict[str, Any],
+def write(
+    folder: Path, base: Wheel, tree: trees.Tree, version: str, provenance: Provenance
 ) -> Path:
-    provenance = {**source.record(), "edited": source.edited, "key": key.whole, "module": module}
-    files = {
-        **_renumber(base, source.local_version),
-        **{path.removeprefix("python/"): tree[path] for path in tree if trees.is_python(path)},
-        wheelfile.PROVENANCE: disk.record_bytes(provenance),
+    """Put the wheel in a folder. All that is not the package's own source comes from `base`."""
+    old = trees.of_wheel(base)
+    package = contents.shipped(provenance.module, tree, old)
+    replaced = {name for name in old if trees.in_package(name)} - {*provenance.module.generated}
+    stem, old_stem = f"nvidia_cudnn_frontend-{version}", base.info.removesuffix(".dist-info")
+    copied = {
+        stem + name.removeprefix(old_stem) if name.startswith(f"{old_stem}.") else name: name
+        for name in base.hashes
+        if f"python/{name}" not in replaced
     }
+    metadata = re.sub(
+        rb"(?m)^Version:.*$", f"Version: {version}".encode(), base.metadata(), count=1
+    )
+    written = {f"{stem}.dist-info/METADATA": metadata, PROVENANCE: disk.record_bytes(provenance)}
+    names = {*copied, *written, *(name.removeprefix("python/") for name in package)}
 
-    def fill(folder: Path) -> None:
-        with cache.scratch() as scratch:
-            wheelfile.pack(files, scratch, folder)
-
-    return next(cache.put("wheels", name, fill).glob("*.whl"))
-
-
-def _renumber(base: trees.Files, version: str) -> dict[str, bytes]:
-    """The base wheel under a new version, without its Python files."""
-    metadata = wheelfile.info_name(base, "METADATA")
-    old = metadata.partition("/")[0].removesuffix(".dist-info")
-    new = f"nvidia_cudnn_frontend-{version}"
-    files = {
-        new + name.removeprefix(old) if name.startswith(f"{old}.") else name: data
-        for name, data in base.items()
-        if not trees.is_python(f"python/{name}")
-    }
-    line = f"Version: {version}".encode()
-    files[f"{new}.dist-info/METADATA"] = re.sub(rb"(?m)^Version:.*$", line, base[metadata], count=1)
-    return files
+    path = folder / "-".join([stem, *base.path.name.split("-")[-3:]])
+    with Writer(path, f"{stem}.dist-info") as wheel:
+        for name in sorted(names, key=lambda name: (name.startswith(stem), name)):
+            source = f"python/{name}"
+            if name in written:
+                wheel.add(name, written[name])
+            elif source not in package or package.hashes[source] == old.hashes.get(source):
+                wheel.copy(name, base, copied.get(name, name))
+            else:
+                wheel.add(
+                    name, package[source], executable=source in old and base.is_executable(name)
+                )
+    return path

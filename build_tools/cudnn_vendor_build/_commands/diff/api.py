@@ -4,20 +4,22 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from .scopes import FUNCTIONS, Definition, Link, Scopes, strings
 
 _DEPTH = 3
+ParameterKind = Literal["positional-only", "positional", "keyword-only", "variadic"]
 
 
 class Parameter(NamedTuple):
-    kind: str  # positional-only, positional, keyword-only or variadic
+    kind: ParameterKind
     default: str | None
 
 
 class Symbol(NamedTuple):
-    kind: str  # module, class, function, value, or opaque: compiled, or from another package
+    # "opaque" is compiled, or from another package.
+    kind: Literal["module", "class", "function", "value", "opaque"]
     parameters: dict[str, Parameter] | None = None
     home: str = ""  # where it is defined; several names can lead to one definition
 
@@ -31,6 +33,32 @@ def symbols(scopes: Scopes) -> dict[str, Symbol]:
             for name in _exports(scopes, module):
                 found.update(_describe(scopes, f"{module}.{name}", scopes.resolve(module, name)))
     return found
+
+
+def walk(scopes: Scopes, parts: list[str]) -> Iterator[Symbol | None]:
+    """The symbol at each step of a dotted name. It ends in None where one is certainly absent."""
+    found: Definition | Link = Link("cudnn", None)
+    yield Symbol("module", home="cudnn")
+    for part in parts[1:]:
+        if isinstance(found, Link):
+            module = found.module
+            if found.name is not None or module not in scopes.sources:
+                return
+            if part not in scopes.of(module) and f"{module}.{part}" not in scopes.sources:
+                yield from [None] if module not in scopes.unreadable else []
+                return
+            found = scopes.resolve(module, part)
+        else:
+            owner = (
+                scopes.evaluate(found.module, found.node.func)
+                if isinstance(found.node, ast.Call)
+                else found
+            )
+            if part not in (members := _members(scopes, owner)):
+                yield from [None] if members else []
+                return
+            found = members[part]
+        yield next(_describe(scopes, part, found))[1]
 
 
 def _exports(scopes: Scopes, module: str) -> Iterator[str]:
@@ -92,7 +120,7 @@ def _parameters(node: ast.AST) -> dict[str, Parameter] | None:
     if not isinstance(node, FUNCTIONS):
         return None
     given = node.args
-    kinds = {
+    kinds: dict[ParameterKind, list[ast.arg]] = {
         "positional-only": given.posonlyargs,
         "positional": given.args,
         "keyword-only": given.kwonlyargs,

@@ -4,20 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from cudnn_vendor import _defects, _project
 
 from ... import _settings
 from ..._settings import Settings
-from ..._source import trees
-from ..._store import wheelfile
+from ..._source import content, resolve, trees
+from ..._source.checkouts import Checkout
+from ..._store import index, published
 from ..._store.cache import Cache
+from ..._store.wheelfile import Wheel
 from ..._system import interpreter
 from ..._system.errors import SettingsError, SourceError, failing_as
-from ..._wheel import published
-from . import api
+from ..._wheel import metadata
+from ..._wheel.metadata import Metadata
+from . import api, impact, uses
 from .api import Symbol
+from .impact import Impact
 from .scopes import Scopes
 
 _UNSEEN = (
@@ -27,62 +31,96 @@ _UNSEEN = (
 )
 
 
+_UNSEEN_IN_CODE = (
+    "uses through a name that is computed, a function's argument, a container or `import *`",
+    "keywords that reach a call through a dictionary that another function made",
+)
+
+
+class Change(NamedTuple):
+    old: str
+    new: str
+
+
+class Report(NamedTuple):
+    old: str
+    new: str
+    removed: list[str]
+    changed: dict[str, list[str]]
+    added: list[str]
+    python: Change
+    licence: Change
+    requirements_removed: list[str]
+    requirements_added: list[str]
+    defects_gained: list[str]
+    defects_lost: list[str]
+    unseen: list[str]
+    uses: list[Impact] | None  # None unless some code was given
+
+
 class _Side(NamedTuple):
     version: str
     symbols: dict[str, Symbol]
-    requirements: set[str]
-    python: str
+    metadata: Metadata
     defects: list[str]
     scopes: Scopes
 
 
 @failing_as(SourceError)
-def run(settings: Settings, old_name: str, new_name: str) -> dict[str, Any]:
-    old, new = _read(settings, old_name), _read(settings, new_name)
+def run(settings: Settings, old_name: str | None, new_name: str, used_by: list[str]) -> Report:
+    """Compare two frontends; with no `old_name`, the pin and another."""
+    cache = Cache(settings)
+    found, unreadable = uses.find(used_by)
+    old, new = (_read(cache, name, listed=not used_by) for name in (old_name, new_name))
+    impacts = impact.of_uses(found, old.scopes, new.scopes) if used_by else None
     changed = {
         name: changes
         for name in old.symbols.keys() & new.symbols.keys()
         if (changes := list(_changes(old.symbols[name], new.symbols[name])))
     }
-    return {
-        "old": old.version,
-        "new": new.version,
-        "removed": _only_in(old, new),
-        "changed": {name: changed[name] for name in _shortest(changed, new.symbols)},
-        "added": _only_in(new, old),
-        "python": {"old": old.python, "new": new.python},
-        "requirements_removed": sorted(old.requirements - new.requirements),
-        "requirements_added": sorted(new.requirements - old.requirements),
-        "defects_gained": [name for name in new.defects if name not in old.defects],
-        "defects_lost": [name for name in old.defects if name not in new.defects],
-        "unseen": [
+    before, after = ({*map(_spell, side.metadata.requirements)} for side in (old, new))
+    unreadable += sorted({*old.scopes.unreadable, *new.scopes.unreadable})
+    return Report(
+        old=old.version,
+        new=new.version,
+        removed=_only_in(old, new),
+        changed={name: changed[name] for name in _shortest(changed, new.symbols)},
+        added=_only_in(new, old),
+        python=Change(old.metadata.python, new.metadata.python),
+        licence=Change(old.metadata.licence, new.metadata.licence),
+        requirements_removed=sorted(before - after),
+        requirements_added=sorted(after - before),
+        defects_gained=[name for name in new.defects if name not in old.defects],
+        defects_lost=[name for name in old.defects if name not in new.defects],
+        unseen=[
             *_UNSEEN,
-            *(
-                f"{name}, which does not parse"
-                for name in {*old.scopes.unreadable, *new.scopes.unreadable}
-            ),
+            *(_UNSEEN_IN_CODE if used_by else ()),
+            *(f"{name}, which does not parse" for name in unreadable),
         ],
-    }
+        uses=impacts,
+    )
 
 
-def _read(settings: Settings, name: str) -> _Side:
-    path, provenance = Path(name), None
-    if _project.is_checkout(name):
-        files = trees.read(path)
-        text = files["pyproject.toml"].decode("utf-8", "replace")
-        project = _project.parse_toml(text, f"{name}/pyproject.toml").get("project", {})
-        lines, python = list(project.get("dependencies", [])), project.get("requires-python", "")
-        for extra, more in project.get("optional-dependencies", {}).items():
-            lines += [f'{line}{" and" if ";" in line else ";"} extra == "{extra}"' for line in more]
+def _read(cache: Cache, name: str | None, *, listed: bool) -> _Side:
+    """Without `listed`, its names are not gathered: that parses hundreds of files."""
+    built, patches = None, None
+    if name is None:
+        source = resolve.resolve(cache.settings, describe=True)
+        tree, patches = content.shipped(cache, source), source.patch_records
+        described = metadata.of_source(cache, source, interpreter.inspect())
+    elif _project.is_checkout(name):
+        tree = Checkout(Path(name).absolute(), cache).tree
+        described = metadata.of_tree(tree)
     else:
-        wheel = path if path.is_file() else _download(settings, name)
-        files = trees.from_wheel(wheelfile.read(wheel, r"\.py$|_version\.h$"))
-        lines = wheelfile.metadata(wheel, "Requires-Dist")
-        python = "".join(wheelfile.metadata(wheel, "Requires-Python"))
-        provenance = wheelfile.provenance(wheel)
-    version, scopes = trees.version(files, name), Scopes(files)
-    defects = [defect["id"] for defect in _defects.affecting(version, provenance)]
-    return _Side(version, api.symbols(scopes), set(map(_spell, lines)), python, defects, scopes)
+        wheel = Wheel(Path(name)) if Path(name).is_file() else _download(cache, name)
+        tree, described, built = (
+            trees.of_wheel(wheel),
+            metadata.parse(wheel.metadata()),
+            wheel.provenance(),
+        )
+    version, scopes = trees.version(tree, name or "the pin"), Scopes(tree)
+    defects = _defects.affecting(version, patches) if patches else _defects.of_build(version, built)
+    return _Side(version, api.symbols(scopes) if listed else {}, described, list(defects), scopes)
 
 
 def _spell(line: str) -> str:
@@ -94,15 +132,15 @@ def _spell(line: str) -> str:
         return line
 
 
-def _download(settings: Settings, name: str) -> Path:
+def _download(cache: Cache, name: str) -> Wheel:
     try:
-        version = _settings.version(name)
+        version = _settings.version(index.latest(cache) if name == "latest" else name)
     except ValueError:
         raise SettingsError(
             f"{name} is not a version, a wheel or a checkout of the frontend",
             "Give a version such as 1.23.0, or check the path.",
         ) from None
-    return published.download(Cache(settings), interpreter.inspect(), version, settings.offline)
+    return published.get(cache, interpreter.inspect(), version)
 
 
 def _shortest(names: Iterable[str], symbols: dict[str, Symbol]) -> list[str]:

@@ -34,12 +34,15 @@ def strings(node: object) -> list[str]:
 class Scopes:
     def __init__(self, files: trees.Files) -> None:
         names = {
-            path.removeprefix("python/").removesuffix(".py").replace("/", "."): data
-            for path, data in files.items()
+            path.removeprefix("python/").removesuffix(".py").replace("/", "."): files[path]
+            for path in files
             if trees.is_python(path)
         }
         self.sources = {name.removesuffix(".__init__"): data for name, data in names.items()}
         self.packages = {name for name in self.sources if f"{name}.__init__" in names}
+        for name in list(self.sources):  # a folder needs no __init__.py to be a package
+            while "." in name:
+                self.sources.setdefault(name := name.rpartition(".")[0], b"")
         self.unreadable: list[str] = []
         self._scopes: dict[str, Scope] = {}
         self._locals: dict[str, Scope] = {}  # of each module's __getattr__

@@ -20,6 +20,18 @@ def report(**facts: Any) -> None:
     print("\ncudnn-vendor:" + json.dumps(facts), flush=True)
 
 
+def runtimes() -> list[str]:
+    """The paths of the CUDA runtimes that the frontend would get by asking for each name."""
+    import _ctypes
+
+    paths = []
+    for name in sys.modules["cudnn_vendor._backend"].visible_runtimes():
+        library = _ctypes.dlopen(name, os.RTLD_LAZY)
+        paths += sys.modules["cudnn_vendor._native"].mapped(name)[:1]
+        _ctypes.dlclose(library)
+    return paths
+
+
 def main(shim_folder: str, root: str, gpu: str) -> None:
     import faulthandler
 
@@ -29,8 +41,7 @@ def main(shim_folder: str, root: str, gpu: str) -> None:
     sys.path[0] = os.getcwd()  # as for `python -c`, so that a stray file here is noticed
     frontend = load_shim(shim_folder).Frontend(root)
     report(info=frontend.info())
-    backend = sys.modules["cudnn_vendor._backend"]
-    report(runtimes=backend.visible_runtimes(), wheel_runtime=backend.wheel_runtime())
+    report(runtimes=runtimes(), wheel_runtime=sys.modules["cudnn_vendor._backend"].wheel_runtime())
     for name, trial in graphs.TRIALS.items() if gpu else ():
         try:
             report(**{name: {"error": trial(frontend)}})

@@ -4,27 +4,26 @@ from __future__ import annotations
 
 import json
 import os
-import re
 import sys
 import sysconfig
 from typing import Any
 
 
-def _libstdcxx() -> int | None:
-    """The newest GLIBCXX_3.4.N of the library that this Python loads, which conda replaces."""
+def _libstdcxx() -> str | None:
+    """The C++ library that this Python loads, which conda replaces."""
     try:
         import _ctypes
 
         _ctypes.dlopen("libstdc++.so.6", os.RTLD_LAZY)
         with open("/proc/self/maps", "rb") as maps:
-            path = next(line.split(None, 5)[5].strip() for line in maps if b"/libstdc++" in line)
-        with open(path, "rb") as library:
-            return max(map(int, re.findall(rb"GLIBCXX_3\.4\.(\d+)", library.read())))
-    except (ImportError, OSError, StopIteration, ValueError):
+            line = next(line for line in maps if b"/libstdc++" in line)
+        return os.fsdecode(line.split(None, 5)[5].strip())
+    except (ImportError, OSError, StopIteration):
         return None
 
 
 def facts() -> dict[str, Any]:
+    """The fields of an `Interpreter`, as JSON output."""
     paths = sysconfig.get_paths()
     # The first entry is the script's or the working folder, unless Python was told to omit it.
     safe = sys.flags.isolated or getattr(sys.flags, "safe_path", False)

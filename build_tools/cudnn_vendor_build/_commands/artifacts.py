@@ -1,0 +1,140 @@
+"""Check a framework's own wheels and sdists against a frontend."""
+
+from __future__ import annotations
+
+import tarfile
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from packaging.requirements import Requirement
+
+from cudnn_vendor import _identity, _records
+from cudnn_vendor._identity import Identity
+from cudnn_vendor._project import DISTRIBUTION
+from cudnn_vendor._records import BuildRecord, Lock, UnreadableError
+
+from .._settings import Settings
+from .._source.pinned import Source
+from .._store import wheelfile
+from .._system.errors import SettingsError
+from .._system.interpreter import canonical
+from .._wheel import metadata
+from . import wheelhouse
+from .results import Finding, note, ok, problem
+
+_REBUILD = 'Build it again from this pin, with delivery = "depend".'
+
+
+class Artifact(NamedTuple):
+    path: Path
+    requirements: list[Requirement]
+    records: dict[str, BuildRecord | Lock]  # by their path inside
+    packages: set[str]  # the names of the folders that hold an __init__.py
+
+    @property
+    def is_wheel(self) -> bool:
+        return self.path.suffix == ".whl"
+
+
+def read(path: Path) -> Artifact:
+    """Read a wheel, checking every file against its RECORD, or an sdist."""
+    if path.name.endswith(wheelhouse.SDIST):
+        names, files = _read_sdist(path)
+        data = next((data for name, data in files.items() if name.endswith("PKG-INFO")), b"")
+    else:
+        wheel = wheelfile.Wheel(wheelhouse.describe(path).path)
+        wheel.verify()
+        names, data = list(wheel.members), wheel.metadata()
+        files = {n: wheel.read(n) for n in names if n.endswith(f"/{_records.BUILD_RECORD}")}
+    records: dict[str, BuildRecord | Lock] = {
+        name: _records.parse(Lock, text, name)
+        if name.endswith(".lock")
+        else _records.parse(BuildRecord, text, name)
+        for name, text in files.items()
+        if not name.endswith("PKG-INFO")
+    }
+    packages = {Path(name).parent.name for name in names if name.endswith("/__init__.py")}
+    return Artifact(
+        path, list(map(Requirement, metadata.parse(data).requirements)), records, packages
+    )
+
+
+def _read_sdist(path: Path) -> tuple[list[str], dict[str, bytes]]:
+    files, size = {}, 0
+    try:
+        with tarfile.open(path, "r:gz") as archive:
+            for member in archive:
+                if (size := size + member.size + tarfile.BLOCKSIZE) > wheelfile.SIZE_LIMIT:
+                    raise ValueError(
+                        f"it unpacks to more than the limit of {wheelfile.SIZE_LIMIT >> 30} GiB"
+                    )
+                if member.isfile() and member.name.partition("/")[2] in ("PKG-INFO", _records.LOCK):
+                    file = archive.extractfile(member)
+                    files[member.name] = file.read(_records.TEXT_LIMIT) if file else b""
+            names = archive.getnames()
+        if not any(name.endswith("PKG-INFO") for name in files):
+            raise ValueError("it has no PKG-INFO")
+    except (tarfile.TarError, zlib.error, EOFError, OSError, ValueError) as error:
+        raise UnreadableError(f"{path} is not a usable sdist: {error}") from error
+    return names, files
+
+
+def missing_requirements(artifact: Artifact, present: set[str]) -> Iterator[Finding]:
+    """A wheel's requirements that are not in the wheelhouse."""
+    needs = (r for r in artifact.requirements if not r.marker or r.marker.evaluate({"extra": ""}))
+    if artifact.is_wheel and (absent := sorted({canonical(need.name) for need in needs} - present)):
+        yield note(
+            "requirements",
+            f"{artifact.path.name} needs {', '.join(absent)}, which the wheelhouse lacks",
+            "Add them with --add. Otherwise users must install them first, and pass --no-deps.",
+        )
+
+
+def against(
+    settings: Settings, artifact: Artifact, version: str, frontend: Identity
+) -> Iterator[Finding]:
+    """The artifact's requirement and its records, against a frontend with this whole version."""
+    topic = artifact.path.name
+    pins = [
+        need.specifier for need in artifact.requirements if canonical(need.name) == DISTRIBUTION
+    ]
+    if artifact.is_wheel and artifact.records and not pins:
+        yield problem(topic, "its metadata does not pin the frontend", _REBUILD)
+    if artifact.is_wheel and not artifact.records:
+        text = f"it holds no {_records.BUILD_RECORD}, so nothing checks the frontend at run time"
+        if artifact.packages & {folder.name for folder in settings.record_in}:
+            yield problem(topic, text, "Have your build backend ship that file as package data.")
+        elif pins:
+            yield note(topic, text, "If it is yours, use `record-in` or the setuptools hooks.")
+    for name, record in artifact.records.items():
+        found = _identity.compare(frontend, _identity.of_pin(record), record.accept)
+        if found.result == "accepted":
+            yield note(topic, f"{name} records {record.version}, and accepts {version}")
+        elif found.result != "same":
+            yield problem(
+                topic, f"{name} records another frontend: this one {found.reason}", _REBUILD
+            )
+    for pin in pins:
+        text = f"it requires {DISTRIBUTION}{pin}, beside {version}"
+        yield (
+            ok(topic, text)
+            if pin.contains(version, prereleases=True)
+            else problem(topic, text, _REBUILD)
+        )
+
+
+def against_pin(settings: Settings, source: Source | None, artifact: Artifact) -> list[Finding]:
+    """A lone wheel or sdist of the framework, against the project's pin."""
+    if source is None:
+        raise SettingsError(
+            f"{artifact.path} is not the frontend, and no project was found to compare it with",
+            "Give the project's folder as --root.",
+        )
+    findings = list(against(settings, artifact, source.wanted_version, source.identity()))
+    if not findings and not artifact.records:
+        return [
+            problem(artifact.path.name, "it neither requires nor records the frontend", _REBUILD)
+        ]
+    return findings or [ok(artifact.path.name, "it records the pin")]

@@ -1,0 +1,69 @@
+"""What an upgrade does to each place that uses the frontend."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from . import api
+from .api import Parameter, Symbol
+from .scopes import Scopes
+from .uses import Call, Use
+
+
+class Impact(NamedTuple):
+    file: str
+    line: int
+    name: str
+    change: str
+    breaks: bool
+
+
+def of_uses(uses: list[Use], old: Scopes, new: Scopes) -> list[Impact]:
+    found: dict[Impact, None] = {}
+    for use in uses:
+        parts = use.name.split(".")
+        before, after = (list(api.walk(side, parts)) for side in (old, new))
+        if after[-1] is None and len(before) >= len(after) and before[len(after) - 1]:
+            gone = ".".join(parts[: len(after)])
+            found[Impact(use.file, use.line, gone, "removed", not use.asked)] = None
+        elif use.call and len(before) == len(after) == len(parts) and before[-1] and after[-1]:
+            lines = dict(use.keyword_lines)
+            for parameter, change, breaks in _of_call(use.call, before[-1], after[-1]):
+                line = lines.get(parameter, use.line)
+                found[Impact(use.file, line, use.name, change, breaks and not use.asked)] = None
+    return sorted(found)
+
+
+def _positional(parameters: dict[str, Parameter]) -> list[str]:
+    return [name for name, each in parameters.items() if each.kind.startswith("positional")]
+
+
+def _of_call(call: Call, old: Symbol, new: Symbol) -> Iterator[tuple[str, str, bool]]:
+    """Each parameter whose change this call meets, the change, and whether it breaks the call."""
+    if old.parameters is None or new.parameters is None:
+        return
+    was_at, is_at = (
+        _positional(side)[: call.positional] for side in (old.parameters, new.parameters)
+    )
+    for at, name in enumerate(was_at):
+        if name != (now := is_at[at] if at < len(is_at) else None):
+            renamed = name not in new.parameters and now is not None and now not in old.parameters
+            unsure = renamed or (now is None and "*args" in new.parameters)
+            yield name, f"argument {at + 1} was {name}, and is {now or 'not named'}", not unsure
+            if not renamed:
+                break
+    for name in sorted(call.keywords & old.parameters.keys()):
+        if name not in new.parameters:
+            loose = "**kwargs" in new.parameters
+            yield name, f"lost {name}" + ", which **kwargs may still take" * loose, not loose
+        elif new.parameters[name].kind == "positional-only":
+            yield name, f"{name} became positional-only", True
+    for name, now_is in new.parameters.items():
+        was = old.parameters.get(name)
+        if name in call.keywords or name in is_at or name in was_at or now_is.kind == "variadic":
+            continue
+        if now_is.default is None and (was is None or was.default is not None):
+            yield name, f"now requires {name}", call.complete
+        elif was and was.default not in (None, now_is.default):
+            yield name, f"default of {name}: {was.default} -> {now_is.default}", False

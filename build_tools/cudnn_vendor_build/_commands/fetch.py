@@ -1,0 +1,37 @@
+"""Fill the cache with everything that `install --offline` will need, on any machine like this."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from .._compile import assemble, buildenv, cudnn, headers
+from .._install import requirements
+from .._settings import Settings
+from .._source import content, resolve
+from .._store import pip
+from .._store.cache import Cache
+from .._system.interpreter import Interpreter
+from .._wheel import metadata, obtain
+
+
+def run(settings: Settings, python: Interpreter, *, no_deps: bool) -> Path:
+    """Return the cache's folder. What is installed here is fetched too: the other may lack it."""
+    cache, source = Cache(settings), resolve.resolve(settings)
+    compiled = obtain.is_compiled(settings, source)
+    if not compiled or source.kind == "version":
+        content.published(cache, source, python)
+    if compiled or source.kind == "revision":
+        tree = content.patched(cache, source, python, whole=True)
+    if compiled:
+        problems = assemble.Problems()
+        needs = assemble.header_needs(
+            cache, python, source.version, cudnn.newest_tested(tree), problems
+        )
+        problems.raise_any()
+        for need in (*needs, headers.of_dlpack(python)):
+            headers.provide(need._replace(folder=None), cache, python)
+        pip.wheelhouse(cache, python, buildenv.lines(buildenv.declared(tree, python)))
+    lines = () if no_deps else metadata.of_source(cache, source, python).requirements
+    if needed := list(map(str, requirements.applicable(lines, python))):
+        pip.wheelhouse(cache, python, needed)
+    return cache.root.parent

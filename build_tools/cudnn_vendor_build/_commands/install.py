@@ -1,0 +1,89 @@
+"""`install`, with what depends on the project: its edit folders, and its use of uv."""
+
+from __future__ import annotations
+
+import shlex
+import time
+from pathlib import Path
+
+from cudnn_vendor._project import COMMAND, PRIVATE
+from cudnn_vendor._records import Editable
+
+from .._install import ensure
+from .._install.ensure import Options, Outcome
+from .._settings import Settings
+from .._source import resolve, trees
+from .._source.pinned import Source
+from .._store.cache import Cache
+from .._system import report
+from .._system.errors import SettingsError
+from .._system.interpreter import Interpreter
+
+
+def run(
+    settings: Settings, python: Interpreter, options: Options, *, init: bool, editable: bool
+) -> Outcome:
+    started = time.time_ns()  # before any file is read, so that an edit during the build counts
+    source = resolve.resolve(settings, init=init)
+    if editable:
+        from .._install import editable as in_place
+
+        cache = Cache(settings)
+        source, folder = _folder_to_run(cache, source)
+        outcome = in_place.run(
+            cache, source, python, options, Editable(folder=str(folder), built_ns=started)
+        )
+    else:
+        outcome = ensure.run(settings, source, python, options)
+    if (outcome.changed or editable) and not options.private and python.is_from_uv():
+        _warn_of_uv(settings.root, outcome, editable)
+    return outcome
+
+
+def _folder_to_run(cache: Cache, source: Source) -> tuple[Source, Path]:
+    """The edit folder of the last patch if that is open, and otherwise the checkout."""
+    from .._host import editfolders
+    from . import patch
+    from .refresh import name_of
+
+    listed = list(map(name_of, cache.settings.patches))
+    folders = editfolders.all_open(cache)
+    # A patch that has not been saved yet will be the last. One with no edits gives way.
+    new = [each for each in folders if each.name not in listed]
+    last = [each for each in folders if each.name in listed[-1:]]
+    if len(edited := [each for each in new if each.unsaved()]) > 1:
+        names = " and ".join(each.name for each in edited)
+        raise SettingsError(
+            f"the new patches {names} are all open",
+            f"Save all but one, or delete their folders in {PRIVATE}.",
+        )
+    newest = sorted(last + new, key=lambda each: each.twin.stat().st_mtime_ns)
+    if folder := next(iter(edited or newest[-1:]), None):
+        return patch.with_unsaved_edits(cache, source, folder), folder.path
+    if source.checkout and not any(
+        trees.in_package(n) for each in source.patches for n in each.files()
+    ):
+        return source, source.checkout.folder
+    cause = (
+        "a patch changes python/cudnn/, so the checkout's files are not the pin's"
+        if source.checkout
+        else "the project has no checkout"
+    )
+    name = shlex.quote(listed[-1]) if listed else "NAME"
+    raise SettingsError(
+        f"--editable has no folder to run: {cause}", f"Run `{COMMAND} patch edit {name}` first."
+    )
+
+
+def _warn_of_uv(root: Path, outcome: Outcome, editable: bool) -> None:
+    from .._host import uvproject
+
+    if not uvproject.uses_uv(root):
+        return
+    if editable:
+        report.warn("`uv run` and `uv sync` would undo this install. Use `uv run --no-sync`.")
+    elif outcome.installed.provenance and not uvproject.path(root).exists():
+        report.warn(
+            "`uv run` and `uv sync` will replace this build with what uv's lock names. "
+            f"Run `{COMMAND} init --uv`, and uv builds the pin itself."
+        )

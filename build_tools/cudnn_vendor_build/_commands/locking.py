@@ -1,0 +1,98 @@
+"""Write the lock, and all else in the project that must follow the pin."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from cudnn_vendor import _records
+from cudnn_vendor._records import Lock
+
+from .._host import declarations, uvproject
+from .._host.declarations import Wanted
+from .._host.transaction import Transaction
+from .._settings import Settings
+from .._source import content, lockfile, pinned, revisions
+from .._source.pinned import Source
+from .._store.cache import Cache
+from .._system import disk, report
+from .._system.errors import SettingsError, ToolchainError
+
+
+def wanted_by(lock: Lock | None, settings: Settings) -> Wanted | None:
+    """What the project's own declarations said when that lock was written."""
+    if lock is None:
+        return Wanted(settings.version, None) if settings.version else None
+    local = pinned.local_version(lock.version, lock.source, lock.patches)
+    return Wanted(lock.version if lock.release and not lock.patches else local, lock.accept)
+
+
+def write(
+    settings: Settings,
+    source: Source,
+    before: Wanted | None,
+    changes: Transaction,
+    *,
+    rehash: bool = True,
+) -> Lock:
+    """Without `rehash`, hashes of published wheels that the lock has are not asked for again."""
+    cache, lock = Cache(settings), source.to_lock()
+    if lock.release and (rehash or not lock.wheels):
+        lock = _with_hashes(cache, source, lock)
+    lock = _try_patches(cache, source._replace(lock=lock), lock)
+
+    if before:
+        changes.write(
+            declarations.rewritten(settings, before, Wanted(source.wanted_version, source.accept))
+        )
+    changes.write(records(settings, source))
+    changes.write(uvproject.updated(settings))
+    changes.write({lockfile.path(settings.root): disk.record_bytes(lock)})
+    if lockfile.path(settings.root) in changes.written and (settings.root / "uv.lock").exists():
+        os.utime(settings.root / "pyproject.toml")  # or uv keeps the hooks' old requirement
+    return lock
+
+
+def records(settings: Settings, source: Source) -> dict[Path, bytes]:
+    """The build records that `record-in` asks for."""
+    for folder in settings.record_in:
+        if not folder.is_dir():
+            raise SettingsError(
+                f"the `record-in` folder {folder} does not exist", "Correct its name."
+            )
+    record = source.build_record().replace(commit=source.to_lock().commit)
+    return {
+        folder / _records.BUILD_RECORD: disk.record_bytes(record) for folder in settings.record_in
+    }
+
+
+def _with_hashes(cache: Cache, source: Source, lock: Lock) -> Lock:
+    try:
+        if cache.settings.offline:
+            raise ToolchainError("--offline was given")
+        from .._store import index
+
+        return lock.replace(wheels=index.hashes(cache, lock.version))
+    except ToolchainError as error:
+        if source.kind == "version" and not (cache.settings.offline or lock.wheels):
+            raise
+        if not lock.wheels:
+            report.warn(f"the lock has no hashes of published wheels: {error.cause}")
+        return lock
+
+
+def _try_patches(cache: Cache, source: Source, lock: Lock) -> Lock:
+    """A release that must be compiled also gets its source into the lock, if that can be had."""
+    if source.kind == "version" and source.why_not_published_module():
+        try:
+            commit, fetched, _ = content.release(cache, source)
+        except (ToolchainError, revisions.UnknownRevisionError) as error:
+            report.warn(
+                f"a build will need the release's source, and {error.cause}\n{error.remedy}"
+            )
+            content.shipped(cache, source)
+            return lock
+        lock = lock.replace(release_commit=commit, release_source=fetched.digest)
+    if source.patches:
+        content.patched(cache, source._replace(lock=lock))
+    return lock

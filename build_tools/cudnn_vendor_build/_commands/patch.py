@@ -1,0 +1,215 @@
+"""`patch edit`, `patch save` and `patch add`."""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+import textwrap
+from pathlib import Path
+from typing import NamedTuple
+
+from cudnn_vendor import _records
+from cudnn_vendor._project import COMMAND
+
+from .. import _settings
+from .._host import transaction
+from .._host.editfolders import EditFolder
+from .._host.pyproject import Pyproject
+from .._host.transaction import Transaction
+from .._settings import Settings
+from .._source import content, git, lockfile, merging, patching, resolve, revisions, trees
+from .._source.patching import Patch
+from .._source.pinned import Source
+from .._source.trees import Tree
+from .._store.cache import Cache
+from .._system import report
+from .._system.errors import SettingsError, SourceError
+from . import locking
+from .refresh import Rebase, name_of
+
+
+class Place(NamedTuple):
+    """A patch's place in the queue. A new patch goes last."""
+
+    entry: str
+    patch: Patch | None
+    before: Tree
+    after: Tree
+    later: list[tuple[str, Patch]]
+
+
+def _open(settings: Settings) -> tuple[Cache, Source]:
+    if settings.accept:
+        raise _settings.accept_beside_patches()
+    return Cache(settings), resolve.resolve(settings)
+
+
+def _checked(name: str) -> str:
+    """A patch may also be named by its file."""
+    name = name_of(name) if name.endswith((".patch", ".diff")) else name
+    if not re.fullmatch(r"\w[\w .+-]{0,99}", name):
+        raise SettingsError(
+            f"{name!r} cannot name a patch", "Use letters, digits, `-`, `_` and `.`."
+        )
+    return name
+
+
+def _place(cache: Cache, source: Source, name: str, *, whole: bool = False) -> Place:
+    queue = list(zip(cache.settings.patches, source.patches, strict=True))
+    found = [at for at, (entry, _) in enumerate(queue) if name_of(entry) == name]
+    if len(found) > 1:
+        raise SettingsError(f"{len(found)} patches are named {name}", "Rename one of their files.")
+    at = found[0] if found else len(queue)
+    before = patching.apply(content.pristine(cache, source, whole=whole), source.patches[:at])
+    if not found:
+        return Place(f"patches/{name}.patch", None, before, before, [])
+    return Place(*queue[at], before, patching.apply(before, (queue[at][1],)), queue[at + 1 :])
+
+
+def edit(settings: Settings, name: str) -> Path:
+    """Open a patch's edit folder, and return it."""
+    cache, source = _open(settings)
+    folder = EditFolder(cache, _checked(name))
+    with transaction.transaction(cache):
+        if unsaved := folder.unsaved():
+            report.note(f"Keeping the unsaved edits, such as {unsaved[0]}")
+        else:
+            folder.update(_place(cache, source, folder.name).after)
+    save = f"{COMMAND} patch save {shlex.quote(folder.name)}"
+    report.note(f"Edit the files in this folder, and then run `{save}`:")
+    return folder.path
+
+
+def _edited(cache: Cache, source: Source, folder: EditFolder, rebase: Rebase) -> tuple[Place, Tree]:
+    """The patch's place, and its tree with the folder's unsaved edits merged in."""
+    saved, now = folder.read()
+    whole = not all(map(trees.in_wheel, saved.differing(now)))
+    place = _place(cache, source, folder.name, whole=whole)
+    return place, rebase.merge(folder.name, saved, now, place.after)
+
+
+def save(settings: Settings, name: str) -> Path:
+    """Turn an edit folder's changes into its patch, and return that file."""
+    cache, source = _open(settings)
+    folder = EditFolder(cache, _checked(name))
+    if not (folder.path.exists() and folder.twin.exists()):
+        raise SettingsError(
+            f"{folder.path} is not open",
+            f"Run `{COMMAND} patch edit {shlex.quote(folder.name)}` first.",
+        )
+    rebase = Rebase(cache, ["patch", "save", folder.name])
+    with transaction.transaction(cache) as changes:
+        place, after = _edited(cache, source, folder, rebase)
+        rebase.set(place.entry, place.patch, place.before, after)
+        if place.patch is None and rebase.dropped:
+            raise SourceError(
+                f"{folder.path} has no edits to a file that is built", "Edit one first."
+            )
+        _refuse_overwrite(settings, place, rebase)
+        rebase.queue(place.later, place.after, after)
+        _write(settings, rebase, changes)
+    rebase.finish(folder.name)
+    return settings.root / place.entry
+
+
+def _refuse_overwrite(settings: Settings, place: Place, rebase: Rebase) -> None:
+    path = settings.root / place.entry
+    if (
+        not place.patch
+        and path.exists()
+        and _records.read_patch(path)[0] != rebase.rewritten[place.entry]
+    ):
+        raise SettingsError(f"{path} exists, and is not in `patches`", "List it, or move it away.")
+
+
+def _write(settings: Settings, rebase: Rebase, changes: Transaction) -> None:
+    old, host = lockfile.read(settings.root), Pyproject(settings.root / "pyproject.toml")
+    before = locking.wanted_by(old, settings)
+    settings = rebase.apply(settings, host, changes)
+    changes.write(host.changes())
+    locking.write(settings, resolve.read(settings, old), before, changes, rehash=False)
+
+
+def add(settings: Settings, origin: str, name: str | None) -> Path:
+    """Put a patch file, or an upstream commit, at the end of the queue, and return its file."""
+    cache, source = _open(settings)
+    rebase = Rebase(cache, ["patch", "add", origin, *(["--name", name] if name else [])])
+    parent = None
+    if os.path.isfile(origin):
+        data, default = _records.read_patch(origin)[0], name_of(origin)
+    else:
+        data, default, parent = _upstream(cache, source, origin)
+    name = _checked(name or default)
+    patch = patching.parse(origin, data, patching.checkout_path(settings))
+    with transaction.transaction(cache) as changes:
+        place = _place(cache, source, name, whole=not all(map(trees.in_wheel, patch.files())))
+        if place.patch:
+            raise SettingsError(
+                f"{place.entry} is already listed", "Give the new patch another --name."
+            )
+        if parent is None:
+            patching.apply(place.before, (patch,))
+        else:
+            rebase.queue([(place.entry, patch)], parent, place.before)
+        if rebase.dropped:
+            raise SourceError(f"the pinned source already has {origin}", "There is nothing to add.")
+        rebase.rewritten.setdefault(place.entry, data)
+        _refuse_overwrite(settings, place, rebase)
+        _write(settings, rebase, changes)
+    rebase.finish(name)
+    return settings.root / place.entry
+
+
+def _upstream(cache: Cache, source: Source, revision: str) -> tuple[bytes, str, Tree]:
+    """A commit as a patch, a name for it, and the files that it was made against."""
+    try:
+        revision = _settings.revision(revision)
+    except ValueError:
+        raise SettingsError(
+            f"{revision} is neither a file nor a commit", "Check its spelling."
+        ) from None
+    if source.checkout and source.commit:
+        if commit := git.find_commit(source.checkout.folder, revision):
+            return _of_commit(source.checkout.folder, commit, cache.settings.offline)
+        url = git.answer(
+            source.checkout.folder, "remote", "get-url", git.remote(source.checkout.folder)
+        )
+        if url and cache.settings.repository == _settings.UPSTREAM:
+            cache = Cache(cache.settings._replace(repository=url))
+    with revisions.repository_with(cache, revision, depth=2) as (repository, commit):
+        return _of_commit(repository, commit, cache.settings.offline)
+
+
+def _of_commit(repository: Path, commit: str, offline: bool) -> tuple[bytes, str, Tree]:
+    if not (parent := git.find_commit(repository, f"{commit}^")):
+        raise SourceError(
+            f"commit {commit:.12} has no parent here", "Fetch its history, or save it as a file."
+        )
+    slug, _, message = (
+        git.answer(repository, "log", "-1", "--no-show-signature", "--format=%f%n%B", commit) or ""
+    ).partition("\n")
+    diff = git.run(
+        repository, "diff-tree", "--patch", "--find-renames", parent, commit, offline=offline
+    )
+    # Indented, so that nothing in the message can be read as part of the diff.
+    text = textwrap.indent(
+        message, "  ", lambda line: line.startswith(("diff ", "---", "+++", "@@", "Index: "))
+    )
+    description = os.fsencode(f"{text}\n\nUpstream-Commit: {commit}\n\n")
+    return (
+        _records.clean(description + diff.data),
+        slug[:60].lower().strip("-.") or commit[:12],
+        git.files_at(repository, parent, offline),
+    )
+
+
+def with_unsaved_edits(cache: Cache, source: Source, folder: EditFolder) -> Source:
+    """The pin as it would be after `patch save` of its last patch."""
+    place, after = _edited(cache, source, folder, Rebase(cache, ["patch", "save", folder.name]))
+    if after.differing(place.after):
+        data = merging.diff(cache, place.after, after)
+        source = source._replace(
+            patches=(*source.patches, patching.parse(f"{folder.name} (unsaved)", data))
+        )
+    return source._replace(lock=source.lock and source.lock.replace(patches=source.patch_records))

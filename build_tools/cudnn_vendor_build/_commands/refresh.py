@@ -1,0 +1,130 @@
+"""Rebase patches onto other files, by three-way merge."""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from cudnn_vendor import _project
+from cudnn_vendor._project import COMMAND, PRIVATE
+
+from .._host import editfolders
+from .._host.pyproject import SETTINGS, Pyproject
+from .._host.transaction import Transaction
+from .._settings import Settings
+from .._source import content, merging, patching, trees
+from .._source.checkouts import Checkout
+from .._source.patching import Patch
+from .._source.pinned import Source
+from .._source.trees import Tree
+from .._store.cache import Cache
+from .._system import disk, process, report
+from .._system.errors import SettingsError, SourceError
+
+
+def name_of(entry: str) -> str:
+    """What commands call a patch: its file's name, without the folder or the extension."""
+    return Path(entry).stem
+
+
+class Rebase:
+    """Rebases a queue one patch at a time, and collects what must be written."""
+
+    def __init__(self, cache: Cache, command: list[str]) -> None:
+        self.cache, self.command = cache, command
+        self.rewritten: dict[str, bytes] = {}  # by the entry in `patches`
+        self.dropped: list[str] = []
+        self.trees: dict[str, Tree] = {}  # what each patch's edit folder should hold
+        self._resolved: list[Path] = []
+        if os.environ.get(name := _project.variable("patches")):
+            raise SettingsError(f"{name} would override the `patches` setting", f"Unset {name}.")
+
+    def queue(self, patches: list[tuple[str, Patch]], old: Tree, new: Tree) -> None:
+        """Move patches that apply to `old` onto `new`."""
+        for entry, patch in patches:
+            after = patching.apply(old, (patch,))
+            merged = self.merge(name_of(entry), old, after, new, _applied(new, patch))
+            self.set(entry, patch, new, merged)
+            old, new = after, merged
+
+    def set(self, entry: str, patch: Patch | None, before: Tree, after: Tree) -> None:
+        """Have a patch lead from one tree to the other. If it already does, it keeps its bytes."""
+        self.trees[name_of(entry)] = after
+        applied = patch and _applied(before, patch)
+        if not before.differing(after):
+            self.dropped.append(entry)
+        elif applied is None or applied.differing(after):
+            data = (patch.description if patch else b"") + merging.diff(self.cache, before, after)
+            applied = _applied(before, patching.parse(entry, data))
+            if applied is None or applied.differing(after):
+                raise SourceError(
+                    f"a patch cannot hold the changes of {entry}", "Check their line ends."
+                )
+            self.rewritten[entry] = data
+
+    def merge(
+        self, name: str, base: Tree, ours: Tree, theirs: Tree, applied: Tree | None = None
+    ) -> Tree:
+        """A conflict waits in a folder, named by its inputs, until the same command runs again."""
+        merged, conflicts = merging.merge(self.cache, base, ours, theirs, (name, "the new source"))
+        if not conflicts:
+            return merged
+        if applied is not None:
+            return applied
+        stamp = disk.digest_of([trees.digest(tree.hashes) for tree in (ours, theirs)])[:8]
+        folder = self.cache.settings.root / PRIVATE / "conflict" / f"{name}-{stamp}"
+        if not folder.exists():
+            editfolders.write(self.cache, folder, merged)
+        resolved = Checkout(folder, self.cache).tree
+        if left := [n for n in conflicts if n in resolved and merging.CONFLICT_MARK in resolved[n]]:
+            raise SourceError(
+                f"the patch {name} conflicts in {', '.join(left)}. The conflict waits in {folder}",
+                f"Resolve the markers there, and run `{COMMAND} {process.pasteable(self.command)}` "
+                "again. Until then the project stays as it was.",
+            )
+        self._resolved.append(folder)
+        return theirs.changed({name: resolved.get(name) for name in theirs.differing(resolved)})
+
+    def apply(self, settings: Settings, host: Pyproject, changes: Transaction) -> Settings:
+        """Write the patches, and edit the list in `host`. Returns the settings with that list."""
+        root = str(settings.root)
+        changes.write(
+            {Path(_project.resolve(root, entry)): data for entry, data in self.rewritten.items()}
+        )
+        for entry in (entry for entry in self.rewritten if entry not in settings.patches):
+            host.append(SETTINGS, "patches", entry)
+        for entry in (entry for entry in self.dropped if entry in settings.patches):
+            host.remove(SETTINGS, "patches", entry)
+        entries = dict.fromkeys([*settings.patches, *self.rewritten])
+        return settings._replace(patches=tuple(e for e in entries if e not in self.dropped))
+
+    def finish(self, saved: str | None = None) -> None:
+        """Say what was done, and update the edit folders."""
+        for entry in (entry for entry in self.rewritten if name_of(entry) != saved):
+            report.note(f"Refreshed {entry}")
+        for entry in self.dropped:
+            why = "it changes nothing" if name_of(entry) == saved else "the source has its changes"
+            report.warn(f"{entry} is no longer listed, since {why}. You can delete the file.")
+        for folder in editfolders.all_open(self.cache):
+            if folder.name in self.trees and (folder.name == saved or not folder.unsaved()):
+                folder.update(self.trees[folder.name])
+        for path in self._resolved:
+            disk.remove(path)
+
+
+def _applied(tree: Tree, patch: Patch) -> Tree | None:
+    with suppress(ValueError):
+        return patching.apply_changes(tree, patch.changes)
+    return None
+
+
+def run(cache: Cache, current: Source, new: Source, tree: Tree | None, target: str) -> Rebase:
+    """Rebase the patches onto a new pin, whose files are `tree` unless it is a release."""
+    rebase = Rebase(cache, ["pin", target, "--refresh"])
+    if current.patches:
+        if tree is None:
+            tree = content.pristine(cache, new._replace(patches=current.patches))
+        entries = zip(cache.settings.patches, current.patches, strict=True)
+        rebase.queue(list(entries), content.pristine(cache, current), tree)
+    return rebase

@@ -1,0 +1,26 @@
+"""Which of a tree's files the compiler read, from the records that it left for the build tool."""
+
+from __future__ import annotations
+
+import os
+import re
+from pathlib import Path
+
+from .._system import process
+
+
+def read(source: Path, env: dict[str, str]) -> set[str]:
+    """Paths relative to the tree. ninja keeps a database of them, and make keeps .d files."""
+    paths = []
+    for folder, _, names in os.walk(source / "build"):
+        listed = []
+        if ".ninja_deps" in names:
+            output = process.ask(["ninja", "-C", folder, "-t", "deps"], env=env).data
+            listed += [line.strip() for line in os.fsdecode(output).splitlines() if line[:1] == " "]
+        for name in (name for name in names if name.endswith(".d")):
+            text = os.fsdecode(Path(folder, name).read_bytes())
+            listed += [
+                re.sub(r"\\(.)", r"\1", word) for word in re.findall(r"(?:\\.|[^\s\\])+", text)
+            ]
+        paths += [os.path.join(folder, path) for path in listed]
+    return {os.path.relpath(path, source) for path in set(paths)}

@@ -1,0 +1,37 @@
+"""How a project should require cudnn-vendor. It is not on PyPI, so its bare name is not safe."""
+
+from __future__ import annotations
+
+import json
+from importlib.metadata import distributions
+
+from .._system import report
+
+NAME = "cudnn-vendor"
+PLACEHOLDER = f"{NAME} @ git+https://HOST/PATH/{NAME}@COMMIT"
+
+
+def version() -> str:
+    return next((each.version for each in distributions(name=NAME)), "unknown")
+
+
+def requirement() -> str | None:
+    """A direct reference to where this copy was installed from, if the installer recorded that."""
+    records = (each.read_text("direct_url.json") for each in distributions(name=NAME))
+    if not (text := next(filter(None, records), None)):
+        return None
+    origin = json.loads(text)
+    url = origin["url"]
+    if vcs := origin.get("vcs_info"):
+        url = f"{vcs['vcs']}+{url}@{vcs['commit_id']}"
+    if "subdirectory" in origin:
+        url += f"#subdirectory={origin['subdirectory']}"
+    return f"{NAME} @ {url}"
+
+
+def warn_if_local(line: str) -> None:
+    if "file://" in line:
+        report.warn(
+            f"`{line}` is a local path, which your teammates will not have. Replace it with a URL "
+            f"that they can reach, such as `{PLACEHOLDER}`."
+        )

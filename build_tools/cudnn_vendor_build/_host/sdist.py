@@ -1,0 +1,46 @@
+"""What an sdist must carry so that it builds alone, with no git and no project around it."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from cudnn_vendor import _project, _records
+
+from .._settings import Settings
+from .._source.pinned import Source
+from .._system import disk
+from .._system.errors import SettingsError
+from .pyproject import SETTINGS, Pyproject
+
+_OF_THE_ROOT_ALONE = ("record-in", "runtime-copy", "cache-dir")
+
+
+def files(settings: Settings, source: Source, project: Path) -> dict[str, bytes]:
+    """The files to add to the sdist of a `project`, which may lie below the root that pins."""
+    root = settings.root
+
+    def inside(path: Path) -> str:
+        if not path.is_relative_to(root):
+            raise SettingsError(
+                f"{path} lies outside the project, so an sdist cannot carry it",
+                f"Move it under {root}.",
+            )
+        return str(path.relative_to(root))
+
+    carried = {_records.LOCK: disk.record_bytes(source.to_lock())}
+    for name in (*settings.patches, *[".gitmodules"] * (project == root)):
+        if (path := Path(_project.resolve(str(root), name))).exists():
+            carried[inside(path)] = path.read_bytes()
+    if source.checkout:
+        folder = inside(source.checkout.folder)
+        carried.update({f"{folder}/{name}": data for name, data in source.checkout.tree.items()})
+    if project != root:
+        table = _project.settings_table(str(root)) | (
+            {"source": inside(settings.source)} if settings.source else {}
+        )
+        own = Pyproject(project / "pyproject.toml")
+        own.set(
+            SETTINGS, {key: value for key, value in table.items() if key not in _OF_THE_ROOT_ALONE}
+        )
+        carried["pyproject.toml"] = own.encode()
+    return carried

@@ -1,0 +1,131 @@
+"""Change a project's files all together or not at all, even if the process is killed.
+
+A journal beside the lock holds what each step replaces. An error undoes the steps at once; after a
+kill, the next command that changes the pin does.
+"""
+
+from __future__ import annotations
+
+import base64
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from cudnn_vendor import _records
+from cudnn_vendor._value import Value
+
+from .._source import git, lockfile
+from .._source.trees import sha256
+from .._store.cache import Cache
+from .._system import disk, report
+from .._system.errors import SourceError
+
+
+class Replaced(Value):
+    name: str
+    old: str | None  # its bytes in base64, or None if it did not exist
+    new_sha256: str
+
+
+class Moved(Value):
+    checkout: str
+    old: str  # a branch or a commit
+    new: str
+
+
+class Journal(Value):
+    files: tuple[Replaced, ...] = ()
+    moved: Moved | None = None
+
+
+class Transaction:
+    def __init__(self, root: Path) -> None:
+        self.root, self._journal = root, Journal()
+
+    @property
+    def written(self) -> list[Path]:
+        return list(dict.fromkeys(self.root / file.name for file in self._journal.files))
+
+    def _note(self, **changes: object) -> None:
+        self._journal = self._journal.replace(**changes)
+        disk.write(self.root / lockfile.JOURNAL, disk.record_bytes(self._journal))
+
+    def write(self, files: Mapping[Path, bytes]) -> None:
+        old = {path: path.read_bytes() if path.exists() else None for path in files}
+        steps = tuple(
+            Replaced(
+                name=os.path.relpath(path, self.root),
+                old=None if data is None else base64.b64encode(data).decode(),
+                new_sha256=sha256(files[path]),
+            )
+            for path, data in old.items()
+            if data != files[path]
+        )
+        if steps:
+            self._note(files=self._journal.files + steps)
+        for path in (path for path in files if old[path] != files[path]):
+            disk.write(path, files[path])
+
+    def move(self, checkout: Path, commit: str) -> None:
+        """Check out a commit."""
+        old = git.answer(checkout, "symbolic-ref", "--quiet", "--short", "HEAD") or git.head(
+            checkout
+        )
+        self._note(
+            moved=Moved(checkout=os.path.relpath(checkout, self.root), old=str(old), new=commit)
+        )
+        result = git.run(checkout, "checkout", "--quiet", "--detach", commit)
+        if result.code:
+            raise SourceError(
+                f"git could not check out {commit:.12}:{result.tail()}", "Fix that first."
+            )
+
+
+@contextmanager
+def transaction(cache: Cache) -> Iterator[Transaction]:
+    root = cache.settings.root
+    with cache.lock(f"project-{disk.digest_of(str(root))[:16]}"):
+        _undo(root)
+        try:
+            yield Transaction(root)
+        except BaseException:
+            _undo(root)
+            raise
+        (root / lockfile.JOURNAL).unlink(missing_ok=True)
+
+
+def recover(cache: Cache) -> bool:
+    """Undo a transaction that was killed, and say whether there was one."""
+    root = cache.settings.root
+    if not (root / lockfile.JOURNAL).exists():
+        return False
+    with cache.lock(f"project-{disk.digest_of(str(root))[:16]}"):
+        report.note("Undoing a change to the pin that was interrupted")
+        _undo(root)
+    return True
+
+
+def _undo(root: Path) -> None:
+    """Only what is still as we left it is put back, so that no later edit is lost."""
+    path = root / lockfile.JOURNAL
+    if not path.exists():
+        return
+    journal = _records.parse(Journal, path.read_bytes(), path)
+    if (moved := journal.moved) and git.head(root / moved.checkout) == moved.new:
+        git.run(
+            root / moved.checkout,
+            "switch",
+            "--quiet",
+            *["--detach"] * (not moved.old.strip("0123456789abcdef")),
+            "--",
+            moved.old,
+        )
+    for step in reversed(journal.files):
+        file = root / step.name
+        if file.is_file() and disk.sha256(file) == step.new_sha256:
+            if step.old is None:
+                file.unlink()
+            else:
+                disk.write(file, base64.b64decode(step.old))
+    path.unlink()

@@ -1,0 +1,92 @@
+"""The frontend's own requirements: which are not met, and installing those."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from cudnn_vendor import _records, _versions
+
+from .._compile import cudnn
+from .._store.cache import Cache
+from .._system import disk, interpreter, report
+from .._system.errors import InstallError
+from .._system.interpreter import Interpreter
+
+if TYPE_CHECKING:
+    from packaging.requirements import Requirement
+
+
+class Unmet(NamedTuple):
+    requirement: str
+    installed: str | None  # the version, if that is what is wrong
+
+
+def declared(folder: Path) -> tuple[str, ...]:
+    """The Requires-Dist lines of a .dist-info folder."""
+    from .._wheel import metadata
+
+    path = folder / "METADATA"
+    return metadata.parse(_records.read_bytes(path)).requirements if path.is_file() else ()
+
+
+def applicable(lines: Iterable[str], python: Interpreter, extra: str = "") -> list[Requirement]:
+    """The lines whose markers hold, without the markers. With an `extra`, only that extra's."""
+    from packaging.requirements import Requirement
+
+    found = []
+    for requirement in map(Requirement, lines):
+        marker, requirement.marker = requirement.marker, None
+        always = not marker or marker.evaluate(python.markers())
+        added = marker and not always and marker.evaluate(python.markers() | {"extra": extra})
+        if added if extra else always:
+            found.append(requirement)
+    return found
+
+
+def unmet(lines: Iterable[str], python: Interpreter) -> list[Unmet]:
+    """An extra counts as met when all that it adds is installed."""
+    have = {found.name: found for found in reversed(python.distributions())}
+
+    def problem(requirement: Requirement, depth: int = 0) -> Unmet | None:
+        found = have.get(interpreter.canonical(requirement.name))
+        if not found or not _versions.is_valid(found.version):
+            return Unmet(str(requirement), None)
+        if not requirement.specifier.contains(found.version, prereleases=True):
+            return Unmet(str(requirement), found.version)
+        for extra in requirement.extras if depth < 5 else ():
+            added = applicable(declared(found.metadata), python, interpreter.canonical(extra))
+            if any(problem(each, depth + 1) for each in added):
+                return Unmet(str(requirement), None)
+        return None
+
+    return list(filter(None, map(problem, applicable(lines, python))))
+
+
+def are_met(cache: Cache, python: Interpreter, metadata: Path) -> bool:
+    """Parsing costs more than the rest of an idle install, so the answer is remembered."""
+    installed = disk.digest_of([python.version, sorted(python.versions().items())])
+    memo = cache.digests(metadata, f"requirements {installed}")
+    answer = memo.get("METADATA", lambda path: str(not unmet(declared(metadata), python)))
+    memo.save()
+    return answer == "True"
+
+
+def install(cache: Cache, python: Interpreter, lines: Iterable[str], *, in_build: bool) -> None:
+    """Install those that are not met. The backend is never changed."""
+    from .._store import pip
+
+    if not (missing := [each.requirement for each in unmet(lines, python)]):
+        return
+    # Named with their versions, the backends stay as they are whatever the resolver would like.
+    held = [f"{found.name}=={found.version}" for found in cudnn.backends(python)]
+    fetched = pip.cached_wheelhouse(cache, python, list(map(str, applicable(lines, python))))
+    links = [f"--find-links={fetched.as_uri()}"] if fetched else []
+    with report.step(f"Installing {', '.join(missing)}"):
+        result = pip.install(cache, python, *links, *missing, *held, in_build=in_build)
+        if result.code:
+            raise InstallError(
+                f"the frontend's requirements could not be installed:{result.tail()}",
+                "Install them yourself, or pass --no-deps: the frontend imports without them.",
+            )

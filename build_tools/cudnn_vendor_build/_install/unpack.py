@@ -1,0 +1,115 @@
+"""Write a wheel's files into a staging folder, with the records that pip and uv uninstall by."""
+
+from __future__ import annotations
+
+import io
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+import installer
+from installer.destinations import SchemeDictionaryDestination
+from installer.records import Hash, RecordEntry
+from installer.sources import WheelContentElement, WheelSource
+from installer.utils import Scheme
+
+from .._store.wheelfile import Wheel, record_hash
+from .._system import disk
+
+_THREADS = 8
+
+
+class Payload(NamedTuple):
+    """What to install: some of a wheel's files, and others of our own."""
+
+    wheel: Wheel
+    names: list[str]
+    extra: Mapping[str, bytes]
+
+
+def _is_plain(name: str) -> bool:
+    return not name.partition("/")[0].endswith((".dist-info", ".data"))
+
+
+class _Metadata(WheelSource):
+    """All but the plain files, which `installer` would write one after another."""
+
+    def __init__(self, payload: Payload) -> None:
+        super().__init__(*payload.wheel.info.removesuffix(".dist-info").split("-"))
+        self.wheel, self.names, self.extra = payload
+
+    @property
+    def dist_info_filenames(self) -> list[str]:
+        return [n.partition("/")[2] for n in self.names if n.startswith(f"{self.wheel.info}/")]
+
+    def read_dist_info(self, filename: str) -> str:
+        return self.wheel.read(f"{self.wheel.info}/{filename}").decode()
+
+    def get_contents(self) -> Iterator[WheelContentElement]:
+        for name in (name for name in self.names if not _is_plain(name)):
+            yield (name, "", ""), io.BytesIO(self.wheel.read(name)), self.wheel.is_executable(name)
+        for name, data in self.extra.items():
+            yield (name, "", ""), io.BytesIO(data), False
+
+
+class _Staged(SchemeDictionaryDestination):
+    """Records each file at its final place, and writes it under the stage, by its scheme."""
+
+    stage: Path
+    plain: list[RecordEntry]
+
+    def write_to_fs(
+        self, scheme: Scheme, path: str, stream: BinaryIO, is_executable: bool
+    ) -> RecordEntry:
+        folder = self.stage / ("site" if scheme.endswith("lib") else scheme)
+        inner = SchemeDictionaryDestination({scheme: str(folder)}, self.interpreter, "posix")
+        return inner.write_to_fs(scheme, path, stream, is_executable)
+
+    def write_script(self, name: str, module: str, attr: str, section: str) -> RecordEntry:
+        inner = SchemeDictionaryDestination(
+            {"scripts": str(self.stage / "scripts")}, self.interpreter, "posix"
+        )
+        return inner.write_script(name, module, attr, "console")
+
+    def finalize_installation(
+        self, scheme: Scheme, record_file_path: str, records: Iterable[tuple[Scheme, RecordEntry]]
+    ) -> None:
+        plain = [(scheme, entry) for entry in self.plain]
+        super().finalize_installation(scheme, record_file_path, [*plain, *records])
+
+
+def run(
+    payload: Payload, stage: Path, schemes: dict[str, str], python: str, reusable: Mapping[str, str]
+) -> None:
+    """Fill `stage/site`. A file that is `reusable` is copied from the old install, not unpacked."""
+    wheel, target, old = payload.wheel, f"{stage}/site", schemes["platlib"]
+    names = list(filter(_is_plain, payload.names))
+    for folder in {os.path.dirname(name) for name in names}:
+        os.makedirs(f"{target}/{folder}", exist_ok=True)
+
+    def write(share: list[str]) -> None:
+        for name in share:
+            mode = 0o777 if wheel.is_executable(name) else 0o666
+            descriptor = os.open(f"{target}/{name}", os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
+            with open(descriptor, "wb") as file:
+                if reusable.get(name) == wheel.hashes[name]:
+                    disk.copy_into(f"{old}/{name}", file)
+                else:
+                    file.write(wheel.read(name))
+
+    count = min(_THREADS, len(os.sched_getaffinity(0)))
+    size = -(-len(names) // (8 * count)) or 1
+    with ThreadPoolExecutor(count) as pool:
+        list(pool.map(write, (names[at : at + size] for at in range(0, len(names), size))))
+
+    destination = _Staged(schemes, python, "posix")
+    destination.stage = stage
+    destination.plain = [
+        RecordEntry(n, Hash("sha256", record_hash(wheel.hashes[n])), wheel.members[n].file_size)
+        for n in names
+    ]
+    installer.install(
+        _Metadata(payload), destination, {"INSTALLER": b"cudnn-vendor\n", "REQUESTED": b""}
+    )

@@ -1,0 +1,1 @@
+"""The folder that the `cmake.prefix` entry point gives to scikit-build-core."""

@@ -1,0 +1,179 @@
+"""Read what a project pins, and refuse it if the gitlink or the lock disagrees."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from cudnn_vendor import _versions
+from cudnn_vendor._project import CHECKOUT_FILES, COMMAND, DEFAULT_SOURCE, is_checkout
+from cudnn_vendor._records import Lock
+
+from .._settings import UPSTREAM, Settings
+from .._store.cache import Cache
+from .._system import process, report
+from .._system.errors import SettingsError, SourceError, failing_as
+from . import git, lockfile, patching, trees
+from .checkouts import Checkout
+from .pinned import Source
+
+
+def resolve(settings: Settings, *, init: bool = False, describe: bool = False) -> Source:
+    """The pin. `init` fills an empty submodule; to `describe` the pin, the lock is enough."""
+    with failing_as(SourceError):
+        if (settings.root / lockfile.JOURNAL).exists():
+            raise SourceError(
+                "a command that changes the pin is running, or was interrupted",
+                f"Run that command again, or `{COMMAND} pin` to go back to where it started.",
+            )
+        if init and settings.source and not is_checkout(str(settings.source)):
+            _initialise(settings, settings.source)
+        lock = lockfile.read(settings.root)
+        source = read(settings, lock, describe)
+        problem = _disagreement(settings, source, lock)
+    if problem and not settings.allow_unpinned:
+        raise SourceError(
+            problem,
+            f"To accept this, run `{COMMAND} pin`. To use it once, pass --allow-unpinned, "
+            "or set CUDNN_VENDOR_ALLOW_UNPINNED=1." + _way_back(settings, source),
+        )
+    if problem:
+        report.warn(problem)
+    return source
+
+
+def read(settings: Settings, lock: Lock | None, describe: bool = False) -> Source:
+    """The pin as it stands, whether or not the gitlink and the lock agree."""
+    source = _unpatched(settings, lock, describe)
+    if settings.accept and not _versions.satisfies(source.version, settings.accept):
+        raise SettingsError(
+            f"`accept` is {settings.accept}, which excludes the pinned {source.version}",
+            "Change `accept` so that it contains the pin.",
+        )
+    return source._replace(
+        patches=patching.load(settings),
+        lock=lock if lock and lock.version == source.version else None,
+        accept=settings.accept,
+    )
+
+
+def _unpatched(settings: Settings, lock: Lock | None, describe: bool) -> Source:
+    if settings.version:
+        return Source("version", settings.version)
+    if settings.revision and lock and lock.revision == settings.revision:
+        return _of_lock(lock)._replace(kind="revision", revision=settings.revision)
+    if settings.revision:
+        from . import revisions
+
+        return of_revision(
+            settings.revision, *revisions.fetch(Cache(settings), settings.revision)[:2]
+        )
+    folder = settings.source
+    if not folder:
+        raise SettingsError(
+            f"{settings.root} pins no cuDNN frontend: it has neither {DEFAULT_SOURCE} nor a "
+            "`source`, `version` or `revision` setting",
+            f"Give the project's folder as --root, or set it up with `{COMMAND} init`.",
+        )
+    if is_checkout(str(folder)):
+        found = Checkout(folder, Cache(settings))
+        version = trees.version(found.tree, folder)
+        return Source(
+            "checkout", version, (), None, found.commit, found.digest, found.native, found
+        )
+    if _is_empty(folder) and lock and (describe or (settings.prebuilt and lock.release)):
+        return _of_lock(lock)
+    raise _not_a_checkout(settings, folder, lock)
+
+
+def _of_lock(lock: Lock) -> Source:
+    return Source("lock", lock.version, (), None, lock.commit, lock.source, lock.native)
+
+
+def of_revision(revision: str, commit: str, fetched: Checkout) -> Source:
+    version = trees.version(fetched.tree, revision)
+    return Source(
+        "revision", version, (), None, commit, fetched.digest, fetched.native, None, revision
+    )
+
+
+def _is_empty(folder: Path) -> bool:
+    return not folder.is_dir() or not any(trees.is_input(p.name) for p in folder.iterdir())
+
+
+def _not_a_checkout(settings: Settings, folder: Path, lock: Lock | None) -> SourceError:
+    if not _is_empty(folder):
+        missing = [name for name in CHECKOUT_FILES if not (folder / name).is_file()]
+        return SourceError(
+            f"{folder} is not a checkout of the cuDNN frontend: it lacks {', '.join(missing)}",
+            "Restore those files, or point the `source` setting at the checkout's top folder.",
+        )
+    if git.gitlink(settings.root, folder):
+        command = [
+            "git",
+            "-C",
+            str(settings.root),
+            *git.init_command(settings.root, folder, empty=True),
+        ]
+        remedy = f"Run `{process.pasteable(command)}`, or `{COMMAND} install --init`."
+    else:
+        remedy = f"Unpack the frontend's source there, from {UPSTREAM}"
+        name = lock and (lock.commit or (lock.release and f"v{lock.version}"))
+        remedy += f"/archive/{name}.tar.gz" if name else "/releases"
+    remedy += _or_published(settings, lock)
+    return SourceError(f"the frontend's checkout {folder} is empty", remedy)
+
+
+def _or_published(settings: Settings, lock: Lock | None) -> str:
+    if lock and lock.release:
+        return (
+            f"\nEvery command but `pin` can use the published {lock.version} wheel instead: pass "
+            "--prebuilt, or set CUDNN_VENDOR_PREBUILT=1."
+        )
+    if settings.prebuilt:
+        return "\nA published wheel can stand in only when the lock records a release."
+    return ""
+
+
+def _initialise(settings: Settings, folder: Path) -> None:
+    if not _is_empty(folder) or not git.gitlink(settings.root, folder):
+        return  # git has nothing to offer, and `read` says what would help
+    command = git.init_command(settings.root, folder, empty=True)
+    with report.step("Fetching the submodule"):
+        result = git.run(settings.root, *command, offline=settings.offline)
+        if result.code:
+            raise SourceError(
+                f"`git {process.pasteable(command)}` failed:{result.tail()}",
+                "Check your network, and the submodule's URL."
+                + _or_published(settings, lockfile.read(settings.root)),
+            )
+
+
+def _disagreement(settings: Settings, source: Source, lock: Lock | None) -> str | None:
+    if not settings.source:
+        if lock and lock.revision != settings.revision:
+            return f"`revision` is {settings.revision}, but the lock records {lock.revision}"
+        if lock and lock.version != source.version:
+            return f"`version` is {source.version}, but the lock records {lock.version}"
+        return None
+    subject = f"the checkout {settings.source}" if source.checkout else "the lock"
+    guards = {
+        "the gitlink": git.gitlink(settings.root, settings.source),
+        "the lock": lock.commit if lock else None,
+    }
+    moved = [f"{name} records {at}" for name, at in guards.items() if at and at != source.commit]
+    if source.commit and moved:
+        return f"{subject} is at {source.commit} ({source.version}), but {' and '.join(moved)}"
+    if lock and not (source.commit and lock.commit) and lock.source != source.digest:
+        return (
+            f"{subject} ({source.version}, content {source.digest!s:.12}) is not what the lock "
+            f"records ({lock.version}, content {lock.source!s:.12})"
+        )
+    return None
+
+
+def _way_back(settings: Settings, source: Source) -> str:
+    link = source.checkout and git.gitlink(settings.root, source.checkout.folder)
+    if not source.checkout or link in (None, source.commit, git.CONFLICT):
+        return ""
+    command = git.init_command(settings.root, source.checkout.folder, empty=False)
+    return f"\nTo go back to the gitlink, run `git {process.pasteable(command)}`."

@@ -1,0 +1,59 @@
+"""Write a wheel with no trace of this time, folder or umask."""
+
+from __future__ import annotations
+
+import csv
+import hashlib
+import io
+import zipfile
+from pathlib import Path
+
+from .wheelfile import Wheel, record_hash
+
+EPOCH = "315532800"  # 1980, the earliest time that a zip file can hold
+
+
+class Writer:
+    """Files go in the order that they are given. Leaving the `with` block adds RECORD."""
+
+    def __init__(self, path: Path, info: str) -> None:
+        self._archive = zipfile.ZipFile(path, "w")
+        self._record = f"{info}/RECORD"
+        self._rows: list[tuple[str, str, int]] = []
+
+    def __enter__(self) -> Writer:
+        return self
+
+    def __exit__(self, kind: object, error: object, traceback: object) -> None:
+        with self._archive:
+            if error is None:
+                text = io.StringIO()
+                rows = [*self._rows, (self._record, "", "")]
+                csv.writer(text, lineterminator="\n").writerows(rows)
+                self._archive.writestr(_member(self._record, False), text.getvalue())
+
+    def add(self, name: str, data: bytes, *, executable: bool = False) -> None:
+        self._archive.writestr(_member(name, executable), data)
+        self._note(name, hashlib.sha256(data).hexdigest(), len(data))
+
+    def copy(self, name: str, wheel: Wheel, original: str) -> None:
+        """Take a file from another wheel without unpacking it, which `zipfile` does not offer."""
+        old, member = wheel.members[original], _member(name, wheel.is_executable(original))
+        member.compress_type, member.CRC = old.compress_type, old.CRC
+        member.file_size, member.compress_size = old.file_size, old.compress_size
+        archive = self._archive
+        assert archive.fp
+        member.header_offset = archive.start_dir
+        archive.start_dir += archive.fp.write(member.FileHeader() + wheel.compressed(original))
+        archive.filelist.append(member)
+        self._note(name, wheel.hashes[original], old.file_size)
+
+    def _note(self, name: str, digest: str, size: int) -> None:
+        self._rows.append((name, f"sha256={record_hash(digest)}", size))
+
+
+def _member(name: str, executable: bool) -> zipfile.ZipInfo:
+    member = zipfile.ZipInfo(name)  # dated 1980
+    member.external_attr = (0o100755 if executable else 0o100644) << 16
+    member.compress_type = zipfile.ZIP_DEFLATED
+    return member

@@ -1,0 +1,82 @@
+"""Which of the package's files a wheel holds, so that a repack holds what a full build would."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+
+from cudnn_vendor import _project
+from cudnn_vendor._records import FileHash, Module
+
+from .._source import trees
+from .._source.trees import Tree
+from .._store.wheelfile import Wheel
+from .._system import disk
+
+_GLOB = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+
+
+def _is_package_data(tree: Tree) -> Callable[[str], object]:
+    """A test for the files that the tree's `package-data` globs name."""
+    text = tree.get("pyproject.toml", b"").decode("utf-8", "replace")
+    setuptools = (
+        _project.parse_toml(text, "the frontend's pyproject.toml")
+        .get("tool", {})
+        .get("setuptools", {})
+    )
+    patterns = [
+        (
+            "python/(?:.*/)?"
+            if package in ("*", "")
+            else re.escape(f"python/{package.replace('.', '/')}/")
+        )
+        + "".join(_GLOB.get(part) or re.escape(part) for part in re.split(r"(\*\*/?|[*?])", glob))
+        for package, globs in setuptools.get("package-data", {}).items()
+        for glob in globs
+    ]
+    return re.compile("|".join(patterns)).fullmatch
+
+
+def _data(tree: Tree) -> list[str]:
+    return sorted(name for name in tree if trees.is_data(name) and name not in tree.added)
+
+
+def learn(module: Module, tree: Tree, wheel: Wheel) -> Module:
+    """Add to a new module's record what its build did with the package's files."""
+    built, named = trees.of_wheel(wheel), _is_package_data(tree)
+    generated = [n for n in built if trees.in_package(n) and built.hashes[n] != tree.hashes.get(n)]
+    rewritten = [
+        FileHash(name=name, sha256=tree.hashes[name]) for name in generated if name in tree
+    ]
+    explained = "MANIFEST.in" not in tree and all(
+        bool(named(n)) == (n in built) for n in _data(tree)
+    )
+    return module.replace(
+        generated=tuple(sorted(generated)),
+        read=(*module.read, *rewritten),
+        data_names=None if explained else disk.digest_of(_data(tree)),
+    )
+
+
+def can_reuse(module: Module, tree: Tree) -> bool:
+    """Whether a module with the tree's key is what compiling the tree would give."""
+    if any(tree.hashes.get(file.name) != file.sha256 for file in module.read):
+        return False
+    # Where the globs do not explain the build, only a build can say whether a new file ships.
+    return module.data_names in (None, disk.digest_of(_data(tree)))
+
+
+def shipped(module: Module, tree: Tree, base: Tree) -> Tree:
+    """The tree's files that go into the package, around a module that came in `base`."""
+    named = _is_package_data(tree)
+
+    def ships(name: str) -> bool:
+        if not trees.in_package(name) or name in module.generated:
+            return False
+        if trees.is_python(name) or name in tree.added:
+            return True
+        if module.origin == "published":
+            return name in base or bool(named(name))
+        return name in base if module.data_names else bool(named(name))
+
+    return tree.only(ships)

@@ -1,0 +1,54 @@
+"""What a frontend says of itself, read from a wheel's METADATA or a tree's pyproject.toml."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from cudnn_vendor import _project
+
+from .._source import content, trees
+from .._source.pinned import Source
+from .._store.cache import Cache
+from .._system.interpreter import Interpreter
+
+
+class Metadata(NamedTuple):
+    requirements: tuple[str, ...]  # as in Requires-Dist, those of the extras included
+    extras: tuple[str, ...]
+    python: str
+    licence: str
+
+
+def parse(data: bytes) -> Metadata:
+    from packaging.metadata import parse_email
+
+    fields = parse_email(data)[0]
+    return Metadata(
+        tuple(fields.get("requires_dist", ())),
+        tuple(fields.get("provides_extra", ())),
+        fields.get("requires_python", ""),
+        fields.get("license_expression") or fields.get("license", "").partition("\n")[0],
+    )
+
+
+def of_tree(tree: trees.Files) -> Metadata:
+    text = tree["pyproject.toml"].decode("utf-8", "replace")
+    project = _project.parse_toml(text, "the frontend's pyproject.toml").get("project", {})
+    lines, extras = list(project.get("dependencies", ())), project.get("optional-dependencies", {})
+    for extra, more in extras.items():
+        for requirement, _, marker in (line.partition(";") for line in more):
+            condition = f"({marker.strip()}) and " if marker else ""
+            lines.append(f'{requirement}; {condition}extra == "{extra}"')
+    licence = project.get("license", "")
+    licence = licence if isinstance(licence, str) else licence.get("text", "")
+    return Metadata(tuple(lines), tuple(extras), project.get("requires-python", ""), licence)
+
+
+def of_source(cache: Cache, source: Source, python: Interpreter) -> Metadata:
+    """The pinned frontend's, with no compile."""
+    from .._store import published
+
+    patched = any("pyproject.toml" in patch.files() for patch in source.patches)
+    if source.kind in ("checkout", "revision") or patched:
+        return of_tree(content.patched(cache, source, python))
+    return parse(published.get(cache, python, source.version, source.lock).metadata())

@@ -1,0 +1,89 @@
+"""A PEP 517 backend whose wheel is the pinned frontend. `init --uv` writes a project that uses it.
+
+The pin is that of the nearest project at or above the folder that is built. Only `build_wheel`
+compiles. `config_settings` may override settings.
+"""
+
+from __future__ import annotations
+
+import io
+import tarfile
+from collections.abc import Mapping
+from pathlib import Path
+
+from . import _settings
+from ._host import sdist
+from ._integrations.rendering import rendering
+from ._source import resolve
+from ._source.pinned import Source
+from ._store.cache import Cache
+from ._system import disk, interpreter
+from ._wheel import metadata, obtain
+
+__all__ = ["build_sdist", "build_wheel", "prepare_metadata_for_build_wheel"]
+
+_Config = Mapping[str, object] | None
+
+
+def _pin(config_settings: _Config) -> tuple[_settings.Settings, Source]:
+    # uv gives every package the same config settings, so those of other backends are left out.
+    ours = {
+        key: value for key, value in (config_settings or {}).items() if key in _settings.PARSERS
+    }
+    settings = _settings.load(None, ours)
+    return settings, resolve.resolve(settings, init=not settings.prebuilt)
+
+
+def _stem(source: Source) -> str:
+    """Always a local version, since it must be known before we know whether to compile."""
+    return f"nvidia_cudnn_frontend-{source.local_version}"
+
+
+def _metadata(settings: _settings.Settings, source: Source) -> bytes:
+    found = metadata.of_source(Cache(settings), source, interpreter.inspect())
+    lines = [
+        "Metadata-Version: 2.1",
+        "Name: nvidia-cudnn-frontend",
+        f"Version: {source.local_version}",
+    ]
+    lines += [f"Requires-Python: {found.python}"] * bool(found.python)
+    lines += [f"Provides-Extra: {extra}" for extra in found.extras]
+    lines += [f"Requires-Dist: {line}" for line in found.requirements]
+    return "".join(f"{line}\n" for line in lines).encode()
+
+
+def prepare_metadata_for_build_wheel(
+    metadata_directory: str, config_settings: _Config = None
+) -> str:
+    with rendering():
+        settings, source = _pin(config_settings)
+        name = f"{_stem(source)}.dist-info"
+        disk.write(Path(metadata_directory, name, "METADATA"), _metadata(settings, source))
+    return name
+
+
+def build_wheel(
+    wheel_directory: str, config_settings: _Config = None, metadata_directory: str | None = None
+) -> str:
+    with rendering():
+        wheel = obtain.obtain(*_pin(config_settings), interpreter.inspect(), local=True)
+        disk.copy(wheel, Path(wheel_directory, wheel.name))
+    return wheel.name
+
+
+def build_sdist(sdist_directory: str, config_settings: _Config = None) -> str:
+    """An sdist that holds the pin, and so builds with no project around it."""
+    with rendering():
+        settings, source = _pin(config_settings)
+        files = {
+            "pyproject.toml": Path("pyproject.toml").read_bytes(),
+            "PKG-INFO": _metadata(settings, source),
+        }
+        files.update(sdist.files(settings, source, Path.cwd()))
+        name = f"{_stem(source)}.tar.gz"
+        with tarfile.open(Path(sdist_directory, name), "w:gz") as archive:
+            for path, data in sorted(files.items()):
+                member = tarfile.TarInfo(f"{_stem(source)}/{path}")
+                member.size = len(data)
+                archive.addfile(member, io.BytesIO(data))
+    return name
