@@ -18,6 +18,25 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+# Tests that use none of these need no compiler, virtual environment or download.
+SLOW_FIXTURES = {
+    "project",
+    "by_version",
+    "by_revision",
+    "user",
+    "warm_cache",
+    "our_wheels",
+    "driver",
+}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if SLOW_FIXTURES.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture(scope="session")
 def shared(tmp_path_factory):
     """Make something once for the whole run, whichever worker asks first."""
@@ -60,15 +79,23 @@ def project(tmp_path, upstream):
 @pytest.fixture
 def cold(project, warm_cache):
     """The same, with the headers downloaded."""
-    shutil.copytree(warm_cache / "v1/headers", project.cache / "v1/headers", copy_function=os.link)
-    return project
+    return project.with_cached(warm_cache, "headers")
 
 
 @pytest.fixture
 def warm(cold, warm_cache):
     """The same, with the miniature compiled."""
-    shutil.copytree(warm_cache / "v1/wheels", cold.cache / "v1/wheels")
-    return cold
+    return cold.with_cached(warm_cache, "wheels")
+
+
+@pytest.fixture
+def by_revision(tmp_path, upstream):
+    """A host with no checkout, which pins a tag of its own copy of the miniature's repository."""
+    host = Project(tmp_path)
+    host.upstream = shutil.copytree(upstream, tmp_path / "upstream")
+    host.defaults = {"revision": "v1.23.0", "repository": str(host.upstream)}
+    host.configure()
+    return host
 
 
 @pytest.fixture
@@ -90,7 +117,7 @@ def user(tmp_path):
 
 @pytest.fixture(scope="session")
 def our_wheels(shared):
-    """This project's wheel, with all that it and the example need to build."""
+    """This project's wheel, with all that it and the examples need to build."""
 
     def fill(folder):
         source = folder / "source"
@@ -98,7 +125,11 @@ def our_wheels(shared):
             shutil.copytree(projects.REPOSITORY / name, source / name)
         for name in ("pyproject.toml", "README.md", "LICENSE"):
             shutil.copy(projects.REPOSITORY / name, source)
-        downloads.pip("wheel", "-w", folder, source, "setuptools", "pybind11", "numpy")
+        backends = ("setuptools", "hatchling", "editables", "scikit-build-core", "uv_build")
+        downloads.pip("wheel", "-w", folder, source, *backends, "pybind11", "numpy")
         downloads.frontend_wheel("1.23.0")
+        # Stand-ins for what newer frontends require, which is hundreds of megabytes.
+        projects.tiny_wheel(folder, "nvidia-cutlass-dsl", "99", extras=["cu13"])
+        projects.tiny_wheel(folder, "apache-tvm-ffi", "99")
 
     return shared("our-wheels", fill)

@@ -17,8 +17,10 @@ import zipfile
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from types import MappingProxyType
 
 import downloads
+from cudnn_vendor import _project
 from cudnn_vendor_build import _settings
 from cudnn_vendor_build._source.checkouts import Checkout
 from cudnn_vendor_build._store.cache import Cache
@@ -233,6 +235,40 @@ def make_upstream(folder):
         commit(folder, f"v{version}")
 
 
+def fake_cudnn(prefix, minor):
+    write(prefix / "include/cudnn.h", '#include <cuda_runtime.h>\n#include "cudnn_version.h"\n')
+    numbers = {"MAJOR": 9, "MINOR": minor, "PATCHLEVEL": 1, "VERSION": 90001 + 100 * minor}
+    lines = (f"#define CUDNN_{name} {number}\n" for name, number in numbers.items())
+    write(prefix / "include/cudnn_version.h", "".join(lines))
+    return write(prefix / "lib/libcudnn.so.9", "")
+
+
+def use_nanobind_layout(checkout):
+    """Give a miniature the layout of frontend 1.32.0 and later."""
+    shutil.copytree(MINIATURE.with_name("miniature_nanobind"), checkout, dirs_exist_ok=True)
+    for number in (4, 5, 6, 7, 8, 11, 12, 13, 14):
+        write(checkout / f"python/pygraph/{number}.cpp", f"int part{number}() {{ return 0; }}\n")
+
+
+def refer_to_our_wheel(path, our_wheels):
+    """Point a pyproject.toml's direct reference to this project at its built wheel."""
+    wheel = next(our_wheels.glob("cudnn_vendor-*.whl"))
+    text, count = re.subn(
+        'cudnn-vendor @ [^"]*', f"cudnn-vendor @ {wheel.as_uri()}", path.read_text()
+    )
+    assert count
+    path.write_text(text)
+
+
+def as_an_ordinary_user(*command):
+    """Root may write anywhere. This takes that power away from a command."""
+    return (
+        ["setpriv", "--bounding-set=-dac_override,-fowner", *command]
+        if os.geteuid() == 0
+        else list(command)
+    )
+
+
 ANSWER_PATCH = """\
 --- a/include/cudnn_frontend.h
 +++ b/include/cudnn_frontend.h
@@ -253,6 +289,8 @@ GREETING_PATCH = """\
 
 
 class Project:
+    defaults = MappingProxyType({})  # settings that `configure` keeps
+
     def __init__(self, base, upstream=None, name="host"):
         self.base, self.root, self.cache = base, base / name, base / "cache"
         self.checkout, self.lock = self.root / SUBMODULE, self.root / "cudnn-frontend.lock"
@@ -274,7 +312,29 @@ class Project:
             git(self.checkout, "checkout", "-q", "v1.23.0")
             commit(self.root)
 
+    def with_cached(self, cache, *kinds):
+        for kind in kinds:
+            copy = os.link if kind == "headers" else shutil.copy2
+            shutil.copytree(cache / "v1" / kind, self.cache / "v1" / kind, copy_function=copy)
+        return self
+
+    def finding_wheels_in(self, *folders):
+        """Have pip and uv look in these folders, and among the tests' downloads."""
+        links = [*map(str, folders), str(downloads.LINKS)]
+        self.variables.update(PIP_FIND_LINKS=" ".join(links), UV_FIND_LINKS=",".join(links))
+        self.variables.update(UV_CACHE_DIR=self.base / "uv-cache", UV_PYTHON=sys.executable)
+        return self
+
+    def uv(self, *arguments, cwd=None, code=0, **variables):
+        flags = ["--no-index"] * (arguments[0] in ("sync", "lock", "run", "build"))
+        words = ("uv", arguments[0], *flags, *arguments[1:])
+        return run(*words, cwd=cwd or self.root, code=code, env=self.env(**variables))
+
+    def settings(self):
+        return _project.settings_table(str(self.root))
+
     def configure(self, **settings):
+        settings = {**self.defaults, **settings}
         lines = [f"{key.replace('_', '-')} = {json.dumps(v)}\n" for key, v in settings.items()]
         table = "\n[tool.cudnn-vendor]\n" + "".join(lines) if lines else ""
         write(self.root / "pyproject.toml", f'[project]\nname = "host"\nversion = "1"\n{table}')

@@ -2,7 +2,9 @@
 
 import argparse
 import inspect
+import itertools
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -15,8 +17,6 @@ from cudnn_vendor import testing
 from cudnn_vendor_build import _settings, backend, hooks
 from cudnn_vendor_build._cli import parser
 from cudnn_vendor_build._commands import wheelhouse
-from cudnn_vendor_build._source import lockfile
-from cudnn_vendor_build._system import disk
 from projects import SUFFIX, replace, write
 
 SAMPLES = Path(__file__).parent / "samples"
@@ -56,6 +56,21 @@ def test_the_public_api_is_the_recorded_one():
     assert sorted(public_api()) == (SAMPLES / "api.txt").read_text().splitlines()
 
 
+def test_every_released_name_and_parameter_is_still_there():
+    """A signature may gain parameters with defaults. Nothing else may change."""
+    ours = {line.partition("(")[0]: line for line in public_api()}
+    for line in (SAMPLES / "1/api.txt").read_text().splitlines():
+        name, _, listed = line.partition("(")
+        old, new = (
+            re.split(", |[()]", text)[:-1] for text in (listed, ours[name].partition("(")[2])
+        )
+        old = list(filter(None, old))
+        assert [each for each in new if each in old] == old, line
+        assert all("=" in each for each in new if each and each not in old), line
+        positional = list(itertools.takewhile(lambda each: each[0] != "*", old))
+        assert new[: len(positional)] == positional, line
+
+
 def test_everything_else_is_private():
     for package, public in (
         (cudnn_vendor, {"testing.py"}),
@@ -63,6 +78,9 @@ def test_everything_else_is_private():
     ):
         names = {path.name for path in Path(package.__file__).parent.iterdir()}
         assert {name for name in names if not name.startswith("_")} == {"py.typed", *public}
+    top = {path.name for path in Path(cudnn_vendor_build.__file__).parent.glob("_*.py")}
+    assert top == {"__init__.py", "__main__.py", "_settings.py"}
+    assert not [path for path in Path(cudnn_vendor.__file__).parent.glob("*/*.py")]  # it stays flat
 
 
 def test_a_frontend_offers_every_function():
@@ -79,13 +97,6 @@ def test_a_frontend_offers_every_function():
     )
 
 
-def test_a_stored_lock_opens_whole():
-    assert (
-        disk.record_bytes(lockfile.read(SAMPLES / "1"))
-        == (SAMPLES / "1/cudnn-frontend.lock").read_bytes()
-    )
-
-
 def test_a_stored_manifest_is_what_is_written_today():
     stored = (SAMPLES / "1/manifest.json").read_bytes()
     wheels = [
@@ -98,7 +109,7 @@ def test_a_stored_manifest_is_what_is_written_today():
         assert data == (SAMPLES / "1" / name).read_bytes()
 
 
-def test_digests_and_local_versions_do_not_drift(tmp_path):
+def test_digests_and_local_versions_never_change(tmp_path):
     """Released frameworks require these exact strings."""
     checkout = tmp_path / "3rdparty/cudnn-frontend"
     write(checkout / "pyproject.toml", "")

@@ -5,8 +5,8 @@ from cudnn_vendor_build.hooks import setup_kwargs
 
 setup(
     **setup_kwargs(
-        packages=["tinynn"],
-        install_requires=["cudnn-vendor"],
+        packages=["tinynn", "tinynn._cudnn_vendor"],
+        install_requires=["packaging"],
         ext_modules=[extension()],
         cmdclass={"build_ext": BuildNative},
     )

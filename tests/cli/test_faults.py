@@ -11,9 +11,10 @@ from pathlib import Path
 
 import pytest
 
-from projects import REPOSITORY, git, replace, run, snapshot, write
+import downloads
+from projects import GREETING_PATCH, REPOSITORY, git, replace, run, snapshot, write
 
-SAMPLE = 3
+SAMPLE = 2
 
 
 def wait_for(condition):
@@ -42,6 +43,12 @@ def prepare(project, scenario):
     if scenario == "pin":
         project.tool("pin", "--offline")
         return ["pin", "1.22.0", "--offline"]
+    if scenario == "init":
+        write(project.root / "mine/__init__.py", "")
+        return ["init", "--offline", "--uv", "--record-in", "mine"]
+    if scenario == "fetch":
+        shutil.rmtree(project.cache / "v1/headers/apache-tvm-ffi-0.1.16"), downloads.build_wheels()
+        return ["fetch"]
     if scenario == "wheel":
         shutil.rmtree(project.cache / "v1/wheels")
     if scenario in ("wheel", "release"):
@@ -51,11 +58,8 @@ def prepare(project, scenario):
     return scenario.split()
 
 
-@pytest.mark.parametrize("fault", ["kill", "full"])
-@pytest.mark.parametrize("scenario", ["install", "install --private", "wheel", "pin", "release"])
-def test_a_fault_at_any_step(warm, tmp_path_factory, record_property, scenario, fault):
-    arguments = prepare(warm, scenario)
-    checkout, out = snapshot(warm.checkout), warm.base / "out"
+def faults(warm, tmp_path_factory, fault, arguments):
+    """Run the command from the same scene with a fault at each step, and yield how it went."""
     saved = tmp_path_factory.mktemp("saved") / "scene"
     run("cp", "-a", warm.base, saved)
 
@@ -67,8 +71,7 @@ def test_a_fault_at_any_step(warm, tmp_path_factory, record_property, scenario, 
 
     steps = range(1, int(attempt("count", 0).stdout.split()[-1]) + 1)
     if not os.environ.get("CUDNN_TESTS_ALL_FAULTS"):
-        steps = random.Random(scenario + fault).sample(steps, SAMPLE)
-    record_property("faults", len(steps))
+        steps = random.Random(arguments[0] + fault).sample(steps, SAMPLE)
     for step in steps:
         done = attempt(fault, step)
         context = f"step {step}:\n{done.output}"
@@ -77,10 +80,30 @@ def test_a_fault_at_any_step(warm, tmp_path_factory, record_property, scenario, 
             assert done.returncode == -signal.SIGKILL, context
         elif done.returncode:
             assert "No space left" in done.stderr and "unexpected" not in done.stderr, context
+        yield done, context
 
+
+SCENARIOS = [
+    "install",
+    "install --private",
+    "install --editable",
+    "wheel",
+    "pin",
+    "release",
+    "init",
+    "fetch",
+]
+
+
+@pytest.mark.parametrize("fault", ["kill", "full"])
+@pytest.mark.parametrize("scenario", SCENARIOS)
+def test_a_fault_at_any_step(warm, tmp_path_factory, scenario, fault):
+    arguments = prepare(warm, scenario)
+    checkout, out = snapshot(warm.checkout), warm.base / "out"
+    for done, context in faults(warm, tmp_path_factory, fault, arguments):
         if scenario != "pin" or (fault == "full" and done.returncode):
             assert snapshot(warm.checkout) == checkout, context
-        if scenario == "install":
+        if scenario.startswith("install"):
             assert warm.facts()["greeting"] in ("hello", "new"), context
         if scenario == "release" and out.exists():
             warm.tool("verify", out)
@@ -92,8 +115,37 @@ def test_a_fault_at_any_step(warm, tmp_path_factory, record_property, scenario, 
         if scenario == "pin":
             assert warm.tool("version").stdout == "1.22.0\n", context
             assert git(warm.checkout, "status", "--short") == "", context
+        if scenario == "init":
+            assert (
+                "cudnn-frontend.json is the pin's" in warm.tool("check", "--no-installed").stdout
+            ), context
         warm.tool("cache", "prune")
         assert_nothing_half_done(warm)
+
+
+@pytest.mark.parametrize("fault", ["kill", "full"])
+@pytest.mark.parametrize(
+    "command", ["patch edit c", "patch save a", "patch add c.diff", "pin 1.31.0 --refresh"]
+)
+def test_a_fault_loses_no_patch_and_no_edit(project, tmp_path_factory, command, fault):
+    """Both patches must be rewritten by `patch save a`, and by `pin --refresh` too."""
+    header, arguments = "include/cudnn_frontend.h", [*command.split(), "--offline"]
+    for name, old, new in (("a", '.h"\n', '.h" // a\n'), ("b", "once", "once // b")):
+        folder = Path(project.tool("patch", "edit", name).stdout.strip())
+        replace(folder / header, old, new)
+        project.tool("patch", "save", name, "--offline")
+    edited = project.root / ".cudnn-vendor/edit/a" / header
+    replace(edited, "// a", "// a, edited")
+    write(project.root / "c.diff", GREETING_PATCH)
+    for _, context in faults(project, tmp_path_factory, fault, arguments):
+        assert "// a, edited" in edited.read_text(), context
+        again = project.tool(*arguments, code=None)
+        assert again.returncode == 0 or "already listed" in again.stderr, context + again.output
+        project.tool("patch", "save", "a", "--offline")
+        project.tool("check", "--no-installed")
+        text = Path(project.tool("headers").stdout.strip(), "cudnn_frontend.h").read_text()
+        assert "// a, edited" in text and "// b" in text, context
+        assert ("43" in text) == command.startswith("pin"), context
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])

@@ -3,15 +3,18 @@
 import json
 import os
 import pty
+import struct
 import subprocess
+import tracemalloc
 import zipfile
 
 import pytest
 
+from cudnn_vendor._records import UnreadableError
 from cudnn_vendor_build import CudnnVendorError, _settings
 from cudnn_vendor_build._store import wheelfile
 from cudnn_vendor_build._system import console, report
-from projects import SUBMODULE, git, replace, write
+from projects import SUBMODULE, git, replace, tiny_wheel, write
 
 SAVED = {
     "bom": lambda text: b"\xef\xbb\xbf" + text.encode(),
@@ -87,6 +90,12 @@ def test_flag_then_variable_then_file_then_default(tmp_path, monkeypatch):
         ("patches = [1]", "`patches`"),
         ("source = 'x'\nversion = '1.23.0'", "both"),
         ("jobs = ", "not valid TOML"),
+        ("revision = 'v1'\nversion = '1.23.0'", "both"),
+        ("accept = '1.29'", "a specifier in quotes"),
+        ("accept = '^1.29'", "a specifier in quotes"),
+        ("cudnn-headers = 9.20", "in quotes"),
+        ("cuda-headers = '12.4'", "a major version"),
+        ("record-in = ['../x']", "not inside the project"),
         ("[tool.cudnn_vendor]", r"write \[tool.cudnn-vendor\]"),
     ],
 )
@@ -181,3 +190,34 @@ def test_progress_is_plain_lines_elsewhere(capsys):
         for second in range(70):
             screen.tick("Compiling", second)
     assert capsys.readouterr().err == "  0:30 Compiling\n  1:00 Compiling\n"
+
+
+def test_a_wheel_that_understates_its_sizes_is_refused_at_what_it_stated(tmp_path):
+    path = tiny_wheel(tmp_path, "bomb", "1", files={"bomb.py": bytes(50 << 20)})
+    data = path.read_bytes()
+    path.write_bytes(data.replace(struct.pack("<I", 50 << 20), struct.pack("<I", 100)))
+    tracemalloc.start()
+    with pytest.raises(UnreadableError, match="past the limit of 100 bytes"):
+        wheelfile.Wheel(path).verify()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1 << 20
+
+
+def test_the_exact_name_wins_among_submodules(tmp_path):
+    entries = (
+        f'[submodule "{n}"]\npath = deps/{n}\nurl = ../{n}.git\n'
+        for n in ("cudnn-frontend-samples", "cudnn-frontend")
+    )
+    write(tmp_path / ".gitmodules", "".join(entries))
+    assert _settings.load(tmp_path, {}).source == tmp_path / "deps/cudnn-frontend"
+
+
+def test_a_wheel_with_no_headers_is_refused_by_headers(by_version):
+    files = {"cudnn/__init__.py": b"__version__ = '1.4.0'"}
+    tiny_wheel(by_version.base / "old", "nvidia-cudnn-frontend", "1.4.0", files=files)
+    by_version.configure(version="1.4.0")
+    assert (
+        "holds no headers"
+        in by_version.tool("headers", code=3, PIP_FIND_LINKS=by_version.base / "old").stderr
+    )

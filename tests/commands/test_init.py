@@ -32,9 +32,10 @@ def test_init_does_not_accept_a_moved_checkout(project):
     assert snapshot(project.root) == before
 
 
+@pytest.mark.slow
 def test_init_with_no_checkout_pins_a_named_or_installed_release(tmp_path):
     host = Project(tmp_path)
-    assert "init 1.23.0" in host.tool("init", code=2).stderr
+    assert "init 1.35.1" in host.tool("init", code=2).stderr
     host.venv.link(downloads.frontend("1.28.0"))
     host.tool("init", "--offline")
     assert host.tool("version").stdout == "1.28.0\n"
@@ -61,13 +62,16 @@ def test_a_copied_runtime_stands_alone_and_check_sees_it_drift(by_version):
 
 
 @pytest.mark.parametrize("pin", ["checkout", "published"])
+@pytest.mark.slow
 def test_find_package_gets_the_pinned_patched_headers(request, pin):
     host = request.getfixturevalue("project" if pin == "checkout" else "by_version")
     header, value = "cudnn_frontend_version.h", "CUDNN_FRONTEND_VERSION"
     if pin == "checkout":
         host.patch(ANSWER_PATCH)
         header, value = "cudnn_frontend.h", "answer()"
-    folder = host.tool("headers", "--cmake-dir").stdout.strip()
+    folder = host.tool(
+        "headers", "--cmake-dir", "--offline" if pin == "checkout" else "-q"
+    ).stdout.strip()
     source = host.base / "consumer"
     write(source / "main.cpp", f"#include <{header}>\nint main() {{ return {value} % 257; }}")
     write(
@@ -85,3 +89,37 @@ def test_find_package_gets_the_pinned_patched_headers(request, pin):
         run("cmake", "-S", source, "-B", source / "build", *options, code=code)
     run("cmake", "--build", source / "build")
     run(source / "build/main", code=43 if pin == "checkout" else 12300 % 257)
+
+
+def test_the_cmake_target_falls_back_on_a_builds_headers_after_the_hosts_own(cold):
+    write(cold.checkout / "include/cudnn_frontend.h", "#include <cudnn.h>\n")
+    source = write(
+        cold.base / "consumer/main.cpp",
+        "#include <cudnn_frontend.h>\nint main() { return CUDNN_MINOR; }",
+    ).parent
+    write(
+        source / "CMakeLists.txt",
+        """
+        cmake_minimum_required(VERSION 3.21)
+        project(consumer CXX)
+        find_package(cudnn_frontend CONFIG REQUIRED)
+        foreach(name plain own)
+          add_executable(${name} main.cpp)
+          target_link_libraries(${name} cudnn_frontend::cudnn_frontend)
+        endforeach()
+        target_include_directories(own SYSTEM AFTER PRIVATE theirs)
+        """,
+    )
+    write(source / "theirs/cudnn.h", "#define CUDNN_MINOR 7\n")
+    run(
+        "cmake",
+        "-S",
+        source,
+        "-B",
+        source / "build",
+        f"-Dcudnn_frontend_DIR={cold.tool('headers', '--cmake-dir').stdout.strip()}",
+    )
+    run("cmake", "--build", source / "build")
+    run(source / "build/plain", code=21), run(source / "build/own", code=7)
+    shutil.rmtree(cold.cache / "v1/headers")
+    assert "add your own" in cold.tool("headers", "--cmake-dir", "--offline").stderr

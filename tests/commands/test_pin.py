@@ -139,6 +139,7 @@ def test_diff_of_published_versions_names_a_lost_parameter(by_version):
     assert "Not compared:\n  the compiled module" in text
 
 
+@pytest.mark.slow
 def test_diff_reports_requirements_and_the_python_floor():
     result = diff("1.28.0", "1.29.0")
     assert result["python"] == (">=3.9", ">=3.10")
@@ -147,6 +148,7 @@ def test_diff_reports_requirements_and_the_python_floor():
     }
 
 
+@pytest.mark.slow
 def test_diff_does_not_take_a_name_made_lazy_for_a_removed_one():
     result = diff("1.31.0", "1.35.1")
     assert "cudnn.jax" in result["removed"]

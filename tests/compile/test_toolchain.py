@@ -8,7 +8,7 @@ import pytest
 import downloads
 from cudnn_vendor_build._compile import diagnose, headers, jobs
 from cudnn_vendor_build._system import interpreter
-from projects import Venv, cache_at, provenance_of, replace, write
+from projects import Venv, cache_at, fake_cudnn, provenance_of, replace, write
 
 GB = 1 << 30
 FAILED = "FAILED: python/CMakeFiles/x.dir/Unity/unity_batch0_cxx.cxx.o\nc++\n"
@@ -18,23 +18,8 @@ def log_of(project):
     return "".join(path.read_text() for path in (project.cache / "v1/logs").iterdir())
 
 
-def use_binding(project, name):
-    write(project.checkout / "python/binding.txt", name)
-    if name == "nanobind":
-        replace(project.checkout / "pyproject.toml", "pybind11[global]>=2.13,<3", "nanobind>=2")
-
-
-def fake_cudnn(prefix, minor):
-    write(prefix / "include/cudnn.h", '#include <cuda_runtime.h>\n#include "cudnn_version.h"\n')
-    numbers = {"MAJOR": 9, "MINOR": minor, "PATCHLEVEL": 1, "VERSION": 90001 + 100 * minor}
-    lines = (f"#define CUDNN_{name} {number}\n" for name, number in numbers.items())
-    write(prefix / "include/cudnn_version.h", "".join(lines))
-    return write(prefix / "lib/libcudnn.so.9", "")
-
-
-@pytest.mark.parametrize("binding", ["pybind11", "nanobind"])
-def test_the_users_binding_library_is_forwarded(cold, binding):
-    use_binding(cold, binding)
+def test_the_users_binding_library_is_forwarded(cold):
+    binding = write(cold.checkout / "python/binding.txt", "pybind11").read_text()
     cold.tool("install", "--no-build-isolation", CMAKE_PREFIX_PATH="/the/users/prefix")
     assert cold.facts()["answer"] == 42
     prefixes = next(line for line in log_of(cold).splitlines() if "prefixes:" in line)
@@ -134,6 +119,7 @@ def test_a_partial_toolkit_is_completed_from_wheels(project):
 
 
 @pytest.mark.parametrize(("backend", "ending"), [("cu13", "==13."), ("cu12", "-cu12==12.")])
+@pytest.mark.slow
 def test_with_no_toolkit_every_header_comes_from_wheels(tmp_path, monkeypatch, backend, ending):
     monkeypatch.setattr("cuda.pathfinder.find_nvidia_header_directory", lambda name: None)
     monkeypatch.setattr("cudnn_vendor_build._compile.cuda.SYSTEM_PREFIXES", ())

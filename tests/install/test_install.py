@@ -7,12 +7,25 @@ import shutil
 import time
 import zipfile
 from functools import partial
+from pathlib import Path
 
 import pytest
 
 import cudnn_vendor_build
 import downloads
-from projects import REPOSITORY, Venv, commit, environment, git, replace, run, tiny_wheel, write
+from projects import (
+    REPOSITORY,
+    Venv,
+    commit,
+    environment,
+    git,
+    pack,
+    replace,
+    run,
+    tiny_wheel,
+    unzip,
+    write,
+)
 
 
 def test_install_import_and_nothing_the_second_time(warm):
@@ -238,7 +251,54 @@ def test_installed_outside_its_checkout_it_serves_another_project(warm, our_whee
     assert run(fresh.folder / "bin/cudnn-vendor", "version", cwd=warm.root).stdout == "1.23.0\n"
 
 
+@pytest.mark.slow
 def test_with_nothing_installed_the_entry_file_prints_the_install_command(tmp_path):
     bare = Venv(tmp_path / "bare")
     done = run(bare.python, "-m", "build_tools.cudnn_frontend", "version", cwd=REPOSITORY, code=4)
     assert f"{bare.python} -m pip install" in done.stderr
+
+
+def test_files_of_others_stay_and_our_old_ones_go(warm):
+    write(warm.checkout / "python/cudnn/old.py", "")
+    warm.tool("install")
+    theirs = [
+        write(warm.venv.site / name, "theirs") for name in ("cudnn/plugin/x.py", "include/other.h")
+    ]
+    (warm.checkout / "python/cudnn/old.py").unlink()
+    warm.tool("install")
+    assert [path.read_text() for path in theirs] == ["theirs"] * 2
+    assert not (warm.venv.site / "cudnn/old.py").exists()
+
+
+def test_a_wheels_scripts_and_data_are_placed_and_recorded(by_version, index):
+    files, stem = unzip(next(index.glob("*.whl"))), "nvidia_cudnn_frontend-1.23.0"
+    files[f"{stem}.dist-info/entry_points.txt"] = b"[console_scripts]\ncudnn-facts = cudnn:facts\n"
+    files[f"{stem}.data/data/share/cudnn.txt"] = b"data"
+    by_version.tool("install", PIP_FIND_LINKS=pack(files, by_version.base / "index").parent)
+    placed = [by_version.venv.folder / name for name in ("bin/cudnn-facts", "share/cudnn.txt")]
+    assert "hello" in run(placed[0], code=1).stderr and placed[1].read_text() == "data"
+    by_version.tool("check")
+    by_version.venv.pip("uninstall", "-y", "nvidia-cudnn-frontend")
+    assert not any(map(Path.exists, placed))
+
+
+def test_a_missing_extra_is_installed_and_an_old_requirement_is_a_problem(by_version, index):
+    links, files = by_version.base / "links", unzip(next(index.glob("*.whl")))
+    name = next(name for name in files if name.endswith("METADATA"))
+    files[name] = files[name].replace(b"\nVersion:", b"\nRequires-Dist: dsl[cu13]>=2\nVersion:")
+    pack(files, links), tiny_wheel(links, "dsl-libs", "1")
+    old, new = (
+        tiny_wheel(links, "dsl", n, ["dsl-libs; extra == 'cu13'"], extras=["cu13"]) for n in "12"
+    )
+    by_version.variables["PIP_FIND_LINKS"] = links
+    by_version.venv.pip("install", new)
+    by_version.tool("install")
+    assert (
+        list(by_version.venv.site.glob("dsl_libs*")) and not by_version.json("install")["changed"]
+    )
+    by_version.venv.pip("install", old)
+    assert (
+        "problem requirements: the frontend needs dsl[cu13]>=2, and 1 is installed"
+        in by_version.tool("doctor", code=1).stdout
+    )
+    assert by_version.json("install")["changed"] is True

@@ -108,3 +108,39 @@ def test_the_examples_fast_path(monkeypatch):
     result = tinynn.linear_relu(x.cuda(), w.cuda())
     assert tinynn._graph.cache_info().currsize == 1
     assert (result.cpu() - tinynn.linear_relu(x.double(), w.double())).abs().max() < 0.05
+
+
+CAPTURE = """
+import sys, torch
+from cudnn_vendor import Frontend
+from cudnn_vendor_build._system.probes import graphs
+frontend = Frontend()
+cudnn = frontend.import_cudnn_frontend()
+shape = (1, 1, graphs.LENGTH, graphs.WIDTH)
+buffers = [torch.zeros(shape, dtype=torch.half, device="cuda") for _ in range(4)]
+graph, inputs, output = graphs.attention_graph(cudnn, cudnn.create_handle())
+graph.build([cudnn.heur_mode.A])
+workspace = torch.empty(max(graph.get_workspace_size(), 16), dtype=torch.uint8, device="cuda")
+pack, captured = dict(zip([*inputs, output], buffers)), torch.cuda.CUDAGraph()
+with torch.cuda.graph(captured):
+    if sys.argv[1] == "handle":
+        with frontend.handle(0, torch.cuda.current_stream()) as handle:
+            graph.execute(pack, workspace, handle=handle)
+    else:
+        graph.execute(pack, workspace, handle=frontend.get_handle(0, torch.cuda.current_stream()))
+for _ in range(2):
+    for buffer in buffers:
+        buffer.normal_()
+    captured.replay()
+    right = torch.nn.functional.scaled_dot_product_attention(*(b.cpu().double() for b in buffers[:3]))
+    assert (buffers[3].cpu().double() - right).abs().max() < 5e-3
+print("replayed")
+"""
+
+
+@pytest.mark.parametrize("way", ["handle", "get_handle"])
+def test_the_first_handle_of_a_process_is_made_inside_a_capture(way):
+    done = subprocess.run(
+        [sys.executable, "-c", CAPTURE, way], capture_output=True, text=True, timeout=300
+    )
+    assert (done.stdout, done.returncode) == ("replayed\n", 0), done.stderr

@@ -141,3 +141,44 @@ def test_real_wheels_with_no_library_and_with_no_driver(user):
     """
     assert "pip install nvidia-cudnn-cu13" in user.link(downloads.frontend("1.23.0")).evaluate(code)
     assert "no NVIDIA driver" in user.link(downloads.unpacked(downloads.BACKEND)).evaluate(code)
+
+
+def test_get_handle_is_this_threads_own_and_is_bound_to_the_stream(ask):
+    assert ask("""
+        first = get_handle(0, 5)
+        seen = [first.stream, get_handle("cuda:0", None) is first, first.stream]
+        with handle(0, 1) as lent: seen += [lent is first, get_handle(1, 7).device]
+        seen
+    """) == [5, True, 0, False, 1]
+
+
+def test_get_handle_stays_bounded_as_threads_come_and_go(ask):
+    assert ask("""
+        import threading
+        together, clashes = threading.Barrier(4), []
+        def work(stream):
+            mine = get_handle(0, stream)
+            together.wait()
+            clashes.append(mine.stream != stream)
+            together.wait()
+        for _ in range(50):
+            threads = [threading.Thread(target=work, args=(n,)) for n in range(4)]
+            [each.start() for each in threads], [each.join() for each in threads]
+        len(clashes), any(clashes), len(made)
+    """) == [200, False, 4]
+
+
+def test_a_forked_child_does_not_get_its_parents_own_handle(ask):
+    assert ask("""
+        import os
+        mine = get_handle(0, 0)
+        if not (pid := os.fork()):
+            try: get_handle(0, 0)
+            except FrontendUnavailableError as error: os._exit(7 if "spawn" in str(error) else 2)
+            os._exit(1)
+        os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]), get_handle(0, 0) is mine
+    """) == [7, True]
+
+
+def test_a_handle_is_made_with_capture_relaxed_and_the_mode_is_put_back(ask):
+    assert ask("get_handle(0, 0).mode, _driver._library().mode()") == [2, 0]

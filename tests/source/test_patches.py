@@ -105,7 +105,7 @@ def test_what_the_real_tools_write_reproduces_their_tree(project, maker):
     replace(tree / "CMakeLists.txt", "miniature", "renamed")
     write(tree / "python/cudnn/caf\u00e9 noir.py", "-- a\n++ b\n")
     write(tree / "test/ignored.py", "x\n")
-    (tree / "python/nanobind.cpp").unlink()
+    (tree / "python/pybind11.cpp").unlink()
     (tree / "python/cudnn/greeting.py").rename(tree / "python/cudnn/hello.py")
     if maker == "diff -ruN":
         shutil.copytree(tree, project.base / "new", ignore=shutil.ignore_patterns(".git"))

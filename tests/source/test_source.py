@@ -225,5 +225,6 @@ def test_the_gitmodules_url_finds_a_checkout_elsewhere(project):
     assert project.tool("headers").stdout == f"{project.root}/deps/fe/include\n"
 
 
+@pytest.mark.slow
 def test_a_project_that_pins_nothing(tmp_path):
     assert "cudnn_frontend init" in Project(tmp_path).tool("install", code=2).stderr

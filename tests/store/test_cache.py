@@ -1,5 +1,6 @@
 """Never compile twice: the local cache, repacking, and reproducible bytes."""
 
+import fcntl
 import json
 import os
 import shutil
@@ -12,7 +13,7 @@ import downloads
 from cudnn_vendor_build._compile import keys
 from cudnn_vendor_build._store import wheelfile
 from cudnn_vendor_build._system import interpreter
-from projects import Project, cache_at, replace, write
+from projects import Project, Venv, cache_at, provenance_of, replace, write
 
 NO_TOOLS = {"PATH": "/nowhere", "PIP_FIND_LINKS": "/nowhere"}
 
@@ -125,3 +126,47 @@ def test_with_no_home_the_cache_is_a_private_folder(project):
     )
     spare.chmod(0o777)
     assert "not private" in project.tool("cache", "list", code=2, **where).stderr
+
+
+def test_pruning_everything_fails_no_install_that_is_running(warm):
+    targets = [Venv(warm.base / f"venv{number}", tools=True).python for number in range(6)]
+    waiting = warm.cache / "v1/locks/in-use"
+    with open(warm.venv.site / ".cudnn-vendor.lock", "w") as gate:
+        fcntl.flock(gate, fcntl.LOCK_EX)  # this install has its wheel, and waits to place it
+        runs = [warm.start("install")]
+        assert any("Waiting" in line for line in runs[0].stdout) and waiting.exists()
+        runs += [warm.start("install", "--python", python) for python in targets]
+        assert [warm.json("cache", "prune", "--all")["removed"] for _ in range(3)] == [[]] * 3
+    outputs = [each.communicate()[0] for each in runs]
+    assert [each.returncode for each in runs] == [0] * 7, outputs
+    assert warm.json("cache", "prune", "--all")["removed"] and warm.compiles() == []
+
+
+def toolkit(folder, version):
+    write(folder / "include/cuda_runtime.h", "")
+    return write(
+        folder / "include/cuda_runtime_api.h", f"#define CUDART_VERSION {version}\n"
+    ).parents[1]
+
+
+def test_a_hit_needs_the_same_cuda_major_version(warm):
+    major = provenance_of(warm.wheel())["module"]["cuda"].partition(".")[0]
+    warm.tool("install", CUDA_HOME=toolkit(warm.base / "same", f"{major}080"), **NO_TOOLS)
+    other = toolkit(warm.base / "other", 12040 if major == "13" else 13000)
+    assert (
+        f"built with CUDA {major}."
+        in warm.tool("install", code=4, CUDA_HOME=other, **NO_TOOLS).stderr
+    )
+    warm.configure(cuda_headers="12" if major == "13" else "13")
+    warm.tool("wheel", code=4, **NO_TOOLS)
+
+
+def test_a_wrong_toolkit_variable_is_a_warning_until_something_must_be_compiled(warm):
+    for _ in ("from the cache", "already installed"):
+        assert (
+            warm.tool("install", CUDAToolkit_ROOT="/wrong").stderr.count(
+                "warning: CUDAToolkit_ROOT is /wrong"
+            )
+            == 1
+        )
+    warm.tool("install", code=4, CUDAToolkit_ROOT="/wrong", LD_RUN_PATH="/x")

@@ -1,12 +1,17 @@
 """The shared cache: a folder, and S3 and HTTP servers on loopback."""
 
 import hashlib
+import http.server
 import json
 import shutil
 import socket
+import threading
+import time
+from contextlib import suppress
 
 import pytest
 
+from cudnn_vendor_build._store import remote
 from projects import pack, replace, serving, unzip
 
 
@@ -136,3 +141,23 @@ def test_a_wrong_entry_is_never_taken_and_a_push_replaces_it(pushed, change, rea
     shutil.rmtree(pushed.cache / "v1/wheels")
     assert pushed.wheel().read_bytes() == pushed.built
     assert len(pushed.compiles()) == 1
+
+
+@pytest.mark.parametrize(("pause", "reason"), [(0.05, "too slowly"), (0, "larger than the limit")])
+def test_a_server_that_never_finishes_is_given_up(tmp_path, monkeypatch, caplog, pause, reason):
+    class Endless(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200), self.end_headers()
+            with suppress(OSError):
+                while True:
+                    self.wfile.write(b" " * (1 if pause else 1 << 16)), time.sleep(pause)
+
+    monkeypatch.setattr(remote, "_TIMEOUT_SECONDS", 1 if pause else 60)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Endless) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        assert (
+            remote.Remote(f"http://127.0.0.1:{server.server_port}").fetch("module", tmp_path)
+            is None
+        )
+        server.shutdown()
+    assert reason in caplog.text

@@ -4,9 +4,8 @@ import logging
 from functools import cache
 from typing import Any
 
-from cudnn_vendor import Frontend, Verdict
-
 from . import _native
+from ._cudnn_vendor import Frontend, Verdict
 
 frontend = Frontend(__file__)
 log = logging.getLogger(__name__)

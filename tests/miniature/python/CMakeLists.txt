@@ -8,17 +8,12 @@ file(REAL_PATH "${cudnn_LIBRARY}" library)
 message(STATUS "cuDNN library: ${library}")
 find_package(Python COMPONENTS Interpreter Development.Module REQUIRED)
 
-# plain, pybind11 or nanobind. The plain one uses only Python's C API, and compiles fastest.
+# plain or pybind11. The plain one uses only Python's C API, and compiles fastest.
 file(STRINGS binding.txt binding)
 set(sources ${binding}.cpp parts/facts.cpp parts/versions.cpp)
-if(binding STREQUAL nanobind)
-  find_package(nanobind CONFIG REQUIRED)
-  nanobind_add_module(_compiled_module ${sources})
-else()
-  find_package(pybind11 CONFIG REQUIRED)
-  python_add_library(_compiled_module MODULE ${sources} WITH_SOABI)
-  target_link_libraries(_compiled_module PRIVATE pybind11::headers)
-endif()
+find_package(pybind11 CONFIG REQUIRED)
+python_add_library(_compiled_module MODULE ${sources} WITH_SOABI)
+target_link_libraries(_compiled_module PRIVATE pybind11::headers)
 target_compile_features(_compiled_module PRIVATE cxx_std_20)
 target_link_libraries(_compiled_module PRIVATE dlpack)
 target_include_directories(_compiled_module PRIVATE

@@ -18,6 +18,7 @@ from projects import (
     commit,
     git,
     metadata_of,
+    refer_to_our_wheel,
     replace,
     run,
     write,
@@ -46,11 +47,8 @@ def adopt(host, our_wheels, **settings):
         host.lock.unlink()
     with open(host.root / "pyproject.toml", "a") as file:
         file.writelines(f"{key} = {json.dumps(value)}\n" for key, value in settings.items())
-    links = [str(our_wheels), str(downloads.LINKS)]
-    host.variables.update(
-        PIP_FIND_LINKS=" ".join(links),
-        UV_FIND_LINKS=",".join(links),
-        UV_CACHE_DIR=host.base / "uv",
+    refer_to_our_wheel(host.root / "pyproject.toml", our_wheels)
+    host.finding_wheels_in(our_wheels).variables.update(
         PIP_NO_COMPILE="0",  # pip reads this as "compile = 0"
         CFLAGS="-O0 -g0",
         CXXFLAGS=None if host.checkout.exists() else "-O0 -g0",  # it is part of a build's key
@@ -144,7 +142,7 @@ def test_delivery_none_fetches_and_pins_nothing(by_version, our_wheels):
     host.variables.update(CUDNN_VENDOR_DELIVERY="none", PIP_FIND_LINKS=None)
     install(host, "--no-build-isolation", host.root)
     report = host.venv.evaluate(REPORT)
-    assert (report["cpp"], report["pin"], report["requires"]) == (12800, None, ["cudnn-vendor"])
+    assert (report["cpp"], report["pin"], report["requires"]) == (12800, None, ["packaging"])
     assert not host.cache.exists()
 
 
@@ -186,14 +184,14 @@ def test_static_dependencies_must_hold_the_pin(by_version, our_wheels):
 
 def test_delivery_install_refuses_a_requirement_that_would_undo_it(by_version, our_wheels):
     host = adopt(by_version, our_wheels, delivery="install")
-    replace(host.root / "setup.py", '["cudnn-vendor"]', f'["{PIN}"]')
+    replace(host.root / "setup.py", '["packaging"]', f'["{PIN}"]')
     assert "replace the build" in egg_info(host, code=1)
 
 
 @pytest.mark.parametrize("value", ["\n  six>=1\n  idna", "file: needs.txt"])
 def test_requirements_in_setup_cfg_are_kept(by_version, our_wheels, value):
     host = adopt(by_version, our_wheels)
-    replace(host.root / "setup.py", 'install_requires=["cudnn-vendor"],', "")
+    replace(host.root / "setup.py", 'install_requires=["packaging"],', "")
     write(host.root / "setup.cfg", f"[options]\ninstall_requires = {value}\n")
     write(host.root / "needs.txt", "six>=1\nidna\n")
     assert re.findall("Requires-Dist: (.*)", egg_info(host)) == ["six>=1", "idna", PIN]
@@ -214,16 +212,16 @@ def test_only_a_throwaway_environment_counts_as_isolation(monkeypatch, prefix, i
 
 def test_a_runtime_copy_cannot_be_left_out_of_the_build(by_version, our_wheels):
     host = adopt(by_version, our_wheels)
-    run("cudnn-vendor", "init", "--copy-runtime", "tinynn", cwd=host.root, env=host.env())
     build = (host.venv.python, "setup.py", "build_py")
-    assert 'Add "tinynn._cudnn_vendor"' in run(*build, cwd=host.root, env=host.env(), code=1).stderr
-    replace(host.root / "setup.py", '["tinynn"]', '["tinynn", "tinynn._cudnn_vendor"]')
     run(*build, cwd=host.root, env=host.env())
+    shutil.rmtree(host.root / "build")
+    replace(host.root / "setup.py", ', "tinynn._cudnn_vendor"]', "]")
+    assert 'Add "tinynn._cudnn_vendor"' in run(*build, cwd=host.root, env=host.env(), code=1).stderr
 
 
 def test_a_requirement_that_contradicts_the_pin_is_refused(by_version, our_wheels):
     host = adopt(by_version, our_wheels)
-    replace(host.root / "setup.py", '["cudnn-vendor"]', '["nvidia_cudnn_frontend>=1.25"]')
+    replace(host.root / "setup.py", '["packaging"]', '["nvidia_cudnn_frontend>=1.25"]')
     assert "contradicts the pin" in egg_info(host, code=1)
 
 

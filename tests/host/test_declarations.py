@@ -1,0 +1,142 @@
+"""The places where a project names the frontend: `check` reads them, and `pin` rewrites them."""
+
+import re
+
+import pytest
+
+from cudnn_vendor_build import _settings
+from cudnn_vendor_build._commands import check, pin
+from projects import ANSWER_PATCH, GREETING_PATCH, SUBMODULE, replace, write
+
+NAME, REPO = "nvidia-cudnn-frontend", "https://example.invalid/NVIDIA/cudnn-frontend"
+
+
+@pytest.fixture
+def root(tmp_path):
+    return write(
+        tmp_path / "host/pyproject.toml", '[tool.cudnn-vendor]\nversion = "1.30.0"\n'
+    ).parent
+
+
+def settings(root):
+    return _settings.load(root, {"offline": True, "cache_dir": root.parent / "cache"})
+
+
+def findings(root, status):
+    found = check.run(settings(root), None)
+    return [each.text for each in found if each.topic == "declaration" and each.status == status]
+
+
+PLACES = [
+    ("pyproject.toml", f'[tool.uv]\noverride-dependencies = ["{NAME}==V"]'),
+    (
+        "pyproject.toml",
+        "[project.optional-dependencies]\ngpu = [\"NVIDIA_cudnn_frontend[cutedsl] == V; os_name == 'posix'\"]",
+    ),
+    ("pyproject.toml", f'[dependency-groups]\ndev = ["{NAME} (>=1.2, <=V)"]'),
+    (
+        "pyproject.toml",
+        f'[tool.poetry.dependencies]\n{NAME} = {{ version = "~V", optional = true }}',
+    ),
+    ("pyproject.toml", f'[tool.uv.sources]\n{NAME} = {{ git = "{REPO}.git", tag = "vV" }}'),
+    ("sub/setup.py", f'setup(install_requires=["{NAME}~=V"])'),
+    ("setup.cfg", f"[options]\ninstall_requires =\n  {NAME}===V"),
+    ("build_tools/pytorch.py", f'return ["{NAME}==V"]'),
+    ("requirements/cuda.txt", f"{NAME} @ git+{REPO}@vV"),
+    (
+        "constraints.txt",
+        f"{NAME} @ https://example.invalid/nvidia_cudnn_frontend-V-cp311-cp311-linux_x86_64.whl",
+    ),
+    ("environment.yml", f"dependencies:\n  - {NAME}=V"),
+    ("Pipfile", f'[packages]\n{NAME} = "==V"'),
+    ("docker/Dockerfile.cuda", f"RUN pip install {NAME}==V"),
+    (".github/workflows/ci.yml", f"run: pip install '{NAME}<=V'"),
+    ("CMakeLists.txt", f"FetchContent_Declare(fe GIT_REPOSITORY {REPO}.git\n  GIT_TAG vV)"),
+    ("cmake/fe.cmake", f"URL {REPO}/archive/refs/tags/vV.tar.gz"),
+]
+
+
+@pytest.mark.parametrize(("name", "text"), PLACES)
+@pytest.mark.parametrize("version", ["1.26.0", "1.30.0"])
+def test_a_declaration_that_excludes_the_pin_is_named(root, name, text, version):
+    (root / name).parent.mkdir(parents=True, exist_ok=True)
+    with open(root / name, "a") as file:
+        file.write(re.sub(r"(?<![A-Z])V(?![A-Z])", version, text) + "\n")
+    status = "ok" if version == "1.30.0" else "problem"
+    (found,) = findings(root, "ok") + findings(root, "problem")
+    assert findings(root, status) == [found] and re.match(
+        rf"{re.escape(name)}:\d+: .*{version}", found
+    )
+
+
+def test_looser_lines_comments_and_other_projects_are_fine(root):
+    write(root / "requirements.txt", f"{NAME}>=1.25\n{NAME}\n# {NAME}==1.0\n{NAME}-extras==1.0\n")
+    for marker in ("env/pyvenv.cfg", "example/cudnn-frontend.lock"):
+        write(write(root / marker, "").with_name("requirements.txt"), f"{NAME}==1.0\n")
+    assert (findings(root, "problem"), len(findings(root, "ok"))) == ([], 1)
+
+
+def test_our_own_bare_name_is_a_note(root):
+    assert findings(root, "note") == []
+    write(
+        root / "setup.py",
+        'setup(setup_requires=["cudnn-vendor @ file:///x"],\n install_requires=["cudnn-vendor"])',
+    )
+    write(root / "requirements.txt", "cudnn_vendor>=0.1\n")
+    assert [text.split()[0] for text in findings(root, "note")] == [
+        "requirements.txt:1",
+        "setup.py:2",
+    ]
+
+
+def test_pin_rewrites_what_stated_the_old_pin_and_nothing_else(root):
+    files = {
+        "requirements.txt": f"\ufeff{NAME}[cutedsl] == OLD ; sys_platform == 'linux'  # caf\u00e9\r\n{NAME}>=1.30.0\r\n",
+        "Dockerfile": f"RUN pip install {NAME}==OLD && true",
+        "setup.py": f"setup(install_requires=['{NAME}==OLD'])  # {NAME}==1.30.0\n",
+        "locked-requirements.txt": f"{NAME}==1.30.0 --hash=sha256:00\n",
+    }
+    for name, text in files.items():
+        (root / name).write_bytes(text.replace("OLD", "1.30.0").encode())
+    pin.run(settings(root), "1.33.0")
+    assert {n: (root / n).read_bytes().decode() for n in files} == {
+        n: t.replace("OLD", "1.33.0") for n, t in files.items()
+    }
+    assert [text.split(":")[0] for text in findings(root, "problem")] == ["locked-requirements.txt"]
+
+
+def test_accept_becomes_the_requirement_only_where_dependencies_are_declared(root):
+    script, image = (
+        write(root / "setup.py", f"['{NAME}[x]==1.30.0']"),
+        write(root / "Dockerfile", f"RUN pip install {NAME}==1.30.0"),
+    )
+    pin.run(settings(root))
+    with open(root / "pyproject.toml", "a") as file:
+        file.write('accept = ">=1.29, !=1.31.0"\n')
+    pin.run(settings(root), "1.33.0")
+    assert (script.read_text(), image.read_text()) == (
+        f"['{NAME}[x]>=1.29,!=1.31.0']",
+        f"RUN pip install {NAME}==1.33.0",
+    )
+    replace(root / "pyproject.toml", ">=1.29, !=1.31.0", ">=1.32")
+    pin.run(settings(root))
+    assert script.read_text() == f"['{NAME}[x]>=1.32']"
+
+
+def test_a_new_patch_gives_the_line_its_local_version(project):
+    line = write(project.root / "requirements.txt", f"{NAME}==1.23.0\n")
+    project.tool("pin", "--offline")
+    project.patch(ANSWER_PATCH)
+    project.tool("pin", "--offline")
+    assert line.read_text() == project.json("version")["requirement"] + "\n"
+    write(
+        project.root / "CMakeLists.txt",
+        f"include_directories(${{CMAKE_SOURCE_DIR}}/{SUBMODULE}/include)\n",
+    )
+    assert (
+        "CMakeLists.txt:1 uses the checkout"
+        in project.tool("check", "--no-installed", code=1).stdout
+    )
+    project.patch(GREETING_PATCH)
+    project.tool("pin", "--offline")
+    project.tool("check", "--no-installed")

@@ -1,0 +1,77 @@
+"""`install --editable`: an edit shows on the next import, and a plain install undoes it."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from projects import GREETING_PATCH, replace, write
+
+GREETING = "python/cudnn/greeting.py"
+
+
+def test_edits_and_new_files_show_at_once_and_the_checkout_stays_clean(warm):
+    warm.tool("pin", "--offline")
+    warm.tool("install", "--editable")
+    assert warm.json("install", "--editable")["changed"] is False
+    assert warm.facts()["greeting"] == "hello"
+    warm.tool("cache", "prune", "--all")
+    replace(warm.checkout / GREETING, "hello", "HELLO")
+    write(
+        warm.checkout / "python/cudnn/kernels/new.py",
+        "import pathlib\nTEXT = pathlib.Path(__file__).with_suffix('.cu').read_text()",
+    )
+    write(warm.checkout / "python/cudnn/kernels/new.cu", "kernel")
+    code = "get_symbol('GREETING'), get_symbol('kernels.new.TEXT'), info()['warning'], info()['editable']"
+    assert warm.evaluate(code) == ["HELLO", "kernel", None, str(warm.checkout)]
+    assert warm.venv.evaluate("import cudnn\ncudnn.GREETING") == "HELLO"
+    assert not list(warm.checkout.rglob("*.pyc")) and not list(warm.checkout.rglob("*.so"))
+    assert "as it is" in warm.tool("check", code=None).stdout
+
+
+def test_after_a_change_to_cpp_it_is_stale_until_it_is_installed_again(warm):
+    warm.tool("install", "--editable")
+    replace(warm.checkout / "include/cudnn_frontend.h", "42", "50")
+    assert "install --editable`" in warm.evaluate("info()['warning']")
+    assert "was built before" in warm.tool("check", code=1).stdout
+    warm.tool("install", "--editable")
+    assert (warm.facts()["answer"], warm.evaluate("info()['warning']")) == (50, None)
+
+
+@pytest.mark.parametrize("way", ["install", "uninstall"])
+def test_it_is_undone(warm, way):
+    warm.tool("install", "--editable")
+    if way == "uninstall":
+        warm.venv.pip("uninstall", "-y", "nvidia-cudnn-frontend")
+        assert not (warm.venv.site / "cudnn").exists()
+    else:
+        assert warm.json("install")["changed"] is True
+        replace(warm.checkout / GREETING, "hello", "edited")
+        assert warm.evaluate("get_symbol('GREETING'), info()['editable']") == ["hello", None]
+
+
+def test_with_a_patch_to_the_package_it_follows_that_patchs_edit_folder(warm):
+    warm.patch(GREETING_PATCH)
+    assert "patch edit 0` first" in warm.tool("install", "--editable", code=2).stderr
+    folder = Path(warm.tool("patch", "edit", "0").stdout.strip())
+    warm.tool("install", "--editable")
+    replace(folder / GREETING, "patched", "live")
+    assert warm.evaluate("get_symbol('GREETING'), info()['warning']") == ["live", None]
+    replace(folder / "include/cudnn_frontend.h", "42", "60")
+    assert "is stale" in warm.evaluate("info()['warning']")
+    warm.tool("install", "--editable")
+    warm.tool("patch", "save", "0", "--offline")
+    assert (warm.facts()["answer"], warm.evaluate("info()['warning']")) == (60, None)
+
+
+def test_with_a_version_pin_it_follows_a_new_patchs_folder(by_version):
+    assert "no checkout" in by_version.tool("install", "--editable", code=2).stderr
+    folder = Path(by_version.tool("patch", "edit", "new").stdout.strip())
+    by_version.tool("install", "--editable")
+    write(folder / "python/cudnn/ours.py", "VALUE = 5\n")
+    assert by_version.evaluate("get_symbol('ours.VALUE'), bool(supports(symbols='pygraph'))") == [
+        5,
+        True,
+    ]
+    shutil.rmtree(folder)
+    assert "is gone" in by_version.evaluate("supports().reason")

@@ -1,0 +1,122 @@
+"""A hatchling project on uv: after `init --uv`, `git clone` and `uv sync` are all that anyone types."""
+
+import json
+import re
+import shutil
+import sys
+
+import downloads
+from projects import GREETING_PATCH, SUBMODULE, commit, git, refer_to_our_wheel, replace, run, write
+
+HATCHLING = """\
+[project]
+name = "mine"
+version = "1"
+requires-python = "=={}.{}.*"
+dependencies = ["packaging", "tomli"]
+
+[build-system]
+requires = ["hatchling"]
+build-backend = "hatchling.build"
+""".format(*sys.version_info)
+WHEEL_PROJECT = "3rdparty/cudnn-frontend-wheel"
+
+
+def on_uv(host, our_wheels, patch, settings=""):
+    downloads.wheel("tomli")
+    write(host.root / "patches/0.patch", patch)
+    write(
+        host.root / "pyproject.toml",
+        f'{HATCHLING}\n[tool.cudnn-vendor]\npatches = ["patches/0.patch"]\n{settings}',
+    )
+    write(
+        host.root / "mine/__init__.py",
+        "from ._cudnn_vendor import Frontend\nfrontend = Frontend(__file__)\n",
+    )
+    done = host.finding_wheels_in(our_wheels).tool(
+        "init", "--uv", "--copy-runtime", "mine", "--record-in", "mine"
+    )
+    assert "is a local path" in done.stderr and "setup.py" not in done.stdout
+    refer_to_our_wheel(host.root / WHEEL_PROJECT / "pyproject.toml", our_wheels)
+    return host
+
+
+def ask(host, code):
+    script = (
+        f"import json, mine; f = mine.frontend; print(json.dumps(({code}, f.info()['warning'])))"
+    )
+    value, warning = json.loads(host.uv("run", "python", "-c", script).stdout)
+    assert warning is None
+    return value
+
+
+def changes(host):
+    return re.findall(r"(?m)^ [-+~] (\S+?)==", host.uv("sync").stderr)
+
+
+def test_a_fresh_clone_of_a_patched_checkout(warm, our_wheels):
+    host = on_uv(warm, our_wheels, GREETING_PATCH)
+    commit(host.root)
+    git(host.base, "clone", "-q", host.root, "clone")
+    host.root, host.checkout = host.base / "clone", host.base / "clone" / SUBMODULE
+    assert "nvidia-cudnn-frontend" in changes(host)
+    assert ask(host, "f.get_symbol('GREETING')") == "patched"
+    assert changes(host) == [] and git(host.checkout, "status", "--short") == ""
+    host.tool("check", "--python", ".venv")
+    assert host.json("install", "--python", ".venv")["changed"] is False
+
+    replace(host.root / "patches/0.patch", "patched", "again")
+    host.tool("pin", "--offline")
+    assert ask(host, "f.get_symbol('GREETING')") == "again"
+    write(host.checkout / "python/cudnn/new.py", "")
+    host.uv("sync")
+    assert list(host.root.glob(".venv/lib/*/*/cudnn/new.py")) and host.compiles() == []
+
+
+def test_locking_compiles_nothing_and_the_folder_builds_alone_from_its_sdist(cold, our_wheels):
+    replace(
+        cold.checkout / "pyproject.toml",
+        "requires-python",
+        'optional-dependencies.x = ["six"]\nrequires-python',
+    )
+    downloads.wheel("six==1.16.0")
+    host = on_uv(cold, our_wheels, GREETING_PATCH)
+    replace(host.root / "pyproject.toml", '"nvidia-cudnn-frontend==', '"nvidia-cudnn-frontend[x]==')
+    host.uv("lock")
+    assert 'name = "six"' in (host.root / "uv.lock").read_text() and host.entries() == []
+    host.uv("build", "--sdist", WHEEL_PROJECT, "-o", host.base / "out")
+    shutil.unpack_archive(next(host.base.glob("out/*.tar.gz")), host.base / "alone")
+    assert (
+        host.json("version", cwd=next(host.base.glob("alone/*")))["requirement"]
+        == host.json("version")["requirement"]
+    )
+
+
+def test_a_patched_version_pin_follows_a_moved_pin_and_pip_builds_it_too(by_version, our_wheels):
+    downloads.frontend_wheel("1.22.1")
+    (by_version.venv.site / "nvidia_cudnn_cu12-9.19.0.56.dist-info").mkdir()
+    patch = "--- /dev/null\n+++ b/python/cudnn/ours.py\n@@ -0,0 +1 @@\n+VALUE = 5\n"
+    host = on_uv(by_version, our_wheels, patch, 'version = "1.23.0"\n')
+    assert (host.settings()["cudnn-headers"], host.settings()["cuda-headers"]) == ("9.19", "12")
+    assert host.json("init", "--uv")["written"] == []
+    assert ask(host, "f.get_symbol('ours.VALUE')") == 5
+    host.tool("pin", "1.22.1")
+    assert ask(host, "str(f.cudnn_frontend_version())") == "1.22.1"
+    run(
+        host.venv.python,
+        "-m",
+        "pip",
+        "install",
+        "--no-compile",
+        host.root / WHEEL_PROJECT,
+        env=host.env(),
+    )
+    assert host.evaluate("get_symbol('ours.VALUE')") == 5
+
+
+def test_install_says_what_uv_will_do(warm):
+    write(warm.root / "uv.lock", "")
+    warm.finding_wheels_in().uv("venv", "-q")
+    assert "init --uv`" in warm.tool("install", "--python", ".venv").stderr
+    assert "uv run --no-sync" in warm.tool("install", "--editable", "--python", ".venv").stderr
+    assert "uv" not in warm.tool("install").stderr.replace(str(warm.base), "")

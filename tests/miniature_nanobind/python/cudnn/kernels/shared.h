@@ -1,0 +1,2 @@
+// Ships with the kernels, and is compiled into the module too.
+#define SHARED 1

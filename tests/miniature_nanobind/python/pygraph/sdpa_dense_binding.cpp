@@ -1,0 +1,2 @@
+static int layout() { return 2; }
+int dense() { return layout(); }

@@ -1,0 +1,4 @@
+#include "../cudnn/kernels/shared.h"
+
+static int layout() { return SHARED; }
+int thd() { return layout(); }

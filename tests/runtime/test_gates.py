@@ -1,0 +1,90 @@
+"""Gates as real call sites write them."""
+
+import pytest
+
+import cudnn_vendor as shim
+import downloads
+from cudnn_vendor.testing import fake_frontend
+
+
+@pytest.mark.parametrize(
+    ("specifier", "answer"),
+    [
+        ("<91400", True),
+        ("< 91200", False),
+        (">=91200,<100000", True),
+        ("!=91200", False),
+        (">8907", True),
+        (["<90000", "==91200"], True),
+    ],
+)
+def test_cudnns_integers_in_specifiers(specifier, answer):
+    with fake_frontend(backend="9.12.0"):
+        verdict = shim.supports(backend=specifier)
+        assert bool(verdict) is answer and "malformed" not in verdict.reason
+
+
+class Compiled:
+    """Like a function of pybind11 or nanobind, it has only a docstring."""
+
+    __name__ = "run"
+
+    def __init__(self, text):
+        self.__doc__ = text
+
+
+@pytest.mark.parametrize(
+    ("text", "wanted", "answer"),
+    [
+        (
+            "run(self: G, a: Tuple[int, b] = (1, c), *, d: str = 'x, e: 1') -> None",
+            ["a", "d"],
+            True,
+        ),
+        *(
+            ("run(a: Tuple[int, b] = (1, c), d: str = 'x, e: 1') -> None", [name], False)
+            for name in "bce"
+        ),
+        ("run(a: E = <E.X: 0>, b=3) -> int\n\nAbout c: more", ["a", "b"], True),
+        ("run(a: int, **kwargs) -> int", ["kwargs"], False),
+        (
+            "run(*args, **kwargs)\nOverloaded function.\n\n1. run(a: int) -> int\n\n2. run(b: int) -> int",
+            ["b"],
+            True,
+        ),
+        ("run(a: int) -> int\nrun(b: int) -> int", ["a", "b"], False),
+        ("Takes a: a number", ["a"], False),
+    ],
+)
+def test_parameters_from_a_docstring(text, wanted, answer):
+    with fake_frontend(symbols={"run": Compiled(text)}):
+        assert bool(shim.supports(parameters={"run": wanted})) is answer
+
+
+def test_kwargs_alone_proves_nothing():
+    with fake_frontend(symbols={"pygraph.sdpa": lambda **kwargs: None}):
+        assert "**kwargs" in shim.supports(parameters={"pygraph.sdpa": ["q"]}).reason
+
+
+@pytest.mark.parametrize("version", ["1.23.0", "1.35.1"])
+def test_parameters_of_the_real_sdpa(user, version):
+    code = """
+        from cudnn_vendor import supports
+        asked = [("pygraph.sdpa", "sink_token"), ("pygraph.sdpa_backward", "dO"), ("pygraph", "sm_count")]
+        [[bool(supports(parameters={name: [each]})) for each in (real, "made_up")] for name, real in asked]
+    """
+    assert user.link(downloads.frontend(version)).evaluate(code) == [[True, False]] * 3
+
+
+def test_a_backend_whose_files_are_gone_gets_a_command_that_repairs_it(user):
+    (user.link(downloads.frontend("1.23.0")).site / "nvidia_cudnn_cu12-9.20.0.48.dist-info").mkdir()
+    reason = user.evaluate("import cudnn_vendor\ncudnn_vendor.supports(backend='>=9').reason")
+    assert "--force-reinstall --no-deps 'nvidia-cudnn-cu12==9.20.0.48'" in reason
+
+
+def test_the_names_of_transformer_engines_draft():
+    with fake_frontend("1.28.0") as other, fake_frontend("1.23.0") as cudnn:
+        assert str(shim.cudnn_frontend_version(other)) == "1.28.0"
+        assert shim.check_cudnn_frontend_version_match(cudnn, 12300) == 12300
+        with pytest.raises(RuntimeError, match=r"Python/C\+\+ version mismatch"):
+            shim.check_cudnn_frontend_version_match(cudnn, 12800)

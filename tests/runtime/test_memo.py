@@ -1,0 +1,77 @@
+"""What the shim remembers: never a frame, never without bound, never one answer for two questions."""
+
+import gc
+import shutil
+import weakref
+
+import pytest
+
+import cudnn_vendor as shim
+import downloads
+from cudnn_vendor._state import LIMIT, state
+from cudnn_vendor.testing import fake_frontend
+from projects import write
+
+HOLDER = """
+    import gc, weakref, cudnn_vendor
+    gc.disable()
+    class Tensor: pass
+    def layer():
+        tensor = Tensor()
+        assert not cudnn_vendor.supports(symbols=["Graph"])
+        return weakref.ref(tensor)
+    layer()() is None
+"""
+
+
+class Tensor:
+    pass
+
+
+@pytest.mark.parametrize("needs", [{"frontend": ">=2"}, {"symbols": ["absent"]}, {"backend": 1.5}])
+def test_a_false_gate_keeps_nothing_of_its_caller(needs):
+    def layer():
+        tensor = Tensor()
+        assert not shim.supports(**needs)
+        return weakref.ref(tensor)
+
+    gc.disable()  # it must go at once, and not when the collector next runs
+    try:
+        with fake_frontend():
+            assert layer()() is None
+    finally:
+        gc.enable()
+
+
+def test_nor_does_a_failed_import(user):
+    shutil.copytree(downloads.frontend("1.23.0") / "cudnn", user.site / "cudnn")
+    write(
+        user.site / "cudnn/graph.py",
+        "try: import absent\nexcept ImportError as e: raise OSError from e",
+    )
+    assert user.evaluate(HOLDER) is True
+
+
+def test_the_memo_is_bounded():
+    frontend = shim.Frontend(__file__)
+    with fake_frontend():
+        answers = [bool(frontend.supports(f">=1.{minor}")) for minor in range(2 * LIMIT + 50)]
+        assert len(frontend._memo.answers) <= LIMIT and len(state.logged) <= LIMIT
+    assert answers.count(True) == 24
+
+
+@pytest.mark.parametrize(("right", "wrong"), [(91200, 91200.0), ((9, 12), (9.0, 12))])
+def test_equal_arguments_of_other_types_get_their_own_answers(right, wrong):
+    with fake_frontend():
+        asked = [shim.cudnn_backend_version_at_least(each) for each in (wrong, right, wrong, right)]
+        assert asked == [False, True, False, True]
+    with fake_frontend("1.35.1"):
+        assert [bool(shim.supports(without_defects=each)) for each in (True, 1)] == [True, False]
+
+
+def test_require_raises_the_reason_with_its_type_every_time():
+    with fake_frontend("1.22.0"):
+        for _ in range(2):
+            with pytest.raises(shim.FrontendUnavailableError) as caught:
+                shim.require(frontend=">=1.23")
+            assert str(caught.value) == shim.supports(frontend=">=1.23").reason
