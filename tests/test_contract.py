@@ -62,9 +62,8 @@ def test_every_released_name_and_parameter_is_still_there():
     for line in (SAMPLES / "1/api.txt").read_text().splitlines():
         name, _, listed = line.partition("(")
         old, new = (
-            re.split(", |[()]", text)[:-1] for text in (listed, ours[name].partition("(")[2])
+            re.findall(r"[^ ,]+", text[:-1]) for text in (listed, ours[name].partition("(")[2])
         )
-        old = list(filter(None, old))
         assert [each for each in new if each in old] == old, line
         assert all("=" in each for each in new if each and each not in old), line
         positional = list(itertools.takewhile(lambda each: each[0] != "*", old))
@@ -80,7 +79,7 @@ def test_everything_else_is_private():
         assert {name for name in names if not name.startswith("_")} == {"py.typed", *public}
     top = {path.name for path in Path(cudnn_vendor_build.__file__).parent.glob("_*.py")}
     assert top == {"__init__.py", "__main__.py", "_settings.py"}
-    assert not [path for path in Path(cudnn_vendor.__file__).parent.glob("*/*.py")]  # it stays flat
+    assert not any(Path(cudnn_vendor.__file__).parent.glob("*/*.py"))  # it stays flat
 
 
 def test_a_frontend_offers_every_function():

@@ -66,7 +66,7 @@ def build_wheel(
     wheel_directory: str, config_settings: _Config = None, metadata_directory: str | None = None
 ) -> str:
     with rendering():
-        wheel = obtain.obtain(*_pin(config_settings), interpreter.inspect(), local=True)
+        wheel = obtain.obtain(*_pin(config_settings), interpreter.inspect(), local=True).path
         disk.copy(wheel, Path(wheel_directory, wheel.name))
     return wheel.name
 

@@ -67,7 +67,8 @@ def compare(copy: Identity, pin: Identity, accept: str | None = None) -> Compari
     if not reason:
         return Comparison(result="same")
     published = copy.release and not copy.patches and copy.source is None
-    if accept and (published or not same_version) and _versions.satisfies(copy.version, accept):
+    eligible = (published or not same_version) and _versions.is_valid(copy.version)
+    if accept and eligible and _versions.satisfies(copy.version, accept):
         return Comparison(result="accepted", reason=f"{reason}, but `accept` allows {accept}")
     return Comparison(result="mismatch" if mismatch else "different", reason=reason)
 

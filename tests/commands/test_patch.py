@@ -93,7 +93,7 @@ def test_saving_again_keeps_the_description_and_an_unchanged_patch_keeps_its_byt
 
 
 def test_saving_in_the_middle_refreshes_later_patches_and_keeps_their_unsaved_edits(project):
-    carry(project, "first", HEADER, "#pragma once", "#pragma once // 1")
+    carry(project, "first", HEADER, 'version.h"', 'version.h" // 1')
     second = carry(project, "second", HEADER, "inline int", "inline long")
     third = carry(project, "third", GREETING, "hello", "third").read_bytes()
     replace(edit(project, "second") / HEADER, "}\n", "}\n// unsaved\n")
@@ -169,7 +169,8 @@ def test_add_takes_a_file_only_if_it_applies(project):
     wrong = write(project.base / "wrong.diff", ANSWER_PATCH.replace("42", "41").replace("43", "44"))
     assert "does not apply" in project.tool("patch", "add", wrong, "--offline", code=3).stderr
     assert snapshot(project.root) == before
-    project.tool("patch", "add", write(project.base / "right.diff", ANSWER_PATCH), "--offline")
+    (project.base / "right.diff").write_text(ANSWER_PATCH)
+    project.tool("patch", "add", project.base / "right.diff", "--offline")
     assert (project.root / "patches/right.patch").read_text() == ANSWER_PATCH
     project.tool("check", "--no-installed")
 

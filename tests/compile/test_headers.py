@@ -43,9 +43,10 @@ def test_with_no_cudnn_the_headers_are_as_new_as_the_tree_tests_for(
 
 def test_the_setting_beats_what_is_installed_and_a_variable_beats_the_setting(python, tmp_path):
     installed = fake_cudnn(Path(python.site, "nvidia/cudnn"), 5).parents[1] / "include"
-    choose = lambda wanted: cudnn.locate(
-        python, cache_at(cudnn_headers=wanted).settings, "1.23.0", None
-    )  # noqa: E731
+
+    def choose(wanted):
+        return cudnn.locate(python, cache_at(cudnn_headers=wanted).settings, "1.23.0", None)
+
     assert [choose(each) for each in (None, "9.5", "9.50")] == [
         ("9.5.1", installed),
         ("9.5", installed),

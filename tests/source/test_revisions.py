@@ -27,7 +27,7 @@ def test_a_revision_is_the_same_build_as_a_checkout_and_a_hit_needs_no_source(ho
     found = host.evaluate("info()")
     assert (found["pin"]["commit"], found["warning"], host.compiles()) == (lock["commit"], None, [])
     host.tool("check")
-    assert "fetch` on a connected" in host.tool("headers", "--offline", code=4).stderr
+    assert "fetch` on a connected" in host.tool("patch", "edit", "x", "--offline", code=4).stderr
 
 
 def test_a_moved_tag_is_refused_until_it_is_pinned_by_name(host):

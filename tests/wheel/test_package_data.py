@@ -68,14 +68,15 @@ def test_a_repack_holds_what_the_trees_own_build_would(newest):
     write(newest.checkout / KERNELS / "NEW.md", "does not")
     (newest.checkout / KERNELS / "SHA256SUMS").unlink()
     newest.patch(f"--- /dev/null\n+++ b/{KERNELS}/patched.md\n@@ -0,0 +1 @@\n+always ships\n")
-    repacked = newest.wheel(PATH="/nowhere")
+    repacked = newest.wheel()
     files, data = package(repacked), repacked.read_bytes()
     kernels = {name.removeprefix("kernels/") for name in files if name.startswith("kernels/")}
     assert kernels == {"scale.cu", "deep/new.cu", "shared.h", "table.bin", "patched.md"}
     assert (files["kernels/table.bin"], files["generated.py"]) == (TABLE, b"BINDING = 'nanobind'\n")
     assert b"3" in files["kernels/scale.cu"] and newest.compiles() == []
     shutil.rmtree(newest.cache / "v1/wheels")
-    assert newest.wheel("--no-build-isolation").read_bytes() == data
+    compiled = newest.wheel("--no-build-isolation")
+    assert package(compiled) == files and compiled.read_bytes() == data
 
 
 def test_line_ends_of_package_data_are_in_the_key_but_not_in_the_version(newest):

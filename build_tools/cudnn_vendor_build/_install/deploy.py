@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import os
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
@@ -87,10 +88,7 @@ def place(
     with report.step(f"Installing {payload.wheel.path.name}"):
         try:
             disk.remove(stage)
-            unpack.run(
-                payload, stage, schemes, python.executable, old.files if old and intact else {}
-            )
-            _must_import(python, stage / "site")
+            _stage(payload, stage, schemes, python, old.files if old and intact else {})
             files = inspection.listed_files(stage / "site" / payload.wheel.info)
             _swap(stage, site, schemes, payload.wheel.info, files)
         finally:
@@ -98,8 +96,25 @@ def place(
     cache.digests(site).assume((name, digest) for name, digest in files.items() if digest)
 
 
-def _must_import(python: Interpreter, folder: Path) -> None:
-    result = try_import(python, folder)
+def _stage(
+    payload: Payload,
+    stage: Path,
+    schemes: dict[str, str],
+    python: Interpreter,
+    reusable: dict[str, str],
+) -> None:
+    """Write the files, and see that they import. The kernels are written while that is tried."""
+    folder, site = stage / "site", Path(schemes["platlib"])
+    code = list(filter(unpack.is_code, payload.names))
+    unpack.files(payload.wheel, code, folder, site, reusable)
+    unpack.records(payload, stage, schemes, python.executable)
+    with ThreadPoolExecutor(1) as other:
+        rest = [name for name in payload.names if not unpack.is_code(name)]
+        written = other.submit(unpack.files, payload.wheel, rest, folder, site, reusable)
+        result = try_import(python, folder)
+        written.result()
+    if result.code:  # it may have read a file that was not there yet
+        result = try_import(python, folder)
     if result.code:
         raise InstallError(
             f"the new build does not import: the test {result.ending()}:{result.tail(5)}",
@@ -125,7 +140,7 @@ def _swap(
         _keep_foreign_files(site, new, owned | files.keys())
     for name in (info, "cudnn"):
         disk.exchange(new / name, site / name)
-        disk.remove(new / name)
+        _remove(new / name)
     for scheme in stage.iterdir():
         for folder, _, names in os.walk(scheme):
             target = Path(schemes.get(scheme.name, site), os.path.relpath(folder, scheme))
@@ -140,6 +155,14 @@ def _swap(
     for path in (*old, *(file.parent for file in kept), *site.glob(inspection.PIP_LEFTOVER)):
         if path.name != info:
             disk.remove(path)
+
+
+def _remove(folder: Path) -> None:
+    if folder.is_dir() and not folder.is_symlink():
+        unpack.in_parallel(
+            os.unlink, [f"{at}/{name}" for at, _, names in os.walk(folder) for name in names]
+        )
+    disk.remove(folder)
 
 
 def _keep_foreign_files(site: Path, new: Path, owned: set[str]) -> None:

@@ -13,7 +13,7 @@ from .._compile import cuda, keys
 from .._settings import Settings
 from .._source.pinned import Source
 from .._store.cache import Cache
-from .._system import report
+from .._system import interpreter, report
 from .._system.errors import InstallError, ToolchainError
 from .._system.interpreter import Interpreter
 from . import inspection, requirements
@@ -68,16 +68,18 @@ def replace_if(
     """Given an objection to what is there, install what `select` takes from the wheel."""
     settings, private = cache.settings, options.private
 
-    def look() -> Installed | None:
-        return (inspection.in_private if private else inspection.in_environment)(cache, python)
+    site = inspection.private_site(settings.root, python) if private else Path(python.site)
 
-    installed = look()
+    def look(*, verify: bool = True) -> Installed | None:
+        found = interpreter.distributions_in(site) if private else python.distributions()
+        return inspection.first_of(found, cache if verify else None)
+
+    installed = None if options.force else look()
     reason = installed and objection(installed)
-    right = installed if not (reason or options.force) else None
+    right = installed if not reason else None
     if right and (options.no_deps or requirements.are_met(cache, python, right.metadata)):
         return Outcome(right, changed=False)
 
-    from .._store.wheelfile import Wheel
     from .._wheel import metadata, obtain
     from . import deploy
 
@@ -88,16 +90,15 @@ def replace_if(
     if installed and reason:
         report.note(f"Replacing {installed.version}: {reason}")
     deploy.check_writable(settings, python, private)
-    wheel = Wheel(obtain.obtain(settings, source, python, local=select is not _whole))
-    site = inspection.private_site(settings.root, python) if private else Path(python.site)
+    wheel = obtain.obtain(settings, source, python, local=select is not _whole)
     with deploy.locked(settings, python, private):
-        installed = look()
-        if installed and not options.force and not objection(installed):
+        installed = None if options.force else look()
+        if installed and not objection(installed):
             return Outcome(installed, changed=False)  # another process did it while we waited
         if not options.no_deps:
             _add_requirements(cache, python, metadata.parse(wheel.metadata()).requirements, options)
-        deploy.place(cache, python, site, select(wheel), None if options.force else installed)
-        installed = look()
+        deploy.place(cache, python, site, select(wheel), installed)
+        installed = look(verify=False)
     if installed and not os.path.samefile(installed.metadata.parent, site):
         raise InstallError(
             f"the wheel was installed in {site}, but {installed.folder} comes before it",

@@ -44,23 +44,20 @@ def frontends(distributions: list[Distribution]) -> list[Distribution]:
 
 
 def in_environment(cache: Cache, python: Interpreter) -> Installed | None:
-    return _inspect(cache, frontends(python.distributions()))
-
-
-def in_folder(cache: Cache, site: Path) -> Installed | None:
-    return _inspect(cache, frontends(interpreter.distributions_in(site)))
+    return first_of(python.distributions(), cache)
 
 
 def in_private(cache: Cache, python: Interpreter) -> Installed | None:
-    return in_folder(cache, private_site(cache.settings.root, python))
+    return first_of(interpreter.distributions_in(private_site(cache.settings.root, python)), cache)
 
 
 def listed_files(metadata: Path) -> dict[str, str]:
     return wheelfile.parse_record(_records.read_bytes(metadata / "RECORD", 64 << 20).decode())
 
 
-def _inspect(cache: Cache, found: list[Distribution]) -> Installed | None:
-    if not found:
+def first_of(distributions: list[Distribution], cache: Cache | None) -> Installed | None:
+    """The frontend that would be imported. With no `cache`, its files are not checked."""
+    if not (found := frontends(distributions)):
         return None
     first = found[0]
     installed, site = Installed(first.version, first.metadata, {}), first.metadata.parent
@@ -69,6 +66,8 @@ def _inspect(cache: Cache, found: list[Distribution]) -> Installed | None:
             installed = installed._replace(provenance=_records.read(Provenance, path))
         if (path := installed.folder / _records.EDITABLE).exists():
             installed = installed._replace(editable=_records.read(Editable, path))
+        if cache is None:
+            return installed
         installed = installed._replace(files=listed_files(first.metadata))
         damage = _damage(cache, site, installed.files)
     except (_records.UnreadableError, OSError, ValueError, csv.Error) as error:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -80,30 +80,44 @@ class _Staged(SchemeDictionaryDestination):
         super().finalize_installation(scheme, record_file_path, [*plain, *records])
 
 
-def run(
-    payload: Payload, stage: Path, schemes: dict[str, str], python: str, reusable: Mapping[str, str]
+def is_code(name: str) -> bool:
+    """Whether an import can load this file."""
+    return name.endswith((".py", ".so"))
+
+
+def in_parallel(work: Callable[[str], object], names: list[str]) -> None:
+    """zlib and the file system release the GIL, so threads help."""
+    count = min(_THREADS, len(os.sched_getaffinity(0)))
+    size = len(names) // (8 * count) + 1
+    with ThreadPoolExecutor(count) as pool:
+        shares = (names[at : at + size] for at in range(0, len(names), size))
+        list(pool.map(lambda share: list(map(work, share)), shares))
+
+
+def files(
+    wheel: Wheel, names: list[str], target: Path, old: Path, reusable: Mapping[str, str]
 ) -> None:
-    """Fill `stage/site`. A file that is `reusable` is copied from the old install, not unpacked."""
-    wheel, target, old = payload.wheel, f"{stage}/site", schemes["platlib"]
-    names = list(filter(_is_plain, payload.names))
-    for folder in {os.path.dirname(name) for name in names}:
+    """Write the plain files among `names`. One that is `reusable` is copied from `old`."""
+    names, hashes = list(filter(_is_plain, names)), wheel.hashes
+    for folder in {name.rpartition("/")[0] for name in names}:
         os.makedirs(f"{target}/{folder}", exist_ok=True)
 
-    def write(share: list[str]) -> None:
-        for name in share:
-            mode = 0o777 if wheel.is_executable(name) else 0o666
-            descriptor = os.open(f"{target}/{name}", os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
-            with open(descriptor, "wb") as file:
-                if reusable.get(name) == wheel.hashes[name]:
-                    disk.copy_into(f"{old}/{name}", file)
-                else:
-                    file.write(wheel.read(name))
+    def write(name: str) -> None:
+        mode = 0o777 if wheel.is_executable(name) else 0o666
+        with open(
+            os.open(f"{target}/{name}", os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb"
+        ) as file:
+            if reusable.get(name) == hashes[name]:
+                disk.copy_into(f"{old}/{name}", file)
+            else:
+                file.write(wheel.read(name))
 
-    count = min(_THREADS, len(os.sched_getaffinity(0)))
-    size = -(-len(names) // (8 * count)) or 1
-    with ThreadPoolExecutor(count) as pool:
-        list(pool.map(write, (names[at : at + size] for at in range(0, len(names), size))))
+    in_parallel(write, names)
 
+
+def records(payload: Payload, stage: Path, schemes: dict[str, str], python: str) -> None:
+    """Write all but the wheel's plain files: the .dist-info, scripts, data, and our own files."""
+    wheel, names = payload.wheel, list(filter(_is_plain, payload.names))
     destination = _Staged(schemes, python, "posix")
     destination.stage = stage
     destination.plain = [

@@ -28,8 +28,8 @@ class Checkout:
     def __init__(self, folder: Path, cache: Cache) -> None:
         self.folder = folder
         memo, self._cleaned, built, self._blob_ids = cache.digests(folder, "source"), {}, {}, {}
-        for name in _inputs(folder):
-            cleaned, raw, self._blob_ids[name] = memo.get(name, _digests).split()
+        for name, status in _inputs(folder):
+            cleaned, raw, self._blob_ids[name] = memo.get(name, _digests, status).split()
             self._cleaned[name] = cleaned
             built[name] = raw if trees.is_data(name) else cleaned
         memo.save()
@@ -108,7 +108,7 @@ def _blob_id(data: bytes, like: str = "") -> str:
     return digest.hexdigest()
 
 
-def _inputs(folder: Path) -> Iterator[str]:
+def _inputs(folder: Path) -> Iterator[tuple[str, os.stat_result]]:
     pending, size = [("", os.fspath(folder))], 0
     while pending:
         prefix, path = pending.pop()
@@ -127,7 +127,7 @@ def _inputs(folder: Path) -> Iterator[str]:
                         f"{folder} holds more than the limit of 1 GiB of source, at {prefix}{name}",
                         "Move what is not the frontend's out of the checkout.",
                     )
-                yield prefix + name
+                yield prefix + name, entry.stat()
 
 
 def _leads_upward(link: str, folder: str) -> bool:

@@ -30,13 +30,19 @@ class Digests:
         with suppress(OSError, ValueError, TypeError):
             self._known = dict(json.loads(self._path.read_bytes()))
 
-    def get(self, name: str, compute: Callable[[str], str] = disk.sha256) -> str:
-        """A file's digest. `compute` takes its path."""
-        path, now = self._prefix + name, time.time_ns()
-        status = os.stat(path)
+    def get(
+        self,
+        name: str,
+        compute: Callable[[str], str] = disk.sha256,
+        status: os.stat_result | None = None,
+    ) -> str:
+        """A file's digest. `compute` takes its path, and `status` spares a call of stat()."""
+        path = self._prefix + name
+        status = status or os.stat(path)
         stamp = f"{status.st_size}-{status.st_ino}-{status.st_mtime_ns}-{status.st_ctime_ns} "
-        known = self._known.get(name, "")
+        known = str(self._known.get(name))
         if not known.startswith(stamp):
+            now = time.time_ns()
             known = stamp + compute(path)
             tick = _TICK_NS if status.st_ctime_ns % 1_000_000 else _COARSE_TICK_NS
             if now - status.st_ctime_ns < tick:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import base64
+import binascii
 import csv
 import hashlib
 import os
@@ -28,7 +28,9 @@ _LOCAL_HEADER = struct.Struct("<26xHH")  # it ends with the lengths of the name 
 def parse_record(text: str) -> dict[str, str]:
     """The files that a RECORD lists, each with its SHA-256 in hex, or "" if it gives none."""
     return {
-        row[0]: base64.urlsafe_b64decode(row[1][7:] + "=").hex() if row[1][:7] == "sha256=" else ""
+        row[0]: binascii.a2b_base64(row[1][7:].replace("-", "+").replace("_", "/") + "=").hex()
+        if row[1][:7] == "sha256="
+        else ""
         for row in csv.reader(text.splitlines())
         if len(row) == 3
     }
@@ -36,7 +38,8 @@ def parse_record(text: str) -> dict[str, str]:
 
 def record_hash(digest: str) -> str:
     """A SHA-256 in hex, as a RECORD spells it after `sha256=`."""
-    return base64.urlsafe_b64encode(bytes.fromhex(digest)).decode().rstrip("=")
+    text = binascii.b2a_base64(bytes.fromhex(digest)).decode()
+    return text.rstrip("=\n").replace("+", "-").replace("/", "_")
 
 
 class Wheel:

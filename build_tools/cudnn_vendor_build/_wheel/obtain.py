@@ -43,7 +43,7 @@ def export(
     with failing_as(BuildError, "Name a folder that can be written to."):
         Path(directory).mkdir(parents=True, exist_ok=True)  # before the slow part
     wheel = obtain(settings, source, python)
-    disk.copy(wheel, copy := Path(directory, wheel.name).absolute())
+    disk.copy(wheel.path, copy := Path(directory, wheel.path.name).absolute())
     return copy
 
 
@@ -54,7 +54,9 @@ def is_compiled(settings: Settings, source: Source) -> bool:
 
 
 @failing_as(BuildError)
-def obtain(settings: Settings, source: Source, python: Interpreter, *, local: bool = False) -> Path:
+def obtain(
+    settings: Settings, source: Source, python: Interpreter, *, local: bool = False
+) -> Wheel:
     """The wheel, in the cache. With `local`, even an unpatched release gets a local version."""
     _say_what_differs(source)
     if settings.push and not settings.remote_cache:
@@ -96,7 +98,7 @@ def _say_what_differs(source: Source) -> None:
         report.warn(f"the patches are not those that the lock records. Run `{COMMAND} pin`.")
 
 
-def _published(job: Job, local: bool) -> Path:
+def _published(job: Job, local: bool) -> Wheel:
     cache, source = job.cache, job.source
     wheel = published.get(cache, job.python, source.version, source.lock)
     if source.kind in ("checkout", "revision"):
@@ -107,16 +109,16 @@ def _published(job: Job, local: bool) -> Path:
     if job.remote and cache.settings.push:
         report.warn("nothing is pushed: the remote cache holds only modules that we compile")
     if source.is_release and not source.patches and not local:
-        return wheel.path
+        return wheel
     name = f"published-{job.stamp}"
     with cache.lock(f"wheels-{name}"):
-        if folder := cache.get("wheels", name):
-            return next(folder.glob("*.whl"))
+        if cached := _open(job, name):
+            return cached
         module = Module(origin="published", wheel=wheel.path.name, sha256=disk.sha256(wheel.path))
         return _repack(job, wheel, content.patched(cache, source, job.python), module)
 
 
-def _built(job: Job) -> Path:
+def _built(job: Job) -> Wheel:
     cache, python = job.cache, job.python
     try:
         cudnn.locate(python, cache.settings, job.source.version, None)
@@ -134,10 +136,10 @@ def _built(job: Job) -> Path:
             wheel = wheel or _compile(job, tree, key)
     if problem := cuda.locate(python, cache.settings).problem:
         report.warn(f"{problem.cause}. {problem.remedy}")
-    if job.remote and cache.settings.push and (built := Wheel(wheel).provenance()):
+    if job.remote and cache.settings.push and (built := wheel.provenance()):
         name = _remote_name(job, built.module.key, built.module.cudnn_tested, built.module.cuda)
         with cache.scratch() as scratch:
-            job.remote.push(name, wheel, scratch, replace=compiled)
+            job.remote.push(name, wheel.path, scratch, replace=compiled)
     return wheel
 
 
@@ -163,15 +165,15 @@ def _open(job: Job, name: str) -> Wheel | None:
     return Wheel(next(folder.glob("*.whl"))) if folder else None
 
 
-def _cached(job: Job) -> Path | None:
+def _cached(job: Job) -> Wheel | None:
     for name in job.cache.names("wheels", f"*-cudnn*-{job.stamp}"):
         if (wheel := _open(job, name)) and _usable(job, wheel, "cached"):
             report.note("Using the cached build")
-            return wheel.path
+            return wheel
     return None
 
 
-def _from_sibling(job: Job, tree: Tree, key: keys.ModuleKey) -> Path | None:
+def _from_sibling(job: Job, tree: Tree, key: keys.ModuleKey) -> Wheel | None:
     """Reuse the module of a wheel that differs only in the package's files."""
     for name in job.cache.names("wheels", f"{key.digest[:24]}-*"):
         wheel = None if name.endswith(job.stamp) else _open(job, name)
@@ -186,7 +188,7 @@ def _remote_name(job: Job, key: str | None, tested: str | None, cuda_version: st
     return f"{key!s:.24}-cudnn{headers}-cuda{cuda.major_of(cuda_version)}"
 
 
-def _from_remote(job: Job, tree: Tree, key: keys.ModuleKey) -> Path | None:
+def _from_remote(job: Job, tree: Tree, key: keys.ModuleKey) -> Wheel | None:
     if not job.remote:
         return None
     major = cuda.locate(job.python, job.cache.settings).major or "13"
@@ -200,7 +202,7 @@ def _from_remote(job: Job, tree: Tree, key: keys.ModuleKey) -> Path | None:
     return None
 
 
-def _compile(job: Job, tree: Tree, key: keys.ModuleKey) -> Path:
+def _compile(job: Job, tree: Tree, key: keys.ModuleKey) -> Wheel:
     from .._compile import assemble, builder
 
     toolchain = assemble.prepare(job.cache, tree, job.python)
@@ -210,12 +212,12 @@ def _compile(job: Job, tree: Tree, key: keys.ModuleKey) -> Path:
         return _store(job, wheel, tree, contents.learn(module, tree, wheel))
 
 
-def _repack(job: Job, base: Wheel, tree: Tree, module: Module) -> Path:
+def _repack(job: Job, base: Wheel, tree: Tree, module: Module) -> Wheel:
     with report.step(f"Repacking the {module.origin} module with the pinned package"):
         return _store(job, base, tree, module)
 
 
-def _store(job: Job, base: Wheel, tree: Tree, module: Module) -> Path:
+def _store(job: Job, base: Wheel, tree: Tree, module: Module) -> Wheel:
     source, name = job.source, f"published-{job.stamp}"
     provenance = Provenance(
         version=source.version,
@@ -240,7 +242,7 @@ def _store(job: Job, base: Wheel, tree: Tree, module: Module) -> Path:
     folder = job.cache.put(
         "wheels", name, lambda to: repack.write(to, base, tree, source.local_version, provenance)
     )
-    return next(folder.glob("*.whl"))
+    return Wheel(next(folder.glob("*.whl")))
 
 
 def _inputs(
