@@ -10,13 +10,15 @@ source qa/venv.sh .venv release
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
-python -m pip wheel --quiet --no-deps --wheel-dir "$work/add" . packaging
+python -m pip wheel --quiet --no-deps --wheel-dir "$work" .
+python -m pip wheel --quiet --wheel-dir "$work/add" packaging
 pythons=()
 for exe in "$@"; do
   pythons+=(--python "$exe")
-  rm -rf "$work/example" && cp -r examples/tinynn "$work/example"
+  rm -rf "$work/example" && cp -rL examples/tinynn "$work/example"
+  sed -i "s|file:///PATH/TO/cudnn-vendor|file://$(echo "$work"/cudnn_vendor-*.whl)|" "$work/example/pyproject.toml"
   CUDNN_VENDOR_ROOT=$PWD python -m pip --python "$(command -v "$exe")" wheel --quiet --no-deps \
-    --find-links "$work/add" --wheel-dir "$work/add" "$work/example"
+    --wheel-dir "$work/add" "$work/example"
 done
 
 cudnn-vendor release "$out" "${pythons[@]}" --add "$work"/add/*.whl
@@ -24,8 +26,7 @@ cudnn-vendor verify "$out" "${pythons[@]}"
 
 for exe in "$@"; do
   "$exe" -m venv --clear --without-pip "$work/user"
-  # At run time the shim needs only `packaging`, so the build tool's own requirements are left out.
-  python -m pip --python "$work/user" install --quiet --no-index --no-deps --require-hashes \
+  python -m pip --python "$work/user" install --quiet --no-index --require-hashes \
     --find-links "$out" --requirement "$out/requirements.txt"
   "$work/user/bin/python" -I -c '
 import sys, tinynn

@@ -6,6 +6,7 @@ import shlex
 import pytest
 
 from cudnn_vendor import _defects
+from cudnn_vendor_build import _settings
 from cudnn_vendor_build._cli import parser
 from projects import GREETING_PATCH, REPOSITORY, run, write
 
@@ -38,22 +39,33 @@ def test_the_examples_run_in_order(warm, page):
             assert parser.build().parse_args(arguments).command
             if kind == "sh":
                 warm.tool(*arguments, CUDNN_VENDOR_OFFLINE=arguments[0] in ("pin", "init"))
+        if kind == "py":
+            compile(code, page.name, "exec")
         if kind == "python":
             script = write(warm.root / "example.py", code)
             run(warm.venv.python, "-c", FAKE, script, cwd=warm.root, env=warm.env())
         if kind == "toml":
             write(warm.root / "pyproject.toml", code)
             warm.variables["CUDNN_VENDOR_REMOTE_CACHE"] = warm.base  # never the example's bucket
-            warm.tool("version")
+            assert warm.tool("version").stdout == "1.23.0\n"
 
 
 def test_every_public_name_is_documented():
-    manual = "".join(page.read_text() for page in PAGES)
-    for line in (REPOSITORY / "tests/samples/api.txt").read_text().splitlines():
-        name = re.split("[ .]", line.partition("(")[0])[-1]
-        assert name in manual, line
-    for name in _defects.DEFECTS:
-        assert f"| `{name}` |" in text_of("runtime.md")
+    """A flag must be in its own command's row, unless it is common to all or is a setting's."""
+    commands, lines = text_of("commands.md"), (REPOSITORY / "tests/samples/api.txt").read_text().splitlines()
+    common, settings = commands.partition("| Command |")[0], commands.partition("## Settings")[2]
+    code = " ".join(re.findall(r"(?s)```.*?```|`.*?`", "".join(page.read_text() for page in PAGES)))
+    for kind, _, rest in (line.partition(" ") for line in lines):
+        command, _, flag = rest.rpartition(" ")
+        if kind == "setting":
+            assert f"\n| `{rest}` |" in settings, rest
+        elif kind == "command":
+            row = "".join(re.findall(rf"(?m)^\| .*`{command}[ `].*", commands)) if command else ""
+            assert re.search(rf"[`\[ ]{flag}[`\] ]", row + common + settings), rest
+        else:
+            assert re.search(rf"\b{kind.partition('(')[0].rpartition('.')[2]}\b", code), kind
+    assert re.findall(r"(?m)^\| `([\w.-]+)` \| 1\.", text_of("runtime.md")) == list(_defects.DEFECTS)
+    assert re.findall(r"(?m)^\| `([\w-]+)` \|", settings) == sorted(_settings.PARSERS, key=lambda name: settings.index(f"\n| `{name}` |"))
 
 
 def test_troubleshooting_quotes_real_messages():

@@ -39,6 +39,8 @@ class Pin(Value):
                 return f"Install it from your framework's wheelhouse with `{command}`."
             return f"Install it with `pip install {force}'{requirement}'`."
         flags = " --private" if origin in ("private", "in-place") else ""
+        if not flags and os.path.isdir(f"{self.root}/{_project.UV_PROJECT}"):
+            return f"Run `uv sync --reinstall-package {_project.DISTRIBUTION}` in {self.root}."
         if self.checkout and not self.filled:
             flags += " --prebuilt" if self.identity.release else " --init"
         return f"Run `{_project.COMMAND} install{flags}` in {self.root}."

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 DISTRIBUTION = "nvidia-cudnn-frontend"
 COMMAND = "python -m build_tools.cudnn_frontend"
 DEFAULT_SOURCE = "3rdparty/cudnn-frontend"
+UV_PROJECT = "3rdparty/cudnn-frontend-wheel"  # which `init --uv` writes
 PRIVATE = ".cudnn-vendor"
 CHECKOUT_FILES = ("pyproject.toml", "python/cudnn/__init__.py", "include/cudnn_frontend_version.h")
 _NATIVE = (".h", ".hpp", ".cuh", ".inl", ".c", ".cc", ".cpp", ".cu", ".cmake", "CMakeLists.txt")

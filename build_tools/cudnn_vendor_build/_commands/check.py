@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from packaging.specifiers import SpecifierSet
 
 from cudnn_vendor import _records
-from cudnn_vendor._project import COMMAND
 from cudnn_vendor._records import BuildRecord
 
 from .._host import declarations, own, runtime_copy
@@ -18,7 +17,7 @@ from .._settings import Settings
 from .._source import content, lockfile, resolve, trees
 from .._source.pinned import Source
 from .._store.cache import Cache
-from .._system.errors import SourceError
+from .._system.errors import COMMAND, SourceError
 from .._system.interpreter import Interpreter
 from . import locking
 from .results import Finding, note, of_error, ok, problem

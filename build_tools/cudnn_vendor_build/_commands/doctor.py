@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from cudnn_vendor import _defects, _identity, _project, _records, _versions
+from cudnn_vendor import _defects, _identity, _records, _versions
 from cudnn_vendor._records import BuildRecord
 
 from .._compile import assemble, cudnn
@@ -19,7 +19,7 @@ from .._settings import Settings
 from .._source import resolve
 from .._store.cache import Cache
 from .._system import interpreter, process
-from .._system.errors import SettingsError, SourceError
+from .._system.errors import COMMAND, SettingsError, SourceError
 from .._system.interpreter import Interpreter
 from .results import Finding, note, of_error, ok, problem
 
@@ -46,7 +46,7 @@ def run(settings: Settings, python: Interpreter, gpu: bool) -> list[Finding]:
                 "process",
                 f"a test process {result.ending()} {when}:{result.tail(12)}",
                 f"See the known defects. Otherwise reinstall cuDNN, and run "
-                f"`{_project.COMMAND} install --force`.",
+                f"`{COMMAND} install --force`.",
             )
         )
     elif gpu:
@@ -100,7 +100,7 @@ def _pin(
     if installed and not installed.editable and info.get("path") == str(installed.folder):
         found = inspection.compare(installed, source)
         if found.result != "same" and info["available"] and not info["warning"]:
-            yield note("frontend", f"it {found.reason}", f"Run `{_project.COMMAND} install`.")
+            yield note("frontend", f"it {found.reason}", f"Run `{COMMAND} install`.")
 
 
 def _frameworks(python: Interpreter, installed: Installed | None) -> Iterator[Finding]:
@@ -142,9 +142,7 @@ def _frontend(info: dict[str, Any]) -> Iterator[Finding]:
     if info["warning"]:
         yield note("frontend", info["warning"])
     for line in info["passed_over"]:
-        yield note(
-            "passed over", line, f"Run `{_project.COMMAND} install --private`, or delete it."
-        )
+        yield note("passed over", line, f"Run `{COMMAND} install --private`, or delete it.")
     if built := info["provenance"]:
         facts = {"commit": built["commit"], "edited": built["edited"], **built["module"]}
         facts["patches"] = ", ".join(patch["name"] for patch in built["patches"]) or "none"
@@ -207,7 +205,7 @@ def _environment(python: Interpreter, installed: Installed | None) -> Iterator[F
             remedy = "Uninstall them all, and install one again."
             yield (problem if clash else note)("conflict", f"several {what}: {copies}", remedy)
     if installed and installed.damage:
-        remedy = f"Run `{_project.COMMAND} install`."
+        remedy = f"Run `{COMMAND} install`."
         yield problem("files", f"{installed.folder}: {installed.damage}", remedy)
     elif installed:
         yield from _requirements(python, installed)

@@ -18,7 +18,7 @@ from .._settings import Settings
 from .._source import lockfile, resolve
 from .._store.cache import Cache
 from .._system import interpreter, report
-from .._system.errors import SettingsError, failing_as
+from .._system.errors import COMMAND, SettingsError, failing_as
 from . import advice, locking
 
 
@@ -72,7 +72,7 @@ def _with_new_settings(
     if (pinned := host.get(*SETTINGS, "version")) and _settings.version(pinned) != settings.version:
         raise SettingsError(
             f"the project already pins {pinned}",
-            f"To move the pin, run `{_project.COMMAND} pin {settings.version}`.",
+            f"To move the pin, run `{COMMAND} pin {settings.version}`.",
         )
     wanted = {
         "source": settings.source and os.path.relpath(settings.source, root),
@@ -93,7 +93,7 @@ def _installed_version(root: Path) -> str:
     if not found:
         raise SettingsError(
             "the project has no checkout of the frontend, and none is installed",
-            f"Name a release, as in `{_project.COMMAND} init 1.35.1`, or add the frontend as a "
+            f"Name a release, as in `{COMMAND} init 1.35.1`, or add the frontend as a "
             f"submodule at {_project.DEFAULT_SOURCE}.",
         )
     report.note(f"Pinning {found[0].version}, which is installed")

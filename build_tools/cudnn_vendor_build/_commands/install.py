@@ -6,7 +6,7 @@ import shlex
 import time
 from pathlib import Path
 
-from cudnn_vendor._project import COMMAND, PRIVATE
+from cudnn_vendor._project import PRIVATE
 from cudnn_vendor._records import Editable
 
 from .._install import ensure
@@ -16,7 +16,7 @@ from .._source import resolve, trees
 from .._source.pinned import Source
 from .._store.cache import Cache
 from .._system import report
-from .._system.errors import SettingsError
+from .._system.errors import COMMAND, SettingsError
 from .._system.interpreter import Interpreter
 
 

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cudnn_vendor import _records
-from cudnn_vendor._project import COMMAND
 
 from .. import _settings
 from .._host import transaction
@@ -24,7 +23,7 @@ from .._source.pinned import Source
 from .._source.trees import Tree
 from .._store.cache import Cache
 from .._system import report
-from .._system.errors import SettingsError, SourceError
+from .._system.errors import COMMAND, SettingsError, SourceError
 from . import locking
 from .refresh import Rebase, name_of
 

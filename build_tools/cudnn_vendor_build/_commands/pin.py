@@ -16,7 +16,7 @@ from .._source import git, lockfile, patching, resolve, revisions, trees
 from .._source.pinned import Source
 from .._store.cache import Cache
 from .._system import process, report
-from .._system.errors import SettingsError, SourceError, failing_as
+from .._system.errors import COMMAND, SettingsError, SourceError, failing_as
 from . import locking, refresh
 
 
@@ -104,7 +104,7 @@ def _find(current: Source, checkout: Path, target: str, is_tag: bool, offline: b
     if not current.commit or current.edits is None:
         raise SourceError(
             f"git cannot move {checkout}: git is missing, or does not accept it as a repository",
-            f"Replace its files with those of {target}, and run `{_project.COMMAND} pin`.",
+            f"Replace its files with those of {target}, and run `{COMMAND} pin`.",
         )
     if current.edits:
         raise SourceError(

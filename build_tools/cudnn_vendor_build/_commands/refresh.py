@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from cudnn_vendor import _project
-from cudnn_vendor._project import COMMAND, PRIVATE
+from cudnn_vendor._project import PRIVATE
 
 from .._host import editfolders
 from .._host.pyproject import SETTINGS, Pyproject
@@ -20,7 +20,7 @@ from .._source.pinned import Source
 from .._source.trees import Tree
 from .._store.cache import Cache
 from .._system import disk, process, report
-from .._system.errors import SettingsError, SourceError
+from .._system.errors import COMMAND, SettingsError, SourceError
 
 
 def name_of(entry: str) -> str:

@@ -8,8 +8,6 @@ import shutil
 import sys
 from pathlib import Path
 
-from cudnn_vendor._project import COMMAND
-
 from .._compile import buildenv
 from .._settings import Settings
 from .._source import resolve
@@ -18,6 +16,7 @@ from .._store import wheelwriter
 from .._store.cache import Cache
 from .._system import disk, interpreter, process, report
 from .._system.errors import (
+    COMMAND,
     BuildError,
     CudnnVendorError,
     SettingsError,

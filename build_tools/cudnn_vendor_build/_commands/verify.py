@@ -13,7 +13,7 @@ from packaging.metadata import parse_email
 from packaging.requirements import InvalidRequirement
 
 from cudnn_vendor import _defects, _identity, _records, _versions
-from cudnn_vendor._project import COMMAND, DISTRIBUTION
+from cudnn_vendor._project import DISTRIBUTION
 from cudnn_vendor._records import UnreadableError
 
 from .._compile import buildenv
@@ -25,7 +25,7 @@ from .._store import pip
 from .._store.cache import Cache
 from .._store.wheelfile import Wheel
 from .._system import disk, interpreter
-from .._system.errors import SettingsError, SourceError
+from .._system.errors import COMMAND, SettingsError, SourceError
 from .._system.interpreter import Interpreter
 from . import artifacts, wheelhouse
 from .results import Finding, not_run, note, ok, problem

@@ -8,12 +8,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from cudnn_vendor import _defects, _project, _versions
+from cudnn_vendor import _defects, _versions
 
 from .._source import trees
 from .._store.cache import Cache
 from .._system import process, report
-from .._system.errors import ToolchainError, bullets
+from .._system.errors import COMMAND, ToolchainError, bullets
 from .._system.interpreter import Interpreter
 from . import buildenv, compiler, cuda, cudnn, headers, jobs
 
@@ -102,7 +102,7 @@ def prepare(cache: Cache, files: trees.Tree, python: Interpreter) -> Toolchain:
             f"the build tools {reasons or ', '.join(map(str, requirements))}. Looked in "
             f"{python.site}, on PATH and in {cache.chosen / 'requirements'}"
         )
-    fetch = f"Run `{_project.COMMAND} fetch` on a connected machine, or leave out --offline."
+    fetch = f"Run `{COMMAND} fetch` on a connected machine, or leave out --offline."
     problems.raise_any(fetch if settings.offline else "")
 
     if isolate:

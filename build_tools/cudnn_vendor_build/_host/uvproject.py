@@ -13,7 +13,6 @@ from .._source.pinned import Source
 from . import declarations
 from .pyproject import Pyproject
 
-FOLDER = "3rdparty/cudnn-frontend-wheel"
 _UV = ("tool", "uv")
 # Setting cache-keys replaces these, which are uv's own.
 _DEFAULT_KEYS = [
@@ -29,7 +28,7 @@ dynamic = ["version", "requires-python", "dependencies", "optional-dependencies"
 
 
 def path(root: Path) -> Path:
-    return root / FOLDER / "pyproject.toml"
+    return root / _project.UV_PROJECT / "pyproject.toml"
 
 
 def uses_uv(root: Path) -> bool:
@@ -65,7 +64,9 @@ def updated(settings: Settings) -> dict[Path, bytes]:
 def _cache_keys(settings: Settings) -> list[dict[str, str]]:
     def relative(name: str | Path) -> str:
         return glob.escape(
-            os.path.relpath(_project.resolve(str(settings.root), str(name)), settings.root / FOLDER)
+            os.path.relpath(
+                _project.resolve(str(settings.root), str(name)), settings.root / _project.UV_PROJECT
+            )
         )
 
     names = ["pyproject.toml", *map(relative, ("pyproject.toml", _records.LOCK, *settings.patches))]
@@ -90,4 +91,4 @@ def link(host: Pyproject, source: Source) -> None:
         host.set(_UV, {"cache-keys": _DEFAULT_KEYS})
     host.append(_UV, "cache-keys", {"file": _records.LOCK})
     spelt = filter(declarations.names_frontend, host.get(*_UV, "sources") or ())
-    host.set((*_UV, "sources"), {next(spelt, _project.DISTRIBUTION): {"path": FOLDER}})
+    host.set((*_UV, "sources"), {next(spelt, _project.DISTRIBUTION): {"path": _project.UV_PROJECT}})

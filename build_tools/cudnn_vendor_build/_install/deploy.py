@@ -15,15 +15,14 @@ from .._compile import cudnn
 from .._settings import Settings
 from .._store.cache import Cache
 from .._system import disk, interpreter, process, report
-from .._system.errors import InstallError
+from .._system.errors import COMMAND, InstallError
 from .._system.interpreter import Interpreter
 from . import inspection, unpack
 from .inspection import Installed
 from .unpack import Payload
 
 _PRIVATE = (
-    f"Use a virtual environment, or keep the build in the project: "
-    f"`{_project.COMMAND} install --private`."
+    f"Use a virtual environment, or keep the build in the project: `{COMMAND} install --private`."
 )
 _TRIAL_SECONDS = 300
 

@@ -7,14 +7,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from cudnn_vendor._project import COMMAND
-
 from .._compile import cuda, keys
 from .._settings import Settings
 from .._source.pinned import Source
 from .._store.cache import Cache
 from .._system import interpreter, report
-from .._system.errors import InstallError, ToolchainError
+from .._system.errors import COMMAND, InstallError, ToolchainError
 from .._system.interpreter import Interpreter
 from . import inspection, requirements
 from .inspection import Installed

@@ -10,7 +10,6 @@ from functools import cached_property
 from pathlib import Path
 
 from cudnn_vendor import _project
-from cudnn_vendor._project import COMMAND
 from cudnn_vendor._records import BuildRecord
 
 from .._host import includes
@@ -19,7 +18,7 @@ from .._settings import Settings
 from .._source import resolve
 from .._source.pinned import Source
 from .._system import disk, interpreter, report
-from .._system.errors import SettingsError, SourceError
+from .._system.errors import COMMAND, SettingsError, SourceError
 from .dependencies import MAKE_DYNAMIC, Dependencies, Lines
 
 # How pip, build and uv name the environments that they throw away after a build.

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from cudnn_vendor._project import COMMAND
-
 from .._store.cache import Cache
 from .._system import interpreter
-from .._system.errors import SourceError
+from .._system.errors import COMMAND, SourceError
 from .._system.interpreter import Interpreter
 from . import patching, revisions, trees
 from .pinned import Source

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from cudnn_vendor import _project, _records, _versions
+from cudnn_vendor import _records, _versions
 from cudnn_vendor._records import Lock
 
-from .._system.errors import SourceError, failing_as
+from .._system.errors import COMMAND, SourceError, failing_as
 
 JOURNAL = ".cudnn-vendor-journal"  # beside the lock, while a command changes the pin
-_REMEDY = f"Restore the lock from git, or delete it and run `{_project.COMMAND} pin`."
+_REMEDY = f"Restore the lock from git, or delete it and run `{COMMAND} pin`."
 
 
 def path(root: Path) -> Path:

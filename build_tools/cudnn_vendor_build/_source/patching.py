@@ -12,12 +12,12 @@ from cudnn_vendor import _defects, _project, _records
 from cudnn_vendor._records import PatchRecord
 
 from .._settings import Settings
-from .._system.errors import SourceError, bullets, failing_as, suggest
+from .._system.errors import COMMAND, SourceError, bullets, failing_as, suggest
 from . import trees, unified
 from .trees import Tree
 from .unified import Change
 
-_REMAKE = f"Make it again with `{_project.COMMAND} patch edit` and `patch save`, or `git diff`."
+_REMAKE = f"Make it again with `{COMMAND} patch edit` and `patch save`, or `git diff`."
 _TOP_FOLDERS = ("include", "python", "cmake", "cudnn", *trees.UNUSED_FOLDERS)
 
 
@@ -157,7 +157,7 @@ def apply(
     if problems:
         raise SourceError(
             "the patches do not fit this frontend:" + bullets(problems),
-            f"If you are moving the pin, `{_project.COMMAND} pin NEW --refresh` rebases them. "
+            f"If you are moving the pin, `{COMMAND} pin NEW --refresh` rebases them. "
             "Otherwise update them, or the `patches` setting.",
         )
     return tree

@@ -5,13 +5,13 @@ from __future__ import annotations
 from pathlib import Path
 
 from cudnn_vendor import _versions
-from cudnn_vendor._project import CHECKOUT_FILES, COMMAND, DEFAULT_SOURCE, is_checkout
+from cudnn_vendor._project import CHECKOUT_FILES, DEFAULT_SOURCE, is_checkout
 from cudnn_vendor._records import Lock
 
 from .._settings import UPSTREAM, Settings
 from .._store.cache import Cache
 from .._system import process, report
-from .._system.errors import SettingsError, SourceError, failing_as
+from .._system.errors import COMMAND, SettingsError, SourceError, failing_as
 from . import git, lockfile, patching, trees
 from .checkouts import Checkout
 from .pinned import Source

@@ -7,12 +7,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from cudnn_vendor._project import COMMAND
-
 from .._store import uvconfig
 from .._store.cache import Cache
 from .._system import disk, report
-from .._system.errors import SourceError, ToolchainError
+from .._system.errors import COMMAND, SourceError, ToolchainError
 from . import git
 from .checkouts import Checkout
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from cudnn_vendor._project import COMMAND, DISTRIBUTION
+from cudnn_vendor._project import DISTRIBUTION
 from cudnn_vendor._records import Lock
 
 from .._system import report
-from .._system.errors import SourceError, ToolchainError, failing_as
+from .._system.errors import COMMAND, SourceError, ToolchainError, failing_as
 from .._system.interpreter import Interpreter
 from . import pip
 from .cache import Cache

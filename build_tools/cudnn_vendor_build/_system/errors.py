@@ -3,12 +3,18 @@
 from __future__ import annotations
 
 import errno
+import os
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
+from cudnn_vendor import _project
 from cudnn_vendor._records import NewerFormatError, UnreadableError
 
 from .report import safe
+
+# What remedies tell the user to type. Under uvx or pipx, only the first form works.
+COMMAND = "cudnn-vendor" if os.path.basename(sys.argv[0]) == "cudnn-vendor" else _project.COMMAND
 
 
 class CudnnVendorError(Exception):

@@ -7,7 +7,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from cudnn_vendor._project import COMMAND
 from cudnn_vendor._records import Module, Provenance, UnreadableError
 
 from .._compile import cuda, cudnn, keys
@@ -20,7 +19,7 @@ from .._store.cache import Cache
 from .._store.remote import Remote
 from .._store.wheelfile import Wheel
 from .._system import disk, report
-from .._system.errors import BuildError, ToolchainError, failing_as
+from .._system.errors import COMMAND, BuildError, ToolchainError, failing_as
 from .._system.interpreter import Interpreter
 from . import contents, repack
 
