@@ -52,7 +52,10 @@ def test_the_examples_run_in_order(warm, page):
 
 def test_every_public_name_is_documented():
     """A flag must be in its own command's row, unless it is common to all or is a setting's."""
-    commands, lines = text_of("commands.md"), (REPOSITORY / "tests/samples/api.txt").read_text().splitlines()
+    commands, lines = (
+        text_of("commands.md"),
+        (REPOSITORY / "tests/samples/api.txt").read_text().splitlines(),
+    )
     common, settings = commands.partition("| Command |")[0], commands.partition("## Settings")[2]
     code = " ".join(re.findall(r"(?s)```.*?```|`.*?`", "".join(page.read_text() for page in PAGES)))
     for kind, _, rest in (line.partition(" ") for line in lines):
@@ -64,8 +67,12 @@ def test_every_public_name_is_documented():
             assert re.search(rf"[`\[ ]{flag}[`\] ]", row + common + settings), rest
         else:
             assert re.search(rf"\b{kind.partition('(')[0].rpartition('.')[2]}\b", code), kind
-    assert re.findall(r"(?m)^\| `([\w.-]+)` \| 1\.", text_of("runtime.md")) == list(_defects.DEFECTS)
-    assert re.findall(r"(?m)^\| `([\w-]+)` \|", settings) == sorted(_settings.PARSERS, key=lambda name: settings.index(f"\n| `{name}` |"))
+    assert re.findall(r"(?m)^\| `([\w.-]+)` \| 1\.", text_of("runtime.md")) == list(
+        _defects.DEFECTS
+    )
+    assert re.findall(r"(?m)^\| `([\w-]+)` \|", settings) == sorted(
+        _settings.PARSERS, key=lambda name: settings.index(f"\n| `{name}` |")
+    )
 
 
 def test_troubleshooting_quotes_real_messages():

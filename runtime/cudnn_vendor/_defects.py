@@ -59,16 +59,34 @@ DEFECTS = {
         backends="<9.22",
         published=False,
     ),
+    "override-shape-needs-9.21": Defect(
+        releases=">=1.23.0,<=1.35.1",
+        effect="compiled with cuDNN headers of 9.21 or later, as published, it builds no graph "
+        "with is_override_shape_enabled on an older backend",
+        remedy='use a backend of 9.21 or later, or compile it with cudnn-headers = "9.19"',
+        headers=">=9.21",
+        backends="<9.21",
+    ),
 }
 
 
 def affecting(
-    version: str, patches: tuple[PatchRecord, ...] = (), headers: str | None = None
+    version: str,
+    patches: tuple[PatchRecord, ...] = (),
+    headers: str | None = None,
+    backend: str | None = None,
 ) -> dict[str, Defect]:
     """A version's defects, less those that patches fix. With no `headers`, it is as published."""
     fixed = {name for patch in patches for name in patch.fixes}
 
-    def compiled_in(defect: Defect) -> bool:
+    def applies(defect: Defect) -> bool:
+        # Every published wheel has such a defect, so it counts only on a backend that shows it.
+        if (
+            defect.published
+            and defect.backends
+            and not (backend and _versions.satisfies(backend, defect.backends))
+        ):
+            return False
         if defect.headers and headers and _versions.is_valid(headers):
             return _versions.satisfies(headers, defect.headers)
         return defect.published
@@ -76,12 +94,14 @@ def affecting(
     return {
         name: defect
         for name, defect in DEFECTS.items()
-        if name not in fixed
-        and _versions.satisfies(version, defect.releases)
-        and compiled_in(defect)
+        if name not in fixed and _versions.satisfies(version, defect.releases) and applies(defect)
     }
 
 
-def of_build(version: str, built: Provenance | None) -> dict[str, Defect]:
+def of_build(
+    version: str, built: Provenance | None, backend: str | None = None
+) -> dict[str, Defect]:
     """The defects of one copy of a version."""
-    return affecting(version, built.patches, built.module.cudnn) if built else affecting(version)
+    if built is None:
+        return affecting(version, backend=backend)
+    return affecting(version, built.patches, built.module.cudnn, backend)

@@ -268,7 +268,8 @@ class Frontend:
                 from . import _defects, _gates
 
                 copy = _gates.attempt(_gates.chosen, self._memo)
-            defects = _gates.attempt(_defects.of_build, copy.version, copy.provenance)
+                backend = _gates.known_backend(self._memo)
+            defects = _gates.attempt(_defects.of_build, copy.version, copy.provenance, backend)
         except ImportError:
             return []
         return [

@@ -68,6 +68,13 @@ def backend_version(memo: Memo) -> str:
     return memo.backend
 
 
+def known_backend(memo: Memo) -> str | None:
+    try:
+        return backend_version(memo)
+    except FrontendUnavailableError:
+        return None
+
+
 def chosen(memo: Memo) -> Copy:
     """The copy in use or about to be, with no import if there has been none."""
     return (None if memo.loaded else _loader.peek(pin(memo))) or loaded(memo)[1]
@@ -108,13 +115,14 @@ def check(
         )
     )
 
-    def check_copy(copy: Copy) -> None:
+    def check_copy(copy: Copy, backend: str | None = None) -> None:
         _check_version(str(copy), copy.version, frontends)
-        _check_defects(copy, unwanted)
+        _check_defects(copy, unwanted, backend)
 
     check_copy(chosen(memo))
     cudnn, copy = loaded(memo)
-    check_copy(copy)  # another thread may have imported another copy meanwhile
+    # Again: another thread may have imported another copy, and some defects depend on the backend.
+    check_copy(copy, known_backend(memo) if unwanted else None)
     if backends:
         version = backend_version(memo)
         _check_version(f"cuDNN backend {version}", version, backends)
@@ -131,8 +139,8 @@ def check(
         _parameters.check(cudnn, name, wanted)
 
 
-def _check_defects(copy: Copy, unwanted: tuple[str, ...]) -> None:
-    defects = _defects.of_build(copy.version, copy.provenance) if unwanted else {}
+def _check_defects(copy: Copy, unwanted: tuple[str, ...], backend: str | None = None) -> None:
+    defects = _defects.of_build(copy.version, copy.provenance, backend) if unwanted else {}
     for name in filter(defects.__contains__, unwanted):
         raise FrontendUnavailableError(
             f"{copy} has the defect {name}: {defects[name].effect}; {defects[name].remedy}"

@@ -59,5 +59,7 @@ def collect(memo: Memo, reason: str, backend_reason: str) -> dict[str, Any]:
         "backend_reason": backend_reason or None,
         "backend_paths": _native.mapped("libcudnn.so"),
         "cuda_runtime_paths": _native.mapped("libcudart.so"),
-        "known_defects": list(_defects.of_build(copy.version, copy.provenance)) if copy else [],
+        "known_defects": list(_defects.of_build(copy.version, copy.provenance, memo.backend))
+        if copy
+        else [],
     }

@@ -4,6 +4,7 @@ import pytest
 
 import cudnn_vendor as shim
 import downloads
+from cudnn_vendor import _defects
 from cudnn_vendor.testing import fake_frontend
 
 
@@ -88,3 +89,28 @@ def test_the_names_of_transformer_engines_draft():
         assert shim.check_cudnn_frontend_version_match(cudnn, 12300) == 12300
         with pytest.raises(RuntimeError, match=r"Python/C\+\+ version mismatch"):
             shim.check_cudnn_frontend_version_match(cudnn, 12800)
+
+
+@pytest.mark.parametrize(
+    ("version", "backend", "has_it"),
+    [
+        ("1.23.0", "9.19.0", True),
+        ("1.35.1", "9.20.0", True),
+        ("1.35.1", "9.21.0", False),
+        ("1.22.1", "9.19.0", False),
+        ("1.35.1", None, False),
+    ],
+)
+def test_the_override_shape_defect_depends_on_the_backend(version, backend, has_it):
+    name = "override-shape-needs-9.21"
+    with fake_frontend(version, backend=backend):
+        assert bool(shim.supports(without_defects=name)) is not has_it
+        assert (name in [each["id"] for each in shim.known_defects()]) is has_it
+        assert (name in shim.info()["known_defects"]) is has_it
+
+
+def test_older_headers_avoid_the_override_shape_defect():
+    found = [
+        _defects.affecting("1.23.0", (), headers, "9.19.0") for headers in ("9.19.1", "9.21.1")
+    ]
+    assert ["override-shape-needs-9.21" in each for each in found] == [False, True]

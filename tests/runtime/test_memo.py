@@ -65,7 +65,7 @@ def test_equal_arguments_of_other_types_get_their_own_answers(right, wrong):
     with fake_frontend():
         asked = [shim.cudnn_backend_version_at_least(each) for each in (wrong, right, wrong, right)]
         assert asked == [False, True, False, True]
-    with fake_frontend("1.35.1"):
+    with fake_frontend("1.35.1", backend="9.24.0"):
         assert [bool(shim.supports(without_defects=each)) for each in (True, 1)] == [True, False]
 
 

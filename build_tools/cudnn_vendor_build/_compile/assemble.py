@@ -152,7 +152,7 @@ def header_warnings(
             f"with cuDNN {headers} headers, features that need up to {tested} are compiled out. "
             "To have them, install that backend first, or set `cudnn-headers`."
         )
-    for name, defect in _defects.affecting(frontend, (), headers).items():
+    for name, defect in _defects.affecting(frontend, (), headers, backend).items():
         if backend and defect.backends and _versions.satisfies(backend, defect.backends):
             yield (
                 f"cuDNN {headers} headers do not suit the installed backend {backend} ({name}): "
