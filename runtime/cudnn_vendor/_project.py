@@ -11,7 +11,6 @@ from ._state import state
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
-    from typing import Any
 
 DISTRIBUTION = "nvidia-cudnn-frontend"
 COMMAND = "python -m build_tools.cudnn_frontend"
@@ -64,7 +63,7 @@ def pins_frontend(folder: str) -> bool:
     )
 
 
-def parse_toml(text: str, where: str) -> dict[str, Any]:
+def parse_toml(text: str, where: str) -> dict[str, object]:
     if sys.version_info >= (3, 11):
         import tomllib
     else:

@@ -86,3 +86,18 @@ def test_a_new_licence_is_reported(by_version):
         "Licence:\n  MIT -> Apache-2.0 AND MIT"
         in by_version.tool("diff", *wheels, "--used-by", ".").stdout
     )
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "from . import fe\nfe.gone()",
+        "import mine\nmine.fe.gone()",
+        "from mine import fe as x\nx.gone()",
+    ],
+)
+def test_the_module_is_followed_from_another_files_variable(tmp_path, code):
+    write(tmp_path / "mine/__init__.py", "fe = frontend.import_cudnn_frontend()")
+    path = write(tmp_path / "mine/use.py", code)
+    (found,) = impact.of_uses(uses.find([str(tmp_path)])[0], scopes(OLD), scopes(NEW))
+    assert found == (str(path), 2, "cudnn.gone", "removed", True)

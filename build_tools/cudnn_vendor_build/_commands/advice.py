@@ -53,13 +53,14 @@ def next_steps(settings: Settings, host: Pyproject, source: Source, ours: str) -
             "  target_link_libraries(YOUR_TARGET PRIVATE cudnn_frontend::cudnn_frontend)",
             *requires,
         ]
-    if copy := settings.runtime_copy:
+    copy = settings.runtime_copy
+    if copy and copy.name not in _records.read_text(copy.with_name("__init__.py")):
         steps.append(
             f"In {os.path.relpath(copy.parent, root)}/__init__.py, "
             "with `packaging` among your dependencies:\n"
             f"  from .{copy.name} import Frontend\n  frontend = Frontend(__file__)"
         )
-    else:
+    elif not copy:
         steps.append(
             "To import the frontend through the shim, run:\n"
             "  cudnn-vendor init --copy-runtime PACKAGE_DIR"

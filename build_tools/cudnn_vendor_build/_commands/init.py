@@ -53,7 +53,7 @@ def run(settings: Settings, package: str | None, record_in: list[str], uv: bool)
             locking.write(settings, source, None, changes)
     steps = advice.next_steps(settings, host, source, ours or own.PLACEHOLDER)
     if ours and (uv or any(ours in step for step in steps)):
-        own.warn_if_local(ours)
+        own.warn_if_local(ours, f"{_project.UV_PROJECT}/" * uv + "pyproject.toml")
     return Outcome(changes.written, steps)
 
 

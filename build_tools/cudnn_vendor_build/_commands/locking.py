@@ -16,7 +16,7 @@ from .._source import content, lockfile, pinned, revisions
 from .._source.pinned import Source
 from .._store.cache import Cache
 from .._system import disk, report
-from .._system.errors import SettingsError, ToolchainError
+from .._system.errors import COMMAND, SettingsError, ToolchainError
 
 
 def wanted_by(lock: Lock | None, settings: Settings) -> Wanted | None:
@@ -51,6 +51,15 @@ def write(
     if lockfile.path(settings.root) in changes.written and (settings.root / "uv.lock").exists():
         os.utime(settings.root / "pyproject.toml")  # or uv keeps the hooks' old requirement
     return lock
+
+
+def say_what_is_next(settings: Settings, changes: Transaction) -> None:
+    """After a command that changed the pin."""
+    if names := [os.path.relpath(path, settings.root) for path in changes.written]:
+        on_uv = uvproject.path(settings.root).exists()
+        report.note(
+            f"Changed {', '.join(names)}. Next, run `{'uv sync' if on_uv else COMMAND + ' install'}`."
+        )
 
 
 def records(settings: Settings, source: Source) -> dict[Path, bytes]:

@@ -109,6 +109,7 @@ def save(settings: Settings, name: str) -> Path:
         rebase.queue(place.later, place.after, after)
         _write(settings, rebase, changes)
     rebase.finish(folder.name)
+    locking.say_what_is_next(settings, changes)
     return settings.root / place.entry
 
 
@@ -157,6 +158,7 @@ def add(settings: Settings, origin: str, name: str | None) -> Path:
         _refuse_overwrite(settings, place, rebase)
         _write(settings, rebase, changes)
     rebase.finish(name)
+    locking.say_what_is_next(settings, changes)
     return settings.root / place.entry
 
 

@@ -52,6 +52,7 @@ def run(settings: Settings, target: str | None = None, *, rebase: bool = False) 
     if rebased:
         rebased.finish()
     _warn(source, before and _versions.public(before.version))
+    locking.say_what_is_next(settings, changes)
     return lock
 
 

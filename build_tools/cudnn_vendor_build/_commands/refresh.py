@@ -101,8 +101,11 @@ class Rebase:
 
     def finish(self, saved: str | None = None) -> None:
         """Say what was done, and update the edit folders."""
-        for entry in (entry for entry in self.rewritten if name_of(entry) != saved):
-            report.note(f"Refreshed {entry}")
+        for entry in self.cache.settings.patches:
+            if name_of(entry) in self.trees.keys() - {saved} and entry not in self.dropped:
+                report.note(
+                    f"Refreshed {entry}" if entry in self.rewritten else f"{entry} still applies"
+                )
         for entry in self.dropped:
             why = "it changes nothing" if name_of(entry) == saved else "the source has its changes"
             report.warn(f"{entry} is no longer listed, since {why}. You can delete the file.")

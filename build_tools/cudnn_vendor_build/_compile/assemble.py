@@ -107,7 +107,7 @@ def prepare(cache: Cache, files: trees.Tree, python: Interpreter) -> Toolchain:
 
     if isolate:
         if unmet:
-            report.note(f"Building in a private environment, for want of {reasons}")
+            report.note(f"The build gets a private environment, which will have {', '.join(unmet)}")
         environment = buildenv.private(requirements, python, cache)
     else:
         environment = buildenv.of(requirements, python, private=False)
@@ -150,7 +150,7 @@ def header_warnings(
     if tested and _versions.satisfies(headers, f"<{tested}"):
         yield (
             f"with cuDNN {headers} headers, features that need up to {tested} are compiled out. "
-            "To have them, install that backend first, or set `cudnn-headers`."
+            f'To have them, install that backend, or set cudnn-headers = "{tested}".'
         )
     for name, defect in _defects.affecting(frontend, (), headers, backend).items():
         if backend and defect.backends and _versions.satisfies(backend, defect.backends):

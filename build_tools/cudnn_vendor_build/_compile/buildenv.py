@@ -11,13 +11,13 @@ from typing import NamedTuple
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import SpecifierSet
 
-from cudnn_vendor import _project, _versions
+from cudnn_vendor import _versions
 
-from .._source import trees
+from .._source import project, trees
 from .._store import pip
 from .._store.cache import Cache
 from .._system import disk, interpreter, process, report
-from .._system.errors import SourceError, ToolchainError, failing_as
+from .._system.errors import SourceError, ToolchainError
 from .._system.interpreter import Interpreter, canonical
 
 _BINDINGS = {"pybind11": "pybind11/share/cmake/pybind11", "nanobind": "nanobind/cmake"}
@@ -34,13 +34,9 @@ class BuildEnvironment(NamedTuple):
 
 def declared(files: trees.Files, python: Interpreter) -> list[Requirement]:
     """The tree's build requirements, with CMake's floor raised to what its CMake files ask."""
-    with failing_as(SourceError):
-        text = files["pyproject.toml"].decode("utf-8", "replace")
-        table = _project.parse_toml(text, "the frontend's pyproject.toml")
     try:
-        lines = table.get("build-system", {}).get("requires", ["setuptools"])
-        requirements = [Requirement(line) for line in lines]
-    except (InvalidRequirement, AttributeError, TypeError) as error:
+        requirements = list(map(Requirement, project.read(files).build_requirements))
+    except (InvalidRequirement, TypeError) as error:
         raise SourceError(
             f"the frontend's build requirements are malformed: {error}",
             "Restore its pyproject.toml.",

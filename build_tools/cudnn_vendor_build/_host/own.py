@@ -29,9 +29,9 @@ def requirement() -> str | None:
     return f"{NAME} @ {url}"
 
 
-def warn_if_local(line: str) -> None:
+def warn_if_local(line: str, file: str) -> None:
     if "file://" in line:
         report.warn(
-            f"`{line}` is a local path, which your teammates will not have. Replace it with a URL "
-            f"that they can reach, such as `{PLACEHOLDER}`."
+            f"`{line}` is a local path, which your teammates will not have. In {file}, "
+            f"use a URL that they can reach, such as `{PLACEHOLDER}`."
         )

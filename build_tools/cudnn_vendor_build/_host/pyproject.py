@@ -72,7 +72,8 @@ class Pyproject:
             else:
                 change(inner)
                 text = tomlkit.dumps(document)
-            data = expected = _project.parse_toml(self._text, str(self.path))
+            data = _project.parse_toml(self._text, str(self.path))
+            expected: Any = data
             for name in table:
                 expected = expected.setdefault(name, {})
             expected[key] = value

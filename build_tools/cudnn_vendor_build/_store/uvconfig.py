@@ -73,7 +73,7 @@ def _tables(root: Path) -> Iterator[tuple[Path, dict[str, Any]]]:
     files = [] if _is_set("UV_NO_CONFIG") else [project, user, Path("/etc/uv/uv.toml")]
     for path in [Path(env["UV_CONFIG_FILE"]).absolute()] if env.get("UV_CONFIG_FILE") else files:
         if os.path.isfile(path):
-            table = _project.parse_toml(_records.read_text(path), str(path))
+            table: Any = _project.parse_toml(_records.read_text(path), str(path))
             yield path.parent, table.get("tool", {}).get("uv", table)
 
 

@@ -5,10 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
-from cudnn_vendor import _project
 from cudnn_vendor._records import FileHash, Module
 
-from .._source import trees
+from .._source import project, trees
 from .._source.trees import Tree
 from .._store.wheelfile import Wheel
 from .._system import disk
@@ -18,12 +17,6 @@ _GLOB = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
 def _is_package_data(tree: Tree) -> Callable[[str], object]:
     """A test for the files that the tree's `package-data` globs name."""
-    text = tree.get("pyproject.toml", b"").decode("utf-8", "replace")
-    setuptools = (
-        _project.parse_toml(text, "the frontend's pyproject.toml")
-        .get("tool", {})
-        .get("setuptools", {})
-    )
     patterns = [
         (
             "python/(?:.*/)?"
@@ -31,7 +24,7 @@ def _is_package_data(tree: Tree) -> Callable[[str], object]:
             else re.escape(f"python/{package.replace('.', '/')}/")
         )
         + "".join(_GLOB.get(part) or re.escape(part) for part in re.split(r"(\*\*/?|[*?])", glob))
-        for package, globs in setuptools.get("package-data", {}).items()
+        for package, globs in project.read(tree).package_data.items()
         for glob in globs
     ]
     return re.compile("|".join(patterns)).fullmatch

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from cudnn_vendor import _project
-
-from .._source import content, trees
+from .._source import content, project, trees
 from .._source.pinned import Source
 from .._store.cache import Cache
 from .._system.interpreter import Interpreter
@@ -32,16 +30,13 @@ def parse(data: bytes) -> Metadata:
 
 
 def of_tree(tree: trees.Files) -> Metadata:
-    text = tree["pyproject.toml"].decode("utf-8", "replace")
-    project = _project.parse_toml(text, "the frontend's pyproject.toml").get("project", {})
-    lines, extras = list(project.get("dependencies", ())), project.get("optional-dependencies", {})
-    for extra, more in extras.items():
+    declared = project.read(tree)
+    lines = list(declared.dependencies)
+    for extra, more in declared.extras.items():
         for requirement, _, marker in (line.partition(";") for line in more):
             condition = f"({marker.strip()}) and " if marker else ""
             lines.append(f'{requirement}; {condition}extra == "{extra}"')
-    licence = project.get("license", "")
-    licence = licence if isinstance(licence, str) else licence.get("text", "")
-    return Metadata(tuple(lines), tuple(extras), project.get("requires-python", ""), licence)
+    return Metadata(tuple(lines), tuple(declared.extras), declared.python, declared.licence)
 
 
 def of_source(cache: Cache, source: Source, python: Interpreter) -> Metadata:

@@ -35,27 +35,40 @@ class Use(NamedTuple):
     keyword_lines: tuple[tuple[str, int], ...] = ()
 
 
+class Shared(NamedTuple):
+    """The frontend's names that each function returns, and each global variable holds."""
+
+    returns: dict[str, set[str]]
+    variables: dict[str, set[str]]
+
+
 def find(paths: list[str]) -> tuple[list[Use], list[str]]:
     """The uses under some files and folders, and the files that could not be parsed."""
-    modules, unreadable = {}, []
-    for file in dict.fromkeys(file for path in paths for file in _python_files(path)):
-        try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")
-                data = _records.read_bytes(file)
-                if any(word in data for word in (b"cudnn", b"get_symbol", b"supports(")):
-                    modules[file] = ast.parse(data)
-        except (_records.UnreadableError, SyntaxError, ValueError, RecursionError):
-            unreadable.append(file)
-    # Frameworks hand the module and its functions out through helpers of their own.
-    returns: dict[str, set[str]] = {}
-    for _ in range(2):
-        readers = [_Reader(file, tree, returns) for file, tree in modules.items()]
-        returns = {}
-        for name, dotted in (pair for reader in readers for pair in reader.returned()):
-            returns.setdefault(name, set()).add(dotted)
-    uses = {use for file, tree in modules.items() for use in _Reader(file, tree, returns).uses()}
-    return sorted(uses, key=lambda use: use[:3]), unreadable
+    files = dict.fromkeys(file for path in paths for file in _python_files(path))
+    modules: dict[str, ast.Module | None] = {}
+    # Frameworks hand the module and its functions out through helpers and variables of their own.
+    shared = Shared({}, {})
+    for _ in range(3):
+        words = [
+            name.encode()
+            for name in ("cudnn", "get_symbol", "supports(", *shared.returns, *shared.variables)
+        ]
+        for file in (file for file in files if file not in modules):
+            try:
+                if any(map((data := _records.read_bytes(file)).__contains__, words)):
+                    with warnings.catch_warnings():
+                        warnings.simplefilter("ignore")
+                        modules[file] = ast.parse(data)
+            except (_records.UnreadableError, SyntaxError, ValueError, RecursionError):
+                modules[file] = None
+        readers = [_Reader(file, tree, shared) for file, tree in modules.items() if tree]
+        shared = Shared({}, {})
+        for reader in readers:
+            reader.share(shared)
+    uses = {use for reader in readers for use in reader.uses()}
+    return sorted(uses, key=lambda use: use[:3]), [
+        file for file, tree in modules.items() if not tree
+    ]
 
 
 def _python_files(path: str) -> Iterator[str]:
@@ -85,6 +98,10 @@ def _text(node: ast.AST | None) -> str | None:
     return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else None
 
 
+def _is_frontend(module: str | None) -> bool:
+    return (module or "").partition(".")[0] == "cudnn"
+
+
 def _dotted(name: str) -> str:
     return "cudnn." + name.removeprefix("cudnn.")
 
@@ -92,8 +109,8 @@ def _dotted(name: str) -> str:
 class _Reader:
     """One file. A variable stands for all that its function, or else its file, assigns to it."""
 
-    def __init__(self, file: str, tree: ast.Module, returns: dict[str, set[str]]) -> None:
-        self.file, self.returns = file, returns
+    def __init__(self, file: str, tree: ast.Module, shared: Shared) -> None:
+        self.file, self.shared = file, shared
         self.nodes: list[tuple[ast.AST, ast.AST]] = []  # each with its function, or the module
         pending: list[tuple[ast.AST, ast.AST]] = [(tree, tree)]
         while pending:
@@ -121,6 +138,10 @@ class _Reader:
         for name, dotted, _ in _imports(node):
             self.local.add((scope, name))
             self.values.setdefault((scope, name), set()).add(dotted)
+        if isinstance(node, ast.ImportFrom) and (node.level or not _is_frontend(node.module)):
+            for alias in (each for each in node.names if each.name in self.shared.variables):
+                self.local.add(slot := (scope, alias.asname or alias.name))
+                self.values.setdefault(slot, set()).update(self.shared.variables[alias.name])
         if isinstance(node, (ast.Assign, ast.AnnAssign, ast.NamedExpr)) and node.value:
             for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
                 if isinstance(target, ast.Subscript) and (key := _text(target.slice)):
@@ -181,7 +202,11 @@ class _Reader:
                 for owner in self._value(node.value, scope)
                 if owner.count(".") < 8
             }
-            return inner or self.values.get((self.tree, ast.unparse(node)), set())
+            return (
+                inner
+                or self.values.get((self.tree, ast.unparse(node)))
+                or self.shared.variables.get(node.attr, set())
+            )
         if isinstance(node, (ast.IfExp, ast.BoolOp)):
             parts = [node.body, node.orelse] if isinstance(node, ast.IfExp) else node.values
             return {name for part in parts for name in self._value(part, scope)}
@@ -193,20 +218,24 @@ class _Reader:
         if function == "get_symbol" and first:
             return {_dotted(first)}
         if function in ("import_module", "__import__", "importorskip") and first:
-            return {first} if first.partition(".")[0] == "cudnn" else set()
+            return {first} if _is_frontend(first) else set()
         if function in ("getattr", "hasattr") and node.args[1:] and (member := _text(node.args[1])):
             return {f"{owner}.{member}" for owner in self._value(node.args[0], scope)}
         called = self._value(node.func, scope)
         classes = {
             n for n in called if (leaf := n.rpartition(".")[2]) == "pygraph" or leaf[:1].isupper()
         }
-        return classes if called else self.returns.get(function or "", set())
+        return classes if called else self.shared.returns.get(function or "", set())
 
-    def returned(self) -> Iterator[tuple[str, str]]:
-        """Each function that returns one of the frontend's names, with that name."""
+    def share(self, shared: Shared) -> None:
+        """Add what other files can get from this one."""
         for node, scope in self.nodes:
             if isinstance(node, ast.Return) and node.value and isinstance(scope, FUNCTIONS):
-                yield from ((scope.name, dotted) for dotted in self._value(node.value, scope))
+                for dotted in self._value(node.value, scope):
+                    shared.returns.setdefault(scope.name, set()).add(dotted)
+        for (scope, name), held in self.values.items():
+            if scope is self.tree and held and name.isidentifier():
+                shared.variables.setdefault(name, set()).update(held)
 
     def uses(self) -> Iterator[Use]:
         for node, scope in self.nodes:
@@ -256,16 +285,12 @@ class _Reader:
 def _imports(node: ast.AST, whole: bool = False) -> Iterator[tuple[str, str, int]]:
     """The variable, the dotted name and the line of each import from the frontend."""
     if isinstance(node, ast.Import):
-        for alias in (each for each in node.names if each.name.partition(".")[0] == "cudnn"):
+        for alias in (each for each in node.names if _is_frontend(each.name)):
             yield (
                 alias.asname or "cudnn",
                 alias.name if alias.asname or whole else "cudnn",
                 alias.lineno,
             )
-    elif (
-        isinstance(node, ast.ImportFrom)
-        and not node.level
-        and (node.module or "").partition(".")[0] == "cudnn"
-    ):
+    elif isinstance(node, ast.ImportFrom) and not node.level and _is_frontend(node.module):
         for alias in (each for each in node.names if each.name != "*"):
             yield alias.asname or alias.name, f"{node.module}.{alias.name}", alias.lineno
