@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from . import _versions
+import os
+
+from . import _records, _versions
 from ._value import Value
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Literal
 
-    from ._records import BuildRecord, Lock, PatchRecord, Provenance
+    from ._records import BuildRecord, Editable, Lock, PatchRecord, Provenance
 
 
 class Identity(Value):
@@ -51,6 +53,13 @@ def of_copy(version: str, built: Provenance | None) -> Identity:
         edited=built.edited,
         release=True if built.source is None else built.release,
     )
+
+
+def of_editable(version: str, built: Provenance | None, editable: Editable) -> Identity:
+    """It runs a folder's files as they are now, so edits there are no difference."""
+    if os.path.isfile(path := f"{editable.folder}/{_records.EDIT_RECORD}"):
+        return of_pin(_records.read(_records.BuildRecord, path)).replace(version=version)
+    return Identity(version=version, patches=built.patches if built else ())
 
 
 def compare(copy: Identity, pin: Identity, accept: str | None = None) -> Comparison:

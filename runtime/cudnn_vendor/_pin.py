@@ -7,11 +7,14 @@ import os
 from . import _git, _identity, _project, _records, _versions
 from ._identity import Identity
 from ._outcomes import FrontendUnavailableError
+from ._state import state
 from ._value import Value
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
+
+_FLAGS = {"private": " --private", "in-place": " --private", "editable": " --editable"}
 
 
 class Pin(Value):
@@ -38,7 +41,7 @@ class Pin(Value):
                 command = f"pip install {force}--find-links WHEELHOUSE '{requirement}'"
                 return f"Install it from your framework's wheelhouse with `{command}`."
             return f"Install it with `pip install {force}'{requirement}'`."
-        flags = " --private" if origin in ("private", "in-place") else ""
+        flags = _FLAGS.get(origin, "")
         if not flags and os.path.isdir(f"{self.root}/{_project.UV_PROJECT}"):
             return f"Run `uv sync --reinstall-package {_project.DISTRIBUTION}` in {self.root}."
         if self.checkout and not self.filled:
@@ -107,6 +110,10 @@ def _of_project(root: str, table: dict[str, object]) -> Pin:
         identity = _of_checkout(checkout, path).replace(patches=patches)
         return pin.replace(identity=identity, place=checkout, checkout=checkout, filled=True)
     if not os.path.isfile(path):
+        if revision:
+            state.warn(
+                f"{root} has no lock, so `revision` is not checked. Run `{_project.COMMAND} pin`."
+            )
         return pin
     lock = _records.read(_records.Lock, path)
     moved = lock.revision != (revision or None)

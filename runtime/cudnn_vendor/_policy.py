@@ -40,19 +40,17 @@ def _against_pin(pin: Pin, copy: Copy) -> tuple[str, Policy] | None:
     ours = _identity.of_copy(copy.version, copy.provenance)
     if copy.origin == "in-place":
         ours = pin.identity.replace(version=copy.version, patches=())
-    elif copy.editable and (
-        copy.editable.folder == pin.checkout or copy.editable.folder.startswith(f"{pin.root}/")
-    ):
-        # It runs the project's own files as they are now, so only the version can be compared.
-        ours = pin.identity.replace(version=copy.version)
+    elif copy.editable:
+        ours = _identity.of_editable(copy.version, copy.provenance, copy.editable)
     found = _identity.compare(ours, pin.identity, pin.accept)
     if found.result == "same" or (found.result == "accepted" and not pin.root):
         return None
+    origin = "editable" if copy.editable else copy.origin
     if found.result == "mismatch":
         early = " It was already imported, and is never swapped." * (copy.origin == "imported")
         text = f"{copy} does not match {pin.place}, which pins {pin.identity.version}"
-        return f"{text}: it {found.reason}.{early} {pin.remedy(copy.origin)}", "error"
-    remedy = pin.remedy(copy.origin, copy.version)
+        return f"{text}: it {found.reason}.{early} {pin.remedy(origin)}", "error"
+    remedy = pin.remedy(origin, copy.version)
     if pin.identity.off_lock:
         back = "Run `git submodule update --checkout`" if pin.checkout else "Restore `revision`"
         remedy = f"{back} to go back to the lock, or `{_project.COMMAND} pin` to move it. {remedy}"

@@ -22,6 +22,7 @@ PATCH_LIMIT = 32 << 20
 LOCK = "cudnn-frontend.lock"
 PROVENANCE = "cudnn-vendor.json"  # inside the `cudnn` package of a wheel that we made
 EDITABLE = "cudnn-vendor-editable.json"  # beside it, after `install --editable`
+EDIT_RECORD = ".cudnn-frontend.json"  # a build record of what a patch's edit folder holds
 BUILD_RECORD = "cudnn-frontend.json"  # inside a framework's package
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import downloads
-from projects import ANSWER_PATCH, GREETING_PATCH, commit, git, replace, snapshot, write
+from projects import ANSWER_PATCH, GREETING_PATCH, commit, git, read_tree, replace, snapshot, write
 
 pytestmark = pytest.mark.slow
 HEADER, GREETING = "include/cudnn_frontend.h", "python/cudnn/greeting.py"
@@ -72,11 +72,11 @@ def test_new_deleted_and_renamed_files_survive_and_git_ignores_the_folder(projec
     (folder / "python/pybind11.cpp").unlink()
     (folder / "python/plain.cpp").rename(folder / "python/parts/plain.cpp")
     assert git(project.root, "status", "--short") == ""
-    wanted = snapshot(folder)
+    wanted = dict(read_tree(folder))
     patch = Path(save(project, "files").stdout.strip())
     assert "rename to python/parts/plain.cpp" in patch.read_text()
     shutil.rmtree(project.root / ".cudnn-vendor")
-    assert snapshot(edit(project, "files")) == wanted
+    assert dict(read_tree(edit(project, "files"))) == wanted
     git(project.checkout, "apply", "--check", patch)
 
 
@@ -188,3 +188,53 @@ def test_what_cannot_be_saved_is_refused_and_nothing_is_lost(project):
     assert theirs.read_text() == "mine" and not project.lock.exists()
     project.configure(accept=">=1")
     assert "`accept` cannot go with" in save(project, "fix", code=2).stderr
+
+
+def test_adding_a_commit_under_an_open_folders_name_keeps_its_edits(project):
+    replace(edit(project, "fix") / GREETING, "hello", "mine")
+    commit_id = git(project.checkout, "rev-parse", "v1.31.0")
+    project.tool(
+        "patch", "add", commit_id, "--name", "fix", "--offline", code=3
+    )  # it changes the version
+    git(project.checkout, "checkout", "-q", "-b", "fix")
+    replace(project.checkout / HEADER, "42", "50")
+    commit(project.checkout), git(project.checkout, "checkout", "-q", "v1.23.0")
+    project.tool("patch", "add", "fix", "--name", "fix", "--offline")
+    text = Path(save(project, "fix").stdout.strip()).read_text()
+    assert "mine" in text and "50" in text
+
+
+def test_an_edit_that_is_made_during_a_save_is_kept(project):
+    folder = edit(project, "fix")
+    replace(folder / GREETING, "hello", "early")
+    late = f'case "$*" in *diff-tree*) echo "# late" >>"{folder / GREETING}";; esac\n'
+    write(project.base / "bin/git", f'#!/bin/sh\n{late}exec {shutil.which("git")} "$@"\n', 0o755)
+    project.tool("patch", "save", "fix", "--offline", PATH=f"{project.base}/bin")
+    assert "late" not in (project.root / "patches/fix.patch").read_text()
+    assert '+GREETING = "early"\n+# late' in Path(save(project, "fix").stdout.strip()).read_text()
+
+
+def test_a_folder_that_was_renamed_can_be_saved(project):
+    folder = edit(project, "a")
+    replace(folder / GREETING, "hello", "mine")
+    folder.rename(folder.with_name("b"))
+    assert "mine" in Path(save(project, "b").stdout.strip()).read_text()
+
+
+def test_stray_edits_in_the_checkout_never_reach_the_lock(project):
+    replace(edit(project, "fix") / GREETING, "hello", "mine")
+    write(project.checkout / "python/cudnn/stray.py", "")
+    assert "stray.py" in save(project, "fix", code=3).stderr
+
+
+def test_refresh_after_something_else_moved_the_pin(host):
+    host.patch(ANSWER_PATCH, GREETING_PATCH)
+    host.tool("pin", "--offline")
+    if host.checkout.exists():
+        git(host.checkout, "checkout", "-q", "v1.31.0")
+    else:
+        replace(host.root / "pyproject.toml", "v1.23.0", "v1.31.0")
+    assert "--refresh" in host.tool("pin", "--offline", code=3).stderr
+    assert [
+        each["name"] for each in host.json("pin", "1.31.0", "--refresh", "--offline")["patches"]
+    ] == ["patches/1.patch"]

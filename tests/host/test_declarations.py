@@ -140,3 +140,16 @@ def test_a_new_patch_gives_the_line_its_local_version(project):
     project.patch(GREETING_PATCH)
     project.tool("pin", "--offline")
     project.tool("check", "--no-installed")
+
+
+def test_a_build_requirement_a_constraint_and_a_command_stay_exact(root):
+    line = f"{NAME}==1.30.0"
+    others = f'[build-system]\nrequires = ["{line}"]\n[tool.uv]\nconstraint-dependencies = ["{line}"]\n[tool.ci]\nbefore = "pip install {line}"\n'
+    with open(root / "pyproject.toml", "a") as file:
+        file.write(f'accept = ">=1.29,<2"\n{others}[project]\ndependencies = [\n  "{line}",\n]\n')
+    pin.run(settings(root))
+    assert (
+        (root / "pyproject.toml")
+        .read_text()
+        .endswith(f'{others}[project]\ndependencies = [\n  "{NAME}>=1.29,<2",\n]\n')
+    )

@@ -44,6 +44,11 @@ def test_layouts_that_people_write(tmp_path, text):
         ("[tool.cudnn-vendor]\naccept = '>=1'\npatches = ['a']\n", {}, "cannot go with `patches`"),
         ("", {"record_in": [".."]}, "is not inside the project"),
         ("", {"record_in": ["absent"]}, "does not exist"),
+        (
+            "[project]\nname = 'a'\n[tool.uv.sources]\nnvidia_cudnn_frontend.path = '../mine'\n",
+            {"uv": True},
+            "another source",
+        ),
         ("", {"uv": True}, r"no \[project\] table"),
     ],
 )

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from projects import GREETING_PATCH, replace, write
+from projects import ANSWER_PATCH, GREETING_PATCH, replace, write
 
 GREETING = "python/cudnn/greeting.py"
 
@@ -75,3 +75,28 @@ def test_with_a_version_pin_it_follows_a_new_patchs_folder(by_version):
     ]
     shutil.rmtree(folder)
     assert "is gone" in by_version.evaluate("supports().reason")
+
+
+def test_a_patch_that_is_added_later_is_missed_by_nobody(warm):
+    warm.tool("install", "--editable")
+    warm.patch(ANSWER_PATCH)
+    reason = warm.evaluate("supports().reason")
+    assert "lacks patches" in reason and "install --editable`" in reason
+    assert "lacks patches" in warm.tool("check", code=1).stdout
+
+
+def test_a_folder_that_the_pin_has_left_behind_is_noticed_and_brought_up_to_date(warm):
+    warm.patch(GREETING_PATCH)
+    folder = Path(warm.tool("patch", "edit", "0").stdout.strip())
+    write(folder / "python/cudnn/unsaved.py", "VALUE = 5\n")
+    warm.tool("install", "--editable")
+    warm.patch(GREETING_PATCH.replace("patched", "pulled"))
+    assert "lacks patches" in warm.evaluate("supports().reason")
+    warm.tool("install", "--editable")
+    assert warm.evaluate(
+        "get_symbol('GREETING'), get_symbol('unsaved.VALUE'), info()['warning']"
+    ) == ["pulled", 5, None]
+    assert (
+        "unsaved.py"
+        in Path(warm.tool("patch", "save", "0", "--offline").stdout.strip()).read_text()
+    )

@@ -181,3 +181,9 @@ def test_a_hunk_that_is_in_its_place_is_found_at_the_first_try():
 def test_a_very_long_line_is_refused(line):
     with pytest.raises(CudnnVendorError, match=r"no unified diff|too long"):
         applied(line, TREE)
+
+
+@pytest.mark.parametrize(("old", "new"), [("cudnn.orig", "cudnn"), ("/abs", "python/cudnn")])
+def test_git_diff_of_a_folder_and_its_copy(old, new):
+    header = f"diff --git a/{old.lstrip('/')}/x.py b/{new}/x.py\n"
+    assert applied(header + EDIT, TREE) == EDITED

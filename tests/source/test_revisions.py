@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from projects import ANSWER_PATCH, commit, git, replace, serving, snapshot, write
+from projects import ANSWER_PATCH, commit, git, replace, run, serving, snapshot, write
 
 
 @pytest.fixture
@@ -117,3 +117,13 @@ def test_with_no_matching_tag_only_a_build_fails_and_names_revision(release, tag
     assert "43" in Path(release.tool("headers").stdout.strip(), "cudnn_frontend.h").read_text()
     error = release.tool("install", code=3).stderr
     assert "no tag matches" in error and "`revision`" in error
+
+
+def test_with_no_lock_the_shim_says_that_it_cannot_check(by_revision):
+    done = run(
+        by_revision.venv.python,
+        "-c",
+        "import cudnn_vendor; cudnn_vendor.supports()",
+        cwd=by_revision.root,
+    )
+    assert "`revision` is not checked" in done.stderr

@@ -7,7 +7,18 @@ import pytest
 
 import downloads
 from cudnn_vendor_build._system import disk
-from projects import ANSWER_PATCH, GREETING_PATCH, REPOSITORY, commit, git, replace, rezip, write
+from projects import (
+    ANSWER_PATCH,
+    GREETING_PATCH,
+    REPOSITORY,
+    commit,
+    git,
+    pack,
+    replace,
+    rezip,
+    unzip,
+    write,
+)
 
 
 @pytest.fixture
@@ -127,3 +138,12 @@ def test_our_own_lock_agrees_with_the_gitlink_and_the_index(by_version):
     assert by_version.wheel("--prebuilt").name in {wheel["name"] for wheel in lock["wheels"]}
     if (REPOSITORY / ".git").exists():
         assert lock["commit"] in git(REPOSITORY, "ls-files", "--stage", "3rdparty")
+
+
+def test_a_file_that_the_published_build_generated_is_kept_and_a_deleted_one_is_not(host, index):
+    files = {**unzip(next(index.glob("*.whl"))), "cudnn/generated.py": b""}
+    (host.checkout / "python/cudnn/greeting.py").unlink()
+    repacked = unzip(
+        host.wheel("--prebuilt", PIP_FIND_LINKS=pack(files, host.base / "index").parent)
+    )
+    assert "cudnn/generated.py" in repacked and "cudnn/greeting.py" not in repacked

@@ -180,15 +180,15 @@ def _installed(settings: Settings, source: Source, python: Interpreter) -> Findi
     subject = f"{installed.version} in {installed.folder}"
     if installed.damage:
         return problem("installed", f"{subject}: {installed.damage}", remedy)
+    found = inspection.compare(installed, source)
     if installed.editable:
         from .._install import editable
 
-        if reason := editable.staleness(installed):
+        if reason := editable.staleness(installed) or (found.reason and f"it {found.reason}"):
             return problem(
                 "installed", f"{subject}: {reason}", f"Run `{COMMAND} install --editable{flags}`."
             )
         return note("installed", f"{subject} runs {installed.editable.folder} as it is", remedy)
-    found = inspection.compare(installed, source)
     if found.result == "same":
         return ok("installed", subject)
     return (note if found.result == "accepted" else problem)(

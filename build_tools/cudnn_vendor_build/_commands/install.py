@@ -50,16 +50,18 @@ def _folder_to_run(cache: Cache, source: Source) -> tuple[Source, Path]:
     folders = editfolders.all_open(cache)
     # A patch that has not been saved yet will be the last. One with no edits gives way.
     new = [each for each in folders if each.name not in listed]
-    last = [each for each in folders if each.name in listed[-1:]]
-    if len(edited := [each for each in new if each.unsaved()]) > 1:
-        names = " and ".join(each.name for each in edited)
+    last = (
+        [each for each in new if each.unsaved()]
+        or new
+        or [each for each in folders if each.name in listed[-1:]]
+    )
+    if len(last) > 1:
         raise SettingsError(
-            f"the new patches {names} are all open",
-            f"Save all but one, or delete their folders in {PRIVATE}.",
+            f"the new patches {' and '.join(each.name for each in last)} are open together",
+            f"Save all but one, or delete their folders in {PRIVATE}/edit.",
         )
-    newest = sorted(last + new, key=lambda each: each.twin.stat().st_mtime_ns)
-    if folder := next(iter(edited or newest[-1:]), None):
-        return patch.with_unsaved_edits(cache, source, folder), folder.path
+    if last:
+        return patch.bring_up_to_date(cache, source, last[0]), last[0].path
     if source.checkout and not any(
         trees.in_package(n) for each in source.patches for n in each.files()
     ):

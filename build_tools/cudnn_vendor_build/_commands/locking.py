@@ -57,9 +57,8 @@ def say_what_is_next(settings: Settings, changes: Transaction) -> None:
     """After a command that changed the pin."""
     if names := [os.path.relpath(path, settings.root) for path in changes.written]:
         on_uv = uvproject.path(settings.root).exists()
-        report.note(
-            f"Changed {', '.join(names)}. Next, run `{'uv sync' if on_uv else COMMAND + ' install'}`."
-        )
+        command = "uv sync" if on_uv else f"{COMMAND} install"
+        report.note(f"Changed {', '.join(names)}. Next, run `{command}`.")
 
 
 def records(settings: Settings, source: Source) -> dict[Path, bytes]:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from cudnn_vendor import _records
 
 from .. import _settings
-from .._host import transaction
+from .._host import editfolders, transaction
 from .._host.editfolders import EditFolder
 from .._host.pyproject import Pyproject
 from .._host.transaction import Transaction
@@ -41,7 +41,14 @@ class Place(NamedTuple):
 def _open(settings: Settings) -> tuple[Cache, Source]:
     if settings.accept:
         raise _settings.accept_beside_patches()
-    return Cache(settings), resolve.resolve(settings)
+    source = resolve.resolve(settings)
+    if source.edits and not (source.lock and source.lock.source == source.digest):
+        raise SourceError(
+            f"{settings.source} has uncommitted edits, such as {source.edits[0]}",
+            "Save them to a file with `git diff`, restore the checkout, and "
+            "give that file to `patch add`.",
+        )
+    return Cache(settings), source
 
 
 def _checked(name: str) -> str:
@@ -71,35 +78,46 @@ def edit(settings: Settings, name: str) -> Path:
     cache, source = _open(settings)
     folder = EditFolder(cache, _checked(name))
     with transaction.transaction(cache):
-        if unsaved := folder.unsaved():
+        _adopt(cache, source, folder)
+        last_saved, now = folder.read() if folder.path.exists() else (None, None)
+        if unsaved := last_saved and now and last_saved.differing(now):
             report.note(f"Keeping the unsaved edits, such as {unsaved[0]}")
         else:
-            folder.update(_place(cache, source, folder.name).after)
+            folder.update(_place(cache, source, folder.name).after, source, seen=now)
     save = f"{COMMAND} patch save {shlex.quote(folder.name)}"
     report.note(f"Edit the files in this folder, and then run `{save}`:")
     return folder.path
 
 
-def _edited(cache: Cache, source: Source, folder: EditFolder, rebase: Rebase) -> tuple[Place, Tree]:
-    """The patch's place, and its tree with the folder's unsaved edits merged in."""
+def _adopt(cache: Cache, source: Source, folder: EditFolder) -> None:
+    """A folder that the user renamed or copied has no saved state, so it starts from the pin's."""
+    if folder.path.exists() and not folder.twin.exists():
+        editfolders.write(cache, folder.twin, _place(cache, source, folder.name).after)
+
+
+def _edited(
+    cache: Cache, source: Source, folder: EditFolder, rebase: Rebase
+) -> tuple[Place, Tree, Tree]:
+    """The patch's place, what the folder holds, and the patch's tree with the unsaved edits."""
+    _adopt(cache, source, folder)
     saved, now = folder.read()
     whole = not all(map(trees.in_wheel, saved.differing(now)))
     place = _place(cache, source, folder.name, whole=whole)
-    return place, rebase.merge(folder.name, saved, now, place.after)
+    return place, now, rebase.merge(folder.name, saved, now, place.after)
 
 
 def save(settings: Settings, name: str) -> Path:
     """Turn an edit folder's changes into its patch, and return that file."""
     cache, source = _open(settings)
     folder = EditFolder(cache, _checked(name))
-    if not (folder.path.exists() and folder.twin.exists()):
+    if not folder.path.exists():
         raise SettingsError(
             f"{folder.path} is not open",
             f"Run `{COMMAND} patch edit {shlex.quote(folder.name)}` first.",
         )
     rebase = Rebase(cache, ["patch", "save", folder.name])
     with transaction.transaction(cache) as changes:
-        place, after = _edited(cache, source, folder, rebase)
+        place, seen, after = _edited(cache, source, folder, rebase)
         rebase.set(place.entry, place.patch, place.before, after)
         if place.patch is None and rebase.dropped:
             raise SourceError(
@@ -107,8 +125,8 @@ def save(settings: Settings, name: str) -> Path:
             )
         _refuse_overwrite(settings, place, rebase)
         rebase.queue(place.later, place.after, after)
-        _write(settings, rebase, changes)
-    rebase.finish(folder.name)
+        source = _write(settings, rebase, changes)
+    rebase.finish(source, folder.name, seen)
     locking.say_what_is_next(settings, changes)
     return settings.root / place.entry
 
@@ -123,12 +141,14 @@ def _refuse_overwrite(settings: Settings, place: Place, rebase: Rebase) -> None:
         raise SettingsError(f"{path} exists, and is not in `patches`", "List it, or move it away.")
 
 
-def _write(settings: Settings, rebase: Rebase, changes: Transaction) -> None:
+def _write(settings: Settings, rebase: Rebase, changes: Transaction) -> Source:
+    """Write the patches and the lock, and return the new pin."""
     old, host = lockfile.read(settings.root), Pyproject(settings.root / "pyproject.toml")
     before = locking.wanted_by(old, settings)
     settings = rebase.apply(settings, host, changes)
     changes.write(host.changes())
-    locking.write(settings, resolve.read(settings, old), before, changes, rehash=False)
+    source = resolve.read(settings, old)
+    return source._replace(lock=locking.write(settings, source, before, changes, rehash=False))
 
 
 def add(settings: Settings, origin: str, name: str | None) -> Path:
@@ -156,8 +176,8 @@ def add(settings: Settings, origin: str, name: str | None) -> Path:
             raise SourceError(f"the pinned source already has {origin}", "There is nothing to add.")
         rebase.rewritten.setdefault(place.entry, data)
         _refuse_overwrite(settings, place, rebase)
-        _write(settings, rebase, changes)
-    rebase.finish(name)
+        source = _write(settings, rebase, changes)
+    rebase.finish(source, name)
     locking.say_what_is_next(settings, changes)
     return settings.root / place.entry
 
@@ -205,9 +225,11 @@ def _of_commit(repository: Path, commit: str, offline: bool) -> tuple[bytes, str
     )
 
 
-def with_unsaved_edits(cache: Cache, source: Source, folder: EditFolder) -> Source:
-    """The pin as it would be after `patch save` of its last patch."""
-    place, after = _edited(cache, source, folder, Rebase(cache, ["patch", "save", folder.name]))
+def bring_up_to_date(cache: Cache, source: Source, folder: EditFolder) -> Source:
+    """Merge the pin into the last patch's folder, and return the pin with its unsaved edits."""
+    rebase = Rebase(cache, ["install", "--editable"])
+    place, seen, after = _edited(cache, source, folder, rebase)
+    folder.update(place.after, source, seen=seen, edited=after)
     if after.differing(place.after):
         data = merging.diff(cache, place.after, after)
         source = source._replace(

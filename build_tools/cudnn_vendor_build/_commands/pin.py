@@ -36,7 +36,7 @@ def run(settings: Settings, target: str | None = None, *, rebase: bool = False) 
             before = before or locking.wanted_by(current.to_lock(), settings)
             settings, new, tree = _destination(cache, current, _as_latest(cache, target))
             if rebase:
-                rebased = refresh.run(cache, current, new, tree, target)
+                rebased = refresh.run(cache, old, current, new, tree, target)
                 settings = rebased.apply(settings, host, changes)
             elif tree is not None:  # try them before the checkout is touched
                 patching.apply(tree, current.patches)
@@ -50,7 +50,7 @@ def run(settings: Settings, target: str | None = None, *, rebase: bool = False) 
         lock = locking.write(settings, source, before, changes)
         _update_gitlink(settings, source)
     if rebased:
-        rebased.finish()
+        rebased.finish(source._replace(lock=lock))
     _warn(source, before and _versions.public(before.version))
     locking.say_what_is_next(settings, changes)
     return lock

@@ -8,12 +8,13 @@ from pathlib import Path
 
 from cudnn_vendor import _project
 from cudnn_vendor._project import PRIVATE
+from cudnn_vendor._records import Lock
 
 from .._host import editfolders
 from .._host.pyproject import SETTINGS, Pyproject
 from .._host.transaction import Transaction
 from .._settings import Settings
-from .._source import content, merging, patching, trees
+from .._source import content, git, merging, patching, trees
 from .._source.checkouts import Checkout
 from .._source.patching import Patch
 from .._source.pinned import Source
@@ -44,7 +45,7 @@ class Rebase:
         """Move patches that apply to `old` onto `new`."""
         for entry, patch in patches:
             after = patching.apply(old, (patch,))
-            merged = self.merge(name_of(entry), old, after, new, _applied(new, patch))
+            merged = self.merge(name_of(entry), old, after, new)
             self.set(entry, patch, new, merged)
             old, new = after, merged
 
@@ -63,21 +64,17 @@ class Rebase:
                 )
             self.rewritten[entry] = data
 
-    def merge(
-        self, name: str, base: Tree, ours: Tree, theirs: Tree, applied: Tree | None = None
-    ) -> Tree:
+    def merge(self, name: str, base: Tree, ours: Tree, theirs: Tree) -> Tree:
         """A conflict waits in a folder, named by its inputs, until the same command runs again."""
-        merged, conflicts = merging.merge(self.cache, base, ours, theirs, (name, "the new source"))
+        merged, conflicts = merging.merge(self.cache, base, ours, theirs)
         if not conflicts:
             return merged
-        if applied is not None:
-            return applied
         stamp = disk.digest_of([trees.digest(tree.hashes) for tree in (ours, theirs)])[:8]
         folder = self.cache.settings.root / PRIVATE / "conflict" / f"{name}-{stamp}"
         if not folder.exists():
             editfolders.write(self.cache, folder, merged)
         resolved = Checkout(folder, self.cache).tree
-        if left := [n for n in conflicts if n in resolved and merging.CONFLICT_MARK in resolved[n]]:
+        if left := [n for n in conflicts if n in resolved and merging.has_markers(resolved[n])]:
             raise SourceError(
                 f"the patch {name} conflicts in {', '.join(left)}. The conflict waits in {folder}",
                 f"Resolve the markers there, and run `{COMMAND} {process.pasteable(self.command)}` "
@@ -99,8 +96,8 @@ class Rebase:
         entries = dict.fromkeys([*settings.patches, *self.rewritten])
         return settings._replace(patches=tuple(e for e in entries if e not in self.dropped))
 
-    def finish(self, saved: str | None = None) -> None:
-        """Say what was done, and update the edit folders."""
+    def finish(self, source: Source, saved: str | None = None, seen: Tree | None = None) -> None:
+        """Say what was done, and update the edit folders. The `saved` one held `seen`."""
         for entry in self.cache.settings.patches:
             if name_of(entry) in self.trees.keys() - {saved} and entry not in self.dropped:
                 report.note(
@@ -110,8 +107,12 @@ class Rebase:
             why = "it changes nothing" if name_of(entry) == saved else "the source has its changes"
             report.warn(f"{entry} is no longer listed, since {why}. You can delete the file.")
         for folder in editfolders.all_open(self.cache):
-            if folder.name in self.trees and (folder.name == saved or not folder.unsaved()):
-                folder.update(self.trees[folder.name])
+            if tree := self.trees.get(folder.name):
+                last_saved, now = folder.read()
+                if folder.name == saved and seen:
+                    folder.update(tree, source, seen=seen)
+                elif not last_saved.differing(now):
+                    folder.update(tree, source, seen=now)
         for path in self._resolved:
             disk.remove(path)
 
@@ -122,12 +123,30 @@ def _applied(tree: Tree, patch: Patch) -> Tree | None:
     return None
 
 
-def run(cache: Cache, current: Source, new: Source, tree: Tree | None, target: str) -> Rebase:
+def run(
+    cache: Cache, lock: Lock | None, current: Source, new: Source, tree: Tree | None, target: str
+) -> Rebase:
     """Rebase the patches onto a new pin, whose files are `tree` unless it is a release."""
     rebase = Rebase(cache, ["pin", target, "--refresh"])
     if current.patches:
         if tree is None:
             tree = content.pristine(cache, new._replace(patches=current.patches))
         entries = zip(cache.settings.patches, current.patches, strict=True)
-        rebase.queue(list(entries), content.pristine(cache, current), tree)
+        rebase.queue(list(entries), _base(cache, lock, current), tree)
     return rebase
+
+
+def _base(cache: Cache, lock: Lock | None, current: Source) -> Tree:
+    """The files that the patches were made for. git, or a bot, may have moved the pin already."""
+    if lock and lock.patches == current.patch_records:
+        if current.checkout and current.commit and lock.commit not in (None, current.commit):
+            return git.files_at(current.checkout.folder, str(lock.commit), cache.settings.offline)
+        if current.kind != "checkout" and bool(lock.revision) == bool(current.revision):
+            current = current._replace(
+                version=lock.version,
+                lock=lock,
+                revision=lock.revision,
+                commit=lock.commit,
+                digest=lock.source,
+            )
+    return content.pristine(cache, current)

@@ -20,6 +20,7 @@ from .._settings import Settings
 
 # Files that declare the framework's own dependencies, and so get `accept`'s range.
 _PACKAGING = ("*/pyproject.toml", "*/setup.py", "*/setup.cfg", "*/build_tools/*.py")
+_DEPENDENCY_TABLES = ("project", "project.optional-dependencies", "tool.poetry.dependencies")
 CMAKE = ("*/CMakeLists.txt", "*.cmake")
 _OTHERS = (
     *("*requirements*.txt", "*requirements*.in", "*constraints*.txt", "*overrides*.txt"),
@@ -179,16 +180,28 @@ def rewritten(settings: Settings, old: Wanted, new: Wanted) -> dict[Path, bytes]
     for path in files(settings) if old != new else ():
         # Latin-1 maps bytes to characters one to one, so all other bytes stay as they are.
         text = before = path.read_bytes().decode("latin-1")
-        takes_range = _is_one_of(str(path), _PACKAGING)
         matches = [*search(_REQUIREMENT, text), *search(_TABLE, text)]
         for match in (
             sorted(matches, key=re.Match.start, reverse=True) if "--hash=" not in text else ()
         ):
-            if specifier := _successor(match, old, new, takes_range):
+            if specifier := _successor(match, old, new, _is_dependency(path, match)):
                 text = text[: match.start("it")] + specifier + text[match.end("it") :]
         if text != before:
             changed[path] = text.encode("latin-1")
     return changed
+
+
+def _is_dependency(path: Path, match: re.Match[str]) -> bool:
+    """Whether the framework's users get this requirement. A command or a constraint stays exact."""
+    before = match.string[: match.start()]
+    if not _is_one_of(str(path), _PACKAGING) or not re.search(
+        r"""(["']|\n[ \t]*|= *)\Z""", before[-200:]
+    ):
+        return False
+    tables = re.findall(r"(?m)^[ \t]*\[([\w.-]+)\]", before)
+    return path.name != "pyproject.toml" or any(
+        table in _DEPENDENCY_TABLES for table in tables[-1:]
+    )
 
 
 def _successor(match: re.Match[str], old: Wanted, new: Wanted, takes_range: bool) -> str | None:

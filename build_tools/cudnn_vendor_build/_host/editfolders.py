@@ -10,9 +10,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cudnn_vendor._project import PRIVATE
+from cudnn_vendor._records import EDIT_RECORD
 
 from .._install import deploy
 from .._source.checkouts import Checkout
+from .._source.pinned import Source
 from .._source.trees import Tree
 from .._store.cache import Cache
 from .._system import disk
@@ -35,12 +37,26 @@ class EditFolder(NamedTuple):
         return Checkout(self.twin, self.cache).tree, Checkout(self.path, self.cache).tree
 
     def unsaved(self) -> list[str]:
-        return Tree.differing(*self.read()) if self.path.exists() else []
+        return Tree.differing(*self.read()) if self.twin.exists() and self.path.exists() else []
 
-    def update(self, tree: Tree) -> None:
-        """Make it hold a tree. At worst, a kill makes a saved edit look unsaved."""
-        for folder in (self.path, self.twin) if self.path.exists() else (self.twin, self.path):
-            write(self.cache, folder, tree)
+    def update(
+        self, tree: Tree, source: Source, *, seen: Tree | None = None, edited: Tree | None = None
+    ) -> None:
+        """Make `tree` its saved state, which is `source` up to its own patch.
+
+        It then holds that tree, or `edited`. A file that has changed since it was `seen` is left.
+        """
+        if not self.path.exists():
+            write(self.cache, self.twin, tree)
+        late = write(self.cache, self.path, edited or tree, seen)
+        # Such a file lacks what the tree brings, so its saved state must lack that too.
+        behind = [n for n in late if seen and seen.hashes.get(n) != tree.hashes.get(n)]
+        saved = Checkout(self.twin, self.cache).tree if behind else tree
+        write(self.cache, self.twin, tree.changed({name: saved.get(name) for name in behind}))
+        names = [Path(record.name).stem for record in source.patch_records]
+        count = names.index(self.name) + 1 if self.name in names else len(names)
+        record = source._replace(patches=source.patches[:count]).build_record()
+        disk.write(self.path / EDIT_RECORD, disk.record_bytes(record))
 
 
 def all_open(cache: Cache) -> list[EditFolder]:
@@ -52,17 +68,18 @@ def all_open(cache: Cache) -> list[EditFolder]:
     ]
 
 
-def write(cache: Cache, folder: Path, tree: Tree) -> None:
-    """Create a folder whole, or change only the build inputs that differ from the tree's."""
+def write(cache: Cache, folder: Path, tree: Tree, seen: Tree | None = None) -> list[str]:
+    """Make a folder hold a tree, but for the files changed since `seen`, which are returned."""
     deploy.private_folder(cache.settings.root)
     if not folder.exists():
         draft = folder.with_name(f".{folder.name}.partial")
         disk.remove(draft)
         disk.write_tree(draft, tree)
         draft.rename(folder)
-        return
+        return []
     present = Checkout(folder, cache).tree
-    changes = {name: tree.get(name) for name in present.differing(tree)}
+    late = {name for name, _ in present.hashes.items() ^ (seen or present).hashes.items()}
+    changes = {name: tree.get(name) for name in present.differing(tree) if name not in late}
     for name in (name for name, data in changes.items() if data is None):
         (folder / name).unlink()
         for parent in (folder / name).parents:
@@ -72,3 +89,4 @@ def write(cache: Cache, folder: Path, tree: Tree) -> None:
     for name, data in changes.items():
         if data is not None:
             disk.write(folder / name, data)
+    return sorted(late)

@@ -10,6 +10,7 @@ from cudnn_vendor import _project, _records
 
 from .._settings import Settings
 from .._source.pinned import Source
+from .._system.errors import SettingsError
 from . import declarations
 from .pyproject import Pyproject
 
@@ -52,12 +53,8 @@ def updated(settings: Settings) -> dict[Path, bytes]:
     if not path(settings.root).exists():
         return {}
     project = Pyproject(path(settings.root))
-    theirs = [
-        key
-        for key in project.get(*_UV, "cache-keys") or ()
-        if isinstance(key, dict) and "file" not in key
-    ]
-    project.set(_UV, {"cache-keys": [*_cache_keys(settings), *theirs]})
+    for key in _cache_keys(settings):
+        project.append(_UV, "cache-keys", key)
     return project.changes()
 
 
@@ -90,5 +87,13 @@ def link(host: Pyproject, source: Source) -> None:
     if host.get(*_UV, "cache-keys") is None:
         host.set(_UV, {"cache-keys": _DEFAULT_KEYS})
     host.append(_UV, "cache-keys", {"file": _records.LOCK})
-    spelt = filter(declarations.names_frontend, host.get(*_UV, "sources") or ())
-    host.set((*_UV, "sources"), {next(spelt, _project.DISTRIBUTION): {"path": _project.UV_PROJECT}})
+    name = next(
+        filter(declarations.names_frontend, host.get(*_UV, "sources") or ()), _project.DISTRIBUTION
+    )
+    ours = {"path": _project.UV_PROJECT}
+    if (theirs := host.get(*_UV, "sources", name)) is None:
+        host.set((*_UV, "sources"), {name: ours})
+    elif _project.UV_PROJECT not in str(theirs):
+        raise SettingsError(
+            f"[tool.uv.sources] already has another source for {name}", "Remove that entry first."
+        )

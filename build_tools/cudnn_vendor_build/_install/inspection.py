@@ -95,6 +95,8 @@ def _damage(cache: Cache, site: Path, files: dict[str, str]) -> str | None:
 
 def identity(installed: Installed, source: Source | None = None) -> Identity:
     """Unlike the shim, we may see that a copy with no provenance is someone's own build."""
+    if installed.editable:
+        return _identity.of_editable(installed.version, installed.provenance, installed.editable)
     found = _identity.of_copy(installed.version, installed.provenance)
     if installed.provenance or _looks_published(installed, source):
         return found

@@ -57,6 +57,7 @@ def parse(name: str, data: bytes, checkout: str = ".") -> Patch:
         found = unified.parse(data)
         # `git diff --no-index old new` keeps the folder's name in the path of a new file.
         folders = {at.partition("/")[2] for change in found for at in change.prefixes or ()} - {""}
+        folders = {folder for folder in folders if folder.partition("/")[0] not in _TOP_FOLDERS}
         located = [_locate(change, [checkout, *folders]) for change in found]
     except ValueError as error:
         raise SourceError(f"the patch {name} cannot be used: {error}", _REMAKE) from None
@@ -115,7 +116,10 @@ def _decode_mail(data: bytes) -> bytes:
 
 def _locate(change: Change, folders: list[str]) -> Change:
     exact = change.prefixes is not None
-    old, new = (name and _relative(name, folders, exact) for name in change[:2])
+    # After `git diff --no-index cudnn.orig cudnn`, a part of the path is among the prefixes.
+    inner = (prefix.partition("/")[2] for prefix in reversed(change.prefixes or ()))
+    top = next((f"{each}/" for each in inner if each.partition("/")[0] in _TOP_FOLDERS), "")
+    old, new = (name and _relative(top + name, folders, exact) for name in change[:2])
     if old and new and change.kind == "edit":  # `diff -u x.orig x` names one file twice
         old = new = old if new.startswith(old) or not trees.is_input(new) else new
     return change._replace(old=old, new=new)

@@ -49,6 +49,14 @@ class Source(NamedTuple):
         return bool(self.checkout and self.checkout.is_at_tag(self.version)) and self.edits == []
 
     @property
+    def is_at_a_release(self) -> bool:
+        """Whether the checkout's commit is provably a release's, whatever its known edits."""
+        if not self.checkout or self.edits is None:
+            return False
+        locked = self.lock and self.lock.release and self.lock.commit == self.commit
+        return locked or self.checkout.is_at_tag(self.version)
+
+    @property
     def patch_records(self) -> tuple[PatchRecord, ...]:
         return tuple(patch.record for patch in self.patches)
 
@@ -64,8 +72,7 @@ class Source(NamedTuple):
             return None
         if native := [name for name in self.edits or () if not trees.in_package(name)]:
             return f"{native[0]} is edited"
-        checkout = self.checkout if self.edits is not None else None
-        if checkout and ((lock and lock.commit == self.commit) or checkout.is_at_tag(self.version)):
+        if self.is_at_a_release:
             return None
         return f"neither a tag v{self.version} nor the lock shows that the source is that release"
 

@@ -100,11 +100,17 @@ def _say_what_differs(source: Source) -> None:
 def _published(job: Job, local: bool) -> Wheel:
     cache, source = job.cache, job.source
     wheel = published.get(cache, job.python, source.version, source.lock)
+    generated: set[str] = set()
     if source.kind in ("checkout", "revision"):
         release, ours = source.is_release, content.pristine(cache, source)
         theirs = trees.of_wheel(wheel).only(lambda name: release or not trees.in_package(name))
         if name := trees.first_conflict(ours, theirs):
             raise ToolchainError(f"its {name} is not the pinned source's")
+        if release or source.is_at_a_release:
+            generated = {*filter(trees.in_package, trees.of_wheel(wheel))} - {
+                *ours,
+                *(source.edits or ()),
+            }
     if job.remote and cache.settings.push:
         report.warn("nothing is pushed: the remote cache holds only modules that we compile")
     if source.is_release and not source.patches and not local:
@@ -114,7 +120,10 @@ def _published(job: Job, local: bool) -> Wheel:
         if cached := _open(job, name):
             return cached
         module = Module(origin="published", wheel=wheel.path.name, sha256=disk.sha256(wheel.path))
-        return _repack(job, wheel, content.patched(cache, source, job.python), module)
+        tree = content.patched(cache, source, job.python)
+        return _repack(
+            job, wheel, tree, module.replace(generated=tuple(sorted(generated - {*tree})))
+        )
 
 
 def _built(job: Job) -> Wheel:
