@@ -4,6 +4,13 @@ Importing this package reads no file and loads neither `cudnn` nor torch.
 """
 
 from ._caller import as_function as _function
+from ._caller import (
+    cudnn_backend_version_at_least,
+    cudnn_frontend_version_at_least,
+    get_handle,
+    handle,
+    supports,
+)
 from ._frontend import Frontend
 from ._outcomes import FrontendUnavailableError, Verdict, VersionMismatchError
 
@@ -38,19 +45,14 @@ check_cudnn_frontend_vendored_version_match = _function(
 )
 check_cudnn_frontend_version_match = _function(Frontend.check_cudnn_frontend_version_match)
 cudnn_backend_version = _function(Frontend.cudnn_backend_version)
-cudnn_backend_version_at_least = _function(Frontend.cudnn_backend_version_at_least)
 cudnn_frontend_version = _function(Frontend.cudnn_frontend_version)
-cudnn_frontend_version_at_least = _function(Frontend.cudnn_frontend_version_at_least)
 encode_cudnn_frontend_version = Frontend.encode_cudnn_frontend_version
-get_handle = _function(Frontend.get_handle)
 get_symbol = _function(Frontend.get_symbol)
-handle = _function(Frontend.handle)
 import_cudnn_frontend = _function(Frontend.import_cudnn_frontend)
 info = _function(Frontend.info)
 is_cudnn_frontend_available = _function(Frontend.is_cudnn_frontend_available)
 known_defects = _function(Frontend.known_defects)
 require = _function(Frontend.require)
-supports = _function(Frontend.supports)
 vendored_python_package_is_built = _function(Frontend.vendored_python_package_is_built)
 vendored_python_path = _function(Frontend.vendored_python_path)
 vendored_source_version = _function(Frontend.vendored_source_version)

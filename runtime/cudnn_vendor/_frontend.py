@@ -136,8 +136,8 @@ class Frontend:
     def _at_least(self, which: Literal["frontend", "backend"], version: object) -> bool:
         key: object = []  # cannot be hashed, so nothing is remembered unless it is replaced
         try:
-            # 91200.0 equals 91200, and only one of them is a version.
-            key = (which, version if type(version) in (str, int) else (repr(version),))
+            kind = type(version)  # 91200.0 equals 91200, and only one of them is a version
+            key = (which, version if kind is str or kind is int else (repr(version),))
             return not self._memo.answers[key]
         except KeyboardInterrupt:
             raise
