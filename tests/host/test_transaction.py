@@ -1,0 +1,53 @@
+"""A project's files change all together or not at all, and undoing loses no later edit."""
+
+import os
+
+import pytest
+
+from cudnn_vendor_build import _settings
+from cudnn_vendor_build._host.transaction import recover, transaction
+from cudnn_vendor_build._store.cache import Cache
+from projects import snapshot, write
+
+
+@pytest.fixture
+def cache(tmp_path):
+    root = write(tmp_path / "project/old", "old").parent
+    return Cache(_settings.load(root, {"cache_dir": tmp_path / "cache"}))
+
+
+def change(step):
+    step.write({step.root / "old": b"first", step.root / "new": b"new"})
+    step.write({step.root / "old": b"second"})
+
+
+def test_a_change_stays_and_leaves_no_journal(cache):
+    with transaction(cache) as step:
+        change(step)
+    assert snapshot(step.root) == {"old": b"second", "new": b"new"}
+    assert not recover(cache)
+
+
+@pytest.mark.parametrize("error", [OSError, KeyboardInterrupt])
+def test_an_error_undoes_every_step(cache, error):
+    with pytest.raises(error), transaction(cache) as step:
+        change(step)
+        raise error
+    assert snapshot(step.root) == {"old": b"old"}
+
+
+@pytest.mark.parametrize("edits", [{}, {"old": b"mine"}, {"new": b"mine"}])
+def test_after_a_kill_the_steps_are_undone_but_a_later_edit_stays(cache, edits):
+    if not (child := os.fork()):
+        try:
+            with transaction(cache) as step:
+                change(step)
+                os._exit(0)
+        finally:
+            os._exit(1)
+    assert os.waitpid(child, 0)[1] == 0
+    root = cache.settings.root
+    for name, data in edits.items():
+        (root / name).write_bytes(data)
+    assert recover(cache)
+    assert snapshot(root) == {"old": b"old", **edits}
