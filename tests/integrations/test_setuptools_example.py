@@ -213,10 +213,10 @@ def test_only_a_throwaway_environment_counts_as_isolation(monkeypatch, prefix, i
 def test_a_runtime_copy_cannot_be_left_out_of_the_build(by_version, our_wheels):
     host = adopt(by_version, our_wheels)
     build = (host.venv.python, "setup.py", "build_py")
-    run(*build, cwd=host.root, env=host.env())
-    shutil.rmtree(host.root / "build")
-    replace(host.root / "setup.py", ', "tinynn._cudnn_vendor"]', "]")
+    replace(host.root / "setup.py", '["tinynn", "tinynn._cudnn_vendor"]', '["tinynn"]')
     assert 'Add "tinynn._cudnn_vendor"' in run(*build, cwd=host.root, env=host.env(), code=1).stderr
+    replace(host.root / "setup.py", '["tinynn"]', '["tinynn", "tinynn._cudnn_vendor"]')
+    run(*build, cwd=host.root, env=host.env())
 
 
 def test_a_requirement_that_contradicts_the_pin_is_refused(by_version, our_wheels):

@@ -72,8 +72,8 @@ def _patches(settings: Settings, source: Source) -> Iterator[Finding]:
         yield note("patches", "read; with no checkout, they are applied by `pin` and `install`")
     elif source.patches:
         try:
-            count = len(content.patched(Cache(settings), source))
-            yield ok("patches", f"all {len(source.patches)} apply, to {count} files")
+            content.patched(Cache(settings), source)
+            yield ok("patches", f"all {len(source.patches)} apply")
         except SourceError as error:
             yield of_error("patches", error)
 
