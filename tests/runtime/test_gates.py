@@ -25,6 +25,12 @@ def test_cudnns_integers_in_specifiers(specifier, answer):
         assert bool(verdict) is answer and "malformed" not in verdict.reason
 
 
+def test_cudnn_8_has_four_digits():
+    with fake_frontend(backend="8.9.7"):
+        assert shim.supports(backend="==8907")
+        assert [shim.cudnn_backend_version_at_least(v) for v in (8907, 8908)] == [True, False]
+
+
 class Compiled:
     """Like a function of pybind11 or nanobind, it has only a docstring."""
 

@@ -6,6 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from cudnn_vendor_build import CudnnVendorError, _settings
+from cudnn_vendor_build._source import revisions
+from cudnn_vendor_build._store.cache import Cache
 from projects import ANSWER_PATCH, commit, git, replace, run, serving, snapshot, write
 
 
@@ -71,6 +74,14 @@ def test_a_release_is_made_from_it(host):
 def test_a_value_is_never_an_option_of_git(by_revision, key):
     by_revision.configure(**{key: f"--upload-pack=touch {by_revision.base}/ran"})
     assert f"`{key}`" in by_revision.tool("pin", code=2).stderr
+
+
+def test_nor_is_one_that_got_past_the_settings(by_revision):
+    settings = _settings.load(by_revision.root, {"cache_dir": by_revision.cache})
+    option = f"--upload-pack=touch {by_revision.base}/ran"
+    with pytest.raises(CudnnVendorError):
+        revisions.fetch(Cache(settings._replace(repository=option)), str(by_revision.upstream))
+    assert not (by_revision.base / "ran").exists()
 
 
 def test_credentials_reach_no_output_and_no_file(by_revision):
