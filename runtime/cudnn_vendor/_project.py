@@ -67,7 +67,12 @@ def parse_toml(text: str, where: str) -> dict[str, object]:
     if sys.version_info >= (3, 11):
         import tomllib
     else:
-        import tomli as tomllib
+        try:
+            import tomli as tomllib
+        except ImportError as error:
+            raise _records.UnreadableError(
+                f"Python 3.10 needs `tomli` to read {where}. Add it to your dependencies"
+            ) from error
     try:
         return dict(tomllib.loads(text))
     except (ValueError, RecursionError) as error:

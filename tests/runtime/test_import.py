@@ -534,6 +534,16 @@ def test_the_shim_needs_no_package_at_all_for_plain_versions(tmp_path, user):
         assert "pip install packaging" in text
 
 
+def test_without_tomli_python_3_10_is_told_to_add_it(tmp_path, user):
+    root = write(tmp_path / "project/pyproject.toml", "[tool.cudnn-vendor]\njobs = 1\n").parent
+    code = (
+        "import sys, cudnn_vendor\n"
+        "sys.version_info, sys.modules['tomli'] = (3, 10), None\n"
+        "cudnn_vendor.supports().reason"
+    )
+    assert f"needs `tomli` to read {root}/pyproject.toml" in user.evaluate(code, cwd=root)
+
+
 @pytest.mark.parametrize("slip", ["91200", "9.12", "'9.12'", "'91200'"])
 def test_a_version_in_a_specifiers_place_is_pointed_out(user, slip):
     assert 'such as ">=9.12"' in ask(user, f"supports(backend={slip}).reason")

@@ -57,7 +57,7 @@ def next_steps(settings: Settings, host: Pyproject, source: Source, ours: str) -
     if copy and copy.name not in _records.read_text(copy.with_name("__init__.py")):
         steps.append(
             f"In {os.path.relpath(copy.parent, root)}/__init__.py, "
-            "with `packaging` among your dependencies:\n"
+            "with `packaging` among your dependencies (on Python 3.10, `tomli` too):\n"
             f"  from .{copy.name} import Frontend\n  frontend = Frontend(__file__)"
         )
     elif not copy:
