@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from filelock import FileLock
+from packaging.version import Version
 from platformdirs import user_cache_path
 
 STORE = user_cache_path("cudnn-vendor-tests") / sys.implementation.cache_tag
@@ -68,10 +69,13 @@ def unpacked(requirement) -> Path:
 
 
 def frontend_wheel(version):
+    if sys.version_info >= (3, 14) and Version(version) < Version("1.18"):
+        pytest.skip(f"{version} has no wheel for this Python")
     return wheel(f"nvidia-cudnn-frontend=={version}")
 
 
 def frontend(version):
+    frontend_wheel(version)
     return unpacked(f"nvidia-cudnn-frontend=={version}")
 
 
