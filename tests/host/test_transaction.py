@@ -1,11 +1,9 @@
 """A project's files change all together or not at all, and undoing loses no later edit."""
 
-import os
-
 import pytest
 
 from cudnn_vendor_build import _settings
-from cudnn_vendor_build._host.transaction import recover, transaction
+from cudnn_vendor_build._host.transaction import Transaction, recover, transaction
 from cudnn_vendor_build._store.cache import Cache
 from projects import snapshot, write
 
@@ -38,15 +36,8 @@ def test_an_error_undoes_every_step(cache, error):
 
 @pytest.mark.parametrize("edits", [{}, {"old": b"mine"}, {"new": b"mine"}])
 def test_after_a_kill_the_steps_are_undone_but_a_later_edit_stays(cache, edits):
-    if not (child := os.fork()):
-        try:
-            with transaction(cache) as step:
-                change(step)
-                os._exit(0)
-        finally:
-            os._exit(1)
-    assert os.waitpid(child, 0)[1] == 0
     root = cache.settings.root
+    change(Transaction(root))  # never finished, as after a kill
     for name, data in edits.items():
         (root / name).write_bytes(data)
     assert recover(cache)
