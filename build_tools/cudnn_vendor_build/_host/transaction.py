@@ -9,7 +9,7 @@ from __future__ import annotations
 import base64
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from cudnn_vendor import _records
@@ -82,10 +82,14 @@ class Transaction:
             )
 
 
+def _locked(cache: Cache) -> AbstractContextManager[object]:
+    return cache.lock(f"project-{disk.digest_of(str(cache.settings.root))[:16]}")
+
+
 @contextmanager
 def transaction(cache: Cache) -> Iterator[Transaction]:
     root = cache.settings.root
-    with cache.lock(f"project-{disk.digest_of(str(root))[:16]}"):
+    with _locked(cache):
         _undo(root)
         try:
             yield Transaction(root)
@@ -100,7 +104,7 @@ def recover(cache: Cache) -> bool:
     root = cache.settings.root
     if not (root / lockfile.JOURNAL).exists():
         return False
-    with cache.lock(f"project-{disk.digest_of(str(root))[:16]}"):
+    with _locked(cache):
         report.note("Undoing a change to the pin that was interrupted")
         _undo(root)
     return True

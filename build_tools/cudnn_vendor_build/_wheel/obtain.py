@@ -34,6 +34,11 @@ class Job(NamedTuple):
     stamp: str  # the key, and the provenance's other facts: one content can have several commits
     remote: Remote | None
 
+    @property
+    def published_entry(self) -> str:
+        """The cache entry of a repack around the published module."""
+        return f"published-{self.stamp}"
+
 
 def export(
     settings: Settings, source: Source, python: Interpreter, directory: str | os.PathLike[str]
@@ -103,21 +108,18 @@ def _published(job: Job, local: bool) -> Wheel:
     generated: set[str] = set()
     if source.kind in ("checkout", "revision"):
         release, ours = source.is_release, content.pristine(cache, source)
-        theirs = trees.of_wheel(wheel).only(lambda name: release or not trees.in_package(name))
+        shipped = trees.of_wheel(wheel)
+        theirs = shipped.only(lambda name: release or not trees.in_package(name))
         if name := trees.first_conflict(ours, theirs):
             raise ToolchainError(f"its {name} is not the pinned source's")
         if release or source.is_at_a_release:
-            generated = {*filter(trees.in_package, trees.of_wheel(wheel))} - {
-                *ours,
-                *(source.edits or ()),
-            }
+            generated = {*filter(trees.in_package, shipped)} - {*ours, *(source.edits or ())}
     if job.remote and cache.settings.push:
         report.warn("nothing is pushed: the remote cache holds only modules that we compile")
     if source.is_release and not source.patches and not local:
         return wheel
-    name = f"published-{job.stamp}"
-    with cache.lock(f"wheels-{name}"):
-        if cached := _open(job, name):
+    with cache.lock(f"wheels-{job.published_entry}"):
+        if cached := _open(job, job.published_entry):
             return cached
         module = Module(origin="published", wheel=wheel.path.name, sha256=disk.sha256(wheel.path))
         tree = content.patched(cache, source, job.python)
@@ -226,7 +228,7 @@ def _repack(job: Job, base: Wheel, tree: Tree, module: Module) -> Wheel:
 
 
 def _store(job: Job, base: Wheel, tree: Tree, module: Module) -> Wheel:
-    source, name = job.source, f"published-{job.stamp}"
+    source, name = job.source, job.published_entry
     provenance = Provenance(
         version=source.version,
         commit=source.commit,
