@@ -56,10 +56,11 @@ def test_the_public_api_is_the_recorded_one():
     assert sorted(public_api()) == (SAMPLES / "api.txt").read_text().splitlines()
 
 
-def test_every_released_name_and_parameter_is_still_there():
+@pytest.mark.parametrize("released", ["1/api.txt", "1/0.2.0/api.txt"])
+def test_every_released_name_and_parameter_is_still_there(released):
     """A signature may gain parameters with defaults. Nothing else may change."""
     ours = {line.partition("(")[0]: line for line in public_api()}
-    for line in (SAMPLES / "1/api.txt").read_text().splitlines():
+    for line in (SAMPLES / released).read_text().splitlines():
         name, _, listed = line.partition("(")
         old, new = (
             re.findall(r"[^ ,]+", text[:-1]) for text in (listed, ours[name].partition("(")[2])

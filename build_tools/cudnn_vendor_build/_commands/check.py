@@ -157,15 +157,15 @@ def _copy(settings: Settings) -> Iterator[Finding]:
         yield problem("runtime copy", f"{folder} is missing", f"Run `{COMMAND} init`.")
     elif not (names := runtime_copy.differences(folder)):
         yield ok("runtime copy", f"{folder} is up to date")
-    elif not runtime_copy.is_0_1_0(folder):
+    elif not (release := runtime_copy.release_of(folder)):
         text = f"{folder} differs from this cudnn-vendor's shim in {', '.join(names)}"
         yield problem("runtime copy", text, remedy)
-    elif used := [f"`{key}`" for key, value in newer.items() if value]:
+    elif used := [f"`{key}`" for key, value in newer.items() if value and release == "0.1.0"]:
         yield problem(
             "runtime copy", f"{folder} is from 0.1.0, which cannot honour {', '.join(used)}", remedy
         )
     else:
-        yield note("runtime copy", f"{folder} is from 0.1.0, and still works", remedy)
+        yield note("runtime copy", f"{folder} is from {release}, and still works", remedy)
 
 
 def _installed(settings: Settings, source: Source, python: Interpreter) -> Finding:

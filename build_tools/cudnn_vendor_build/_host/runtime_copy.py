@@ -13,7 +13,10 @@ from .._system import disk, report
 FOLDER = "_cudnn_vendor"
 ORIGINAL = Path(cudnn_vendor.__file__).parent
 _FORWARDER = Path(__file__).parent / "data" / "forwarder.txt"
-_SHIM_0_1_0 = "623813f5d358170fa8c215ec5cd1f04486974bb18f3a1eb17fe5cb68fe59e072"
+_RELEASED = {
+    "623813f5d358170fa8c215ec5cd1f04486974bb18f3a1eb17fe5cb68fe59e072": "0.1.0",
+    "975dd01075b777f91b22c3db38dc286cb499e8a5f2abf96aa3a4980899896e4b": "0.2.0",
+}
 _FORWARDER_0_1_0 = "525f15817f232700c712ad9b577b2fd377db884806a14cac925bd758c0b12442"
 
 
@@ -27,9 +30,9 @@ def differences(folder: Path) -> list[str]:
     return sorted(name for name in {*ours, *theirs} if ours.get(name) != theirs.get(name))
 
 
-def is_0_1_0(folder: Path) -> bool:
-    """Whether this is an unedited copy of that release's shim."""
-    return disk.digest_of({n: sha256(data) for n, data in read(folder).items()}) == _SHIM_0_1_0
+def release_of(folder: Path) -> str | None:
+    """The earlier release whose shim this is an unedited copy of."""
+    return _RELEASED.get(disk.digest_of({n: sha256(data) for n, data in read(folder).items()}))
 
 
 def forwarder(root: Path) -> dict[Path, bytes]:
