@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
+import stat
 import sys
+from pathlib import Path
 
 from . import _git, _records
 from ._state import state
@@ -30,18 +32,36 @@ def upward(start: str) -> Iterator[str]:
     """Yield `start` and its parents, up to the top of the repository that holds it."""
     folder = os.path.realpath(start)
     while os.path.basename(folder) not in ("site-packages", "dist-packages"):
-        try:
-            if os.stat(folder).st_mode & 0o002:  # anyone could have put a pin or a build there
-                _say_ignored(folder)
-                return
-        except OSError:
-            pass
+        if _is_shared(folder):  # anyone could have put a pin or a build there
+            _say_ignored(folder)
+            return
         if not is_checkout(folder):
             yield folder
             if os.path.exists(f"{folder}/.git"):
                 return
         if folder == (folder := os.path.dirname(folder)):
             return
+
+
+def _is_shared(folder: str) -> bool:
+    """Whether anyone can write to a folder, other than as a result of a loose umask.
+
+    CI runners clone under `umask 0000`, often as root. Docker then copies those modes into a closed
+    folder, and leaves `.git` out.
+    """
+    for at in (Path(folder), *Path(folder).parents):
+        if not os.path.exists(at):
+            return False
+        status = at.stat()
+        is_open = status.st_mode & stat.S_IWOTH
+        if is_open and (status.st_mode & stat.S_ISVTX or status.st_uid not in (0, os.geteuid())):
+            return True
+        if (at / ".git").exists():
+            return bool(is_open) and (at / ".git").lstat().st_uid != status.st_uid
+        if not is_open:
+            file = at / "pyproject.toml"
+            return str(at) != folder and not (file.exists() and file.stat().st_mode & stat.S_IWOTH)
+    return True
 
 
 def _say_ignored(folder: str) -> None:

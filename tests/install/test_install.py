@@ -116,7 +116,7 @@ def test_pip_and_uv_can_list_and_uninstall_what_we_placed(warm, installer):
     tool = bare.pip if installer == "pip" else uv
     assert "nvidia-cudnn-frontend==1.23.0+vendored.g" in tool("freeze").stdout
     tool("uninstall", *["-y"] * (installer == "pip"), "nvidia-cudnn-frontend")
-    assert [path.name for path in bare.site.iterdir()] == [".cudnn-vendor.lock"]
+    assert [path.name for path in bare.site.iterdir()] == []
 
 
 @pytest.mark.parametrize("kind", ["externally managed", "cannot be written to"])

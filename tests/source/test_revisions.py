@@ -9,7 +9,7 @@ import pytest
 from cudnn_vendor_build import CudnnVendorError, _settings
 from cudnn_vendor_build._source import revisions
 from cudnn_vendor_build._store.cache import Cache
-from projects import ANSWER_PATCH, commit, git, replace, run, serving, snapshot, write
+from projects import ANSWER_PATCH, commit, git, replace, run, serving, set_version, snapshot, write
 
 
 @pytest.fixture
@@ -138,3 +138,11 @@ def test_with_no_lock_the_shim_says_that_it_cannot_check(by_revision):
         cwd=by_revision.root,
     )
     assert "`revision` is not checked" in done.stderr
+
+
+def test_a_tag_that_is_too_old_says_so_and_names_the_oldest_that_works(by_revision):
+    set_version(by_revision.upstream, "1.4.0")
+    (by_revision.upstream / "include/cudnn_frontend_version.h").unlink()
+    commit(by_revision.upstream, "v1.4.0")
+    error = by_revision.tool("pin", "v1.4.0", code=3).stderr
+    assert "v1.4.0 is too old" in error and "v1.8.0" in error and "Restore" not in error

@@ -1,6 +1,5 @@
 """Never compile twice: the local cache, repacking, and reproducible bytes."""
 
-import fcntl
 import json
 import os
 import shutil
@@ -12,7 +11,7 @@ import pytest
 import downloads
 from cudnn_vendor_build._compile import keys
 from cudnn_vendor_build._store import wheelfile
-from cudnn_vendor_build._system import interpreter
+from cudnn_vendor_build._system import interpreter, mutex
 from projects import Project, Venv, cache_at, provenance_of, replace, write
 
 NO_TOOLS = {"PATH": "/nowhere", "PIP_FIND_LINKS": "/nowhere"}
@@ -130,11 +129,9 @@ def test_with_no_home_the_cache_is_a_private_folder(project):
 
 def test_pruning_everything_fails_no_install_that_is_running(warm):
     targets = [Venv(warm.base / f"venv{number}", tools=True).python for number in range(6)]
-    waiting = warm.cache / "v1/locks/in-use"
-    with open(warm.venv.site / ".cudnn-vendor.lock", "w") as gate:
-        fcntl.flock(gate, fcntl.LOCK_EX)  # this install has its wheel, and waits to place it
+    with mutex.held(warm.venv.site / ".cudnn-vendor"):  # so it has its wheel, and waits to place it
         runs = [warm.start("install")]
-        assert any("Waiting" in line for line in runs[0].stdout) and waiting.exists()
+        assert any("Waiting" in line for line in runs[0].stdout)
         runs += [warm.start("install", "--python", python) for python in targets]
         assert [warm.json("cache", "prune", "--all")["removed"] for _ in range(3)] == [[]] * 3
     outputs = [each.communicate()[0] for each in runs]

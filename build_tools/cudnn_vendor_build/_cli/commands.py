@@ -157,16 +157,19 @@ def init(arguments: Namespace) -> Output:
     from .._commands import init
 
     settings = _load_to_change(arguments)
-    outcome = init.run(settings, arguments.copy_runtime, arguments.record, arguments.uv)
+    outcome = init.run(
+        settings, arguments.copy_runtime, arguments.record, arguments.uv, arguments.python
+    )
     return Output(outcome, text.init(outcome.written, outcome.advice, settings.root))
 
 
 def release(arguments: Namespace) -> Output:
     from .._commands import release
 
-    pythons = [interpreter.inspect(python) for python in arguments.python or [None]]
+    settings = _load(arguments)
+    pythons = [interpreter.target(python, settings.root) for python in arguments.python or [None]]
     added = [Path(path) for path in arguments.add]
-    return _path(release.run(_load(arguments), Path(arguments.folder), pythons, added))
+    return _path(release.run(settings, Path(arguments.folder), pythons, added))
 
 
 def verify(arguments: Namespace) -> Output:

@@ -123,7 +123,7 @@ def build() -> argparse.ArgumentParser:
         metavar="COMMAND", required=True, help="one of the above; each has --help"
     )
 
-    init = _command(group, "init", "--source", *_FETCHING)
+    init = _command(group, "init", "--source", *_FETCHING, "--python")
     init.add_argument("version", nargs="?", metavar="VERSION", help="pin a published release")
     init.add_argument("--copy-runtime", metavar="PACKAGE_DIR", help="copy the shim into a package")
     summary = "keep a record of the pin in this package; repeatable"

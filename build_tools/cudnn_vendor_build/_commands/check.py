@@ -26,9 +26,9 @@ _PIN = f"Run `{COMMAND} pin`."
 
 
 def run(settings: Settings, python: Interpreter | None) -> list[Finding]:
-    """With no `python`, the installed copy is left out."""
+    """With no `python`, only the project is checked, and the lock stands for an empty checkout."""
     try:
-        source = resolve.resolve(settings)
+        source = resolve.resolve(settings, describe=python is None)
     except SourceError as error:
         return [of_error("source", error), *_copy(settings)]
     return [
@@ -45,7 +45,9 @@ def run(settings: Settings, python: Interpreter | None) -> list[Finding]:
 def of_source(settings: Settings, source: Source) -> Iterator[Finding]:
     """The source, and the lock against it."""
     kind = "a release" if source.is_release else "not provably a release"
-    place = settings.source if source.checkout else source.revision or "the published wheel"
+    place = source.revision or "the published wheel"
+    if settings.source:
+        place = str(settings.source) if source.checkout else "the lock, as the checkout is empty"
     yield ok("source", f"{source.version}, commit {source.commit or 'unknown'}, {kind}: {place}")
     if source.edits:
         yield note("source", f"uncommitted edits: {', '.join(source.edits[:10])}")

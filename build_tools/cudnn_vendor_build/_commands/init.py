@@ -19,6 +19,7 @@ from .._source import lockfile, resolve
 from .._store.cache import Cache
 from .._system import interpreter, report
 from .._system.errors import COMMAND, SettingsError, failing_as
+from .._system.interpreter import Interpreter
 from . import advice, locking
 
 
@@ -28,8 +29,16 @@ class Outcome(NamedTuple):
 
 
 @failing_as(SettingsError)
-def run(settings: Settings, package: str | None, record_in: list[str], uv: bool) -> Outcome:
+def run(
+    settings: Settings, package: str | None, record_in: list[str], uv: bool, exe: str | None
+) -> Outcome:
     root, host = settings.root, Pyproject(settings.root / "pyproject.toml")
+    # uv builds for the project's environment, wherever this tool is installed.
+    python = interpreter.target(
+        exe or (interpreter.project_environment(root) if uv else None), root
+    )
+    if not (settings.source or settings.version or settings.revision):
+        settings = settings._replace(version=_installed_version(python))
     settings = _with_new_settings(settings, host, package, record_in)
     files = runtime_copy.forwarder(root)
     if (copy := settings.runtime_copy) and not copy.exists():
@@ -38,7 +47,7 @@ def run(settings: Settings, package: str | None, record_in: list[str], uv: bool)
         report.note(f"Keeping {copy}, which exists")
     ours = _own_requirement(host)
     if uv:
-        files.update(_for_uv(settings, host, ours))
+        files.update(_for_uv(settings, host, ours, python))
 
     with transaction.transaction(Cache(settings)) as changes:
         # Unlike `pin`, this must not accept a checkout that has moved.
@@ -67,8 +76,6 @@ def _with_new_settings(
             f"{copy.parent} is not a Python package inside {root}",
             "Give --copy-runtime the folder that holds your framework's __init__.py.",
         )
-    if not (settings.source or settings.version or settings.revision):
-        settings = settings._replace(version=_installed_version(root))
     if (pinned := host.get(*SETTINGS, "version")) and _settings.version(pinned) != settings.version:
         raise SettingsError(
             f"the project already pins {pinned}",
@@ -88,16 +95,16 @@ def _with_new_settings(
     return settings._replace(runtime_copy=copy)
 
 
-def _installed_version(root: Path) -> str:
-    found = inspection.frontends(interpreter.target(None, root, required=False).distributions())
+def _installed_version(python: Interpreter) -> str:
+    found = inspection.first_in(python.path)
     if not found:
         raise SettingsError(
             "the project has no checkout of the frontend, and none is installed",
             f"Name a release, as in `{COMMAND} init 1.35.1`, or add the frontend as a "
             f"submodule at {_project.DEFAULT_SOURCE}.",
         )
-    report.note(f"Pinning {found[0].version}, which is installed")
-    return _settings.version(found[0].version)
+    report.note(f"Pinning {found.version}, which is installed")
+    return _settings.version(found.version)
 
 
 def _own_requirement(host: Pyproject) -> str | None:
@@ -109,7 +116,9 @@ def _own_requirement(host: Pyproject) -> str | None:
     )
 
 
-def _for_uv(settings: Settings, host: Pyproject, ours: str | None) -> dict[Path, bytes]:
+def _for_uv(
+    settings: Settings, host: Pyproject, ours: str | None, python: Interpreter
+) -> dict[Path, bytes]:
     if not host.get("project", "name"):
         raise SettingsError(
             f"{host.path} has no [project] table with a name", "uv needs one: run `uv init`."
@@ -120,12 +129,6 @@ def _for_uv(settings: Settings, host: Pyproject, ours: str | None) -> dict[Path,
             "Install it by path or URL, and run the command again.",
         )
     # An isolated build cannot see the project's backend.
-    environment = settings.root / ".venv"
-    python = interpreter.target(
-        environment if (environment / "bin/python").exists() else None,
-        settings.root,
-        required=False,
-    )
     backend = next(iter(cudnn.backends(python) or cudnn.backends(interpreter.inspect())), None)
     if backend and not settings.cudnn_headers:
         host.set(SETTINGS, {"cudnn-headers": ".".join(backend.version.split(".")[:2])})

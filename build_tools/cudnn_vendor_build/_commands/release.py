@@ -44,7 +44,7 @@ def run(settings: Settings, folder: Path, pythons: list[Interpreter], added: lis
 
     cache = Cache(settings)
     draft = folder.with_name(f".{folder.name}.partial")
-    with cache.lock(f"release-{disk.digest_of(str(folder))[:16]}"):
+    with cache.mutex(f"release-{disk.digest_of(str(folder))[:16]}"):
         if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
             raise SettingsError(f"{folder} exists, and is not empty", "Remove it, or name another.")
         try:
@@ -61,7 +61,7 @@ def run(settings: Settings, folder: Path, pythons: list[Interpreter], added: lis
                 wheelhouse.index_files(wheelhouse.wheels_in(draft), wheelhouse.sdists_in(draft)),
             )
             _must_verify(settings, source, draft, pythons)
-            draft.rename(folder)
+            disk.move(draft, folder)
         finally:
             disk.remove(draft)
     return folder

@@ -70,7 +70,12 @@ def run(
     if source is None:
         findings.append(note("pin", "not compared: no project was found", "Pass --root."))
     if not any(finding.exit_code for finding in findings):  # never run code that failed a check
-        findings += [_trial(Cache(settings), wheel, wheels, pythons) for wheel in frontends]
+        findings += [
+            _trial(
+                Cache(settings), wheel, wheels, [*pythons, interpreter.target(None, settings.root)]
+            )
+            for wheel in frontends
+        ]
     return findings
 
 

@@ -115,7 +115,7 @@ def is_at_hand(requirements: list[Requirement], python: Interpreter, cache: Cach
 def private(requirements: list[Requirement], python: Interpreter, cache: Cache) -> BuildEnvironment:
     """A reusable environment in the cache. It is made in place: its scripts hold their path."""
     folder = _folder(requirements, python, cache)
-    with cache.lock(f"environments-{folder.name}"):
+    with cache.mutex(f"environments-{folder.name}"):
         works = (folder / _COMPLETE).exists() and (folder / "bin/python").exists()
         if not works or unmet(requirements, _inside(folder)):
             wheels = pip.wheelhouse(cache, python, lines(requirements))

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from cudnn_vendor import _versions
 from cudnn_vendor._records import FileHash, Module
 
 from .._settings import Profile
@@ -82,6 +83,8 @@ def built(
             wheel, clashed = _build(source, env, toolchain, strategy, key, cache, log)
         except _FailedError as failure:
             shown, remedy = diagnose.explain(failure.result.text + failure.result.errors)
+            if _versions.satisfies(trees.version(tree, "the frontend"), "<1.8"):
+                remedy = f"This frontend is too old. {trees.TOO_OLD}"
             raise BuildError(
                 f"the frontend's build {failure.result.ending()}:{shown.replace(f'{source}/', '')}",
                 f"{remedy}\nThe full log is {log}",

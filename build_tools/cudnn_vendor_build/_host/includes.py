@@ -37,7 +37,7 @@ def files(settings: Settings, source: Source) -> trees.Tree:
 
 def _installed(cache: Cache, source: Source) -> trees.Tree | None:
     """With no download to be had, an intact install of the pin has the same headers."""
-    found = inspection.in_environment(cache, interpreter.inspect())
+    found = inspection.in_environment(cache, interpreter.target(None, cache.settings.root))
     if (
         not found
         or found.damage
@@ -46,7 +46,7 @@ def _installed(cache: Cache, source: Source) -> trees.Tree | None:
     ):
         return None
     report.note(f"The headers are taken from the installed {found.version}")
-    site = found.metadata.parent
+    site = found.site
     return trees.Tree(found.files, lambda name: (site / name).read_bytes()).only(
         lambda name: trees.is_header(name) and trees.is_input(name)
     )
@@ -62,10 +62,13 @@ def cmake_dir(settings: Settings, source: Source) -> Path:
     """The folder of the CMake package. It also offers the CUDA and cuDNN headers, if it can."""
     from .._compile import assemble
 
-    tree = files(settings, source)
+    tree, cache = files(settings, source), Cache(settings)
     try:
         fallback = assemble.header_folders(
-            Cache(settings), interpreter.inspect(), source.version, cudnn.newest_tested(tree)
+            cache,
+            interpreter.target(None, cache.settings.root),
+            source.version,
+            cudnn.newest_tested(tree),
         )
     except ToolchainError as error:
         report.warn(

@@ -83,7 +83,7 @@ class Transaction:
 
 
 def _locked(cache: Cache) -> AbstractContextManager[object]:
-    return cache.lock(f"project-{disk.digest_of(str(cache.settings.root))[:16]}")
+    return cache.mutex(f"project-{disk.digest_of(str(cache.settings.root))[:16]}")
 
 
 @contextmanager

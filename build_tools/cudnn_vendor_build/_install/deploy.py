@@ -5,8 +5,9 @@ from __future__ import annotations
 import csv
 import os
 import shutil
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from cudnn_vendor import _project, _records
@@ -14,7 +15,7 @@ from cudnn_vendor import _project, _records
 from .._compile import cudnn
 from .._settings import Settings
 from .._store.cache import Cache
-from .._system import disk, interpreter, process, report
+from .._system import disk, interpreter, mutex, process, report
 from .._system.errors import COMMAND, InstallError
 from .._system.interpreter import Interpreter
 from . import inspection, unpack
@@ -25,6 +26,10 @@ _PRIVATE = (
     f"Use a virtual environment, or keep the build in the project: `{COMMAND} install --private`."
 )
 _TRIAL_SECONDS = 300
+
+
+class MissingModuleError(InstallError):
+    """The new build imports something that is not installed."""
 
 
 def refusal(python: Interpreter) -> str | None:
@@ -49,11 +54,12 @@ def check_writable(settings: Settings, python: Interpreter, private: bool) -> No
         raise InstallError(reason, _PRIVATE)
 
 
-def locked(settings: Settings, python: Interpreter, private: bool) -> AbstractContextManager[bool]:
-    """The lock lies in what it guards, since two runs need not share a cache."""
-    if not private:
-        return disk.locked(Path(python.site, ".cudnn-vendor.lock"))
-    return disk.locked(private_folder(settings.root) / ".lock")
+def exclusive(
+    settings: Settings, python: Interpreter, private: bool
+) -> AbstractContextManager[bool]:
+    """The mutex lies in what it guards, since two runs need not share a cache."""
+    folder = private_folder(settings.root) if private else Path(python.site)
+    return mutex.held(folder / ".cudnn-vendor")
 
 
 def private_folder(root: Path) -> Path:
@@ -70,28 +76,29 @@ def try_import(python: Interpreter, folder: Path, *flags: str) -> process.Result
     return process.run(command, env=process.environment(), seconds=_TRIAL_SECONDS)
 
 
-def place(
+@contextmanager
+def placing(
     cache: Cache, python: Interpreter, site: Path, payload: Payload, old: Installed | None
-) -> None:
-    """Stage the files, try them, and then swap the whole package in one step."""
-    stage, others = (
-        site / inspection.STAGE,
-        python.prefix if str(site) == python.site else str(site),
-    )
-    schemes = {
-        "scripts": python.scripts if str(site) == python.site else f"{site}/bin",
-        "data": others,
+) -> Iterator[None]:
+    """Stage the files and try them. If the block then succeeds, swap them in."""
+    stage, whole = site / inspection.STAGE, str(site) == python.site
+    prefix = python.prefix if whole else str(site)
+    schemes = {"purelib": str(site), "platlib": str(site), "data": prefix}
+    schemes |= {
+        "scripts": python.scripts if whole else f"{site}/bin",
+        "headers": f"{prefix}/include",
     }
-    schemes |= {"headers": f"{others}/include", "purelib": str(site), "platlib": str(site)}
-    intact = old and not old.damage and old.metadata.parent == site
-    with report.step(f"Installing {payload.wheel.path.name}"):
-        try:
-            disk.remove(stage)
+    intact = old and not old.damage and old.site == site
+    try:
+        disk.remove(stage)
+        with report.step(f"Unpacking {payload.wheel.path.name}"), disk.writing_to(site):
             _stage(payload, stage, schemes, python, old.files if old and intact else {})
-            files = inspection.listed_files(stage / "site" / payload.wheel.info)
+        yield
+        files = inspection.listed_files(stage / "site" / payload.wheel.info)
+        with disk.writing_to(site):
             _swap(stage, site, schemes, payload.wheel.info, files)
-        finally:
-            disk.remove(stage)
+    finally:
+        _remove(stage)
     cache.digests(site).assume((name, digest) for name, digest in files.items() if digest)
 
 
@@ -115,7 +122,8 @@ def _stage(
     if result.code:  # it may have read a file that was not there yet
         result = try_import(python, folder)
     if result.code:
-        raise InstallError(
+        kind = MissingModuleError if "ModuleNotFoundError" in result.text else InstallError
+        raise kind(
             f"the new build does not import: the test {result.ending()}:{result.tail(5)}",
             "The installed frontend was left as it was. Fix the cause, and install again.",
         )
@@ -129,7 +137,7 @@ def _stage(
 def _swap(
     stage: Path, site: Path, schemes: dict[str, str], info: str, files: dict[str, str]
 ) -> None:
-    """At every moment a whole package is in place, and some RECORD lists each file."""
+    """Everything old is moved into the stage, so that a failure can put it back."""
     new, owned = stage / "site", set[str]()
     old = [found.metadata for found in inspection.frontends(interpreter.distributions_in(site))]
     for metadata in old:
@@ -137,23 +145,24 @@ def _swap(
             owned |= inspection.listed_files(metadata).keys()
     if owned:
         _keep_foreign_files(site, new, owned | files.keys())
-    for name in (info, "cudnn"):
-        disk.exchange(new / name, site / name)
-        _remove(new / name)
+    pairs = {site / name: new / name for name in (info, "cudnn")}
     for scheme in stage.iterdir():
-        for folder, _, names in os.walk(scheme):
-            target = Path(schemes.get(scheme.name, site), os.path.relpath(folder, scheme))
-            target.mkdir(parents=True, exist_ok=True)
-            for name in names:
-                shutil.move(f"{folder}/{name}", target / name)
-    for name in owned - files.keys():
-        if not name.startswith(("cudnn/", "/", "../")):
-            (site / name).unlink(missing_ok=True)
+        for top in set(scheme.iterdir()) - {new / info, new / "cudnn"}:
+            for path in filter(Path.is_file, [top, *top.rglob("*")]):
+                pairs[Path(schemes.get(scheme.name, site), path.relative_to(scheme))] = path
+    dropped = [site / n for n in owned - files.keys() if not n.startswith(("cudnn/", "/", "../"))]
     # A killed pip keeps the old folders under names that start with "~".
     kept = [*site.glob("~*nn/_compiled_module*.so"), *site.glob("~*/cudnn_frontend_version.h")]
-    for path in (*old, *(file.parent for file in kept), *site.glob(inspection.PIP_LEFTOVER)):
-        if path.name != info:
-            disk.remove(path)
+    leftovers = [*(file.parent for file in kept), *site.glob(inspection.PIP_LEFTOVER)]
+    for number, path in enumerate([*old, *dropped, *leftovers]):
+        if pairs.keys().isdisjoint(path.parents):
+            pairs.setdefault(path, stage / f"old{number}")
+    with ExitStack() as undo:
+        for target, staged in pairs.items():
+            if os.path.lexists(target) or staged.exists():
+                disk.exchange(staged, target)
+                undo.callback(disk.exchange, staged, target)
+        undo.pop_all()
 
 
 def _remove(folder: Path) -> None:

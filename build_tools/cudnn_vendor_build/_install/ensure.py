@@ -11,7 +11,7 @@ from .._compile import cuda, keys
 from .._settings import Settings
 from .._source.pinned import Source
 from .._store.cache import Cache
-from .._system import interpreter, report
+from .._system import report
 from .._system.errors import COMMAND, InstallError, ToolchainError
 from .._system.interpreter import Interpreter
 from . import inspection, requirements
@@ -69,8 +69,7 @@ def replace_if(
     site = inspection.private_site(settings.root, python) if private else Path(python.site)
 
     def look(*, verify: bool = True) -> Installed | None:
-        found = interpreter.distributions_in(site) if private else python.distributions()
-        return inspection.first_of(found, cache if verify else None)
+        return inspection.first_in([site] if private else python.path, cache if verify else None)
 
     installed = None if options.force else look()
     reason = installed and objection(installed)
@@ -82,22 +81,29 @@ def replace_if(
     from . import deploy
 
     if right:
-        with deploy.locked(settings, python, private):
+        with deploy.exclusive(settings, python, private):
             _add_requirements(cache, python, requirements.declared(right.metadata), options)
         return Outcome(right, changed=True)
     if installed and reason:
         report.note(f"Replacing {installed.version}: {reason}")
     deploy.check_writable(settings, python, private)
     wheel = obtain.obtain(settings, source, python, local=select is not _whole)
-    with deploy.locked(settings, python, private):
+    with deploy.exclusive(settings, python, private):
         installed = None if options.force else look()
         if installed and not objection(installed):
             return Outcome(installed, changed=False)  # another process did it while we waited
-        if not options.no_deps:
-            _add_requirements(cache, python, metadata.parse(wheel.metadata()).requirements, options)
-        deploy.place(cache, python, site, select(wheel), installed)
+        lines = () if options.no_deps else metadata.parse(wheel.metadata()).requirements
+        try:  # the requirements come after the trial, so that a broken build changes nothing
+            with deploy.placing(cache, python, site, select(wheel), installed):
+                _add_requirements(cache, python, lines, options)
+        except deploy.MissingModuleError:
+            if not requirements.unmet(lines, python):
+                raise
+            _add_requirements(cache, python, lines, options)
+            with deploy.placing(cache, python, site, select(wheel), installed):
+                pass
         installed = look(verify=False)
-    if installed and not os.path.samefile(installed.metadata.parent, site):
+    if installed and not os.path.samefile(installed.site, site):
         raise InstallError(
             f"the wheel was installed in {site}, but {installed.folder} comes before it",
             "Remove that copy, or take its folder out of PYTHONPATH.",
@@ -139,7 +145,7 @@ def other_build(
 ) -> str | None:
     """How a copy of the pinned source was built otherwise than it would be here."""
     settings, built = cache.settings, installed.provenance
-    if built and installed.version != source.local_version:
+    if built and installed.metadata and installed.version != source.local_version:
         return "it was built from another kind of pin"
     if built is None or built.module.origin == "published":
         published_will_do = settings.prebuilt or source.kind in ("version", "lock")

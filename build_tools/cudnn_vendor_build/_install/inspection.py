@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import csv
 import json
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from cudnn_vendor import _identity, _project, _records
+from cudnn_vendor import _identity, _project, _records, _versions
 from cudnn_vendor._identity import Comparison, Identity
 from cudnn_vendor._records import Editable, Provenance
 
@@ -24,7 +25,8 @@ PIP_LEFTOVER = "~*_cudnn_frontend-*.dist-info"
 
 class Installed(NamedTuple):
     version: str
-    metadata: Path  # the .dist-info folder
+    site: Path
+    metadata: Path | None  # the .dist-info folder, which some distributions leave out
     files: dict[str, str]  # as RECORD lists them, each with its SHA-256
     provenance: Provenance | None = None
     editable: Editable | None = None
@@ -32,7 +34,7 @@ class Installed(NamedTuple):
 
     @property
     def folder(self) -> Path:
-        return self.metadata.parent / "cudnn"
+        return self.site / "cudnn"
 
 
 def private_site(root: Path, python: Interpreter) -> Path:
@@ -44,37 +46,49 @@ def frontends(distributions: list[Distribution]) -> list[Distribution]:
 
 
 def in_environment(cache: Cache, python: Interpreter) -> Installed | None:
-    return first_of(python.distributions(), cache)
+    return first_in(python.path, cache)
 
 
 def in_private(cache: Cache, python: Interpreter) -> Installed | None:
-    return first_of(interpreter.distributions_in(private_site(cache.settings.root, python)), cache)
+    return first_in([private_site(cache.settings.root, python)], cache)
 
 
 def listed_files(metadata: Path) -> dict[str, str]:
     return wheelfile.parse_record(_records.read_bytes(metadata / "RECORD", 64 << 20).decode())
 
 
-def first_of(distributions: list[Distribution], cache: Cache | None) -> Installed | None:
+def first_in(sites: Iterable[str | Path], cache: Cache | None = None) -> Installed | None:
     """The frontend that would be imported. With no `cache`, its files are not checked."""
-    if not (found := frontends(distributions)):
-        return None
-    first = found[0]
-    installed, site = Installed(first.version, first.metadata, {}), first.metadata.parent
+    for site in map(Path, sites):
+        if found := frontends(interpreter.distributions_in(site)):
+            installed = _inspect(Installed(found[0].version, site, found[0].metadata, {}), cache)
+            if cache and found[1:]:
+                damage = f"{found[0].version} and {found[1].version} are installed over each other"
+                return installed._replace(damage=damage)
+            return installed
+        if any(site.glob("cudnn/_compiled_module*")) and (version := _version_in(site)):
+            return _inspect(Installed(version, site, None, {}), cache)
+    return None
+
+
+def _version_in(site: Path) -> str | None:
+    path = site / "cudnn/__init__.py"
+    return _versions.in_source(_records.read_text(path)) if path.is_file() else None
+
+
+def _inspect(installed: Installed, cache: Cache | None) -> Installed:
+    site, damage = installed.site, None
     try:
         if (path := installed.folder / _records.PROVENANCE).exists():
             installed = installed._replace(provenance=_records.read(Provenance, path))
         if (path := installed.folder / _records.EDITABLE).exists():
             installed = installed._replace(editable=_records.read(Editable, path))
-        if cache is None:
-            return installed
-        installed = installed._replace(files=listed_files(first.metadata))
-        damage = _damage(cache, site, installed.files)
+        if cache and installed.metadata:
+            installed = installed._replace(files=listed_files(installed.metadata))
+            damage = _damage(cache, site, installed.files)
     except (_records.UnreadableError, OSError, ValueError, csv.Error) as error:
         damage = str(error)
-    if found[1:] and found[1].metadata.parent == site:
-        damage = f"{first.version} and {found[1].version} are installed over each other"
-    if (site / STAGE).exists() or any(site.glob(PIP_LEFTOVER)):
+    if cache and ((site / STAGE).exists() or any(site.glob(PIP_LEFTOVER))):
         damage = "an install was interrupted"
     return installed._replace(damage=damage)
 
@@ -111,6 +125,8 @@ def compare(installed: Installed, source: Source) -> Comparison:
 
 
 def _looks_published(installed: Installed, source: Source | None) -> bool:
+    if not installed.metadata:
+        return True  # as the shim takes it, since nothing says otherwise
     try:
         origin = json.loads(_records.read_bytes(installed.metadata / "direct_url.json"))
         digest = origin["archive_info"].get("hashes", {}).get("sha256")

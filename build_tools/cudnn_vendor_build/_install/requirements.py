@@ -23,12 +23,13 @@ class Unmet(NamedTuple):
     installed: str | None  # the version, if that is what is wrong
 
 
-def declared(folder: Path) -> tuple[str, ...]:
+def declared(folder: Path | None) -> tuple[str, ...]:
     """The Requires-Dist lines of a .dist-info folder."""
     from .._wheel import metadata
 
-    path = folder / "METADATA"
-    return metadata.parse(_records.read_bytes(path)).requirements if path.is_file() else ()
+    if not folder or not (folder / "METADATA").is_file():
+        return ()
+    return metadata.parse(_records.read_bytes(folder / "METADATA")).requirements
 
 
 def applicable(lines: Iterable[str], python: Interpreter, extra: str = "") -> list[Requirement]:
@@ -64,8 +65,10 @@ def unmet(lines: Iterable[str], python: Interpreter) -> list[Unmet]:
     return list(filter(None, map(problem, applicable(lines, python))))
 
 
-def are_met(cache: Cache, python: Interpreter, metadata: Path) -> bool:
+def are_met(cache: Cache, python: Interpreter, metadata: Path | None) -> bool:
     """Parsing costs more than the rest of an idle install, so the answer is remembered."""
+    if not metadata:
+        return True
     installed = disk.digest_of([python.version, sorted(python.versions().items())])
     memo = cache.digests(metadata, f"requirements {installed}")
     answer = memo.get("METADATA", lambda path: str(not unmet(declared(metadata), python)))

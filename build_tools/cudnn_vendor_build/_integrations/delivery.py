@@ -81,8 +81,8 @@ class Delivery:
         checkout = self.settings.source
         if self.mode != "none" or (checkout and _project.is_checkout(str(checkout))):
             return includes.include_dir(self.settings, self.source)
-        installed = inspection.frontends(interpreter.inspect().distributions())
-        return installed[0].metadata.parent / "include" if installed else None
+        installed = inspection.first_in(interpreter.inspect().path)
+        return installed.site / "include" if installed else None
 
     def record(self) -> bytes:
         """The build record. With no delivery it has no requirement, and nothing is checked."""

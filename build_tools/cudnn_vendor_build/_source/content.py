@@ -16,7 +16,12 @@ def published(cache: Cache, source: Source, python: Interpreter | None = None) -
     from .._store import published
 
     return trees.of_wheel(
-        published.get(cache, python or interpreter.inspect(), source.version, source.lock)
+        published.get(
+            cache,
+            python or interpreter.target(None, cache.settings.root),
+            source.version,
+            source.lock,
+        )
     )
 
 

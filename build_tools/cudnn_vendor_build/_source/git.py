@@ -11,7 +11,7 @@ from pathlib import Path
 
 from cudnn_vendor import _git
 
-from .._system import process
+from .._system import disk, process
 from .._system.errors import SourceError
 from . import trees
 
@@ -21,6 +21,7 @@ _INHERITED = (
     *(f"GIT_{kind}_PATHSPECS" for kind in ("LITERAL", "GLOB", "NOGLOB", "ICASE")),
 )
 CONFLICT = "a merge conflict"
+_made_here: set[Path] = set()
 
 
 def run(
@@ -31,13 +32,22 @@ def run(
     plain: bool = False,
 ) -> process.Result:
     """Run git in a folder. `plain` leaves the user's settings out, for output that we keep."""
-    env = process.environment(**dict.fromkeys(_INHERITED), GIT_OPTIONAL_LOCKS="0")
+    env = process.environment(**dict.fromkeys(_INHERITED), GIT_OPTIONAL_LOCKS="0", LANGUAGE="en")
     if plain:
         env = {name: value for name, value in env.items() if not name.startswith("GIT_")}
         env.update(HOME=os.devnull, XDG_CONFIG_HOME=os.devnull, GIT_CONFIG_NOSYSTEM="1")
+    if folder in _made_here:  # named outright, it is not refused where a mount gives another owner
+        env.update(GIT_DIR=str(folder / ".git"), GIT_WORK_TREE=str(folder))
     if offline:
         env["GIT_ALLOW_PROTOCOL"] = "file"
     return process.ask(["git", "-C", folder, *arguments], env=env, stdin=stdin)
+
+
+def create(folder: Path, hash_name: str = "sha1") -> None:
+    """Make a temporary repository. Its hash is given, since git's default differs by version."""
+    disk.remove(folder / ".git")
+    _made_here.add(folder)
+    run(folder, "init", "--quiet", "--template=", f"--object-format={hash_name}", plain=True)
 
 
 def answer(folder: Path, *arguments: str | Path) -> str | None:

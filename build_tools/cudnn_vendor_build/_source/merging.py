@@ -48,7 +48,7 @@ def diff(cache: Cache, old: Tree, new: Tree) -> bytes:
     """A patch as `git diff` writes it, with renames."""
     names = old.differing(new)
     with cache.scratch() as scratch:
-        _git(scratch, "init", "--quiet", "--template=")
+        git.create(scratch)
         commits = [_commit(scratch, tree, names) for tree in (old, new)]
         return _git(scratch, "diff-tree", "--patch", "--find-renames", *commits)
 
@@ -65,7 +65,7 @@ def merge(cache: Cache, base: Tree, ours: Tree, theirs: Tree) -> Merged:
     if any(name in base and name not in theirs for name in names):  # it may have been renamed
         names = sorted({*names, *(base.keys() ^ theirs.keys())})
     with cache.scratch() as scratch:
-        _git(scratch, "init", "--quiet", "--template=")
+        git.create(scratch)
         start = _commit(scratch, base, names)
         _git(scratch, "tag", "patch", _commit(scratch, ours, names, start))
         _git(scratch, "update-ref", "HEAD", _commit(scratch, theirs, names, start))

@@ -105,7 +105,8 @@ def _not_a_checkout(settings: Settings, folder: Path, lock: Lock | None) -> Sour
         missing = [name for name in CHECKOUT_FILES if not (folder / name).is_file()]
         return SourceError(
             f"{folder} is not a checkout of the cuDNN frontend: it lacks {', '.join(missing)}",
-            "Restore those files, or point the `source` setting at the checkout's top folder.",
+            "Restore those files, or point the `source` setting at the checkout's top folder. "
+            f"It may also be too old. {trees.TOO_OLD}",
         )
     if git.gitlink(settings.root, folder):
         command = [

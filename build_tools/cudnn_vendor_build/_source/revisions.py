@@ -32,9 +32,12 @@ def repository_with(cache: Cache, revision: str, depth: int = 1) -> Iterator[tup
     offline = settings.offline or uvconfig.read(settings.root).offline
     with cache.scratch() as scratch:
         with report.step(f"Fetching {revision} from {settings.repository}"):
-            git.run(scratch, "init", "--quiet", "--template=", plain=True)
             words = (f"--depth={depth}", "--no-tags", "--", settings.repository, revision)
-            result = git.run(scratch, "-c", "gc.auto=0", "fetch", *words, offline=offline)
+            for hash_name in ("sha1", "sha256")[len(revision) == 64 :]:
+                git.create(scratch, hash_name)
+                result = git.run(scratch, "-c", "gc.auto=0", "fetch", *words, offline=offline)
+                if "mismatched algorithms" not in result.errors:
+                    break
             commit = None if result.code else git.find_commit(scratch, "FETCH_HEAD")
             if not commit:
                 raise _failure(cache, revision, result.tail(3), offline)

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 Files = Mapping[str, bytes]
 
 PACKAGE = "python/cudnn/"
+TOO_OLD = "The oldest tag that builds is v1.8.0. Pin that, or a later one."
 UNUSED_FOLDERS = ("benchmark", "build", "dist", "docs", "samples", "test", "tests", "tools")
 _LEFTOVERS = (".egg-info", "__pycache__", ".so", ".pyc", ".o", ".orig", ".rej", ".whl", "~")
 
@@ -148,6 +149,12 @@ def version(files: Files, where: object) -> str:
     )
     remedy = "Restore the checkout, or fix the file."
     found = _versions.in_source(python)
+    if (
+        header_file not in files
+        and _versions.satisfies(found or "0", "<1.6")
+        and "include/cudnn_frontend.h" in files
+    ):
+        raise SourceError(f"{where} is too old: it has no {header_file}", TOO_OLD)
     if found is None:
         raise SourceError(f"{where}/{python_file} has no valid __version__", remedy)
     numbers = []

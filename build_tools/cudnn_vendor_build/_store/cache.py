@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import fcntl
+import atexit
 import os
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple, get_args
@@ -16,7 +16,7 @@ from cudnn_vendor._records import FileHash
 from cudnn_vendor._value import Value
 
 from .._settings import Settings
-from .._system import disk, report
+from .._system import disk, mutex, report
 from .._system.errors import SettingsError
 from .digests import Digests
 
@@ -73,8 +73,8 @@ class Cache:
         home = self.chosen if _is_ours(self.chosen) else _usual_folder() / self.chosen.name
         return Digests(home / "digests", folder, purpose)
 
-    def lock(self, name: str, *, wait: bool = True) -> AbstractContextManager[bool]:
-        return disk.locked(self.root / "locks" / name, wait=wait)
+    def mutex(self, name: str, *, wait: bool = True) -> AbstractContextManager[bool]:
+        return mutex.held(self.root / "locks" / name, wait=wait)
 
     def names(self, kind: Kind, pattern: str) -> list[str]:
         """The names of the items that match a glob."""
@@ -106,7 +106,7 @@ class Cache:
         return intact
 
     def put(self, kind: Kind, name: str, fill: Callable[[Path], object]) -> Path:
-        """Make an item. The caller holds a lock that covers its name."""
+        """Make an item. The caller holds a mutex that covers its name."""
         _mark_in_use(self.root)
         if self.root != self.chosen and os.path.isdir(self.chosen):
             report.note(f"{self.chosen} can only be read, so {name} goes to {self.root}")
@@ -128,38 +128,41 @@ class Cache:
 
     def ensure(self, kind: Kind, name: str, fill: Callable[[Path], object]) -> Path:
         """Get an item, or make it."""
-        with self.lock(f"{kind}-{name}"):
+        with self.mutex(f"{kind}-{name}"):
             return self.get(kind, name) or self.put(kind, name, fill)
 
     def discard(self, path: Path) -> None:
         """Rename before deleting, so that nobody sees half an item."""
         if path.exists() and path.is_relative_to(self.root):
-            with self.scratch() as scratch, suppress(FileNotFoundError):
+            with self.scratch() as scratch, suppress(OSError):
                 path.rename(scratch / "discarded")
+            disk.remove(path)  # overlayfs cannot rename a folder of a container's image
 
     @contextmanager
     def scratch(self, name: str | None = None) -> Iterator[Path]:
         """An empty folder on the cache's file system. One left by a killed process is swept up."""
         self._sweep()
         folder = self.root / "scratch" / (name or "tmp" + os.urandom(8).hex())
-        with self.lock(f"scratch-{folder.name}"):
+        with mutex.held(folder), disk.writing_to(folder):
             try:
                 disk.remove(folder)
-                folder.mkdir(parents=True)
+                folder.mkdir()
                 yield folder
             finally:
-                self._clear(folder)
+                disk.remove(folder)
 
     def _sweep(self) -> None:
-        for folder in _children(self.root / "scratch"):
-            with self.lock(f"scratch-{folder.name}", wait=False) as abandoned:
+        for folder in {path.with_suffix("") for path in _children(self.root / "scratch")}:
+            with mutex.held(folder, wait=False) as abandoned:
                 if abandoned:
-                    self._clear(folder)
+                    disk.remove(folder)
 
-    def _clear(self, folder: Path) -> None:
-        disk.remove(folder)
-        if folder.name.startswith("tmp"):  # a name that is never used again
-            (self.root / "locks" / f"scratch-{folder.name}").unlink(missing_ok=True)
+    def _is_in_use_elsewhere(self) -> bool:
+        for stem in set(mutex.stems_in(self.root / "locks")) - {_mark_in_use(self.root)}:
+            with mutex.held(stem, wait=False) as abandoned:
+                if not abandoned:
+                    return True
+        return False
 
     def new_log(self, name: str) -> Path:
         path = self.root / "logs" / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}-{name}.log"
@@ -180,39 +183,32 @@ class Cache:
         items, removed = self.items(), []
         total = sum(item.size for item in items)
         self._sweep()
-        with open(_in_use_file(self.root), "rb") as in_use:
-            try:
-                fcntl.flock(in_use, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except OSError:
-                spare_recent = True
-            for item in items:
-                if limit and total <= limit:
-                    break
-                if self._evict(item, _GRACE_SECONDS * spare_recent):
-                    removed.append(item)
-                    total -= item.size
+        spare_recent = spare_recent or self._is_in_use_elsewhere()
+        for item in items:
+            if limit and total <= limit:
+                break
+            if self._evict(item, _GRACE_SECONDS * spare_recent):
+                removed.append(item)
+                total -= item.size
         for memo in _children(self.root / "digests"):
             if not (limit or spare_recent) or _age(memo) > _MEMO_SECONDS:
                 memo.unlink(missing_ok=True)
         return removed
 
     def _evict(self, item: Item, grace: int) -> bool:
-        with self.lock(f"{item.kind}-{item.path.name}", wait=False) as idle:
+        with self.mutex(f"{item.kind}-{item.path.name}", wait=False) as idle:
             if evicted := idle and _age(item.path) >= grace:
                 self.discard(item.path)
         return evicted
 
 
-def _in_use_file(root: Path) -> int:
-    (root / "locks").mkdir(parents=True, exist_ok=True)
-    return os.open(root / "locks" / "in-use", os.O_RDWR | os.O_CREAT, 0o666)
-
-
 @cache
-def _mark_in_use(root: Path) -> None:
-    """Hold a shared lock until this process ends, since the paths that we return outlive a call."""
-    with suppress(OSError):  # some network file systems have no locks
-        fcntl.flock(_in_use_file(root), fcntl.LOCK_SH)
+def _mark_in_use(root: Path) -> Path:
+    """Hold a mutex until this process ends, since the paths that we return outlive a call."""
+    stem, stack = root / "locks" / f"in-use-{os.urandom(8).hex()}", ExitStack()
+    stack.enter_context(mutex.held(stem))
+    atexit.register(stack.close)
+    return stem
 
 
 def _age(path: Path) -> float:

@@ -19,7 +19,7 @@ def get(cache: Cache, python: Interpreter, version: str, lock: Lock | None = Non
     """The wheel for this Python. It must be one that the lock lists, if that lists any."""
     item = version + python.suffix.removesuffix(".so")
     hashes = {wheel.name: wheel.sha256 for wheel in lock.wheels} if lock else {}
-    with cache.lock(f"published-{item}"):
+    with cache.mutex(f"published-{item}"):
         folder = cache.get("published", item)
         if not folder or not _suits(next(folder.glob("*.whl")), python):
             folder = cache.put("published", item, lambda to: _download(cache, python, version, to))

@@ -1,7 +1,8 @@
-"""Write files so that a crash leaves the old content or the new, and hold locks."""
+"""Write files so that a crash leaves the old content or the new."""
 
 from __future__ import annotations
 
+import errno
 import hashlib
 import json
 import os
@@ -12,8 +13,6 @@ from typing import BinaryIO
 
 from cudnn_vendor._records import FORMAT
 from cudnn_vendor._value import Value
-
-from . import report
 
 _AT_FDCWD, _RENAME_EXCHANGE = -100, 2
 
@@ -58,7 +57,7 @@ def write(path: Path, data: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{os.urandom(4).hex()}.partial")
     try:
-        with open(partial, "wb") as file:
+        with writing_to(path.parent), open(partial, "wb") as file:
             file.write(data)
             os.fsync(file.fileno())
         if path.exists():
@@ -99,22 +98,56 @@ def copy_into(source: str, target: BinaryIO) -> None:
             target.write(file.read())
 
 
-def exchange(new: Path, old: Path) -> None:
-    """Put `new` at `old`'s path. What was there, if anything, ends up at `new`'s."""
+def exchange(one: Path, other: Path) -> None:
+    """Swap what two paths hold; one of them may hold nothing. On failure, nothing has changed."""
     import ctypes
 
-    if not os.path.lexists(old):
-        new.rename(old)
-        return
     swap = getattr(ctypes.CDLL(None), "renameat2", None)
-    if swap and swap(_AT_FDCWD, bytes(new), _AT_FDCWD, bytes(old), _RENAME_EXCHANGE) == 0:
-        return
-    aside = new.with_name(f"{new.name}.old")  # NFS cannot exchange, so there is a short gap
-    old.rename(aside)
+    if not os.path.lexists(other):
+        move(one, other)
+    elif not os.path.lexists(one):
+        move(other, one)
+    elif not swap or swap(_AT_FDCWD, bytes(one), _AT_FDCWD, bytes(other), _RENAME_EXCHANGE):
+        # NFS cannot exchange, nor can overlayfs with a lower layer, so there is a short gap.
+        aside = one.with_name(f"{one.name}.old")
+        move(other, aside)
+        try:
+            move(one, other)
+        finally:
+            move(aside, one if os.path.lexists(other) else other)
+
+
+def move(old: Path, new: Path) -> None:
+    """Rename, or else copy and delete: a folder of a container's image cannot be renamed."""
+    import shutil
+
+    new.parent.mkdir(parents=True, exist_ok=True)
     try:
-        new.rename(old)
-    finally:
-        aside.rename(new if os.path.lexists(old) else old)
+        old.rename(new)
+        return
+    except OSError as error:
+        if error.errno not in (errno.EXDEV, errno.EBUSY):
+            raise
+    if old.is_symlink() or not old.is_dir():
+        shutil.move(old, new)
+        return
+    shutil.copytree(old, new, symlinks=True, dirs_exist_ok=True)
+    try:
+        shutil.rmtree(old)
+    except BaseException:
+        shutil.copytree(new, old, symlinks=True, dirs_exist_ok=True)
+        raise
+
+
+@contextmanager
+def writing_to(folder: Path) -> Iterator[None]:
+    """A failed write() names no file. This names the folder, so that the remedy can."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno and not error.filename:
+            error.filename = str(folder)
+        raise
 
 
 def remove(path: Path) -> None:
@@ -125,24 +158,3 @@ def remove(path: Path) -> None:
         shutil.rmtree(path, ignore_errors=True)
     else:
         path.unlink(missing_ok=True)
-
-
-@contextmanager
-def locked(path: Path, *, wait: bool = True) -> Iterator[bool]:
-    """Hold a lock that the kernel frees if we die. Yields False if it is busy and not `wait`."""
-    from filelock import FileLock, Timeout
-
-    path.parent.mkdir(parents=True, exist_ok=True)
-    lock, waited = FileLock(path, mode=0o666), 0
-    while not lock.is_locked:
-        try:
-            lock.acquire(timeout=1 if wait else 0, poll_interval=0.02)
-        except Timeout:
-            if not wait:
-                break
-            if (waited := waited + 1) % 60 == 1:
-                report.note(f"Waiting for another cudnn-vendor, which holds {path}")
-    try:
-        yield lock.is_locked
-    finally:
-        lock.release()

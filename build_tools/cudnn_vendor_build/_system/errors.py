@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from cudnn_vendor import _project
-from cudnn_vendor._records import NewerFormatError, UnreadableError
+from cudnn_vendor._records import FORMAT, NewerFormatError, UnreadableError
 
 from .report import safe
 
@@ -59,8 +59,15 @@ def failing_as(kind: type[CudnnVendorError], remedy: str = "") -> Iterator[None]
         raise kind(str(error), remedy or "Fix the file, or restore it.") from error
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-            remedy = "Free some space (`cudnn-vendor cache prune --all`), or move `cache-dir`."
+            remedy = _for_full_disk(str(error.filename2 or error.filename or ""))
         raise kind(str(error), remedy or "Check that path and its permissions.") from error
+
+
+def _for_full_disk(path: str) -> str:
+    remedy = f"Free some space on the disk that holds {path or 'the cache'}."
+    if not path or f"/v{FORMAT}/" in path:
+        remedy += f" Run `{COMMAND} cache prune --all`, or move `cache-dir`."
+    return remedy
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import glob
 import json
 import os
 import re
 import sys
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from cudnn_vendor import _project, _records
 
 from . import process
 from .errors import SettingsError
@@ -90,22 +93,55 @@ def inspect(python: str | os.PathLike[str] | None = None) -> Interpreter:
     return found
 
 
-def target(python: str | os.PathLike[str] | None, root: Path, *, required: bool) -> Interpreter:
+def target(
+    python: str | os.PathLike[str] | None, root: Path, *, required: bool = False
+) -> Interpreter:
     """The interpreter that the user means: ours, unless uvx or pipx made that just to run us."""
     marks = (Path(sys.prefix, name) for name in ("pipx_metadata.json", "uv-receipt.toml"))
     borrowed = any(map(Path.exists, marks)) or re.search(_TOOL_ENVIRONMENT, sys.prefix)
     if python is not None or not borrowed:
         return inspect(python)
-    for folder in (os.environ.get("VIRTUAL_ENV"), str(root / ".venv")):
-        if (
-            folder
-            and Path(folder, "bin/python").exists()
-            and not os.path.samefile(folder, sys.prefix)
-        ):
-            return inspect(folder)
+    if folder := project_environment(root):
+        return inspect(folder)
     if required:
         raise SettingsError(
             f"cudnn-vendor runs in an environment of its own, and {root} has no .venv",
             "Activate the environment to install into, or name it with --python.",
         )
     return inspect()
+
+
+def project_environment(root: Path) -> Path | None:
+    """The environment that is active, or that uv keeps for the project. It is never our own."""
+    top = workspace(root)
+    names = [os.environ.get(name) for name in ("UV_PROJECT_ENVIRONMENT", "VIRTUAL_ENV")]
+    for name in filter(None, [*names, ".venv", root / ".venv", os.environ.get("CONDA_PREFIX")]):
+        if (top / name / "bin/python").exists() and not os.path.samefile(top / name, sys.prefix):
+            return top / name
+    return None
+
+
+def uv_table(folder: Path) -> dict[str, Any] | None:
+    """The `[tool.uv]` of a folder's pyproject.toml."""
+    path = folder / "pyproject.toml"
+    text = _records.read_text(path) if os.path.isfile(path) else ""
+    document: Any = _project.parse_toml(text, str(path)) if "uv" in text else {}
+    table = document.get("tool", {}).get("uv")
+    return table if isinstance(table, dict) else None
+
+
+def workspace(root: Path) -> Path:
+    """The top of the uv workspace that a project is a member of, or else the project."""
+    for top in root.parents:
+        table = (uv_table(top) or {}).get("workspace", {})
+        member, excluded = (
+            any(
+                str(root)
+                in glob.glob(os.path.normpath(f"{glob.escape(str(top))}/{each}"), recursive=True)
+                for each in table.get(key, ())
+            )
+            for key in ("members", "exclude")
+        )
+        if member and not excluded:
+            return top
+    return root

@@ -118,7 +118,7 @@ def _published(job: Job, local: bool) -> Wheel:
         report.warn("nothing is pushed: the remote cache holds only modules that we compile")
     if source.is_release and not source.patches and not local:
         return wheel
-    with cache.lock(f"wheels-{job.published_entry}"):
+    with cache.mutex(f"wheels-{job.published_entry}"):
         if cached := _open(job, job.published_entry):
             return cached
         module = Module(origin="published", wheel=wheel.path.name, sha256=disk.sha256(wheel.path))
@@ -140,7 +140,7 @@ def _built(job: Job) -> Wheel:
     if wheel is None:
         tree = content.patched(cache, job.source, python, whole=True)
         key = keys.of_module(tree, python, cache.settings.profile)
-        with cache.lock(f"module-{key.digest[:24]}"):
+        with cache.mutex(f"module-{key.digest[:24]}"):
             wheel = _cached(job) or _from_sibling(job, tree, key) or _from_remote(job, tree, key)
             compiled = wheel is None
             wheel = wheel or _compile(job, tree, key)

@@ -107,7 +107,7 @@ def _read(cache: Cache, name: str | None, *, listed: bool) -> _Side:
     if name is None:
         source = resolve.resolve(cache.settings, describe=True)
         tree, patches = content.shipped(cache, source), source.patch_records
-        described = metadata.of_source(cache, source, interpreter.inspect())
+        described = metadata.of_source(cache, source, interpreter.target(None, cache.settings.root))
     elif _project.is_checkout(name):
         tree = Checkout(Path(name).absolute(), cache).tree
         described = metadata.of_tree(tree)
@@ -140,7 +140,7 @@ def _download(cache: Cache, name: str) -> Wheel:
             f"{name} is not a version, a wheel or a checkout of the frontend",
             "Give a version such as 1.23.0, or check the path.",
         ) from None
-    return published.get(cache, interpreter.inspect(), version)
+    return published.get(cache, interpreter.target(None, cache.settings.root), version)
 
 
 def _shortest(names: Iterable[str], symbols: dict[str, Symbol]) -> list[str]:
