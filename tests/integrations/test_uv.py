@@ -4,9 +4,21 @@ import json
 import re
 import shutil
 import sys
+import sysconfig
+from pathlib import Path
 
 import downloads
-from projects import GREETING_PATCH, SUBMODULE, commit, git, refer_to_our_wheel, replace, run, write
+from projects import (
+    ANSWER_PATCH,
+    GREETING_PATCH,
+    SUBMODULE,
+    commit,
+    git,
+    refer_to_our_wheel,
+    replace,
+    run,
+    write,
+)
 
 HATCHLING = """\
 [project]
@@ -120,3 +132,30 @@ def test_install_says_what_uv_will_do(warm):
     assert "init --uv`" in warm.tool("install", "--python", ".venv").stderr
     assert "uv run --no-sync" in warm.tool("install", "--editable", "--python", ".venv").stderr
     assert "uv" not in warm.tool("install").stderr.replace(str(warm.base), "")
+
+
+def test_a_clone_made_under_umask_0_syncs_on_a_python_with_no_pip(cold, our_wheels):
+    downloads.build_wheels()
+    host = on_uv(cold, our_wheels, ANSWER_PATCH)
+    commit(host.root)
+    run("git", "clone", "-q", host.root, host.base / "clone", umask=0)
+    host.root = host.base / "clone"
+    # As Debian's Python is: no pip, and no ensurepip.
+    stdlib = Path(sysconfig.get_path("stdlib"))
+    ignored = shutil.ignore_patterns("ensurepip", "site-packages", "test", "__pycache__", "*.a")
+    shutil.copytree(stdlib, host.base / "python/lib" / stdlib.name, ignore=ignored)
+    (host.base / "python/include").symlink_to(Path(sysconfig.get_path("include")).parent)
+    for name in ("uv", "git", "c++", "cc", "as", "ld", "ar", "sh", "basename", "sed", "uname"):
+        write(host.base / "python/bin/x", "").with_name(name).symlink_to(
+            shutil.which(name, path=host.env()["PATH"])
+        )
+    python = shutil.copy(Path(sys.executable).resolve(), host.base / "python/bin/python3")
+    write(host.base / "uv.toml", "no-index = true")
+    env = host.env(
+        PATH=host.base / "python/bin", UV_PYTHON=python, UV_CONFIG_FILE=host.base / "uv.toml"
+    )
+    for module in ("pip", "ensurepip"):
+        run(python, "-c", f"import {module}", env=env, code=1)
+    run("uv", "sync", cwd=host.root, env=env, umask=0)
+    code = "import mine; print(mine.frontend.require().facts()['answer'], mine.frontend.info()['pin']['patches'])"
+    assert run(host.root / ".venv/bin/python", "-c", code).output == "43 ['patches/0.patch']\n"

@@ -2,18 +2,20 @@
 
 import hashlib
 import shutil
-import sys
 
 import pytest
 
 import downloads
 from cudnn_vendor_build import CudnnVendorError
-from cudnn_vendor_build._store import pip, published, uvconfig
+from cudnn_vendor_build._index import pip, published
 from cudnn_vendor_build._system import interpreter
 from projects import Venv, as_an_ordinary_user, cache_at, run, serving, snapshot, tiny_wheel, write
 
 
-def test_a_fetched_cache_builds_at_another_path_read_only_in_a_bare_python(by_revision, warm_cache):
+@pytest.mark.parametrize("installer", ["pip", "uv"])
+def test_a_fetched_cache_builds_at_another_path_read_only_in_a_bare_python(
+    by_revision, warm_cache, installer
+):
     host, links = by_revision.with_cached(warm_cache, "headers"), by_revision.base / "links"
     (
         downloads.build_wheels(),
@@ -24,7 +26,10 @@ def test_a_fetched_cache_builds_at_another_path_read_only_in_a_bare_python(by_re
         '--- a/pyproject.toml\n+++ b/pyproject.toml\n@@ -7,0 +8 @@\n+dependencies = ["kernels"]\n'
     )
     host.finding_wheels_in(links).tool("pin")
+    if installer == "uv":
+        write(host.root / "uv.toml", "no-index = true")
     assert host.tool("fetch").stdout == f"{host.cache}\n"
+    (host.root / "uv.toml").unlink(missing_ok=True)
     moved = shutil.copytree(host.cache, host.base / "moved")
     for folder in (host.cache, host.upstream, links):
         shutil.rmtree(folder)
@@ -94,53 +99,11 @@ def test_pin_takes_hashes_from_the_listing_and_downloads_only_where_there_is_non
 
 
 def test_a_wheel_for_another_abi_is_never_cached(tmp_path, monkeypatch):
-    def old_pip(cache, python, requirement, folder, *options):
+    def old_pip(self, requirement, folder, *options):
         return write(folder / "nvidia_cudnn_frontend-1.35.1-cp314-cp314-linux_x86_64.whl", "")
 
-    monkeypatch.setattr(pip, "download_one", old_pip)
+    monkeypatch.setattr(pip.Pip, "download", old_pip)
     free_threaded = interpreter.inspect()._replace(suffix=".cpython-314t-x86_64-linux-gnu.so")
     with pytest.raises(CudnnVendorError, match="not for cp314t"):
-        published.get(cache_at(tmp_path), free_threaded, "1.35.1")
+        published.get(cache_at(tmp_path).settings, free_threaded, "1.35.1")
     assert not list(tmp_path.rglob("*.whl"))
-
-
-@pytest.mark.parametrize("where", ["variable", "pyproject.toml", "offline"])
-def test_in_a_uv_environment_uvs_own_settings_are_honoured(by_version, where):
-    wheel = downloads.frontend_wheel("1.23.0")
-    write(
-        by_version.base / "simple/nvidia-cudnn-frontend/index.html", f'<a href="{wheel.name}">x</a>'
-    )
-    shutil.copy(wheel, by_version.base / "simple/nvidia-cudnn-frontend")
-    by_version.uv("venv", "-q", "--python", sys.executable, UV_CACHE_DIR=by_version.base / "uv")
-    with serving(by_version.base) as server:
-        url, variables = (
-            f"http://{server}/simple",
-            {"PIP_NO_INDEX": None, "PIP_FIND_LINKS": None, "UV_OFFLINE": None},
-        )
-        if where == "pyproject.toml":
-            with open(by_version.root / where, "a") as file:
-                file.write(f'[[tool.uv.index]]\nurl = "{url}"\ndefault = true\n')
-        else:
-            variables.update(UV_DEFAULT_INDEX=url, UV_OFFLINE="1" if where == "offline" else None)
-        by_version.tool("wheel", "--python", ".venv", code=4 * (where == "offline"), **variables)
-
-
-def test_uvs_settings_are_read_in_its_order_with_its_credentials(tmp_path, monkeypatch):
-    write(tmp_path / "pyvenv.cfg", "home = /\nuv = 0.9\n")
-    write(
-        tmp_path / "uv.toml",
-        'index-url = "https://a.invalid"\nfind-links = ["w"]\n[[index]]\nname = "my-team"\nurl = "https://b.invalid"\n[[index]]\nurl = "https://c.invalid"\nexplicit = true\n',
-    )
-    monkeypatch.setattr(
-        "os.environ",
-        {
-            "UV_INDEX": "x=https://d.invalid",
-            "UV_INDEX_MY_TEAM_PASSWORD": "p@ss",
-            "XDG_CONFIG_HOME": str(tmp_path),
-        },
-    )
-    assert uvconfig.read(tmp_path, interpreter.inspect()._replace(prefix=str(tmp_path))) == (
-        *(False, False, "https://a.invalid"),
-        ("https://d.invalid", "https://:p%40ss@b.invalid"),
-        ((tmp_path / "w").as_uri(),),
-    )

@@ -59,6 +59,7 @@ def test_each_source_is_compiled_once_and_the_flags_reach_every_target(built, wa
     assert ours == {"unity_batch0_cxx.cxx", "unity_batch1_cxx.cxx", "sdpa_dense_binding.cpp"}
     assert set(sources.values()) == {1} and any("nanobind-static" in line for line in lines)
     assert {re.findall(r" (-O\w)", line)[-1] for line in lines} == {"-O1"}
+    assert {re.findall(r" -f(no-)?rtti", line)[-1] for line in lines} == {""}
 
 
 def test_a_repack_holds_what_the_trees_own_build_would(newest):
@@ -108,9 +109,10 @@ def test_an_unknown_clash_costs_only_its_own_batch(cold):
     settings = cold.checkout / "python/CMakeLists.txt"
     replace(
         settings,
-        "nanobind_add_module(_compiled_module\n  nanobind.cpp",
+        "nanobind_add_module(_compiled_module NOMINSIZE\n  nanobind.cpp",
         "python_add_library(_compiled_module MODULE WITH_SOABI\n  plain.cpp",
     )
+    replace(settings, "target_compile_options(nanobind-static PRIVATE -frtti)", "")
     for number in (12, 13):
         write(
             cold.checkout / f"python/pygraph/{number}.cpp",

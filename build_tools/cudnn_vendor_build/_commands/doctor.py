@@ -13,6 +13,7 @@ from cudnn_vendor._records import BuildRecord
 
 from .._compile import assemble, cudnn
 from .._host import runtime_copy
+from .._index import installers
 from .._install import inspection, requirements
 from .._install.inspection import Installed
 from .._settings import Settings
@@ -36,7 +37,7 @@ def run(settings: Settings, python: Interpreter, gpu: bool) -> list[Finding]:
     findings = list(_pin(settings, python, installed, info))
     if info:
         findings += [*_frontend(info), *_libraries(info, facts)]
-    findings += _environment(python, installed)
+    findings += _environment(settings, python, installed)
     if gpu and info:
         findings += _graphs(facts)
     if result.code:
@@ -191,7 +192,9 @@ def _libraries(info: dict[str, Any], facts: dict[str, Any]) -> Iterator[Finding]
         )
 
 
-def _environment(python: Interpreter, installed: Installed | None) -> Iterator[Finding]:
+def _environment(
+    settings: Settings, python: Interpreter, installed: Installed | None
+) -> Iterator[Finding]:
     for what, found in (
         ("frontends", inspection.frontends(python.distributions())),
         ("backends", cudnn.backends(python)),
@@ -208,7 +211,7 @@ def _environment(python: Interpreter, installed: Installed | None) -> Iterator[F
         remedy = f"Run `{COMMAND} install`."
         yield problem("files", f"{installed.folder}: {installed.damage}", remedy)
     elif installed:
-        yield from _requirements(python, installed)
+        yield from _requirements(settings, python, installed)
     if installed and (built := installed.provenance) and built.module.cudnn:
         backend = next((each.version for each in cudnn.backends(python)), None)
         module = built.module
@@ -218,10 +221,12 @@ def _environment(python: Interpreter, installed: Installed | None) -> Iterator[F
             yield note("headers", line)
 
 
-def _requirements(python: Interpreter, installed: Installed) -> Iterator[Finding]:
+def _requirements(
+    settings: Settings, python: Interpreter, installed: Installed
+) -> Iterator[Finding]:
     """The frontend imports whatever their state, and its kernels then fail when they are used."""
     for line, version in requirements.unmet(requirements.declared(installed.metadata), python):
-        remedy = f"Run `{process.pasteable([python.executable, '-m', 'pip', 'install', line])}`."
+        remedy = f"Run `{installers.choose(settings, python).advice(line)}`."
         if version:
             yield problem(
                 "requirements", f"the frontend needs {line}, and {version} is installed", remedy

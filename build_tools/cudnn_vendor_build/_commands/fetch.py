@@ -5,10 +5,10 @@ from __future__ import annotations
 from pathlib import Path
 
 from .._compile import assemble, buildenv, cudnn, headers
+from .._index import installers
 from .._install import requirements
 from .._settings import Settings
 from .._source import content, resolve
-from .._store import pip
 from .._store.cache import Cache
 from .._system.interpreter import Interpreter
 from .._wheel import metadata, obtain
@@ -30,8 +30,8 @@ def run(settings: Settings, python: Interpreter, *, no_deps: bool) -> Path:
         problems.raise_any()
         for need in (*needs, headers.of_dlpack(python)):
             headers.provide(need._replace(folder=None), cache, python)
-        pip.wheelhouse(cache, python, buildenv.lines(buildenv.declared(tree, python)))
+        installers.wheelhouse(settings, python, buildenv.lines(buildenv.declared(tree, python)))
     lines = () if no_deps else metadata.of_source(cache, source, python).requirements
     if needed := list(map(str, requirements.applicable(lines, python))):
-        pip.wheelhouse(cache, python, needed)
+        installers.wheelhouse(settings, python, needed)
     return cache.root.parent

@@ -79,8 +79,9 @@ def _folder_to_run(cache: Cache, source: Source) -> tuple[Source, Path]:
 
 def _warn_of_uv(root: Path, outcome: Outcome, editable: bool) -> None:
     from .._host import uvproject
+    from .._index import uv
 
-    if not uvproject.uses_uv(root):
+    if not uv.manages(root):
         return
     if editable:
         report.warn("`uv run` and `uv sync` would undo this install. Use `uv run --no-sync`.")

@@ -11,6 +11,8 @@ from cudnn_vendor._records import Lock
 from .._host import declarations, uvproject
 from .._host.declarations import Wanted
 from .._host.transaction import Transaction
+from .._index import published
+from .._index.installer import NotListedError
 from .._settings import Settings
 from .._source import content, lockfile, pinned, revisions
 from .._source.pinned import Source
@@ -75,18 +77,21 @@ def records(settings: Settings, source: Source) -> dict[Path, bytes]:
 
 
 def _with_hashes(cache: Cache, source: Source, lock: Lock) -> Lock:
+    """A hash is never dropped: a mirror may list only some of a release's wheels."""
     try:
         if cache.settings.offline:
-            raise ToolchainError("--offline was given")
-        from .._store import index
-
-        return lock.replace(wheels=index.hashes(cache, lock.version))
-    except ToolchainError as error:
+            raise NotListedError("--offline was given")
+        listed = published.hashes(cache.settings, lock.version)
+    except NotListedError as error:
         if source.kind == "version" and not (cache.settings.offline or lock.wheels):
             raise
         if not lock.wheels:
             report.warn(f"the lock has no hashes of published wheels: {error.cause}")
         return lock
+    except ToolchainError as error:
+        raise ToolchainError(error.cause, f"{error.remedy} Or pass --offline.") from None
+    wheels = {wheel.name: wheel for wheel in (*lock.wheels, *listed)}
+    return lock.replace(wheels=tuple(wheels[name] for name in sorted(wheels)))
 
 
 def _try_patches(cache: Cache, source: Source, lock: Lock) -> Lock:

@@ -11,6 +11,7 @@ from cudnn_vendor._records import Lock
 from .. import _settings
 from .._host import transaction
 from .._host.pyproject import SETTINGS, Pyproject
+from .._index import published
 from .._settings import Settings
 from .._source import git, lockfile, patching, resolve, revisions, trees
 from .._source.pinned import Source
@@ -34,7 +35,9 @@ def run(settings: Settings, target: str | None = None, *, rebase: bool = False) 
         if target:
             current = resolve.read(settings._replace(accept=None), old)
             before = before or locking.wanted_by(current.to_lock(), settings)
-            settings, new, tree = _destination(cache, current, _as_latest(cache, target))
+            settings, new, tree = _destination(
+                cache, current, published.latest(settings) if target == "latest" else target
+            )
             if rebase:
                 rebased = refresh.run(cache, old, current, new, tree, target)
                 settings = rebased.apply(settings, host, changes)
@@ -54,14 +57,6 @@ def run(settings: Settings, target: str | None = None, *, rebase: bool = False) 
     _warn(source, before and _versions.public(before.version))
     locking.say_what_is_next(settings, changes)
     return lock
-
-
-def _as_latest(cache: Cache, target: str) -> str:
-    if target != "latest":
-        return target
-    from .._store import index
-
-    return index.latest(cache)
 
 
 def _is_version(target: str) -> bool:

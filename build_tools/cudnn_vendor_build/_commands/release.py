@@ -51,7 +51,7 @@ def run(settings: Settings, folder: Path, pythons: list[Interpreter], added: lis
             disk.remove(draft)
             draft.mkdir(parents=True)
             for python in {python.suffix: python for python in pythons}.values():
-                _add_frontend(obtain.obtain(settings, source, python).path, draft, cache)
+                _add_frontend(obtain.to_share(settings, source, python).path, draft, cache)
             for path in added:
                 if (draft / path.name).exists():
                     raise SettingsError(f"{path.name} is given twice", "Leave one --add out.")

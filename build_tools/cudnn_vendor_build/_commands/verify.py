@@ -17,11 +17,11 @@ from cudnn_vendor._project import DISTRIBUTION
 from cudnn_vendor._records import UnreadableError
 
 from .._compile import buildenv
+from .._index import installers
 from .._install import deploy
 from .._settings import Settings
 from .._source import content, trees
 from .._source.pinned import Source
-from .._store import pip
 from .._store.cache import Cache
 from .._store.wheelfile import Wheel
 from .._system import disk, interpreter
@@ -193,9 +193,9 @@ def _trial(
         inside = buildenv.make_venv(scratch / "venv", python)
         requirements = wheelhouse.index_files(wheels)[wheelhouse.REQUIREMENTS]
         disk.write_tree(scratch, {"requirements.txt": requirements})
-        links = wheel.path.parent.absolute().as_uri()
-        options = ("--no-deps", "--require-hashes", "-f", links)
-        result = pip.install_privately(cache, inside, *options, f"-r{scratch}/requirements.txt")
+        options = ("--no-deps", "--require-hashes", f"-r{scratch}/requirements.txt")
+        installer = installers.for_local_files(cache.settings, python)
+        result = installer.install_local(inside, wheel.path.parent, *options)
         if result.code == 0:
             result = deploy.try_import(inside, Path(inside.site), "-I")
     if result.code:

@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 from cudnn_vendor import _defects, _versions
 
+from .._index import installers
 from .._source import trees
 from .._store.cache import Cache
-from .._system import process, report
+from .._system import report
 from .._system.errors import COMMAND, ToolchainError, bullets
 from .._system.interpreter import Interpreter
 from . import buildenv, compiler, cuda, cudnn, headers, jobs
@@ -94,7 +95,7 @@ def prepare(cache: Cache, files: trees.Tree, python: Interpreter) -> Toolchain:
     if isolate is None:
         isolate = bool(unmet or _unsafe(python.executable))
     if not isolate and unmet:
-        command = process.pasteable([python.executable, "-m", "pip", "install", *unmet])
+        command = installers.choose(settings, python).advice(*unmet)
         problems.append(f"--no-build-isolation needs {reasons}. Run: {command}")
     _note_unusable_paths(cache, None if isolate else python, problems)
     if settings.offline and isolate and not buildenv.is_at_hand(requirements, python, cache):

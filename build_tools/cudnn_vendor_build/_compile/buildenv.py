@@ -13,8 +13,8 @@ from packaging.specifiers import SpecifierSet
 
 from cudnn_vendor import _versions
 
+from .._index import installers
 from .._source import project, trees
-from .._store import pip
 from .._store.cache import Cache
 from .._system import disk, interpreter, process, report
 from .._system.errors import SourceError, ToolchainError
@@ -109,7 +109,7 @@ def lines(requirements: list[Requirement]) -> list[str]:
 def is_at_hand(requirements: list[Requirement], python: Interpreter, cache: Cache) -> bool:
     """Whether a private environment can be had with no download."""
     made = (_folder(requirements, python, cache) / _COMPLETE).exists()
-    return made or bool(pip.cached_wheelhouse(cache, python, lines(requirements)))
+    return made or bool(installers.cached_wheelhouse(cache.settings, python, lines(requirements)))
 
 
 def private(requirements: list[Requirement], python: Interpreter, cache: Cache) -> BuildEnvironment:
@@ -118,7 +118,7 @@ def private(requirements: list[Requirement], python: Interpreter, cache: Cache) 
     with cache.mutex(f"environments-{folder.name}"):
         works = (folder / _COMPLETE).exists() and (folder / "bin/python").exists()
         if not works or unmet(requirements, _inside(folder)):
-            wheels = pip.wheelhouse(cache, python, lines(requirements))
+            wheels = installers.wheelhouse(cache.settings, python, lines(requirements))
             cache.discard(folder)
             with report.step("Making a private build environment"):
                 _create(make_venv(folder, python), requirements, wheels, cache)
@@ -146,12 +146,12 @@ def make_venv(folder: Path, python: Interpreter) -> Interpreter:
 def _create(
     inside: Interpreter, requirements: list[Requirement], wheels: Path, cache: Cache
 ) -> None:
-    links = f"--find-links={wheels.as_uri()}"
-    result = pip.install_privately(cache, inside, links, *lines(requirements))
+    installer = installers.for_local_files(cache.settings, inside)
+    result = installer.install_local(inside, wheels, *lines(requirements))
     if result.code or unmet(requirements, inside):
         cache.discard(Path(inside.prefix))
         raise ToolchainError(
-            f"pip could not install the frontend's build requirements:{result.tail(4)}",
+            f"the frontend's build requirements could not be installed:{result.tail(4)}",
             "Check the free space in the cache folder.",
         )
     Path(inside.prefix, _COMPLETE).touch()

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from .._index import installers
+from .._index.installer import Installer, NotListedError
 from .._settings import Settings
-from .._store import pip
 from .._store.cache import Cache
-from .._store.wheelfile import Wheel
 from .._system import disk, report
-from .._system.errors import ToolchainError, failing_as
+from .._system.errors import ToolchainError
 from .._system.interpreter import Interpreter
 from . import cuda, cudnn
 
@@ -108,26 +109,20 @@ def provide(need: Need, cache: Cache, python: Interpreter) -> Path:
             report.step(f"Downloading {need.wheels[0]} for its headers"),
             cache.scratch() as scratch,
         ):
-            with failing_as(ToolchainError, "Check pip's index, and run the command again."):
-                wheel = Wheel(_download(need.wheels, cache, python, scratch))
-                anchors = [
-                    name for name in wheel.members if name.endswith(f"/include/{need.header}")
-                ]
-                if not anchors:
-                    raise ToolchainError(
-                        f"{wheel.path.name} holds no {need.header}", "Check pip's index."
-                    )
-                top = min(anchors, key=len).removesuffix(need.header)
-                kept = {n[len(top) :]: wheel.read(n) for n in wheel.members if n.startswith(top)}
-            disk.write_tree(folder / "include", kept)
+            _unpack(need.wheels, installers.choose(cache.settings, python), scratch / "site")
+            anchors = list(scratch.glob(f"site/**/include/{need.header}"))
+            if not anchors:
+                raise ToolchainError(
+                    f"{need.wheels[0]} holds no {need.header}", "Check your index."
+                )
+            top = min(map(str, anchors), key=len).removesuffix(need.header)
+            disk.move(Path(top), folder / "include")
 
     return need.folder or cache.ensure("headers", need.item, fill) / "include"
 
 
-def _download(wheels: tuple[str, ...], cache: Cache, python: Interpreter, folder: Path) -> Path:
-    try:
-        return pip.download_one(cache, python, wheels[0], folder)
-    except ToolchainError as error:
-        if not wheels[1:] or "No matching distribution" not in error.cause:
-            raise
-    return _download(wheels[1:], cache, python, folder)
+def _unpack(wheels: tuple[str, ...], installer: Installer, folder: Path) -> None:
+    for wheel in wheels[:-1]:
+        with suppress(NotListedError):
+            return installer.unpack(wheel, folder)
+    installer.unpack(wheels[-1], folder)

@@ -101,7 +101,7 @@ def _item(value: object) -> Any:
 
     if isinstance(value, dict):
         table = tomlkit.inline_table()
-        table.update(value)
+        table.update({key: _item(item) for key, item in value.items()})
         return table
     if isinstance(value, list) and any(isinstance(each, dict) for each in value):
         array = tomlkit.array()

@@ -4,17 +4,25 @@ from __future__ import annotations
 
 import glob
 import os
+import re
 from pathlib import Path
+from typing import Any
 
 from cudnn_vendor import _project, _records
 
 from .._settings import Settings
 from .._source.pinned import Source
+from .._system import interpreter, report
 from .._system.errors import SettingsError
 from . import declarations
 from .pyproject import Pyproject
 
 _UV = ("tool", "uv")
+_PATHS = ("url", "index-url", "extra-index-url", "find-links", "cache-dir")
+_OF_ONE_PROJECT = (
+    *("workspace", "sources", "package", "managed", "build-backend", "cache-keys", "conflicts"),
+    *("dev-dependencies", "default-groups", "dependency-groups", "environments"),
+)
 # Setting cache-keys replaces these, which are uv's own.
 _DEFAULT_KEYS = [
     *({"file": n} for n in ("pyproject.toml", "setup.py", "setup.cfg")),
@@ -30,10 +38,6 @@ dynamic = ["version", "requires-python", "dependencies", "optional-dependencies"
 
 def path(root: Path) -> Path:
     return root / _project.UV_PROJECT / "pyproject.toml"
-
-
-def uses_uv(root: Path) -> bool:
-    return (root / "uv.lock").exists() or Pyproject(root / "pyproject.toml").get(*_UV) is not None
 
 
 def create(settings: Settings, ours: str) -> dict[Path, bytes]:
@@ -75,6 +79,7 @@ def _cache_keys(settings: Settings) -> list[dict[str, str]]:
 
 def link(host: Pyproject, source: Source) -> None:
     """Point the host at the folder, and have uv rebuild the host when the pin moves."""
+    _keep_inherited_settings(host)
     dynamic = host.get("project", "dynamic") or ()
     tables = [host.get("project", "optional-dependencies"), host.get("dependency-groups")]
     lists = [
@@ -97,3 +102,41 @@ def link(host: Pyproject, source: Source) -> None:
         raise SettingsError(
             f"[tool.uv.sources] already has another source for {name}", "Remove that entry first."
         )
+
+
+def _keep_inherited_settings(host: Pyproject) -> None:
+    """uv reads only the nearest file that has settings, so our table would hide a parent's."""
+    root = host.path.parent
+    if (
+        host.get(*_UV) is not None
+        or (root / "uv.toml").exists()
+        or interpreter.workspace(root) != root
+    ):
+        return
+    for folder in root.parents:
+        file = folder / "uv.toml"
+        table = Pyproject(file).get() if file.is_file() else interpreter.uv_table(folder)
+        if table is None:
+            continue
+        inherited = {key: value for key, value in table.items() if key not in _OF_ONE_PROJECT}
+        if re.search(r"://[^/'\"]*:[^/'\"]*@", str(inherited)):
+            raise SettingsError(
+                f"a [tool.uv] table would hide uv's settings in {folder}, and a copy of them would "
+                "put a password into pyproject.toml",
+                "Move the password to `uv auth login` or a variable, and run the command again.",
+            )
+        host.set(_UV, _rebased(inherited, os.path.relpath(folder, root)))
+        report.warn(
+            f"uv reads only the nearest settings, so those in {folder} are copied to {host.path}"
+        )
+        return
+
+
+def _rebased(value: Any, folder: str, key: str = "") -> Any:
+    """Settings whose relative paths started in `folder`."""
+    if isinstance(value, dict):
+        return {name: _rebased(item, folder, name) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_rebased(item, folder, key) for item in value]
+    is_path = key in _PATHS and isinstance(value, str) and "://" not in value
+    return os.path.join(folder, value) if is_path else value

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from cudnn_vendor import _records, _versions
 
 from .._compile import cudnn
+from .._index import installers
 from .._store.cache import Cache
 from .._system import disk, interpreter, report
 from .._system.errors import InstallError
@@ -78,16 +80,23 @@ def are_met(cache: Cache, python: Interpreter, metadata: Path | None) -> bool:
 
 def install(cache: Cache, python: Interpreter, lines: Iterable[str], *, in_build: bool) -> None:
     """Install those that are not met. The backend is never changed."""
-    from .._store import pip
-
     if not (missing := [each.requirement for each in unmet(lines, python)]):
         return
     # Named with their versions, the backends stay as they are whatever the resolver would like.
     held = [f"{found.name}=={found.version}" for found in cudnn.backends(python)]
-    fetched = pip.cached_wheelhouse(cache, python, list(map(str, applicable(lines, python))))
-    links = [f"--find-links={fetched.as_uri()}"] if fetched else []
+    settings, needed = cache.settings, list(map(str, applicable(lines, python)))
+    fetched = installers.cached_wheelhouse(settings, python, needed)
     with report.step(f"Installing {', '.join(missing)}"):
-        result = pip.install(cache, python, *links, *missing, *held, in_build=in_build)
+        if (
+            in_build and "UV" in os.environ
+        ):  # that uv has locked the environment, so ours would wait
+            wheels = installers.wheelhouse(settings, python, needed)
+            result = installers.for_local_files(settings, python).install_local(
+                python, wheels, *missing, *held
+            )
+        else:
+            links = [f"--find-links={fetched.as_uri()}"] if fetched else []
+            result = installers.choose(settings, python).install(*links, *missing, *held)
         if result.code:
             raise InstallError(
                 f"the frontend's requirements could not be installed:{result.tail()}",

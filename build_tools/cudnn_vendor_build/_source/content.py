@@ -13,16 +13,10 @@ from .trees import Tree
 
 def published(cache: Cache, source: Source, python: Interpreter | None = None) -> Tree:
     """The package and the headers of the pinned release's wheel."""
-    from .._store import published
+    from .._index import published
 
-    return trees.of_wheel(
-        published.get(
-            cache,
-            python or interpreter.target(None, cache.settings.root),
-            source.version,
-            source.lock,
-        )
-    )
+    python = python or interpreter.target(None, cache.settings.root)
+    return trees.of_wheel(published.get(cache.settings, python, source.version, source.lock))
 
 
 def release(cache: Cache, source: Source, python: Interpreter | None = None) -> revisions.Fetched:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from .._store import uvconfig
+from .._index import installers
 from .._store.cache import Cache
 from .._system import disk, report
 from .._system.errors import COMMAND, SourceError, ToolchainError
@@ -29,7 +29,7 @@ class Fetched(NamedTuple):
 def repository_with(cache: Cache, revision: str, depth: int = 1) -> Iterator[tuple[Path, str]]:
     """A temporary repository that holds only the revision, and its commit."""
     settings = cache.settings
-    offline = settings.offline or uvconfig.read(settings.root).offline
+    offline = installers.is_offline(settings)
     with cache.scratch() as scratch:
         with report.step(f"Fetching {revision} from {settings.repository}"):
             words = (f"--depth={depth}", "--no-tags", "--", settings.repository, revision)

@@ -1,1 +1,1 @@
-"""The local cache, the remote cache, downloads and wheel files."""
+"""The local cache, the remote cache, and wheel files."""

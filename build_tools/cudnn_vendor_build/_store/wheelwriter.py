@@ -5,12 +5,15 @@ from __future__ import annotations
 import csv
 import hashlib
 import io
+import os
+import re
 import zipfile
 from pathlib import Path
 
-from .wheelfile import Wheel, record_hash
+from .wheelfile import Wheel, parse_record, record_hash
 
 EPOCH = "315532800"  # 1980, the earliest time that a zip file can hold
+_ADDED_BY_INSTALLERS = ("INSTALLER", "REQUESTED", "RECORD", "direct_url.json", "uv_cache.json")
 
 
 class Writer:
@@ -57,3 +60,25 @@ def _member(name: str, executable: bool) -> zipfile.ZipInfo:
     member.external_attr = (0o100755 if executable else 0o100644) << 16
     member.compress_type = zipfile.ZIP_DEFLATED
     return member
+
+
+def pack(metadata: Path, folder: Path) -> Path:
+    """Make a wheel again from the files that an installer unpacked around a .dist-info folder."""
+    from importlib.metadata import PathDistribution
+
+    site, stem = metadata.parent, metadata.name.removesuffix(".dist-info")
+    tags = [
+        tag.split("-") for tag in re.findall(r"(?m)^Tag: *(\S+)", (metadata / "WHEEL").read_text())
+    ]
+    joined = "-".join(".".join(dict.fromkeys(column)) for column in zip(*tags, strict=True))
+    added = {f"{metadata.name}/{name}" for name in _ADDED_BY_INSTALLERS}
+    added |= {f"bin/{entry.name}" for entry in PathDistribution(metadata).entry_points}
+    path = folder / f"{stem}-{joined}.whl"
+    with Writer(path, metadata.name) as wheel:
+        for name in sorted(parse_record((metadata / "RECORD").read_text()).keys() - added):
+            inside = f"{stem}.data/scripts/{name[4:]}" if name.startswith("bin/") else name
+            if "__pycache__" not in name:
+                wheel.add(
+                    inside, (site / name).read_bytes(), executable=os.access(site / name, os.X_OK)
+                )
+    return path

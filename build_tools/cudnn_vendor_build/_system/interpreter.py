@@ -51,6 +51,18 @@ class Interpreter(NamedTuple):
         settings = Path(self.prefix, "pyvenv.cfg")
         return settings.is_file() and b"\nuv = " in settings.read_bytes()
 
+    @property
+    def abi(self) -> str:
+        """As in a wheel's name: cp312, or cp314t."""
+        return "cp" + self.suffix.split("-")[1]
+
+    def suits(self, wheel: str) -> bool:
+        """Whether a wheel's name is for this ABI and this kind of machine."""
+        abi, platform = wheel.removesuffix(".whl").split("-")[-2:]
+        stable = ["none"] if self.abi.endswith("t") else ["none", "abi3"]
+        native = platform.endswith(self.machine) and "linux" in platform and "linux" in self.suffix
+        return abi in (self.abi, *stable) and (native or platform == "any")
+
     def markers(self) -> dict[str, str]:
         """What to evaluate a requirement's marker with."""
         short = self.version.rpartition(".")[0]

@@ -41,9 +41,11 @@ def of_tree(tree: trees.Files) -> Metadata:
 
 def of_source(cache: Cache, source: Source, python: Interpreter) -> Metadata:
     """The pinned frontend's, with no compile."""
-    from .._store import published
+    from .._index import published
 
     patched = any("pyproject.toml" in patch.files() for patch in source.patches)
     if source.kind in ("checkout", "revision") or patched:
         return of_tree(content.patched(cache, source, python))
-    return parse(published.get(cache, python, source.version, source.lock).metadata())
+    return parse(
+        published.of_any_platform(cache.settings, python, source.version, source.lock).metadata()
+    )

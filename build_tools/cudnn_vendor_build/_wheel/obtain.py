@@ -10,11 +10,11 @@ from typing import NamedTuple
 from cudnn_vendor._records import Module, Provenance, UnreadableError
 
 from .._compile import cuda, cudnn, keys
+from .._index import installers, published
 from .._settings import Settings
 from .._source import content, trees
 from .._source.pinned import Source
 from .._source.trees import Tree
-from .._store import published, uvconfig
 from .._store.cache import Cache
 from .._store.remote import Remote
 from .._store.wheelfile import Wheel
@@ -46,9 +46,15 @@ def export(
     """Put a copy of the wheel in a folder."""
     with failing_as(BuildError, "Name a folder that can be written to."):
         Path(directory).mkdir(parents=True, exist_ok=True)  # before the slow part
-    wheel = obtain(settings, source, python)
+    wheel = to_share(settings, source, python)
     disk.copy(wheel.path, copy := Path(directory, wheel.path.name).absolute())
     return copy
+
+
+def to_share(settings: Settings, source: Source, python: Interpreter) -> Wheel:
+    """The wheel for others. Under its published name, it has its published bytes."""
+    wheel = published.original(settings, python, obtain(settings, source, python))
+    return wheel or obtain(settings, source, python, local=True)
 
 
 def is_compiled(settings: Settings, source: Source) -> bool:
@@ -86,10 +92,8 @@ def _plan(settings: Settings, source: Source, python: Interpreter) -> Job:
     key = keys.of_wheel(source, python, settings.profile)
     facts = [key, source.commit, disk.plain(source.patch_records), source.edited, source.is_release]
     remote = Remote(settings.remote_cache) if settings.remote_cache else None
-    if remote and not remote.is_folder:
-        remote = (
-            None if settings.offline or uvconfig.read(settings.root, python).offline else remote
-        )
+    if remote and not remote.is_folder and installers.is_offline(settings, python):
+        remote = None
     return Job(Cache(settings), source, python, key, disk.digest_of(facts)[:16], remote)
 
 
@@ -104,7 +108,7 @@ def _say_what_differs(source: Source) -> None:
 
 def _published(job: Job, local: bool) -> Wheel:
     cache, source = job.cache, job.source
-    wheel = published.get(cache, job.python, source.version, source.lock)
+    wheel = published.get(cache.settings, job.python, source.version, source.lock)
     generated: set[str] = set()
     if source.kind in ("checkout", "revision"):
         release, ours = source.is_release, content.pristine(cache, source)
@@ -121,7 +125,9 @@ def _published(job: Job, local: bool) -> Wheel:
     with cache.mutex(f"wheels-{job.published_entry}"):
         if cached := _open(job, job.published_entry):
             return cached
-        module = Module(origin="published", wheel=wheel.path.name, sha256=disk.sha256(wheel.path))
+        module = Module(
+            origin="published", wheel=wheel.path.name, sha256=published.digest(cache, wheel.path)
+        )
         tree = content.patched(cache, source, job.python)
         return _repack(
             job, wheel, tree, module.replace(generated=tuple(sorted(generated - {*tree})))

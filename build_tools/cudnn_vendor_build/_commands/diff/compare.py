@@ -9,10 +9,10 @@ from typing import NamedTuple
 from cudnn_vendor import _defects, _project
 
 from ... import _settings
+from ..._index import published
 from ..._settings import Settings
 from ..._source import content, resolve, trees
 from ..._source.checkouts import Checkout
-from ..._store import index, published
 from ..._store.cache import Cache
 from ..._store.wheelfile import Wheel
 from ..._system import interpreter
@@ -134,13 +134,13 @@ def _spell(line: str) -> str:
 
 def _download(cache: Cache, name: str) -> Wheel:
     try:
-        version = _settings.version(index.latest(cache) if name == "latest" else name)
+        version = _settings.version(published.latest(cache.settings) if name == "latest" else name)
     except ValueError:
         raise SettingsError(
             f"{name} is not a version, a wheel or a checkout of the frontend",
             "Give a version such as 1.23.0, or check the path.",
         ) from None
-    return published.get(cache, interpreter.target(None, cache.settings.root), version)
+    return published.get(cache.settings, interpreter.target(None, cache.settings.root), version)
 
 
 def _shortest(names: Iterable[str], symbols: dict[str, Symbol]) -> list[str]:

@@ -1,0 +1,1 @@
+"""Published wheels, listed and downloaded by the user's own installer."""
