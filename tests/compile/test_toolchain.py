@@ -78,8 +78,8 @@ def test_a_bare_python_gets_a_private_reusable_environment_with_cmake_4(cold):
     bare = Venv(cold.base / "bare")
     write(bare.site / "pybind11-3.0.1.dist-info/METADATA", "Name: pybind11\nVersion: 3.0.1\n")
     error = cold.tool("wheel", "--python", bare.python, "--no-build-isolation", code=4).stderr
-    assert "3.0.1 is installed" in error and error.count("-m pip install") == 1
-    assert "'pybind11<3,>=2.13'" in error.partition("-m pip install")[2]
+    assert "3.0.1 is installed" in error and error.count(" install 'setuptools") == 1
+    assert "'pybind11<3,>=2.13'" in error.partition(" install ")[2]
 
     before = set(bare.site.iterdir())
     assert "Making a private" in cold.tool("wheel", "--python", bare.python).stderr

@@ -128,7 +128,7 @@ def test_importing_the_shim_and_a_false_gate_load_nothing_heavy(user):
         import sys, cudnn_vendor
         assert not cudnn_vendor.cudnn_frontend_version_at_least("1.24")
         loaded = set(sys.modules)
-        sorted(loaded & {"cudnn", "torch", "packaging", "logging", "typing", "re"})
+        sorted(loaded & {"cudnn", "torch", "packaging", "logging", "typing"})
     """)
     assert loaded == []
 

@@ -30,7 +30,7 @@ class Outcome(NamedTuple):
 
 @failing_as(SettingsError)
 def run(
-    settings: Settings, package: str | None, record_in: list[str], uv: bool, exe: str | None
+    settings: Settings, package: str | None, record_in: list[str], uv: bool, exe: str | None = None
 ) -> Outcome:
     root, host = settings.root, Pyproject(settings.root / "pyproject.toml")
     # uv builds for the project's environment, wherever this tool is installed.

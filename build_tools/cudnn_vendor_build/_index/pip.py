@@ -16,7 +16,8 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 from packaging.version import InvalidVersion, Version
 
-from .._system import interpreter, process
+from .._store.cache import Cache
+from .._system import disk, interpreter, process
 from .._system.errors import ToolchainError
 from .._system.interpreter import Interpreter
 from .installer import REMEDY, File, Installer, NotListedError, Release
@@ -135,6 +136,9 @@ class Pip(Installer):
             for key, value in re.findall(rf"""(?m)^{section}\.([\w-]+)=(['"].*['"])$""", listing)
         }
         env.update({name: value for name, value in settings.items() if value})
+        home = env.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+        if not disk.is_writable(Path(env.get("PIP_CACHE_DIR") or f"{home}/pip").absolute()):
+            env["PIP_CACHE_DIR"] = str(Cache(self.settings).root / "pip" / f"user-{os.getuid()}")
         if self.settings.offline:
             links = env.get("PIP_FIND_LINKS", "").split()
             local = (link for link in links if "://" not in link or link.startswith("file://"))
