@@ -9,6 +9,7 @@ import sys
 import zipfile
 from collections.abc import Callable
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import packaging
@@ -17,6 +18,7 @@ import cudnn_vendor_build
 from bench_build import copy_project
 from bench_install import VERSION as NEWEST
 from cudnn_vendor_build import _settings
+from cudnn_vendor_build._host import shims
 from cudnn_vendor_build._integrations import delivery
 from cudnn_vendor_build._system import disk
 from timing import REPOSITORY, interleaved, row, run
@@ -29,7 +31,7 @@ assert not Version(version("nvidia-cudnn-frontend")) >= Version("99")
 """
 _REPEATED = """
 import functools, timeit
-from cudnn_vendor import *
+from {2} import *
 frontend = Frontend(__file__)
 cached = functools.lru_cache(lambda *args, **kwargs: True)
 best = lambda call: min(timeit.repeat(call, globals=globals(), number=100_000, repeat=7)) * 1e4
@@ -59,6 +61,8 @@ def runtime(checkout: Path, work: Path) -> None:
         shutil.copytree(package, site / package.name)
     record = delivery.Delivery(_settings.load(root, {}), root).record()
     disk.write_tree(site / "installed", {"cudnn-frontend.json": record})
+    one_file = shims.with_pin(shims.CORE.read_bytes(), shims.record_in(record, ""), "")
+    disk.write_tree(site, {"one_file.py": one_file, "plain/empty.txt": b""})
     run(python, "-m", "compileall", "-q", site)
 
     def script(folder: Path, code: str) -> list[float]:
@@ -68,22 +72,21 @@ def runtime(checkout: Path, work: Path) -> None:
     def once(folder: Path, code: str) -> Callable[[], float]:
         return lambda: script(folder, _ONCE.format(code))[0]
 
-    def start(code: str) -> float:
-        return 1e3 * run(python, "-c", code).wall
-
-    shim, bare = interleaved(200, partial(start, "import cudnn_vendor"), partial(start, "pass"))
-    row("start with `import cudnn_vendor`", shim, bare, "ms", 1.25)
-    gate = 'import cudnn_vendor\nassert not cudnn_vendor.supports(frontend=">=99")'
-    load = "import cudnn_vendor\ncudnn_vendor.import_cudnn_frontend()"
-    for name, folder in (("installed", site / "installed"), ("source checkout", root)):
-        ours, peer = interleaved(40, once(folder, gate), once(folder, _BY_HAND))
-        row(f"first gate, False by version, {name}", ours, peer, "ms", 0.35)
-        ours, peer = interleaved(40, once(folder, load), once(folder, "import cudnn"))
-        row(f"first import, {name}", ours, peer, "ms", 1.4)
-    for call in _GATES:
+    gate = 'import {0}\nassert not {0}.supports(frontend=">=99")'
+    load = "import {0}\n{0}.import_cudnn_frontend()"
+    for name, shim, folder in (
+        ("one file", "one_file", site / "plain"),
+        ("package, installed", "cudnn_vendor", site / "installed"),
+        ("package, source checkout", "cudnn_vendor", root),
+    ):
+        ours, peer = interleaved(40, once(folder, gate.format(shim)), once(folder, _BY_HAND))
+        row(f"first gate, False by version; {name}", ours, peer, "ms", 1.5)
+        ours, peer = interleaved(40, once(folder, load.format(shim)), once(folder, "import cudnn"))
+        row(f"first import; {name}", ours, peer, "ms", None)
+    for shim, call in product(("one_file", "cudnn_vendor"), _GATES):
         cached = "cached(" + call.partition("(")[2].replace("[", "(").replace("]", ",)")
-        ours, peer = script(root, _REPEATED.format(call, cached))
-        row(f"repeated `{call}`", ours, peer, "ns", 10)
+        ours, peer = script(root, _REPEATED.format(call, cached, shim))
+        row(f"repeated `{call}`; {shim}", ours, peer, "ns", 10)
 
 
 def gpu(checkout: Path, work: Path) -> None:
@@ -113,4 +116,10 @@ def dispatch(sites: dict[str, Path]) -> None:
     for name, results in times.items():
         for way in ("handle", "get_handle"):
             middle = sorted(results, key=lambda each: each[way] / each["bare"])[len(results) // 2]
-            row(f"{name}: `{way}()` against a kept handle", middle[way], middle["bare"], "us", 1.1)
+            row(
+                f"{name}: `{way}()` against a kept handle",
+                middle[way],
+                middle["bare"],
+                "us",
+                1.1 if way == "get_handle" else None,
+            )

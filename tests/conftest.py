@@ -1,11 +1,15 @@
+import importlib
 import os
 import shutil
+import sys
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+import cudnn_vendor
 import downloads
 import projects
+from cudnn_vendor_build._host import shims
 from projects import Project, Venv
 
 settings.register_profile(
@@ -107,11 +111,37 @@ def by_version(tmp_path):
     return host
 
 
+def pytest_generate_tests(metafunc):
+    """The shim has two forms. Only the package reads a pin live, and has the other extras."""
+    if "form" in metafunc.fixturenames:
+        only = metafunc.definition.get_closest_marker("package_only")
+        metafunc.parametrize("form", ["package"] if only else ["package", "one file"])
+
+
+@pytest.fixture(scope="session")
+def one_file(tmp_path_factory):
+    """The core, imported as a framework's own file."""
+    folder = tmp_path_factory.mktemp("framework")
+    shutil.copy(shims.CORE, folder / "one_cudnn_vendor.py")
+    sys.path.append(str(folder))
+    return importlib.import_module("one_cudnn_vendor")
+
+
 @pytest.fixture
-def user(tmp_path):
-    """An environment that holds the shim, what the shim needs, and nothing else."""
+def shim(form, one_file):
+    return cudnn_vendor if form == "package" else one_file
+
+
+@pytest.fixture
+def user(tmp_path, form):
+    """An environment that holds the shim as `cudnn_vendor`, what that needs, and nothing else."""
     venv = Venv(tmp_path / "user")
-    (venv.site / "cudnn_vendor").symlink_to(projects.REPOSITORY / "runtime" / "cudnn_vendor")
+    venv.form = form
+    (venv.site / "whole_cudnn_vendor").symlink_to(shims.CORE.parent)  # for its `testing`
+    if form == "package":
+        (venv.site / "cudnn_vendor").symlink_to(shims.CORE.parent)
+    else:
+        shutil.copy(shims.CORE, venv.site / "cudnn_vendor.py")
     return venv.link(downloads.unpacked("packaging")).link(downloads.unpacked("tomli"))
 
 

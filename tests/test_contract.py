@@ -137,6 +137,7 @@ def stored(user, tmp_path):
     return root, {name: Path(shutil.copy(SAMPLES / "1" / name, to)) for name, to in places.items()}
 
 
+@pytest.mark.package_only
 def test_the_shim_opens_stored_records(user, stored):
     root, files = stored
     code = "import cudnn_vendor\nours = cudnn_vendor.info()\nimport framework\nours, framework.info"
@@ -150,6 +151,7 @@ def test_the_shim_opens_stored_records(user, stored):
 @pytest.mark.parametrize(
     "name", ["cudnn-vendor.json", "cudnn-frontend.lock", "cudnn-frontend.json"]
 )
+@pytest.mark.package_only
 def test_a_newer_format_gets_a_clear_message(user, stored, name):
     root, files = stored
     replace(files[name], '"format": 1', '"format": 2')

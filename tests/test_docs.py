@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from cudnn_vendor import _defects
+from cudnn_vendor import _core
 from cudnn_vendor_build import _settings
 from cudnn_vendor_build._cli import parser
 from projects import GREETING_PATCH, REPOSITORY, run, write
@@ -67,9 +67,7 @@ def test_every_public_name_is_documented():
             assert re.search(rf"[`\[ ]{flag}[`\] ]", row + common + settings), rest
         else:
             assert re.search(rf"\b{kind.partition('(')[0].rpartition('.')[2]}\b", code), kind
-    assert re.findall(r"(?m)^\| `([\w.-]+)` \| 1\.", text_of("runtime.md")) == list(
-        _defects.DEFECTS
-    )
+    assert re.findall(r"(?m)^\| `([\w.-]+)` \| 1\.", text_of("runtime.md")) == list(_core.DEFECTS)
     assert re.findall(r"(?m)^\| `([\w-]+)` \|", settings) == sorted(
         _settings.PARSERS, key=lambda name: settings.index(f"\n| `{name}` |")
     )

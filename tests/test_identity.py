@@ -7,43 +7,45 @@ import shutil
 import pytest
 
 import downloads
-from cudnn_vendor._identity import Identity, compare
-from cudnn_vendor._records import PatchRecord
+from cudnn_vendor._core import compare
 from projects import GREETING_PATCH, SUBMODULE, commit, git, replace, run, write
 
-A, B = (PatchRecord(name=name, sha256=name, fixes=()) for name in "ab")
-PIN = Identity(version="1.23.0", commit="c" * 40, source="s", release=True)
-PUBLISHED = Identity(version="1.23.0", release=True)
+A, B = ({"name": name, "sha256": name, "fixes": []} for name in "ab")
+PIN = {"version": "1.23.0", "commit": "c" * 40, "source": "s", "release": True}
+PUBLISHED = {"version": "1.23.0", "release": True}
+RANGE = {"accept": ">=1.23"}
 
 
 @pytest.mark.parametrize(
-    ("copy", "pin", "accept", "result"),
+    ("copy", "pin", "result", "installed"),
     [
-        (PIN, PIN, None, "same"),
-        (PUBLISHED.replace(version="1.23+x"), PIN, ">=1", "same"),
-        (PIN.replace(edited=True), PIN, None, "same"),
-        (PIN.replace(commit=None), PIN, None, "same"),
-        (PUBLISHED.replace(version="1.30.0"), PIN, ">=1.23", "accepted"),
-        (PIN.replace(version="1.30.0", patches=(A,)), PIN, ">=1.23", "accepted"),
-        (PUBLISHED, PIN.replace(release=False), ">=1.23", "accepted"),
-        (PUBLISHED.replace(version="1.22.0"), PIN, ">=1.23", "mismatch"),
-        (PUBLISHED.replace(version="1.30.0"), PIN, None, "mismatch"),
-        (PUBLISHED.replace(version="junk"), PIN, ">=1", "mismatch"),
-        (PIN.replace(patches=(A,)), PIN.replace(patches=(A, B)), None, "mismatch"),
-        (PIN.replace(commit="d" * 40), PIN, ">=1.23", "different"),
-        (PIN.replace(source="t"), PIN, None, "different"),
-        (PIN.replace(edited=True), PIN.replace(source=None), None, "different"),
-        (PIN.replace(patches=(A,)), PIN, ">=1.23", "different"),
-        (PIN.replace(patches=(B, A)), PIN.replace(patches=(A, B)), None, "different"),
-        (PIN, PIN.replace(off_lock=True), None, "different"),
-        (PUBLISHED, PIN.replace(release=False), None, "different"),
-        (PIN.replace(release=False), PUBLISHED, None, "different"),
-        (PUBLISHED.replace(release=False), PIN.replace(release=False), None, "different"),
+        (PIN, PIN, "same", "same"),
+        (PUBLISHED | {"version": "1.23+x"}, PIN | RANGE, "same", "same"),
+        (PIN | {"edited": True}, PIN, "same", "same"),
+        (PIN | {"commit": None}, PIN, "same", "same"),
+        (PUBLISHED | {"version": "1.30.0"}, PIN | RANGE, "accepted", "accepted"),
+        (PIN | {"version": "1.30.0", "patches": [A]}, PIN | RANGE, "accepted", "accepted"),
+        (PUBLISHED, PIN | RANGE | {"release": False}, "accepted", "accepted"),
+        (PUBLISHED | {"version": "1.22.0"}, PIN | RANGE, "mismatch", "mismatch"),
+        (PUBLISHED | {"version": "1.30.0"}, PIN, "mismatch", "mismatch"),
+        (PIN | {"patches": [A]}, PIN | {"patches": [A, B]}, "mismatch", "mismatch"),
+        (PIN | {"commit": "d" * 40}, PIN | RANGE, "different", "accepted"),
+        (PIN | {"patches": [A]}, PIN | RANGE, "different", "accepted"),
+        (PIN | {"source": "t"}, PIN, "different", "different"),
+        (PIN | {"edited": True}, PIN | {"source": None}, "different", "different"),
+        (PIN | {"patches": [B, A]}, PIN | {"patches": [A, B]}, "different", "different"),
+        (PUBLISHED, PIN | {"release": False}, "different", "different"),
+        (PIN | {"release": False}, PUBLISHED, "different", "different"),
+        (PUBLISHED | {"release": False}, PIN | {"release": False}, "different", "different"),
     ],
 )
-def test_the_comparison(copy, pin, accept, result):
-    found = compare(copy, pin, accept)
-    assert (found.result, bool(found.reason)) == (result, result != "same")
+def test_the_comparison(copy, pin, result, installed):
+    found, reason = compare(copy, pin)
+    assert (found, bool(reason), compare(copy, pin, True)[0]) == (
+        result,
+        result != "same",
+        installed,
+    )
 
 
 def another_version(host, **settings):
@@ -112,17 +114,22 @@ def worst(report, topic):
 
 
 @pytest.mark.parametrize("scene", SCENES)
-def test_all_four_reach_the_same_row(warm, scene):
+def test_all_four_reach_the_same_row(warm, scene, form):
     warm.tool("pin", "--offline")
     row, arrange = SCENES[scene]
     arrange(warm)
+    shim = SHIM
+    if form == "one file":
+        write(warm.root / "mine/__init__.py", "")
+        warm.tool("init", "--shim", "mine", "--offline"), warm.tool("pin", "--offline")
+        shim = "\n    from mine._cudnn_vendor import *" + SHIM
     assert ROWS[row] == (
-        warm.evaluate(SHIM),
+        warm.evaluate(shim),
         worst(warm.json("check", code=int(row > 2)), "installed"),
         worst(warm.json("doctor", code=None), "frontend"),
         warm.json("install")["changed"],
     )
-    assert warm.evaluate(SHIM) == "silent"
+    assert warm.evaluate(shim) == "silent"
 
 
 @pytest.mark.parametrize("locked", [True, False])
@@ -133,8 +140,8 @@ def test_an_edited_build_names_both_remedies_and_obeys_the_policy(warm, locked):
     reason = warm.evaluate("supports().reason", CUDNN_VENDOR_MISMATCH="error")
     assert (
         "uncommitted edits" in reason
-        and "frontend pin`" in reason
-        and "frontend install`" in reason
+        and "cudnn-vendor pin`" in reason
+        and "cudnn-vendor install " in reason
     )
 
 

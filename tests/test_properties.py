@@ -6,20 +6,17 @@ from contextlib import suppress
 
 from hypothesis import assume, given
 from hypothesis import strategies as st
-from packaging.specifiers import SpecifierSet
-from packaging.version import Version
 
-from cudnn_vendor import _git, _records, _versions
+from cudnn_vendor import _files, _git
 from cudnn_vendor_build import CudnnVendorError, _settings
 from cudnn_vendor_build._source import patching, unified
-from cudnn_vendor_build._system import disk, report
+from cudnn_vendor_build._system import formats, report, versions
 from projects import ANSWER_PATCH, GREETING_PATCH, MINIATURE, REPOSITORY, git, read_tree
 
 NUMBERS = st.lists(st.integers(0, 3), min_size=1, max_size=4).map(lambda n: ".".join(map(str, n)))
 VERSIONS = st.builds(
     str.__add__, NUMBERS, st.sampled_from(["", "", "rc1", ".dev0", ".post1", "+x"])
 )
-CLAUSES = st.builds(str.__add__, st.sampled_from([">=", "<=", "==", "!=", ">", "< "]), NUMBERS)
 JSON = st.recursive(
     st.none() | st.booleans() | st.integers() | st.text(),
     lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.text(), inner, max_size=2),
@@ -29,16 +26,9 @@ LINES = st.lists(st.sampled_from(["a", "b", "", " ", "-- a", "++ b", "@@ x", "\\
 FILES = read_tree(MINIATURE)
 
 
-@given(VERSIONS, st.lists(CLAUSES, min_size=1, max_size=3).map(",".join))
-def test_versions_compare_as_packaging_has_it(version, specifier):
-    expected = SpecifierSet(specifier).contains(Version(version).public, prereleases=True)
-    assert _versions.satisfies(version, specifier) == expected
-    assert _versions.public(version) == Version(version).public
-
-
 @given(st.text(), VERSIONS, st.sampled_from(["'", '"', '"""']))
 def test_the_version_literal_is_found_below_any_text(text, version, quote):
-    assert _versions.in_source(f"{text}\n__version__ = {quote}{version}{quote}") == version
+    assert versions.in_source(f"{text}\n__version__ = {quote}{version}{quote}") == version
 
 
 @given(st.text("ab \"\\#;=[]'\u00e9", min_size=1, max_size=8))
@@ -78,9 +68,9 @@ def test_a_mangled_patch_is_applied_or_refused_but_never_crashes(data):
 def test_a_lock_with_any_field_replaced_is_read_whole_or_refused(data, value):
     lock = json.loads((REPOSITORY / "cudnn-frontend.lock").read_text())
     lock[data.draw(st.sampled_from(sorted(lock)))] = value
-    with suppress(_records.UnreadableError):
-        read = _records.parse(_records.Lock, json.dumps(lock).encode(), "lock")
-        assert json.loads(disk.record_bytes(read)) == lock
+    with suppress(_files.UnreadableError):
+        read = formats.parse(formats.Lock, json.dumps(lock).encode(), "lock")
+        assert json.loads(formats.to_bytes(read)) == lock
         assert isinstance(read.version, str) and isinstance(read.release, bool)
 
 

@@ -7,17 +7,16 @@ import shutil
 import pytest
 
 import cudnn_vendor_build
-from cudnn_vendor import _records
 from cudnn_vendor_build._store.wheelfile import record_hash
-from cudnn_vendor_build._system import disk
+from cudnn_vendor_build._system import disk, formats
 from projects import REPOSITORY, provenance_of, replace, snapshot, write
 
 STORED = REPOSITORY / "tests/samples/1"
 PATCHED = STORED / "patched"
 KINDS = {
-    "cudnn-frontend.lock": _records.Lock,
-    "cudnn-frontend.json": _records.BuildRecord,
-    "cudnn-vendor.json": _records.Provenance,
+    "cudnn-frontend.lock": formats.Lock,
+    "cudnn-frontend.json": formats.BuildRecord,
+    "cudnn-vendor.json": formats.Provenance,
 }
 
 
@@ -25,7 +24,7 @@ KINDS = {
 @pytest.mark.parametrize("name", KINDS)
 def test_a_stored_record_opens_whole(folder, name):
     assert (
-        disk.record_bytes(_records.read(KINDS[name], folder / name)) == (folder / name).read_bytes()
+        formats.to_bytes(formats.read(KINDS[name], folder / name)) == (folder / name).read_bytes()
     )
 
 
@@ -53,7 +52,10 @@ OLD_SHIM = "import mine\nfound = mine.frontend.info()\nfound['origin'], found['w
 
 def test_a_stored_project_works_unchanged_and_its_shim_imports_a_new_build(old):
     before = snapshot(old.root)
-    assert "is from 0.1.0, and still works" in old.tool("check", "--no-installed").stdout
+    assert (
+        "0.1.0, and still works, but rejects a patched editable install"
+        in old.tool("check", "--no-installed").stdout
+    )
     old.tool("install", "--private")
     assert old.evaluate(OLD_SHIM) == ["private", None, 5]
     assert before.items() <= snapshot(old.root).items()

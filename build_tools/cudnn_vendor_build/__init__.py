@@ -49,13 +49,13 @@ def include_dir(root: _Place | None = None, **settings: object) -> Path:
     from ._host import includes
 
     chosen = _settings.load(root, settings)
-    return includes.include_dir(chosen, _resolve.resolve(chosen))
+    return includes.include_dir(chosen, includes.pin_for_headers(chosen))
 
 
 @_failing_as(_SourceError)
 def write_record(package_dir: _Place, root: _Place | None = None) -> Path:
     """Write the build record into a package's folder, and return its path. For a build hook."""
-    from cudnn_vendor._records import BUILD_RECORD
+    from cudnn_vendor._core import BUILD_RECORD
 
     from ._integrations.delivery import Delivery
     from ._system import disk

@@ -8,12 +8,13 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from cudnn_vendor import _project, _records, _versions
+from cudnn_vendor import _core, _project
 
-from ._system import report
+from ._system import report, versions
 from ._system.errors import SettingsError, failing_as, suggest
 
 UPSTREAM = "https://github.com/NVIDIA/cudnn-frontend"
+SHIM = "_cudnn_vendor.py"
 Profile = Literal["fast", "upstream"]
 Delivery = Literal["depend", "install", "none"]
 
@@ -32,6 +33,8 @@ class Settings(NamedTuple):
     profile: Profile = "fast"
     delivery: Delivery = "depend"
     runtime_copy: Path | None = None
+    shim: Path | None = None  # the file
+    compile_against: Literal["pin", "installed"] = "pin"
     cache_dir: Path | None = None
     cache_limit: int = 5 << 30
     remote_cache: str | None = None
@@ -51,9 +54,9 @@ def _text(value: object) -> str:
 
 def version(value: object) -> str:
     """A release's version, with all three of its numbers."""
-    if not isinstance(value, str) or not _versions.is_valid(value):
+    if not isinstance(value, str) or not versions.is_valid(value):
         raise ValueError('expected one exact version in quotes, such as "1.23.0"')
-    text = _versions.public(value)
+    text = versions.public(value)
     return text + ".0" if re.fullmatch(r"\d+\.\d+", text) else text
 
 
@@ -75,7 +78,7 @@ def _specifier(value: object) -> str:
     try:
         if not re.fullmatch(r"[<>=!~][\w.*+!<>=~,-]+", text):
             raise ValueError
-        _versions.satisfies("0", text)
+        versions.satisfies("0", text)
     except ValueError:
         raise ValueError('expected a specifier in quotes, such as ">=1.29,!=1.31.0"') from None
     return text
@@ -84,7 +87,7 @@ def _specifier(value: object) -> str:
 def _cudnn_version(value: object) -> str:
     if not isinstance(value, str) or not re.fullmatch(r"\d+(\.\d+){1,3}", value.strip()):
         raise ValueError('expected a cuDNN version in quotes, such as "9.19"')
-    return ".".join(_versions.public(value).split(".")[:3])  # its headers have three numbers
+    return ".".join(versions.public(value).split(".")[:3])  # its headers have three numbers
 
 
 def _cuda_major(value: object) -> str:
@@ -141,6 +144,8 @@ PARSERS: dict[str, Callable[[object], object]] = {
     "profile": _choice("fast", "upstream"),
     "delivery": _choice("depend", "install", "none"),
     "runtime-copy": _text,
+    "shim": _text,
+    "compile-against": _choice("pin", "installed"),
     "cache-dir": _text,
     "cache-limit": _size,
     "remote-cache": _text,
@@ -173,6 +178,8 @@ def load(root: str | os.PathLike[str] | None, overrides: Mapping[str, object]) -
     if values.get("accept") and values.get("patches"):
         raise accept_beside_patches()
     values["record-in"] = tuple(package_folder(folder, at) for at in values.get("record-in", ()))
+    if "shim" in values:
+        values["shim"] = package_folder(folder, values["shim"].removesuffix(SHIM), "shim") / SHIM
     if not re.match(r"[^/]+:", values.get("repository", UPSTREAM)):  # neither a URL nor host:path
         values["repository"] = _project.resolve(folder, values["repository"])
     for key in ("source", "cache-dir", "runtime-copy"):
@@ -180,23 +187,24 @@ def load(root: str | os.PathLike[str] | None, overrides: Mapping[str, object]) -
             values[key] = Path(_project.resolve(folder, values[key]))
     if "://" not in values.get("remote-cache", "://"):
         values["remote-cache"] = _project.resolve(folder, values["remote-cache"])
-    if not pins and Path(folder, _records.LOCK).exists():
+    if not pins and Path(folder, _core.LOCK).exists():
         values["source"] = Path(folder, _project.DEFAULT_SOURCE)  # archives drop empty folders
     return Settings(Path(folder), **{key.replace("-", "_"): v for key, v in values.items()})
 
 
 def accept_beside_patches() -> SettingsError:
     return SettingsError(
-        "`accept` cannot go with `patches`: no other version has them", "Remove one of the two."
+        "`accept` cannot go with `patches`: no other version has them",
+        "To carry a patch, delete the `accept` line in pyproject.toml. Put it back afterwards.",
     )
 
 
-def package_folder(root: str | Path, name: str) -> Path:
-    """A `record-in` entry, made absolute."""
+def package_folder(root: str | Path, name: str, setting: str = "record-in") -> Path:
+    """A package's folder, made absolute."""
     folder = Path(os.path.realpath(_project.resolve(str(root), name)))
     if Path(root) not in folder.parents:
         raise SettingsError(
-            f"the `record-in` folder {folder} is not inside the project {root}",
+            f"the `{setting}` folder {folder} is not inside the project {root}",
             "Name the folder that holds your framework's __init__.py.",
         )
     return folder
@@ -230,7 +238,7 @@ def _find_root(given: str | os.PathLike[str] | None) -> str:
             raise SettingsError(f"{given} is not a folder", "Give the project's folder as --root.")
         return os.path.realpath(given)
     # A project that pins the frontend wins over a nearer sub-project that does not.
-    folders = list(_project.upward(os.getcwd()))
+    folders = list(_project.searched(_core.upward(Path.cwd())))
     projects = (
         folder
         for folder in folders

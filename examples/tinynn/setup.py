@@ -5,7 +5,7 @@ from cudnn_vendor_build.hooks import setup_kwargs
 
 setup(
     **setup_kwargs(
-        packages=["tinynn", "tinynn._cudnn_vendor"],
+        packages=["tinynn"],
         install_requires=["packaging"],
         ext_modules=[extension()],
         cmdclass={"build_ext": BuildNative},

@@ -1,10 +1,8 @@
 """Read the two facts that are needed from git's own files, so that git need not be installed."""
 
-from __future__ import annotations
-
 import os
 
-from ._records import UnreadableError, read_text
+from ._files import UnreadableError, read_text
 
 
 def head(checkout: str) -> str | None:

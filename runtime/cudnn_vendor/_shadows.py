@@ -1,11 +1,8 @@
 """Name the stray file behind a failed import."""
 
-from __future__ import annotations
-
 import os
 import sys
-
-from . import _copies
+from importlib.machinery import PathFinder
 
 # The frontend imports these packages, so a lone .py file of such a name is never the real one.
 _PACKAGES = ("cuda", "cutlass", "torch", "tvm_ffi")
@@ -15,16 +12,19 @@ def blame(error: BaseException) -> str:
     """A sentence for each file that hides a module involved in `error`; often empty."""
     sentences = []
     for name in dict.fromkeys([*_PACKAGES, *_involved(error)]):
-        try:
-            spec = _copies.find_spec(name)
-        except Exception:
-            continue
+        spec = PathFinder.find_spec(name)
         if spec is None or not spec.has_location or not spec.origin:
             continue
         lone = not spec.submodule_search_locations
         if (lone and name in _PACKAGES) or (lone and _providers(name) > 1):
             sentences.append(f" {spec.origin} shadows `{name}`: rename or remove it.")
     return "".join(sentences)
+
+
+def bare_folders(name: str) -> list[str]:
+    """A line for each folder that Python would take for an empty package of this name."""
+    folders = getattr(PathFinder.find_spec(name), "submodule_search_locations", None) or ()
+    return [f"{folder} is a bare folder" for folder in folders]
 
 
 def _providers(name: str) -> int:

@@ -10,7 +10,7 @@ import zipfile
 
 import pytest
 
-from cudnn_vendor._records import UnreadableError
+from cudnn_vendor._files import UnreadableError
 from cudnn_vendor_build import CudnnVendorError, _settings
 from cudnn_vendor_build._store import wheelfile
 from cudnn_vendor_build._system import console, report

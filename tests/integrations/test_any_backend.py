@@ -73,7 +73,7 @@ def test_a_range_resolves_beside_an_exact_pin_and_is_enforced_at_run_time(
     assert metadata_of(wheel, "Requires-Dist") == ["nvidia-cudnn-frontend>=1.30"]
     by_version.tool("verify", wheel)
     other = tiny_wheel(by_version.base / "other", "other", "1", ["nvidia-cudnn-frontend==1.33.0"])
-    by_version.uv("pip", "install", "--no-index", "-p", user.python, wheel, other)
+    by_version.uv("pip", "install", "--no-index", "-p", user.python, wheel, other, "packaging")
     assert user.evaluate(REPORT) == ["1.33.0", []]
     by_version.uv(
         "pip", "install", "--no-deps", "-p", user.python, downloads.frontend_wheel("1.26.0")
@@ -124,7 +124,7 @@ def test_verify_reports_a_wheel_with_no_record_or_another_one(recorded):
 
 def test_the_cmake_example_builds_under_uv_with_no_flags(by_version, our_wheels, warm_cache):
     host = by_version.with_cached(warm_cache, "headers").finding_wheels_in(our_wheels)
-    downloads.frontend_wheel("1.35.1"), downloads.wheel("tomli")
+    downloads.frontend_wheel("1.35.1")
     ignore = shutil.ignore_patterns("__pycache__", ".venv")
     shutil.copytree(REPOSITORY / "examples/tinycmake", host.root, dirs_exist_ok=True, ignore=ignore)
     host.tool("check", "--no-installed")

@@ -39,9 +39,10 @@ PIN = "nvidia-cudnn-frontend==1.23.0"
 
 
 def adopt(host, our_wheels, **settings):
-    """Make the host project the example. A host with a checkout keeps that as its pin."""
+    """Make the host project the example, with an exact pin. A host with a checkout keeps that."""
     ignore = shutil.ignore_patterns("__pycache__", "build", "*.egg-info", "*.so")
     shutil.copytree(REPOSITORY / "examples/tinynn", host.root, dirs_exist_ok=True, ignore=ignore)
+    replace(host.root / "pyproject.toml", 'accept = ">=1.23"\n', "")
     if host.checkout.exists():
         replace(host.root / "pyproject.toml", 'version = "1.23.0"\n', "")
         host.lock.unlink()
@@ -213,7 +214,9 @@ def test_only_a_throwaway_environment_counts_as_isolation(monkeypatch, prefix, i
 def test_a_runtime_copy_cannot_be_left_out_of_the_build(by_version, our_wheels):
     host = adopt(by_version, our_wheels)
     build = (host.venv.python, "setup.py", "build_py")
-    replace(host.root / "setup.py", '["tinynn", "tinynn._cudnn_vendor"]', '["tinynn"]')
+    replace(host.root / "pyproject.toml", 'shim = "tinynn"\n', "")
+    (host.root / "tinynn/_cudnn_vendor.py").unlink()
+    host.tool("init", "--copy-runtime", "tinynn", "--offline")
     assert 'Add "tinynn._cudnn_vendor"' in run(*build, cwd=host.root, env=host.env(), code=1).stderr
     replace(host.root / "setup.py", '["tinynn"]', '["tinynn", "tinynn._cudnn_vendor"]')
     run(*build, cwd=host.root, env=host.env())

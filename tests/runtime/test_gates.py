@@ -2,10 +2,9 @@
 
 import pytest
 
-import cudnn_vendor as shim
 import downloads
-from cudnn_vendor import _defects
 from cudnn_vendor.testing import fake_frontend
+from cudnn_vendor_build._system import identity
 
 
 @pytest.mark.parametrize(
@@ -19,13 +18,13 @@ from cudnn_vendor.testing import fake_frontend
         (["<90000", "==91200"], True),
     ],
 )
-def test_cudnns_integers_in_specifiers(specifier, answer):
+def test_cudnns_integers_in_specifiers(shim, specifier, answer):
     with fake_frontend(backend="9.12.0"):
         verdict = shim.supports(backend=specifier)
         assert bool(verdict) is answer and "malformed" not in verdict.reason
 
 
-def test_cudnn_8_has_four_digits():
+def test_cudnn_8_has_four_digits(shim):
     with fake_frontend(backend="8.9.7"):
         assert shim.supports(backend="==8907")
         assert [shim.cudnn_backend_version_at_least(v) for v in (8907, 8908)] == [True, False]
@@ -63,12 +62,12 @@ class Compiled:
         ("Takes a: a number", ["a"], False),
     ],
 )
-def test_parameters_from_a_docstring(text, wanted, answer):
+def test_parameters_from_a_docstring(shim, text, wanted, answer):
     with fake_frontend(symbols={"run": Compiled(text)}):
         assert bool(shim.supports(parameters={"run": wanted})) is answer
 
 
-def test_kwargs_alone_proves_nothing():
+def test_kwargs_alone_proves_nothing(shim):
     with fake_frontend(symbols={"pygraph.sdpa": lambda **kwargs: None}):
         assert "**kwargs" in shim.supports(parameters={"pygraph.sdpa": ["q"]}).reason
 
@@ -89,7 +88,7 @@ def test_a_backend_whose_files_are_gone_gets_a_command_that_repairs_it(user):
     assert "--force-reinstall --no-deps 'nvidia-cudnn-cu12==9.20.0.48'" in reason
 
 
-def test_the_names_of_transformer_engines_draft():
+def test_the_names_of_transformer_engines_draft(shim):
     with fake_frontend("1.28.0") as other, fake_frontend("1.23.0") as cudnn:
         assert str(shim.cudnn_frontend_version(other)) == "1.28.0"
         assert shim.check_cudnn_frontend_version_match(cudnn, 12300) == 12300
@@ -107,7 +106,7 @@ def test_the_names_of_transformer_engines_draft():
         ("1.35.1", None, False),
     ],
 )
-def test_the_override_shape_defect_depends_on_the_backend(version, backend, has_it):
+def test_the_override_shape_defect_depends_on_the_backend(shim, version, backend, has_it):
     name = "override-shape-needs-9.21"
     with fake_frontend(version, backend=backend):
         assert bool(shim.supports(without_defects=name)) is not has_it
@@ -116,7 +115,5 @@ def test_the_override_shape_defect_depends_on_the_backend(version, backend, has_
 
 
 def test_older_headers_avoid_the_override_shape_defect():
-    found = [
-        _defects.affecting("1.23.0", (), headers, "9.19.0") for headers in ("9.19.1", "9.21.1")
-    ]
+    found = [identity.defects("1.23.0", (), headers, "9.19.0") for headers in ("9.19.1", "9.21.1")]
     assert ["override-shape-needs-9.21" in each for each in found] == [False, True]

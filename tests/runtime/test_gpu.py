@@ -8,11 +8,17 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from cudnn_vendor import Frontend, FrontendUnavailableError
 from cudnn_vendor_build._system.probes import graphs
 
 pytestmark = pytest.mark.gpu
-frontend = Frontend(__file__)
+frontend = None
+
+
+@pytest.fixture(autouse=True)
+def each_form(shim, monkeypatch):
+    monkeypatch.setitem(globals(), "frontend", shim.Frontend(__file__))
+    monkeypatch.setenv("SHIM", shim.__name__)
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join(sys.path))
 
 
 def attend(stream, seed):
@@ -69,7 +75,7 @@ def test_a_child_forked_after_use_is_told_and_the_parent_goes_on():
         try:
             with frontend.handle(0, 0):
                 pass
-        except FrontendUnavailableError as error:
+        except ImportError as error:
             os._exit(7 if "spawn" in str(error) else 2)
         finally:
             os._exit(1)
@@ -81,7 +87,7 @@ def test_gates_leave_cuda_alone_so_a_child_forked_after_them_works_without_torch
     code = """if True:
         import os, sys
         sys.modules["torch"] = None
-        from cudnn_vendor import Frontend
+        Frontend = __import__(os.environ['SHIM']).Frontend
         from cudnn_vendor_build._system.probes import graphs
         frontend = Frontend()
         assert frontend.supports(backend=">=9", symbols=["pygraph"])
@@ -111,8 +117,8 @@ def test_the_examples_fast_path(monkeypatch):
 
 
 CAPTURE = """
-import sys, torch
-from cudnn_vendor import Frontend
+import os, sys, torch
+Frontend = __import__(os.environ['SHIM']).Frontend
 from cudnn_vendor_build._system.probes import graphs
 frontend = Frontend()
 cudnn = frontend.import_cudnn_frontend()

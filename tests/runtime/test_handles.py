@@ -17,8 +17,7 @@ int cuInit(int flags) {
     if (!owner) owner = getpid();
     return owner == getpid() ? 0 : 3;
 }
-int cuDeviceGetCount(int *count) { *count = 2; return 0; }
-int cuDeviceGet(int *device, int index) { *device = index; return 0; }
+int cuDeviceGet(int *device, int index) { *device = index; return index < 2 ? 0 : 101; }
 int cuDevicePrimaryCtxRetain(long *context, int device) { *context = device + 1; return 0; }
 int cuCtxPushCurrent_v2(long context) { stack[depth++] = context; return 0; }
 int cuCtxPopCurrent_v2(long *context) { *context = stack[--depth]; return 0; }
@@ -30,12 +29,16 @@ int cuCtxGetDevice(int *device) { return depth ? *device = stack[depth - 1] - 1,
 FRONTEND = """
 import sys, types
 from cudnn_vendor import *
-from cudnn_vendor import _driver
+import ctypes
+def driver(): return ctypes.CDLL("libcuda.so.1")
+def current_device():
+    driver().cuCtxGetDevice(ctypes.byref(device := ctypes.c_int()))
+    return device.value
 made = []
 class Handle:
     def __init__(self):
-        self.device, self.stream, self.users = _driver.current_device(), 0, 0
-        self.mode = _driver._library().mode()
+        self.device, self.stream, self.users = current_device(), 0, 0
+        self.mode = driver().mode()
         made.append(self)
 sys.modules["cudnn"] = types.SimpleNamespace(
     __version__="1.28.0", backend_version=lambda: 92400, create_handle=Handle,
@@ -76,7 +79,7 @@ def test_one_handle_for_each_device_made_with_that_device_current(ask):
         seen = []
         for device in (1, 0, "cuda:1", torch_device, None, "cuda"):
             with handle(device, None) as h: seen.append(h.device)
-        seen, len(made), _driver.current_device()
+        seen, len(made), current_device()
     """) == [[1, 0, 1, 1, 0, 0], 2, 0]
 
 
@@ -123,7 +126,7 @@ def test_a_forked_child_gets_none_of_the_parents_handles(ask):
 
 
 def test_the_error_says_what_is_missing(ask):
-    assert "no CUDA device 2: 2 visible" in ask("failure(2)")
+    assert "no CUDA device with that index" in ask("failure(2)")
     assert "not a CUDA device" in ask("failure('cpu')")
     assert "CUDA_VISIBLE_DEVICES" in ask("failure()", STATUS=100)
     assert "link-time stub" in ask("failure()", STATUS=34)
@@ -139,7 +142,9 @@ def test_real_wheels_with_no_library_and_with_no_driver(user):
         except cudnn_vendor.FrontendUnavailableError as error: reason = str(error)
         reason
     """
-    assert "pip install nvidia-cudnn-cu13" in user.link(downloads.frontend("1.23.0")).evaluate(code)
+    assert "pip install 'nvidia-cudnn-cu13'" in user.link(downloads.frontend("1.23.0")).evaluate(
+        code
+    )
     assert "no NVIDIA driver" in user.link(downloads.unpacked(downloads.BACKEND)).evaluate(code)
 
 
@@ -181,4 +186,4 @@ def test_a_forked_child_does_not_get_its_parents_own_handle(ask):
 
 
 def test_a_handle_is_made_with_capture_relaxed_and_the_mode_is_put_back(ask):
-    assert ask("get_handle(0, 0).mode, _driver._library().mode()") == [2, 0]
+    assert ask("get_handle(0, 0).mode, driver().mode()") == [2, 0]

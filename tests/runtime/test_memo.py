@@ -6,9 +6,8 @@ import weakref
 
 import pytest
 
-import cudnn_vendor as shim
 import downloads
-from cudnn_vendor._state import LIMIT, state
+from cudnn_vendor._core import LIMIT
 from cudnn_vendor.testing import fake_frontend
 from projects import write
 
@@ -29,7 +28,7 @@ class Tensor:
 
 
 @pytest.mark.parametrize("needs", [{"frontend": ">=2"}, {"symbols": ["absent"]}, {"backend": 1.5}])
-def test_a_false_gate_keeps_nothing_of_its_caller(needs):
+def test_a_false_gate_keeps_nothing_of_its_caller(shim, needs):
     def layer():
         tensor = Tensor()
         assert not shim.supports(**needs)
@@ -52,16 +51,16 @@ def test_nor_does_a_failed_import(user):
     assert user.evaluate(HOLDER) is True
 
 
-def test_the_memo_is_bounded():
+def test_the_memo_is_bounded(shim):
     frontend = shim.Frontend(__file__)
     with fake_frontend():
         answers = [bool(frontend.supports(f">=1.{minor}")) for minor in range(2 * LIMIT + 50)]
-        assert len(frontend._memo.answers) <= LIMIT and len(state.logged) <= LIMIT
+        assert len(frontend._memo) <= LIMIT
     assert answers.count(True) == 24
 
 
 @pytest.mark.parametrize(("right", "wrong"), [(91200, 91200.0), ((9, 12), (9.0, 12))])
-def test_equal_arguments_of_other_types_get_their_own_answers(right, wrong):
+def test_equal_arguments_of_other_types_get_their_own_answers(shim, right, wrong):
     with fake_frontend():
         asked = [shim.cudnn_backend_version_at_least(each) for each in (wrong, right, wrong, right)]
         assert asked == [False, True, False, True]
@@ -69,7 +68,7 @@ def test_equal_arguments_of_other_types_get_their_own_answers(right, wrong):
         assert [bool(shim.supports(without_defects=each)) for each in (True, 1)] == [True, False]
 
 
-def test_require_raises_the_reason_with_its_type_every_time():
+def test_require_raises_the_reason_with_its_type_every_time(shim):
     with fake_frontend("1.22.0"):
         for _ in range(2):
             with pytest.raises(shim.FrontendUnavailableError) as caught:

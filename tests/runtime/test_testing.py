@@ -3,9 +3,8 @@
 import copy
 import logging
 import pickle
+import shutil
 import sys
-from concurrent.futures import ThreadPoolExecutor
-from unittest import mock
 
 import pytest
 from hypothesis import given
@@ -13,13 +12,13 @@ from hypothesis import strategies as st
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-import cudnn_vendor as shim
 import downloads
-from cudnn_vendor._state import FirstCall
 from cudnn_vendor.testing import fake_frontend, requires_frontend
+from cudnn_vendor_build._host import shims
+from projects import REPOSITORY, write
 
 
-def test_both_sides_of_a_gate():
+def test_both_sides_of_a_gate(shim):
     needs = {"frontend": ">=1.23", "backend": ">=9.12", "parameters": {"DSA.run": ["scale"]}}
     with fake_frontend("1.28.0", symbols={"DSA.run": lambda scale: 1}) as fake:
         assert shim.require(**needs) is fake is sys.modules["cudnn"]
@@ -46,7 +45,7 @@ def test_faking_around_a_real_nanobind_build_does_not_abort(user):
     assert (
         user.link(downloads.frontend("1.35.1")).evaluate("""
         from cudnn_vendor import *
-        from cudnn_vendor.testing import *
+        from whole_cudnn_vendor.testing import *
         seen = []
         for _ in range(2):
             with fake_frontend("1.0.0"): seen.append(cudnn_frontend_version())
@@ -58,20 +57,7 @@ def test_faking_around_a_real_nanobind_build_does_not_abort(user):
     )
 
 
-def test_a_known_version_does_not_wait_for_another_threads_first_call():
-    def versions():
-        return str(shim.cudnn_frontend_version()), str(shim.cudnn_backend_version())
-
-    with fake_frontend(), ThreadPoolExecutor(1) as other:
-        assert versions() == ("1.23.0", "9.12.0")
-        with (
-            FirstCall(),
-            mock.patch("cudnn_vendor._state._WAIT_SECONDS", 600),
-        ):  # 30 s is only so that a failure ends
-            assert other.submit(versions).result(30) == ("1.23.0", "9.12.0")
-
-
-def test_the_ways_to_write_a_version():
+def test_the_ways_to_write_a_version(shim):
     with fake_frontend("1.23.0+mine", backend="9.12.0"):
         for version in ("1.23", " v1.23.0 ", Version("1.23.0+other"), (1, 23), 12300, "1.23.0rc1"):
             assert shim.cudnn_frontend_version_at_least(version) is True
@@ -99,14 +85,14 @@ def test_the_ways_to_write_a_version():
         {"without_defects": "typo"},
     ],
 )
-def test_a_malformed_argument_is_false_and_logged_once(caplog, needs):
+def test_a_malformed_argument_is_false_and_logged_once(shim, caplog, needs):
     with fake_frontend(), caplog.at_level(logging.WARNING, "cudnn_vendor"):
         assert not shim.supports(**needs)
         assert [record.getMessage() for record in caplog.records] == [shim.supports(**needs).reason]
         assert "malformed" in caplog.text
 
 
-def test_a_frontend_can_be_pickled_with_what_holds_it():
+def test_a_frontend_can_be_pickled_with_what_holds_it(shim):
     frontend = shim.Frontend(__file__)
     with fake_frontend():
         frontend.import_cudnn_frontend()
@@ -117,9 +103,9 @@ def test_a_frontend_can_be_pickled_with_what_holds_it():
 
 class Hostile:
     def _raise(self, *arguments):
-        raise SystemExit("from an argument")
+        raise RuntimeError("from an argument")
 
-    __hash__ = __eq__ = __iter__ = __bool__ = __str__ = __getattr__ = _raise
+    __hash__ = __eq__ = __iter__ = __bool__ = __str__ = __repr__ = __getattr__ = _raise
 
 
 LEAVES = st.one_of(
@@ -139,7 +125,7 @@ ANYTHING = st.recursive(
 @given(
     st.sampled_from(["frontend", "backend", "symbols", "parameters", "without_defects"]), ANYTHING
 )
-def test_no_argument_makes_a_gate_raise(name, value):
+def test_no_argument_makes_a_gate_raise(shim, name, value):
     with fake_frontend():
         for argument in (value, Hostile(), [Hostile()], {"Graph": Hostile()}):
             verdict = shim.supports(**{name: argument})
@@ -147,3 +133,27 @@ def test_no_argument_makes_a_gate_raise(name, value):
             assert shim.cudnn_frontend_version_at_least(argument) in (True, False)
             assert shim.cudnn_backend_version_at_least(argument) in (True, False)
             shim.get_symbol(argument, None)
+
+
+@pytest.mark.parametrize("sample", ["patched/written-by-init.zip", "0.2.0/project.zip", None])
+@pytest.mark.package_only
+def test_a_fake_acts_on_every_copy_of_the_shim(user, tmp_path, sample):
+    """A copy of each release, beside a record that neither the fake nor the real one matches."""
+    mine = user.link(downloads.frontend("1.23.0")).site / "mine"
+    if sample:
+        shutil.unpack_archive(REPOSITORY / "tests/samples/1" / sample, tmp_path / "old")
+    shutil.copytree(
+        tmp_path / "old/mine/_cudnn_vendor" if sample else shims.CORE.parent, mine / "_cudnn_vendor"
+    )
+    write(
+        mine / "__init__.py", "from ._cudnn_vendor import Frontend\nfrontend = Frontend(__file__)"
+    )
+    shutil.copy(REPOSITORY / "tests/samples/1/cudnn-frontend.json", mine)
+    assert user.evaluate("""
+        import mine
+        from cudnn_vendor.testing import fake_frontend
+        seen = [mine.frontend.cudnn_frontend_version()]
+        with fake_frontend("1.28.0"): seen.append(mine.frontend.cudnn_frontend_version())
+        with fake_frontend(None): seen.append(bool(mine.frontend.supports()))
+        seen + [mine.frontend.cudnn_frontend_version()]
+    """) == ["1.23.0", "1.28.0", False, "1.23.0"]

@@ -2,11 +2,10 @@
 
 import pytest
 
-from cudnn_vendor import Frontend
 from cudnn_vendor.testing import fake_frontend
 
 pytestmark = pytest.mark.torch
-frontend = Frontend(__file__)
+frontend = None
 
 
 def gated(x):
@@ -30,9 +29,10 @@ def gated(x):
     ("version", "expected"), [("1.23.0", 111111), ("1.22.0", 110101), (None, 10000)]
 )
 @pytest.mark.parametrize("asked_before", [False, True])
-def test_no_graph_break(version, expected, asked_before):
+def test_no_graph_break(shim, monkeypatch, version, expected, asked_before):
     import torch
 
+    monkeypatch.setitem(globals(), "frontend", shim.Frontend(__file__))
     torch.compiler.reset()
     with fake_frontend(version, symbols={"Graph": lambda a: None, "step": lambda x: x + 100000}):
         if asked_before:

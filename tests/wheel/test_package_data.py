@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 import downloads
-from cudnn_vendor._records import Module
 from cudnn_vendor_build._source import trees
 from cudnn_vendor_build._system import disk
+from cudnn_vendor_build._system.formats import Module
 from cudnn_vendor_build._wheel import contents
 from projects import Project, replace, unzip, use_nanobind_layout, write
 

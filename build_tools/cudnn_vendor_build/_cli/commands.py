@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from .. import _settings
 from .._source import resolve
-from .._system import disk, interpreter
+from .._system import formats, interpreter
 from .._system.errors import BuildError, CudnnVendorError, InstallError, SettingsError, SourceError
 from .._system.interpreter import Interpreter
 from . import text
@@ -108,7 +108,7 @@ def pin(arguments: Namespace) -> Output:
 
     lock = pin.run(_load_to_change(arguments), arguments.target, rebase=arguments.refresh)
     line = f"Pinned {lock.version}" + (f" at {lock.commit}" if lock.commit else "")
-    return Output(disk.plain(lock), line)
+    return Output(formats.plain(lock), line)
 
 
 def patch_edit(arguments: Namespace) -> Output:
@@ -150,16 +150,15 @@ def headers(arguments: Namespace) -> Output:
 
     settings = _load(arguments)
     export = includes.cmake_dir if arguments.cmake_dir else includes.include_dir
-    return _path(export(settings, resolve.resolve(settings)))
+    return _path(export(settings, includes.pin_for_headers(settings)))
 
 
 def init(arguments: Namespace) -> Output:
     from .._commands import init
 
     settings = _load_to_change(arguments)
-    outcome = init.run(
-        settings, arguments.copy_runtime, arguments.record, arguments.uv, arguments.python
-    )
+    wanted = init.Wanted(arguments.shim_in, arguments.copy_runtime, arguments.record, arguments.uv)
+    outcome = init.run(settings, wanted, arguments.python)
     return Output(outcome, text.init(outcome.written, outcome.advice, settings.root))
 
 

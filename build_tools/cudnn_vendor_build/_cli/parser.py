@@ -69,7 +69,7 @@ diagnose
 """
 _EPILOG = """\
 example:
-  cudnn-vendor init 1.35.1
+  cudnn-vendor init 1.35.1 --shim src/mine
   cudnn-vendor install
   cudnn-vendor diff latest --used-by src
 
@@ -82,7 +82,7 @@ class _Version(argparse.Action):
     """Reads the metadata only when asked, since that is slow."""
 
     def __call__(self, parser: argparse.ArgumentParser, *unused: object) -> None:
-        from .._host import own
+        from .._system import own
 
         print(f"cudnn-vendor {own.version()}")
         parser.exit()
@@ -125,7 +125,10 @@ def build() -> argparse.ArgumentParser:
 
     init = _command(group, "init", "--source", *_FETCHING, "--python")
     init.add_argument("version", nargs="?", metavar="VERSION", help="pin a published release")
-    init.add_argument("--copy-runtime", metavar="PACKAGE_DIR", help="copy the shim into a package")
+    summary = "put the shim, as one file that holds the pin, into a package"
+    init.add_argument("--shim", dest="shim_in", metavar="PACKAGE_DIR", help=summary)
+    summary = "copy the whole package cudnn_vendor instead"
+    init.add_argument("--copy-runtime", metavar="PACKAGE_DIR", help=summary)
     summary = "keep a record of the pin in this package; repeatable"
     init.add_argument(
         "--record-in",

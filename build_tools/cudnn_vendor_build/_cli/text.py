@@ -65,5 +65,8 @@ def diff(result: Report) -> str:
 
 def init(written: list[Path], advice: list[str], root: Path) -> str:
     shown = (path.parent if path.parent.name == "_cudnn_vendor" else path for path in written)
-    lines = [f"Wrote {path.relative_to(root)}" for path in dict.fromkeys(shown)]
+    lines = [
+        f"{'Wrote' if path.exists() else 'Removed'} {path.relative_to(root)}"
+        for path in dict.fromkeys(shown)
+    ]
     return "\n\n".join(["\n".join(lines or ["Already set up"]), *advice])

@@ -1,70 +1,84 @@
-"""What `init` leaves for the user to do, for the build backend that the project has."""
+"""What `init` leaves for the user to do, for the layout and the build backend of the project."""
 
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
 
-from cudnn_vendor import _records
+from cudnn_vendor import _core, _files
 
-from .._host import declarations, uvproject
+from .._host import declarations, shims, uvproject
 from .._host.pyproject import Pyproject
 from .._settings import Settings
 from .._source.pinned import Source
+from .._system.errors import COMMAND
 
 
 def next_steps(settings: Settings, host: Pyproject, source: Source, ours: str) -> list[str]:
     """`ours` is the requirement for cudnn-vendor."""
-    root = settings.root
-    backend = host.get("build-system", "build-backend") or "setuptools"
-    setuptools = backend.startswith("setuptools")
-    script = _records.read_text(root / "setup.py") if (root / "setup.py").is_file() else None
-    required = any("cudnn-vendor" in line for line in host.get("build-system", "requires") or ())
-    requires = [] if required else [f'In pyproject.toml, add to build-system.requires:\n  "{ours}"']
-    steps = []
-    if setuptools and script is not None and not settings.record_in:
-        if "setup_kwargs" not in script:
-            steps.append(
-                "In setup.py, wrap the arguments that you have:\n"
-                "  from cudnn_vendor_build.hooks import setup_kwargs\n"
-                "  setup(**setup_kwargs(...))"
-            )
-        steps += requires
-    else:
-        if not settings.record_in:
-            steps.append(
-                "For your users' installs to check the pin, run:\n"
-                "  cudnn-vendor init --record-in PACKAGE_DIR"
-            )
-        if not any(each.path == host.path for each in declarations.find(settings)):
-            steps.append(f'In pyproject.toml, among your dependencies:\n  "{source.requirement()}"')
-        if (
-            setuptools
-            and settings.record_in
-            and _records.BUILD_RECORD not in str(host.get("tool", "setuptools"))
-        ):
-            steps.append(
-                "setuptools leaves data files out. In pyproject.toml, add:\n"
-                f'  [tool.setuptools.package-data]\n  "*" = ["{_records.BUILD_RECORD}"]'
-            )
-    if backend.startswith("scikit_build_core"):
-        steps += [
-            "To compile against the pinned headers, in CMakeLists.txt:\n"
-            "  find_package(cudnn_frontend CONFIG REQUIRED)\n"
-            "  target_link_libraries(YOUR_TARGET PRIVATE cudnn_frontend::cudnn_frontend)",
-            *requires,
-        ]
-    copy = settings.runtime_copy
-    if copy and copy.name not in _records.read_text(copy.with_name("__init__.py")):
-        steps.append(
-            f"In {os.path.relpath(copy.parent, root)}/__init__.py, "
-            "with `packaging` among your dependencies (on Python 3.10, `tomli` too):\n"
-            f"  from .{copy.name} import Frontend\n  frontend = Frontend(__file__)"
-        )
-    elif not copy:
-        steps.append(
-            "To import the frontend through the shim, run:\n"
-            "  cudnn-vendor init --copy-runtime PACKAGE_DIR"
-        )
-    if uvproject.path(root).exists():
+    steps = [*_for_the_build(settings, host, source, ours), *_for_the_shim(settings)]
+    if uvproject.path(settings.root).exists():
         steps.append("Then run `uv sync`, and commit the result.")
     return steps
+
+
+def _for_the_build(settings: Settings, host: Pyproject, source: Source, ours: str) -> Iterator[str]:
+    root, requires = settings.root, str(host.get("build-system", "requires"))
+    backend = host.get("build-system", "build-backend") or "setuptools"
+    # A project's own backend often wraps that of setuptools.
+    setuptools = "setuptools" in backend or (
+        "setuptools" in requires and host.get("build-system", "backend-path")
+    )
+    script = _files.read_text(root / "setup.py") if (root / "setup.py").is_file() else ""
+    hooks = setuptools and script and not (settings.record_in or settings.shim)
+    if hooks and "setup_kwargs" not in script:
+        yield (
+            "In setup.py, wrap the arguments that you have:\n"
+            "  from cudnn_vendor_build.hooks import setup_kwargs\n"
+            "  setup(**setup_kwargs(...))"
+        )
+    declared = any(
+        each.run_time or each.path.parent == root for each in declarations.find(settings)
+    )
+    if not hooks and "setup_kwargs" not in script and not declared:
+        listed = (
+            host.get("project", "dependencies") is None and (root / "requirements.txt").exists()
+        )
+        place = "requirements.txt" if listed else "setup.py" if script else "pyproject.toml"
+        yield f"In {place}, among your dependencies:\n  {source.requirement()}"
+    if setuptools and settings.record_in and _core.BUILD_RECORD not in str(host.get("tool")):
+        yield (
+            "setuptools leaves data files out. In pyproject.toml, add:\n"
+            f'  [tool.setuptools.package-data]\n  "*" = ["{_core.BUILD_RECORD}"]'
+        )
+    if cmake := backend.startswith("scikit_build_core"):
+        yield (
+            "To compile against the pinned headers, in CMakeLists.txt:\n"
+            "  find_package(cudnn_frontend CONFIG REQUIRED)\n"
+            "  target_link_libraries(YOUR_TARGET PRIVATE cudnn_frontend::cudnn_frontend)"
+        )
+    if (hooks or cmake) and "cudnn-vendor" not in requires:
+        yield f'In pyproject.toml, add to build-system.requires:\n  "{ours}"'
+
+
+def _for_the_shim(settings: Settings) -> Iterator[str]:
+    root, copy = settings.root, settings.shim or settings.runtime_copy
+    if copy:
+        first = copy.with_name("__init__.py")
+        if not first.is_file() or shims.FOLDER not in _files.read_text(first):
+            yield (
+                f"In {os.path.relpath(first, root)}, with `packaging` among your dependencies"
+                f"{'' if settings.shim else ' (on Python 3.10, `tomli` too)'}:\n"
+                f"  from .{shims.FOLDER} import Frontend\n  frontend = Frontend(__file__)"
+            )
+        if settings.runtime_copy and not settings.record_in and not (root / "setup.py").exists():
+            folder = os.path.relpath(copy.parent, root)
+            yield f"For your users to get the pin, run:\n  {COMMAND} init --record-in {folder}"
+        return
+    found = (
+        path.parent for top in ("src/*", "*") for path in sorted(root.glob(f"{top}/__init__.py"))
+    )
+    packages = [at for at in found if at.name not in ("build_tools", "test", "tests")]
+    for package in [*settings.record_in, *packages][:1]:
+        folder = os.path.relpath(package, root)
+        yield f"To import the frontend through the shim, run:\n  {COMMAND} init --shim {folder}"

@@ -10,15 +10,17 @@ from typing import NamedTuple
 
 from packaging.requirements import Requirement
 
-from cudnn_vendor import _identity, _records
-from cudnn_vendor._identity import Identity
-from cudnn_vendor._project import DISTRIBUTION
-from cudnn_vendor._records import BuildRecord, Lock, UnreadableError
+from cudnn_vendor import _core, _files
+from cudnn_vendor._core import DISTRIBUTION, Record
+from cudnn_vendor._files import UnreadableError
 
-from .._settings import Settings
+from .._host import shims
+from .._settings import SHIM, Settings
 from .._source.pinned import Source
 from .._store import wheelfile
-from .._system.errors import SettingsError
+from .._system import formats, identity, versions
+from .._system.errors import COMMAND, SettingsError
+from .._system.formats import BuildRecord, Lock
 from .._system.interpreter import canonical
 from .._wheel import metadata
 from . import wheelhouse
@@ -47,13 +49,17 @@ def read(path: Path) -> Artifact:
         wheel = wheelfile.Wheel(wheelhouse.describe(path).path)
         wheel.verify()
         names, data = list(wheel.members), wheel.metadata()
-        files = {n: wheel.read(n) for n in names if n.endswith(f"/{_records.BUILD_RECORD}")}
+        files = {
+            n: wheel.read(n) for n in names if n.endswith((f"/{_core.BUILD_RECORD}", f"/{SHIM}"))
+        }
     records: dict[str, BuildRecord | Lock] = {
-        name: _records.parse(Lock, text, name)
+        name: formats.parse(Lock, text, name)
         if name.endswith(".lock")
-        else _records.parse(BuildRecord, text, name)
+        else shims.record_in(text, name)
         for name, text in files.items()
+        # A record that the build wrote wins over the shim's own.
         if not name.endswith("PKG-INFO")
+        and not (name.endswith(SHIM) and f"{name.split('/')[0]}/{_core.BUILD_RECORD}" in files)
     }
     packages = {Path(name).parent.name for name in names if name.endswith("/__init__.py")}
     return Artifact(
@@ -70,9 +76,9 @@ def _read_sdist(path: Path) -> tuple[list[str], dict[str, bytes]]:
                     raise ValueError(
                         f"it unpacks to more than the limit of {wheelfile.SIZE_LIMIT >> 30} GiB"
                     )
-                if member.isfile() and member.name.partition("/")[2] in ("PKG-INFO", _records.LOCK):
+                if member.isfile() and member.name.partition("/")[2] in ("PKG-INFO", _core.LOCK):
                     file = archive.extractfile(member)
-                    files[member.name] = file.read(_records.TEXT_LIMIT) if file else b""
+                    files[member.name] = file.read(_files.TEXT_LIMIT) if file else b""
             names = archive.getnames()
         if not any(name.endswith("PKG-INFO") for name in files):
             raise ValueError("it has no PKG-INFO")
@@ -92,8 +98,20 @@ def missing_requirements(artifact: Artifact, present: set[str]) -> Iterator[Find
         )
 
 
+def rejected(specifier: str, record: BuildRecord) -> str | None:
+    """How a requirement is wider than a shim with this record allows, if it is."""
+    allowed = record.accept or (f"=={record.version}" if not record.patches else "<0")
+    others = versions.beyond(specifier, allowed) if record.requirement else ()
+    return next((f"admits {version}, which the shim rejects" for version in others), None)
+
+
+def narrowing(record: BuildRecord) -> str:
+    wider = "" if record.patches else f", or widen `accept` and run `{COMMAND} pin`"
+    return f"Require {record.requirement}{wider}."
+
+
 def against(
-    settings: Settings, artifact: Artifact, version: str, frontend: Identity
+    settings: Settings, artifact: Artifact, version: str, frontend: Record
 ) -> Iterator[Finding]:
     """The artifact's requirement and its records, against a frontend with this whole version."""
     topic = artifact.path.name
@@ -103,19 +121,23 @@ def against(
     if artifact.is_wheel and artifact.records and not pins:
         yield problem(topic, "its metadata does not pin the frontend", _REBUILD)
     if artifact.is_wheel and not artifact.records:
-        text = f"it holds no {_records.BUILD_RECORD}, so nothing checks the frontend at run time"
-        if artifact.packages & {folder.name for folder in settings.record_in}:
-            yield problem(topic, text, "Have your build backend ship that file as package data.")
+        text = f"it holds no {_core.BUILD_RECORD} or {SHIM}, so nothing checks the frontend"
+        folders = [*settings.record_in, *([settings.shim.parent] if settings.shim else [])]
+        if artifact.packages & {folder.name for folder in folders}:
+            yield problem(topic, text, "Have your build backend ship that file.")
         elif pins:
-            yield note(topic, text, "If it is yours, use `record-in` or the setuptools hooks.")
+            yield note(topic, text, "If it is yours, use `init --shim`.")
     for name, record in artifact.records.items():
-        found = _identity.compare(frontend, _identity.of_pin(record), record.accept)
+        found = identity.compare(frontend, formats.plain(record), installed=True)
         if found.result == "accepted":
             yield note(topic, f"{name} records {record.version}, and accepts {version}")
         elif found.result != "same":
             yield problem(
                 topic, f"{name} records another frontend: this one {found.reason}", _REBUILD
             )
+        if isinstance(record, BuildRecord):
+            for text in filter(None, (rejected(str(pin), record) for pin in pins)):
+                yield problem(topic, f"its requirement {text}", narrowing(record))
     for pin in pins:
         text = f"it requires {DISTRIBUTION}{pin}, beside {version}"
         yield (
@@ -132,7 +154,7 @@ def against_pin(settings: Settings, source: Source | None, artifact: Artifact) -
             f"{artifact.path} is not the frontend, and no project was found to compare it with",
             "Give the project's folder as --root.",
         )
-    findings = list(against(settings, artifact, source.wanted_version, source.identity()))
+    findings = list(against(settings, artifact, source.wanted_version, source.record()))
     if not findings and not artifact.records:
         return [
             problem(artifact.path.name, "it neither requires nor records the frontend", _REBUILD)

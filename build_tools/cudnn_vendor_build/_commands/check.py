@@ -5,21 +5,22 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator
+from pathlib import Path
 
 from packaging.specifiers import SpecifierSet
 
-from cudnn_vendor import _records
-from cudnn_vendor._records import BuildRecord
+from cudnn_vendor import _core, _files
 
-from .._host import declarations, own, runtime_copy
+from .._host import declarations, shims
 from .._install import inspection
 from .._settings import Settings
 from .._source import content, lockfile, resolve, trees
 from .._source.pinned import Source
 from .._store.cache import Cache
+from .._system import identity, own
 from .._system.errors import COMMAND, SourceError
 from .._system.interpreter import Interpreter
-from . import locking
+from . import artifacts, locking
 from .results import Finding, note, of_error, ok, problem
 
 _PIN = f"Run `{COMMAND} pin`."
@@ -81,21 +82,25 @@ def _patches(settings: Settings, source: Source) -> Iterator[Finding]:
 
 
 def _records_in(settings: Settings, source: Source) -> Iterator[Finding]:
-    for path, data in locking.records(settings, source).items():
+    paths = [folder / _core.BUILD_RECORD for folder in settings.record_in]
+    for path in [*paths, *filter(Path.is_file, [settings.shim] if settings.shim else [])]:
         try:
-            current = _records.read(BuildRecord, path) == _records.parse(BuildRecord, data, path)
-        except _records.UnreadableError as error:
+            current = shims.record_in(_files.read_bytes(path), path) == locking.record(source)
+        except _files.UnreadableError as error:
             yield problem("record", str(error), _PIN)
-        else:
-            yield (
-                ok("record", f"{path} is the pin's")
-                if current
-                else problem("record", f"{path} is stale", _PIN)
-            )
+            continue
+        yield (
+            ok("record", f"{path} is the pin's")
+            if current
+            else problem("record", f"{path} is stale", _PIN)
+        )
 
 
 def _declarations(settings: Settings, source: Source) -> Iterator[Finding]:
     remedy = f"Change it to {source.requirement()}, or loosen it."
+    script = settings.root / "setup.py"  # the hooks narrow the requirement themselves
+    hooked = script.is_file() and "setup_kwargs" in _files.read_text(script)
+    checked = (settings.shim or settings.record_in) and not hooked
     for found in declarations.find(settings):
         where = f"{os.path.relpath(found.path, settings.root)}:{found.line}: {found.entry}"
         if found.kind == "specifier":
@@ -105,7 +110,17 @@ def _declarations(settings: Settings, source: Source) -> Iterator[Finding]:
         else:
             yield note("declaration", f"{where} cannot be compared with the pin", remedy)
             continue
-        if fits:
+        wider = (
+            fits
+            and found.run_time
+            and checked
+            and artifacts.rejected(found.value, source.build_record())
+        )
+        if wider:
+            yield problem(
+                "declaration", f"{where} {wider}", artifacts.narrowing(source.build_record())
+            )
+        elif fits:
             yield ok("declaration", where)
         else:
             yield problem(
@@ -117,7 +132,7 @@ def _declarations(settings: Settings, source: Source) -> Iterator[Finding]:
             f"{os.path.relpath(path, settings.root)}:{line} requires cudnn-vendor by name alone, "
             "and a package of that name on PyPI is not ours",
             f"For a build, write `{own.requirement() or own.PLACEHOLDER}`. At run time, use "
-            f"`{COMMAND} init --copy-runtime PACKAGE_DIR`.",
+            f"`{COMMAND} init --shim PACKAGE_DIR`.",
         )
 
 
@@ -135,9 +150,7 @@ def _unpatched_headers(settings: Settings, source: Source) -> Iterator[Finding]:
         )
     )
     for path in declarations.files(settings, declarations.CMAKE):
-        for match in declarations.search(
-            rf"(?<![\w-]){folder}(?![\w.-])", _records.read_text(path)
-        ):
+        for match in declarations.search(rf"(?<![\w-]){folder}(?![\w.-])", _files.read_text(path)):
             yield problem(
                 "headers",
                 f"{os.path.relpath(path, settings.root)}:{declarations.line_of(match)[0]} uses the "
@@ -147,27 +160,36 @@ def _unpatched_headers(settings: Settings, source: Source) -> Iterator[Finding]:
 
 
 def _copy(settings: Settings) -> Iterator[Finding]:
-    if not (folder := settings.runtime_copy):
-        return
-    remedy = f"Delete that folder, and run `{COMMAND} init`."
+    for topic, copy in (("shim", settings.shim), ("runtime copy", settings.runtime_copy)):
+        if copy and not copy.exists():
+            yield problem(topic, f"{copy} is missing", f"Run `{COMMAND} init`.")
+        elif copy:
+            yield _of_copy(settings, topic, copy)
+
+
+def _of_copy(settings: Settings, topic: str, copy: Path) -> Finding:
+    release = shims.release_of(copy)
+    update = f"Run `{COMMAND} init --shim {os.path.relpath(copy.parent)}`."
     newer = {
         "accept": settings.accept,
         "record-in": settings.record_in,
         "revision": settings.revision,
     }
-    if not folder.exists():
-        yield problem("runtime copy", f"{folder} is missing", f"Run `{COMMAND} init`.")
-    elif not (names := runtime_copy.differences(folder)):
-        yield ok("runtime copy", f"{folder} is up to date")
-    elif not (release := runtime_copy.release_of(folder)):
-        text = f"{folder} differs from this cudnn-vendor's shim in {', '.join(names)}"
-        yield problem("runtime copy", text, remedy)
-    elif used := [f"`{key}`" for key, value in newer.items() if value and release == "0.1.0"]:
-        yield problem(
-            "runtime copy", f"{folder} is from 0.1.0, which cannot honour {', '.join(used)}", remedy
+    beyond_it = [f"`{key}`" for key, value in newer.items() if value and release == "0.1.0"]
+    if not release:
+        return problem(topic, f"{copy} has been edited", f"Delete it, and run `{COMMAND} init`.")
+    if copy.is_dir() and settings.shim == copy.with_suffix(".py"):
+        return problem(topic, f"{copy} hides {settings.shim}", update)
+    if release == shims.CURRENT:
+        return ok(topic, f"{copy} is up to date")
+    if beyond_it:
+        return problem(
+            topic, f"{copy} is from 0.1.0, which cannot honour {', '.join(beyond_it)}", update
         )
-    else:
-        yield note("runtime copy", f"{folder} is from {release}, and still works", remedy)
+    limit = ", but rejects a patched editable install once `cudnn` is imported" * (
+        release == "0.1.0"
+    )
+    return note(topic, f"{copy} is from {release}, and still works{limit}", update)
 
 
 def _installed(settings: Settings, source: Source, python: Interpreter) -> Finding:
@@ -180,6 +202,7 @@ def _installed(settings: Settings, source: Source, python: Interpreter) -> Findi
         remedy += " To check the project alone, pass --no-installed."
         return problem("installed", f"no frontend is installed for {python.executable}", remedy)
     subject = f"{installed.version} in {installed.folder}"
+    remedy += identity.loss(inspection.record(installed), source.record(with_release=False))
     if installed.damage:
         return problem("installed", f"{subject}: {installed.damage}", remedy)
     found = inspection.compare(installed, source)

@@ -8,23 +8,23 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from cudnn_vendor import _defects, _identity, _records, _versions
-from cudnn_vendor._records import BuildRecord
+import packaging
+
+from cudnn_vendor import _core, _files
 
 from .._compile import assemble, cudnn
-from .._host import runtime_copy
+from .._host import shims
 from .._index import installers
 from .._install import inspection, requirements
 from .._install.inspection import Installed
-from .._settings import Settings
+from .._settings import SHIM, Settings
 from .._source import resolve
 from .._store.cache import Cache
-from .._system import interpreter, process
+from .._system import formats, identity, interpreter, process, versions
 from .._system.errors import COMMAND, SettingsError, SourceError
 from .._system.interpreter import Interpreter
 from .results import Finding, note, of_error, ok, problem
 
-_CUDART_VARIABLE = "CUDNN_FRONTEND_CUDART_LIB_NAME"
 _TOLERANCE = 5e-3  # of the largest value; half precision rounds at about 5e-4
 _SECONDS = 300
 _MARK = "cudnn-vendor:"
@@ -34,7 +34,10 @@ def run(settings: Settings, python: Interpreter, gpu: bool) -> list[Finding]:
     facts, result = _probe(settings, python, gpu)
     cache, info = Cache(settings), facts.get("info", {})
     installed = inspection.in_private(cache, python) or inspection.in_environment(cache, python)
-    findings = list(_pin(settings, python, installed, info))
+    findings = list(_pin(settings, installed, info))
+    findings += _frameworks(python, inspection.first_in(python.path))
+    if not findings:
+        findings.append(note("pin", f"none in {settings.root}, so any version is accepted"))
     if info:
         findings += [*_frontend(info), *_libraries(info, facts)]
     findings += _environment(settings, python, installed)
@@ -64,7 +67,15 @@ def _probe(
         "CUDNN_VENDOR_SOURCE": str(settings.source) if settings.source else None,
     }
     result = process.run(
-        [python.executable, "-B", script, runtime_copy.ORIGINAL, settings.root, "gpu" * gpu],
+        [
+            python.executable,
+            "-B",
+            script,
+            *packaging.__path__,
+            shims.CORE.parent,
+            settings.root,
+            "gpu" * gpu,
+        ],
         env=process.environment(**chosen),
         seconds=_SECONDS,
     )
@@ -79,18 +90,13 @@ def _probe(
 
 
 def _pin(
-    settings: Settings, python: Interpreter, installed: Installed | None, info: dict[str, Any]
+    settings: Settings, installed: Installed | None, info: dict[str, Any]
 ) -> Iterator[Finding]:
     try:
         source = resolve.resolve(settings, describe=True)
-    except SettingsError as error:
+    except SettingsError:
         if recorded := info.get("pin"):
             yield ok("pin", f"{recorded['version']}, from {recorded['place']}")
-        else:
-            frameworks = list(_frameworks(python, installed))
-            yield from frameworks or [
-                note("pin", f"none, so any version is accepted: {error.cause}")
-            ]
         return
     except SourceError as error:
         yield of_error("pin", error)._replace(exit_code=1)
@@ -101,38 +107,41 @@ def _pin(
     if installed and not installed.editable and info.get("path") == str(installed.folder):
         found = inspection.compare(installed, source)
         if found.result != "same" and info["available"] and not info["warning"]:
-            yield note("frontend", f"it {found.reason}", f"Run `{COMMAND} install`.")
+            yield note(
+                "frontend",
+                f"it {found.reason}",
+                f"Run `{COMMAND} install`."
+                + identity.loss(inspection.record(installed), source.record()),
+            )
 
 
 def _frameworks(python: Interpreter, installed: Installed | None) -> Iterator[Finding]:
-    """Outside a project: each installed framework's pin, against the installed frontend."""
-    sites = [Path(site) for site in dict.fromkeys(python.path) if os.path.isdir(site)]
-    patterns = (f"*/{_records.BUILD_RECORD}", f"*/*/{_records.BUILD_RECORD}")
-    for path in sorted(path for site in sites for each in patterns for path in site.glob(each)):
+    """Each installed framework's pin, against the installed frontend."""
+    records = {
+        (site, path.relative_to(site).parts[0]): path
+        for site in map(Path, python.path)
+        for name in (SHIM, _core.BUILD_RECORD)  # a record that the build wrote wins
+        for depth in (3, 2, 1)
+        for path in site.glob("*/" * depth + name)
+    }
+    for (_, framework), path in sorted(records.items()):
         try:
-            record = _records.read(BuildRecord, path)
-        except _records.UnreadableError as error:
+            record = shims.record_in(_files.read_bytes(path), path)
+        except _files.UnreadableError as error:
             yield note("pin", str(error))
             continue
-        if record.requirement is None:
-            continue
-        text, remedy = (
-            f"{path.parent.name} pins {record.version}",
-            f"Install '{record.requirement}'.",
-        )
-        if installed is None:
+        text, remedy = f"{framework} pins {record.version}", f"Install '{record.requirement}'."
+        if record.requirement and not installed:
             yield problem("pin", f"{text}, and no frontend is installed", remedy)
-            continue
-        found = _identity.compare(
-            inspection.identity(installed), _identity.of_pin(record), record.accept
-        )
-        if found.result == "same":
-            yield ok("pin", f"{text}, which is installed")
-        else:
-            kind = problem if found.result == "mismatch" else note
-            yield kind(
-                "pin", f"{text}, and the installed {installed.version} {found.reason}", remedy
-            )
+        elif record.requirement and installed:
+            copy, pin = inspection.record(installed), formats.plain(record)
+            result, reason = identity.compare(copy, pin, installed=True)
+            if result in ("same", "accepted"):
+                yield ok("pin", f"{text}, and takes the installed {installed.version}")
+            else:
+                text += f", and the installed {installed.version} {reason}"
+                kind = problem if result == "mismatch" else note
+                yield kind("pin", text, remedy + identity.loss(copy, pin))
 
 
 def _frontend(info: dict[str, Any]) -> Iterator[Finding]:
@@ -155,10 +164,12 @@ def _frontend(info: dict[str, Any]) -> Iterator[Finding]:
         yield ok("provenance", "; ".join(f"{name} {facts[name]}" for name in shown))
     elif info["version"]:
         yield note("provenance", "none: a published wheel, or a build that is not cudnn-vendor's")
-    for name in info["known_defects"]:
-        effect, remedy = _defects.DEFECTS[name].effect, _defects.DEFECTS[name].remedy
-        yield note("known defect", f"{name}: {effect}", remedy[0].upper() + remedy[1:] + ".")
-    if info["available"] and _versions.satisfies(info["version"], ">=1.27"):
+    copy = {"version": info["version"], **(built or {})}
+    for name, each in (
+        _core.defects_of(copy, info["backend_version"]).items() if copy["version"] else ()
+    ):
+        yield note("known defect", f"{name}: {each['effect']}", f"To avoid it, {each['remedy']}.")
+    if info["available"] and versions.satisfies(info["version"], ">=1.27"):
         yield note("bug reports", "NVIDIA asks for the output of `python -m cudnn.collect_env`")
 
 
@@ -175,13 +186,13 @@ def _libraries(info: dict[str, Any], facts: dict[str, Any]) -> Iterator[Finding]
         yield ok("backend", f"cuDNN {info['backend_version']} from {''.join(paths)}")
     visible = facts.get("runtimes", [])
     found = info["cuda_runtime_paths"] or visible or [facts.get("wheel_runtime")]
-    if len(visible) > 1 and _versions.satisfies(info["version"], ">=1.12,<1.25"):
+    if len(visible) > 1 and versions.satisfies(info["version"], ">=1.12,<1.25"):
         text = f"{' and '.join(visible)} are both visible, so this frontend raises on use"
         yield problem("CUDA runtime", text, "Hide one from the loader, or use 1.25.0 or later.")
     elif len(visible) > 1 and not info["cuda_runtime_paths"]:
-        chosen = os.environ.get(_CUDART_VARIABLE, "CUDA 12")
+        chosen = os.environ.get(_core.CUDART_VARIABLE, "CUDA 12")
         text = f"{' and '.join(visible)} are both visible, and the frontend takes {chosen}"
-        yield note("CUDA runtime", text, f"Choose with {_CUDART_VARIABLE}.")
+        yield note("CUDA runtime", text, f"Choose with {_core.CUDART_VARIABLE}.")
     elif found[0]:
         yield ok("CUDA runtime", ", ".join(found))
     else:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,16 +12,19 @@ from cudnn_vendor import _project
 
 from .. import _settings
 from .._compile import cudnn
-from .._host import own, runtime_copy, transaction, uvproject
+from .._host import declarations, shims, transaction, uvproject
 from .._host.pyproject import SETTINGS, Pyproject
 from .._install import inspection
 from .._settings import Settings
 from .._source import lockfile, resolve
+from .._source.pinned import Source
 from .._store.cache import Cache
-from .._system import interpreter, report
+from .._system import disk, formats, interpreter, own, report, versions
 from .._system.errors import COMMAND, SettingsError, failing_as
 from .._system.interpreter import Interpreter
 from . import advice, locking
+
+_A_PACKAGE = "Name the folder that holds your framework's __init__.py."
 
 
 class Outcome(NamedTuple):
@@ -28,71 +32,129 @@ class Outcome(NamedTuple):
     advice: list[str]  # what is left for the user to do
 
 
+class Wanted(NamedTuple):
+    shim_in: str | None = None
+    copy_in: str | None = None
+    record_in: Sequence[str] = ()
+    uv: bool = False
+
+
 @failing_as(SettingsError)
-def run(
-    settings: Settings, package: str | None, record_in: list[str], uv: bool, exe: str | None = None
-) -> Outcome:
+def run(settings: Settings, wanted: Wanted, exe: str | None = None) -> Outcome:
     root, host = settings.root, Pyproject(settings.root / "pyproject.toml")
     # uv builds for the project's environment, wherever this tool is installed.
     python = interpreter.target(
-        exe or (interpreter.project_environment(root) if uv else None), root
+        exe or (wanted.uv and interpreter.project_environment(root)) or None, root
     )
-    if not (settings.source or settings.version or settings.revision):
-        settings = settings._replace(version=_installed_version(python))
-    settings = _with_new_settings(settings, host, package, record_in)
-    files = runtime_copy.forwarder(root)
-    if (copy := settings.runtime_copy) and not copy.exists():
-        files.update({copy / name: data for name, data in runtime_copy.read().items()})
-    elif copy:
-        report.note(f"Keeping {copy}, which exists")
+    settings = _with_pin(settings, host, python)
+    settings, files = _with_shim(settings, host, wanted)
+    settings = _with_records(settings, host, wanted.record_in)
     ours = _own_requirement(host)
-    if uv:
+    if wanted.uv:
         files.update(_for_uv(settings, host, ours, python))
 
     with transaction.transaction(Cache(settings)) as changes:
         # Unlike `pin`, this must not accept a checkout that has moved.
         source = resolve.resolve(settings, describe=True)
-        if uv:
+        if (settings.shim or settings.record_in) and (accept := _own_range(settings, source)):
+            host.set(SETTINGS, {"accept": accept})
+            settings, source = settings._replace(accept=accept), source._replace(accept=accept)
+        if wanted.uv:
             uvproject.link(host, source)
         changes.write({**host.changes(), **files})
-        if source.lock:
+        if source.lock and source.lock.accept == source.accept:
             report.note(f"Keeping {lockfile.path(root)}, which exists")
             changes.write(locking.records(settings, source))
+        elif source.lock:
+            lock = formats.to_bytes(source.lock._replace(accept=source.accept))
+            changes.write({**locking.records(settings, source), lockfile.path(root): lock})
         else:
             locking.write(settings, source, None, changes)
+    for folder in {path.parent for path, data in files.items() if data is None}:
+        disk.remove(folder)
     steps = advice.next_steps(settings, host, source, ours or own.PLACEHOLDER)
-    if ours and (uv or any(ours in step for step in steps)):
-        own.warn_if_local(ours, f"{_project.UV_PROJECT}/" * uv + "pyproject.toml")
+    if ours and (wanted.uv or any(ours in step for step in steps)):
+        own.warn_if_local(ours, f"{_project.UV_PROJECT}/" * wanted.uv + "pyproject.toml")
     return Outcome(changes.written, steps)
 
 
-def _with_new_settings(
-    settings: Settings, host: Pyproject, package: str | None, record_in: list[str]
-) -> Settings:
-    root = settings.root
-    copy = Path(package, runtime_copy.FOLDER).resolve() if package else settings.runtime_copy
-    if copy and not (copy.with_name("__init__.py").is_file() and copy.is_relative_to(root)):
-        raise SettingsError(
-            f"{copy.parent} is not a Python package inside {root}",
-            "Give --copy-runtime the folder that holds your framework's __init__.py.",
-        )
+def _with_pin(settings: Settings, host: Pyproject, python: Interpreter) -> Settings:
+    if not (settings.source or settings.version or settings.revision):
+        settings = settings._replace(version=_installed_version(python))
     if (pinned := host.get(*SETTINGS, "version")) and _settings.version(pinned) != settings.version:
         raise SettingsError(
             f"the project already pins {pinned}",
             f"To move the pin, run `{COMMAND} pin {settings.version}`.",
         )
-    wanted = {
-        "source": settings.source and os.path.relpath(settings.source, root),
-        "version": settings.version,
-        "revision": settings.revision,
-        "runtime-copy": copy and os.path.relpath(copy, root),
-    }
-    host.set(SETTINGS, {k: v for k, v in wanted.items() if v and host.get(*SETTINGS, k) is None})
-    for folder in (_settings.package_folder(root, os.path.abspath(name)) for name in record_in):
+    source = settings.source and os.path.relpath(settings.source, settings.root)
+    pin = {"source": source, "version": settings.version, "revision": settings.revision}
+    host.set(SETTINGS, {k: v for k, v in pin.items() if v and host.get(*SETTINGS, k) is None})
+    return settings
+
+
+def _with_shim(
+    settings: Settings, host: Pyproject, wanted: Wanted
+) -> tuple[Settings, dict[Path, bytes | None]]:
+    """The settings with the shim's place, and the files to write or to remove."""
+    root, files = settings.root, dict[Path, bytes | None]()
+    shim = Path(wanted.shim_in).resolve() / _settings.SHIM if wanted.shim_in else settings.shim
+    copy = Path(wanted.copy_in, shims.FOLDER).resolve() if wanted.copy_in else settings.runtime_copy
+    if shim and wanted.copy_in:
+        raise SettingsError("a project has the shim in one form only", "Leave out --copy-runtime.")
+    if settings.shim and settings.shim != shim and settings.shim.exists():
+        raise SettingsError(f"the project's shim is {settings.shim}", "Move that file yourself.")
+    place = shim or copy
+    # The one file also suits a package that has no __init__.py.
+    if place and not (root in place.parents[1:] or (copy and copy.parent == root)):
+        raise SettingsError(f"{place.parent} is not a Python package inside {root}", _A_PACKAGE)
+    if place and not (place.parent.is_dir() if shim else place.with_name("__init__.py").is_file()):
+        raise SettingsError(f"{place.parent} is not a Python package inside {root}", _A_PACKAGE)
+    if shim:
+        files[shim] = shims.one_file(shim)
+        host.set(SETTINGS, {"shim": os.path.relpath(shim.parent, root)})
+        for folder in {shim.with_suffix(""), copy or shim.with_suffix("")}:
+            files.update(dict.fromkeys(_files_of_copy(folder, shim)))
+        host.unset(SETTINGS, "runtime-copy")
+        return settings._replace(shim=shim, runtime_copy=None), files
+    if copy and copy.exists():
+        report.note(f"Keeping {copy}, which exists")
+    elif copy:
+        files.update({copy / name: data for name, data in shims.package().items()})
+    if copy and not host.get(*SETTINGS, "runtime-copy"):
+        host.set(SETTINGS, {"runtime-copy": os.path.relpath(copy, root)})
+    return settings._replace(runtime_copy=copy), {**files, **shims.forwarder(root)}
+
+
+def _files_of_copy(folder: Path, shim: Path) -> list[Path]:
+    """The files of a copied package that gives way to the one file."""
+    found = [path for path in folder.glob("*") if path.name != "__pycache__"]
+    if found and folder.parent != shim.parent:
+        raise SettingsError(f"the project's shim is {folder}", f"Give --shim {folder.parent}.")
+    if found and not (shims.release_of(folder) and all(path.suffix == ".py" for path in found)):
+        raise SettingsError(f"{folder} has been edited", "Move it away, and run the command again.")
+    if found:
+        report.warn(
+            f"{shim.name} replaces {folder}. It has no `testing` or `vendored_*` functions, and "
+            f'follows no in-place or editable build. Take "{folder.name}" out of `packages`.'
+        )
+    return found
+
+
+def _with_records(settings: Settings, host: Pyproject, names: Sequence[str]) -> Settings:
+    for folder in (_settings.package_folder(settings.root, os.path.abspath(n)) for n in names):
         if folder not in settings.record_in:
-            host.append(SETTINGS, "record-in", os.path.relpath(folder, root))
+            host.append(SETTINGS, "record-in", os.path.relpath(folder, settings.root))
             settings = settings._replace(record_in=(*settings.record_in, folder))
-    return settings._replace(runtime_copy=copy)
+    return settings
+
+
+def _own_range(settings: Settings, source: Source) -> str | None:
+    """The widest range that the project already requires, for a project that has no `accept`."""
+    required = [each.value or ">=1" for each in declarations.find(settings) if each.run_time]
+    ranges = [each for each in required if versions.satisfies(source.version, each)]
+    others = {each: len({*versions.beyond(each, f"=={source.version}")}) for each in ranges}
+    widest = max(ranges, key=others.__getitem__, default="")
+    return widest if others.get(widest) and not (settings.accept or settings.patches) else None
 
 
 def _installed_version(python: Interpreter) -> str:

@@ -6,8 +6,7 @@ import shlex
 import time
 from pathlib import Path
 
-from cudnn_vendor._project import PRIVATE
-from cudnn_vendor._records import Editable
+from cudnn_vendor._core import PRIVATE
 
 from .._install import ensure
 from .._install.ensure import Options, Outcome
@@ -17,6 +16,7 @@ from .._source.pinned import Source
 from .._store.cache import Cache
 from .._system import report
 from .._system.errors import COMMAND, SettingsError
+from .._system.formats import Editable
 from .._system.interpreter import Interpreter
 
 

@@ -5,10 +5,9 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from cudnn_vendor import _records
-from cudnn_vendor._records import Lock
+from cudnn_vendor import _core
 
-from .._host import declarations, uvproject
+from .._host import declarations, shims, uvproject
 from .._host.declarations import Wanted
 from .._host.transaction import Transaction
 from .._index import published
@@ -17,8 +16,9 @@ from .._settings import Settings
 from .._source import content, lockfile, pinned, revisions
 from .._source.pinned import Source
 from .._store.cache import Cache
-from .._system import disk, report
-from .._system.errors import COMMAND, SettingsError, ToolchainError
+from .._system import formats, report
+from .._system.errors import COMMAND, SettingsError, ToolchainError, failing_as
+from .._system.formats import BuildRecord, Lock
 
 
 def wanted_by(lock: Lock | None, settings: Settings) -> Wanted | None:
@@ -49,7 +49,7 @@ def write(
         )
     changes.write(records(settings, source))
     changes.write(uvproject.updated(settings))
-    changes.write({lockfile.path(settings.root): disk.record_bytes(lock)})
+    changes.write({lockfile.path(settings.root): formats.to_bytes(lock)})
     if lockfile.path(settings.root) in changes.written and (settings.root / "uv.lock").exists():
         os.utime(settings.root / "pyproject.toml")  # or uv keeps the hooks' old requirement
     return lock
@@ -63,17 +63,23 @@ def say_what_is_next(settings: Settings, changes: Transaction) -> None:
         report.note(f"Changed {', '.join(names)}. Next, run `{command}`.")
 
 
+def record(source: Source) -> BuildRecord:
+    """What the project's own files record. In a zip, only the lock knows the commit."""
+    return source.build_record()._replace(commit=source.to_lock().commit)
+
+
 def records(settings: Settings, source: Source) -> dict[Path, bytes]:
-    """The build records that `record-in` asks for."""
+    """The build records that `record-in` asks for, and the shim with its pin."""
     for folder in settings.record_in:
         if not folder.is_dir():
             raise SettingsError(
                 f"the `record-in` folder {folder} does not exist", "Correct its name."
             )
-    record = source.build_record().replace(commit=source.to_lock().commit)
-    return {
-        folder / _records.BUILD_RECORD: disk.record_bytes(record) for folder in settings.record_in
-    }
+    files = {at / _core.BUILD_RECORD: formats.to_bytes(record(source)) for at in settings.record_in}
+    if shim := settings.shim:
+        with failing_as(SettingsError, f"Run `{COMMAND} init`, to write the shim again."):
+            files[shim] = shims.with_pin(shim.read_bytes(), record(source), shim)
+    return files
 
 
 def _with_hashes(cache: Cache, source: Source, lock: Lock) -> Lock:
@@ -91,7 +97,7 @@ def _with_hashes(cache: Cache, source: Source, lock: Lock) -> Lock:
     except ToolchainError as error:
         raise ToolchainError(error.cause, f"{error.remedy} Or pass --offline.") from None
     wheels = {wheel.name: wheel for wheel in (*lock.wheels, *listed)}
-    return lock.replace(wheels=tuple(wheels[name] for name in sorted(wheels)))
+    return lock._replace(wheels=tuple(wheels[name] for name in sorted(wheels)))
 
 
 def _try_patches(cache: Cache, source: Source, lock: Lock) -> Lock:
@@ -105,7 +111,7 @@ def _try_patches(cache: Cache, source: Source, lock: Lock) -> Lock:
             )
             content.shipped(cache, source)
             return lock
-        lock = lock.replace(release_commit=commit, release_source=fetched.digest)
+        lock = lock._replace(release_commit=commit, release_source=fetched.digest)
     if source.patches:
         content.patched(cache, source._replace(lock=lock))
     return lock

@@ -9,7 +9,7 @@ import textwrap
 from pathlib import Path
 from typing import NamedTuple
 
-from cudnn_vendor import _records
+from cudnn_vendor import _files
 
 from .. import _settings
 from .._host import editfolders, transaction
@@ -136,7 +136,7 @@ def _refuse_overwrite(settings: Settings, place: Place, rebase: Rebase) -> None:
     if (
         not place.patch
         and path.exists()
-        and _records.read_patch(path)[0] != rebase.rewritten[place.entry]
+        and _files.read_patch(path)[0] != rebase.rewritten[place.entry]
     ):
         raise SettingsError(f"{path} exists, and is not in `patches`", "List it, or move it away.")
 
@@ -157,7 +157,7 @@ def add(settings: Settings, origin: str, name: str | None) -> Path:
     rebase = Rebase(cache, ["patch", "add", origin, *(["--name", name] if name else [])])
     parent = None
     if os.path.isfile(origin):
-        data, default = _records.read_patch(origin)[0], name_of(origin)
+        data, default = _files.read_patch(origin)[0], name_of(origin)
     else:
         data, default, parent = _upstream(cache, source, origin)
     name = _checked(name or default)
@@ -219,7 +219,7 @@ def _of_commit(repository: Path, commit: str, offline: bool) -> tuple[bytes, str
     )
     description = os.fsencode(f"{text}\n\nUpstream-Commit: {commit}\n\n")
     return (
-        _records.clean(description + diff.data),
+        _files.clean(description + diff.data),
         slug[:60].lower().strip("-.") or commit[:12],
         git.files_at(repository, parent, offline),
     )
@@ -235,4 +235,4 @@ def bring_up_to_date(cache: Cache, source: Source, folder: EditFolder) -> Source
         source = source._replace(
             patches=(*source.patches, patching.parse(f"{folder.name} (unsaved)", data))
         )
-    return source._replace(lock=source.lock and source.lock.replace(patches=source.patch_records))
+    return source._replace(lock=source.lock and source.lock._replace(patches=source.patch_records))

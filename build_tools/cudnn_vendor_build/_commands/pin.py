@@ -5,8 +5,7 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from cudnn_vendor import _defects, _project, _versions
-from cudnn_vendor._records import Lock
+from cudnn_vendor import _project
 
 from .. import _settings
 from .._host import transaction
@@ -16,8 +15,9 @@ from .._settings import Settings
 from .._source import git, lockfile, patching, resolve, revisions, trees
 from .._source.pinned import Source
 from .._store.cache import Cache
-from .._system import process, report
+from .._system import identity, process, report, versions
 from .._system.errors import COMMAND, SettingsError, SourceError, failing_as
+from .._system.formats import Lock
 from . import locking, refresh
 
 
@@ -54,13 +54,13 @@ def run(settings: Settings, target: str | None = None, *, rebase: bool = False) 
         _update_gitlink(settings, source)
     if rebased:
         rebased.finish(source._replace(lock=lock))
-    _warn(source, before and _versions.public(before.version))
+    _warn(source, before and versions.public(before.version))
     locking.say_what_is_next(settings, changes)
     return lock
 
 
 def _is_version(target: str) -> bool:
-    return "." in target and _versions.is_valid(target)
+    return "." in target and versions.is_valid(target)
 
 
 def _destination(
@@ -91,7 +91,7 @@ def _destination(
         revision = commit if is_branch else revision  # a branch moves on
         new, tree = resolve.of_revision(revision, commit, fetched), fetched.tree
         settings = settings._replace(revision=revision)
-    if version and not _versions.same(version, new.version):
+    if version and not versions.same(version, new.version):
         report.warn(f"the tag {revision} calls itself {new.version}")
     return settings, new, tree
 
@@ -160,7 +160,9 @@ def _warn(source: Source, before: str | None) -> None:
         report.warn(
             f"no tag v{source.version} is at this commit, so the lock records no release.{advice}"
         )
-    if before and _versions.satisfies(source.version, f"<{before}"):
+    if before and versions.satisfies(source.version, f"<{before}"):
         report.warn(f"this moves the pin backwards, from {before} to {source.version}")
-    for name, defect in _defects.affecting(source.version, source.patch_records).items():
-        report.warn(f"{source.version} has the defect {name}: {defect.effect}; {defect.remedy}")
+    for name, defect in identity.defects(source.version, source.patch_records).items():
+        report.warn(
+            f"{source.version} has the defect {name}: {defect['effect']}; {defect['remedy']}"
+        )

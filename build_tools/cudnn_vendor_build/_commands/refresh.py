@@ -7,8 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from cudnn_vendor import _project
-from cudnn_vendor._project import PRIVATE
-from cudnn_vendor._records import Lock
+from cudnn_vendor._core import PRIVATE
 
 from .._host import editfolders
 from .._host.pyproject import SETTINGS, Pyproject
@@ -22,6 +21,7 @@ from .._source.trees import Tree
 from .._store.cache import Cache
 from .._system import disk, process, report
 from .._system.errors import COMMAND, SettingsError, SourceError
+from .._system.formats import Lock
 
 
 def name_of(entry: str) -> str:

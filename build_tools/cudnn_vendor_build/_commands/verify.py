@@ -12,9 +12,9 @@ from pathlib import Path
 from packaging.metadata import parse_email
 from packaging.requirements import InvalidRequirement
 
-from cudnn_vendor import _defects, _identity, _records, _versions
-from cudnn_vendor._project import DISTRIBUTION
-from cudnn_vendor._records import UnreadableError
+from cudnn_vendor import _core, _files
+from cudnn_vendor._core import DISTRIBUTION
+from cudnn_vendor._files import UnreadableError
 
 from .._compile import buildenv
 from .._index import installers
@@ -24,7 +24,7 @@ from .._source import content, trees
 from .._source.pinned import Source
 from .._store.cache import Cache
 from .._store.wheelfile import Wheel
-from .._system import disk, interpreter
+from .._system import disk, formats, identity, interpreter, versions
 from .._system.errors import COMMAND, SettingsError, SourceError
 from .._system.interpreter import Interpreter
 from . import artifacts, wheelhouse
@@ -56,14 +56,13 @@ def run(
             findings += _frontend(settings, wheel, source, released=path.is_dir())
         version, built = frontends[0].version, Wheel(frontends[0].path).provenance()
         # A release meets other backends than the one that it was built beside.
-        if defect := _defects.of_build(version, built).get(_defects.NEEDS_NEW_BACKEND):
-            findings.append(note("backend", defect.effect, f"Users must {defect.remedy}."))
+        copy = identity.of_copy(version, built)
+        if defect := _core.defects_of(copy).get(_core.NEEDS_NEW_BACKEND):
+            findings.append(note("backend", defect["effect"], f"Users must {defect['remedy']}."))
         for each in read:
             findings += artifacts.missing_requirements(each, {wheel.name for wheel in wheels})
-            findings += artifacts.against(
-                settings, each, version, _identity.of_copy(version, built)
-            )
-    except _records.NewerFormatError as error:
+            findings += artifacts.against(settings, each, version, copy)
+    except formats.NewerFormatError as error:
         return [problem("format", str(error), "")]
     except (UnreadableError, InvalidRequirement) as error:
         return [problem("files", str(error), _REMAKE)]
@@ -81,7 +80,7 @@ def run(
 
 def _index(folder: Path, wheels: list[Described]) -> Iterator[Finding]:
     manifest, sdists = (
-        _records.read(wheelhouse.Manifest, folder / MANIFEST),
+        formats.read(wheelhouse.Manifest, folder / MANIFEST),
         wheelhouse.sdists_in(folder),
     )
     listed = {each.file: each.sha256 for each in manifest.wheels} | {
@@ -92,7 +91,7 @@ def _index(folder: Path, wheels: list[Described]) -> Iterator[Finding]:
     }
     expected = wheelhouse.index_files(wheels, sdists)
     wrong = [name for name in {**listed, **present} if listed.get(name) != present.get(name)]
-    wrong = wrong or [n for n in expected if _records.read_bytes(folder / n) != expected[n]]
+    wrong = wrong or [n for n in expected if _files.read_bytes(folder / n) != expected[n]]
     if wrong:
         yield problem("hashes", f"altered, missing or unlisted: {', '.join(wrong)}", _REMAKE)
     else:
@@ -126,7 +125,7 @@ def _faults(named: Described, wheel: Wheel, released: bool) -> Iterator[str]:
     if not any(re.search(r"\.dist-info/.*(LICEN[CS]E|COPYING)", name) for name in names):
         yield "it has no licence file"
     try:
-        if not _versions.same(
+        if not versions.same(
             version := trees.version(trees.of_wheel(wheel), "wheel"), named.version
         ):
             yield f"its files are those of {version}"
@@ -143,9 +142,7 @@ def _against_pin(
     settings: Settings, named: Described, wheel: Wheel, source: Source
 ) -> Iterator[Finding]:
     topic, built = named.path.name, wheel.provenance()
-    found = _identity.compare(
-        _identity.of_copy(named.version, built), source.identity(), source.accept
-    )
+    found = identity.compare(identity.of_copy(named.version, built), source.record())
     hashes = [each.sha256 for each in source.lock.wheels] if source.lock else []
     if found.result == "accepted":
         yield note(topic, f"it {found.reason}")

@@ -8,24 +8,24 @@ from typing import NamedTuple
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 from packaging.version import InvalidVersion
 
-from cudnn_vendor._records import FileHash, UnreadableError
-from cudnn_vendor._value import Value
+from cudnn_vendor._files import UnreadableError
 
-from .._system import disk
+from .._system import disk, formats
+from .._system.formats import FileHash
 
 MANIFEST = "manifest.json"
 REQUIREMENTS = "requirements.txt"
 SDIST = ".tar.gz"
 
 
-class Listed(Value):
+class Listed(NamedTuple):
     file: str
     name: str
     version: str
     sha256: str
 
 
-class Manifest(Value):
+class Manifest(NamedTuple):
     wheels: tuple[Listed, ...]
     sdists: tuple[FileHash, ...] = ()
 
@@ -70,6 +70,6 @@ def index_files(wheels: list[Described], sdists: tuple[FileHash, ...] = ()) -> d
         for line, digests in hashes.items()
     ]
     return {
-        MANIFEST: disk.record_bytes(Manifest(wheels=entries, sdists=sdists)),
+        MANIFEST: formats.to_bytes(Manifest(wheels=entries, sdists=sdists)),
         REQUIREMENTS: "".join(lines).encode(),
     }

@@ -8,12 +8,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from cudnn_vendor import _defects, _versions
+from cudnn_vendor import _core
 
 from .._index import installers
 from .._source import trees
 from .._store.cache import Cache
-from .._system import report
+from .._system import identity, report, versions
 from .._system.errors import COMMAND, ToolchainError, bullets
 from .._system.interpreter import Interpreter
 from . import buildenv, compiler, cuda, cudnn, headers, jobs
@@ -148,14 +148,15 @@ def header_warnings(
     frontend: str, headers: str, tested: str | None, backend: str | None
 ) -> Iterator[str]:
     """What a module loses by being compiled with these cuDNN headers."""
-    if tested and _versions.satisfies(headers, f"<{tested}"):
+    if tested and versions.satisfies(headers, f"<{tested}"):
         yield (
             f"with cuDNN {headers} headers, features that need up to {tested} are compiled out. "
             f'To have them, install that backend, or set cudnn-headers = "{tested}".'
         )
-    for name, defect in _defects.affecting(frontend, (), headers, backend).items():
-        if backend and defect.backends and _versions.satisfies(backend, defect.backends):
+    for name, defect in identity.defects(frontend, (), headers, backend).items():
+        _, backends, needs_headers, _ = _core.DEFECTS[name]
+        if backend and needs_headers and versions.satisfies(backend, backends):
             yield (
                 f"cuDNN {headers} headers do not suit the installed backend {backend} ({name}): "
-                f"{defect.effect}; {defect.remedy}."
+                f"{defect['effect']}; {defect['remedy']}."
             )

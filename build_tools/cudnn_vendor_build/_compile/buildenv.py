@@ -11,12 +11,10 @@ from typing import NamedTuple
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import SpecifierSet
 
-from cudnn_vendor import _versions
-
 from .._index import installers
 from .._source import project, trees
 from .._store.cache import Cache
-from .._system import disk, interpreter, process, report
+from .._system import disk, interpreter, process, report, versions
 from .._system.errors import SourceError, ToolchainError
 from .._system.interpreter import Interpreter, canonical
 
@@ -75,10 +73,10 @@ def unmet(requirements: list[Requirement], python: Interpreter) -> dict[str, str
         if name == "ninja" and str(wanted).startswith("=="):
             wanted = SpecifierSet()  # any ninja does, and an exact pin would fight other packages
         version = have.get(name, "")
-        if not _versions.is_valid(version) or not wanted.contains(version, prereleases=True):
+        if not versions.is_valid(version) or not wanted.contains(version, prereleases=True):
             problems[f"{name}{wanted}"] = f"{version} is installed" if version else "not installed"
     setuptools = have.get("setuptools", "")
-    if _versions.is_valid(setuptools) and _versions.satisfies(setuptools, "<70.1"):
+    if versions.is_valid(setuptools) and versions.satisfies(setuptools, "<70.1"):
         problems.update({} if "wheel" in have else {"wheel": "not installed"})
     return problems
 

@@ -10,16 +10,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from cudnn_vendor import _versions
-from cudnn_vendor._records import FileHash, Module
-
 from .._settings import Profile
 from .._source import trees
 from .._store import wheelwriter
 from .._store.cache import Cache
 from .._store.wheelfile import Wheel
-from .._system import process, report
+from .._system import process, report, versions
 from .._system.errors import BuildError
+from .._system.formats import FileHash, Module
 from . import buildenv, depfiles, diagnose, elf, stage, variables
 from .assemble import Toolchain
 from .keys import ModuleKey
@@ -83,7 +81,7 @@ def built(
             wheel, clashed = _build(source, env, toolchain, strategy, key, cache, log)
         except _FailedError as failure:
             shown, remedy = diagnose.explain(failure.result.text + failure.result.errors)
-            if _versions.satisfies(trees.version(tree, "the frontend"), "<1.8"):
+            if versions.satisfies(trees.version(tree, "the frontend"), "<1.8"):
                 remedy = f"This frontend is too old. {trees.TOO_OLD}"
             raise BuildError(
                 f"the frontend's build {failure.result.ending()}:{shown.replace(f'{source}/', '')}",
@@ -112,7 +110,7 @@ def built(
                 tools=toolchain.environment.versions,
                 cudnn_tested=toolchain.cudnn_tested,
                 read=tuple(FileHash(name=name, sha256=tree.hashes[name]) for name in read),
-            ).replace(**elf.needs(code)._asdict()),
+            )._replace(**elf.needs(code)._asdict()),
         )
 
 

@@ -12,10 +12,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from cudnn_vendor import _defects, _versions
+from cudnn_vendor import _core
 
 from .._settings import Settings
 from .._source import trees
+from .._system import identity, versions
 from .._system.errors import ToolchainError
 from .._system.interpreter import Distribution, Interpreter
 from . import cuda
@@ -56,7 +57,7 @@ def newest_tested(tree: trees.Tree) -> str | None:
     tested = [
         n for name in names for n in re.findall(rb"CUDNN_VERSION >= (9[0-8]\d{3})\b", tree[name])
     ]
-    return _versions.as_text(max(map(int, tested))) if tested else None
+    return versions.public(max(map(int, tested))) if tested else None
 
 
 def to_download(settings: Settings, frontend: str, tested: str | None) -> str:
@@ -66,9 +67,9 @@ def to_download(settings: Settings, frontend: str, tested: str | None) -> str:
     allowed = [
         version
         for version in _DOWNLOADS
-        if _defects.NEEDS_NEW_BACKEND not in _defects.affecting(frontend, (), version)
+        if _core.NEEDS_NEW_BACKEND not in identity.defects(frontend, (), version)
     ]
-    enough = (version for version in allowed if _versions.satisfies(version, f">={tested or 0}"))
+    enough = (version for version in allowed if versions.satisfies(version, f">={tested or 0}"))
     return next(enough, allowed[-1])
 
 

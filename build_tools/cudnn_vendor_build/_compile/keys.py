@@ -6,13 +6,12 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from cudnn_vendor._records import Module
-
 from .._settings import Profile
 from .._source import trees
 from .._source.pinned import Source
 from .._store.cache import Cache
 from .._system import disk
+from .._system.formats import Module
 from .._system.interpreter import Interpreter
 from . import cuda, cudnn, variables
 

@@ -14,13 +14,14 @@ from typing import Literal, NamedTuple
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
-from cudnn_vendor import _records, _versions
+from cudnn_vendor import _core, _files
 
 from .._settings import Settings
+from .._system import versions
+from . import runtime_requirements
 
 # Files that declare the framework's own dependencies, and so get `accept`'s range.
 _PACKAGING = ("*/pyproject.toml", "*/setup.py", "*/setup.cfg", "*/build_tools/*.py")
-_DEPENDENCY_TABLES = ("project", "project.optional-dependencies", "tool.poetry.dependencies")
 CMAKE = ("*/CMakeLists.txt", "*.cmake")
 _OTHERS = (
     *("*requirements*.txt", "*requirements*.in", "*constraints*.txt", "*overrides*.txt"),
@@ -49,7 +50,7 @@ _OTHER_PROJECTS = {
     "conda-meta",
     "CMakeCache.txt",
     "manifest.json",
-    _records.LOCK,
+    _core.LOCK,
 }
 _DEPTH = 5
 
@@ -58,6 +59,7 @@ _CLAUSE = r"(?:===?|[<>]=?|[!~]=)[ \t]*v?\d[\w.*+!-]*"
 _REQUIREMENT = (
     rf"{_NAME}[ \t]*(?:\[[^\]\n]*\])?[ \t]*\(?[ \t]*(?P<it>{_CLAUSE}(?:[ \t]*,[ \t]*{_CLAUSE})*)"
 )
+_BARE = rf"""(?:^[ \t]*|["']){_NAME}(?:\[[^\]\n]*\])?(?P<it>)[ \t]*(?:;|\r?$|["'](?![ \t]*=))"""
 _CONDA = rf"{_NAME}=(?P<it>\d[\d.*]*)"
 _TABLE = (  # as Poetry, Pipenv and pixi write it
     rf"""^[ \t"']*{_NAME}["']?[ \t]*=[ \t]*"""
@@ -81,6 +83,7 @@ class Declaration(NamedTuple):
     entry: str  # the line's text
     kind: Literal["specifier", "reference"]
     value: str  # a specifier; or a tag, a branch or a commit
+    run_time: bool = False  # whether the framework's users get it
 
 
 def files(
@@ -108,7 +111,7 @@ def _is_one_of(name: str, patterns: tuple[str, ...]) -> bool:
 
 
 def _is_small_file(path: Path) -> bool:
-    return path.is_file() and path.stat().st_size <= _records.TEXT_LIMIT
+    return path.is_file() and path.stat().st_size <= _files.TEXT_LIMIT
 
 
 def search(pattern: str, text: str) -> Iterator[re.Match[str]]:
@@ -128,12 +131,20 @@ def line_of(match: re.Match[str]) -> tuple[int, str]:
 def find(settings: Settings) -> Iterator[Declaration]:
     """Each place that says which version of the frontend the project wants."""
     for path in files(settings):
-        text = _records.read_text(path)
-        for pattern in (_REQUIREMENT, _CONDA, _TABLE, _WHEEL, _ARCHIVE, _GIT_TAG):
+        text = _files.read_text(path)
+        for pattern in (_REQUIREMENT, _BARE, _CONDA, _TABLE, _WHEEL, _ARCHIVE, _GIT_TAG):
             for match in search(pattern, text):
                 specifier = _as_specifier(pattern, match["it"])
+                if pattern == _BARE and not _is_dependency(path, match):
+                    continue
                 if specifier is not None:
-                    yield Declaration(path, *line_of(match), "specifier", specifier)
+                    yield Declaration(
+                        path,
+                        *line_of(match),
+                        "specifier",
+                        specifier,
+                        pattern in (_REQUIREMENT, _BARE, _TABLE) and _is_dependency(path, match),
+                    )
                 elif pattern in (_ARCHIVE, _GIT_TAG):
                     yield Declaration(
                         path, *line_of(match), "reference", _without_suffix(match["it"])
@@ -152,8 +163,8 @@ def _as_specifier(pattern: str, text: str) -> str | None:
         text = f">={text[1:]},=={'.'.join(kept)}.*"
     elif pattern in (_ARCHIVE, _GIT_TAG):
         name = _without_suffix(text)
-        text = f"=={name}" if "." in name and _versions.is_valid(name) else "?"
-    elif text[0].isdigit():
+        text = f"=={name}" if "." in name and versions.is_valid(name) else "?"
+    elif text[:1].isdigit():
         text = "==" + text.replace("%2B", "+").replace("%2b", "+")
     try:
         return str(SpecifierSet(text))
@@ -164,7 +175,7 @@ def _as_specifier(pattern: str, text: str) -> str | None:
 def bare_names_of_ours(settings: Settings) -> Iterator[tuple[Path, int]]:
     """Where the project requires cudnn-vendor by name alone."""
     for path in files(settings, ("*/pyproject.toml", "*/setup.py", *_OTHERS[:2])):
-        yield from ((path, line_of(match)[0]) for match in search(_OURS, _records.read_text(path)))
+        yield from ((path, line_of(match)[0]) for match in search(_OURS, _files.read_text(path)))
 
 
 class Wanted(NamedTuple):
@@ -192,16 +203,7 @@ def rewritten(settings: Settings, old: Wanted, new: Wanted) -> dict[Path, bytes]
 
 
 def _is_dependency(path: Path, match: re.Match[str]) -> bool:
-    """Whether the framework's users get this requirement. A command or a constraint stays exact."""
-    before = match.string[: match.start()]
-    if not _is_one_of(str(path), _PACKAGING) or not re.search(
-        r"""(["']|\n[ \t]*|= *)\Z""", before[-200:]
-    ):
-        return False
-    tables = re.findall(r"(?m)^[ \t]*\[([\w.-]+)\]", before)
-    return path.name != "pyproject.toml" or any(
-        table in _DEPENDENCY_TABLES for table in tables[-1:]
-    )
+    return runtime_requirements.holds(path, match.string, *match.span("it"))
 
 
 def _successor(match: re.Match[str], old: Wanted, new: Wanted, takes_range: bool) -> str | None:
@@ -212,7 +214,7 @@ def _successor(match: re.Match[str], old: Wanted, new: Wanted, takes_range: bool
         return None if new.accept == old.accept else new.accept or f"=={new.version}"
     for before, after in (
         (old.version, new.version),
-        map(_versions.public, (old.version, new.version)),
+        map(versions.public, (old.version, new.version)),
     ):
         if SpecifierSet(given) == SpecifierSet(f"=={before}"):
             if takes_range and new.accept and not old.accept:

@@ -9,15 +9,15 @@ from __future__ import annotations
 from pathlib import Path
 from typing import NamedTuple
 
-from cudnn_vendor._project import PRIVATE
-from cudnn_vendor._records import EDIT_RECORD
+from cudnn_vendor._core import PRIVATE
+from cudnn_vendor._live import EDIT_RECORD
 
 from .._install import deploy
 from .._source.checkouts import Checkout
 from .._source.pinned import Source
 from .._source.trees import Tree
 from .._store.cache import Cache
-from .._system import disk
+from .._system import disk, formats
 
 
 class EditFolder(NamedTuple):
@@ -56,7 +56,7 @@ class EditFolder(NamedTuple):
         names = [Path(record.name).stem for record in source.patch_records]
         count = names.index(self.name) + 1 if self.name in names else len(names)
         record = source._replace(patches=source.patches[:count]).build_record()
-        disk.write(self.path / EDIT_RECORD, disk.record_bytes(record))
+        disk.write(self.path / EDIT_RECORD, formats.to_bytes(record))
 
 
 def all_open(cache: Cache) -> list[EditFolder]:

@@ -5,22 +5,34 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
+from cudnn_vendor import _core
+
 from .._compile import cudnn
 from .._install import inspection
+from .._install.inspection import Installed
 from .._settings import Settings
-from .._source import content, trees
+from .._source import content, resolve, trees
 from .._source.pinned import Source
 from .._store.cache import Cache
-from .._system import disk, interpreter, report
+from .._system import disk, formats, identity, interpreter, report, versions
 from .._system.errors import SourceError, ToolchainError
+from .._system.formats import BuildRecord
 
 _DATA = Path(__file__).parent / "data"
 _PACKAGE = "lib/cmake/cudnn_frontend"
 
 
+def pin_for_headers(settings: Settings) -> Source:
+    """The installed frontend's headers need no checkout."""
+    return resolve.resolve(settings, describe=settings.compile_against == "installed")
+
+
 def files(settings: Settings, source: Source) -> trees.Tree:
     """The headers, by their path in a checkout."""
     cache = Cache(settings)
+    if found := installed_to_compile_against(settings, source):
+        paths = {str(at.relative_to(found.site)): at for at in found.site.glob("include/**/*")}
+        return trees.of_files({name: at.read_bytes() for name, at in paths.items() if at.is_file()})
     try:
         tree = content.shipped(cache, source).only(trees.is_header)
     except ToolchainError:
@@ -33,6 +45,46 @@ def files(settings: Settings, source: Source) -> trees.Tree:
             "Pin a later release, or pin this one's source with `revision`.",
         )
     return tree
+
+
+def installed_to_compile_against(settings: Settings, source: Source) -> Installed | None:
+    """With compile-against = "installed", the frontend whose headers are used."""
+    if settings.compile_against == "pin":
+        return None
+    # An isolated build has a frontend of its own, from build-system.requires.
+    found = inspection.first_in(interpreter.inspect().path)
+    found = found or inspection.first_in(interpreter.target(None, settings.root).path)
+    cause = "none is installed"
+    if found:
+        copy = inspection.record(found, source)
+        result, reason = identity.compare(copy, source.record(), installed=True)
+        has_headers = (found.site / "include/cudnn_frontend_version.h").is_file()
+        if result in ("same", "accepted") and has_headers:
+            return found
+        fault = reason if has_headers else "has no headers"
+        cause = f"{found.version} in {found.site} {fault}" + ", nor in `accept`" * (
+            has_headers and bool(source.accept)
+        )
+    raise ToolchainError(
+        f'`compile-against` is "installed", but of the cuDNN frontend, {cause}',
+        f"Install '{source.requirement()}'. An isolated build needs it in build-system.requires."
+        + (identity.loss(copy, source.record()) if found else ""),
+    )
+
+
+def build_record(settings: Settings, source: Source) -> BuildRecord:
+    """The record of what a framework is compiled against."""
+    record = source.build_record()
+    if not (found := installed_to_compile_against(settings, source)):
+        return record
+    copy = inspection.record(found, source)
+    return record._replace(
+        version=versions.public(found.version),
+        commit=copy.get("commit"),
+        source=copy.get("source"),
+        patches=found.provenance.patches if found.provenance else (),
+        release=bool(copy.get("release")),
+    )
 
 
 def _installed(cache: Cache, source: Source) -> trees.Tree | None:
@@ -53,6 +105,8 @@ def _installed(cache: Cache, source: Source) -> trees.Tree | None:
 
 
 def include_dir(settings: Settings, source: Source) -> Path:
+    if found := installed_to_compile_against(settings, source):
+        return found.site / "include"
     if source.checkout and not source.patches:
         return source.checkout.folder / "include"
     return _export(settings, source, files(settings, source), []) / "include"
@@ -80,8 +134,9 @@ def cmake_dir(settings: Settings, source: Source) -> Path:
 
 def _export(settings: Settings, source: Source, tree: trees.Tree, fallback: list[Path]) -> Path:
     """The folder is named by its content, so a build system sees a new pin as a new path."""
-    numbers = ".".join(re.findall(r"\d+", source.version)[:3]).encode()
-    tree = tree.changed(
+    record = build_record(settings, source)
+    numbers = ".".join(re.findall(r"\d+", record.version)[:3]).encode()
+    tree = tree.changed({_core.BUILD_RECORD: formats.to_bytes(record)}).changed(
         {
             f"{_PACKAGE}/{path.name}": path.read_bytes().replace(b"@VERSION@", numbers)
             for path in _DATA.glob("cudnn_frontend-config*.cmake")
@@ -94,4 +149,4 @@ def _export(settings: Settings, source: Source, tree: trees.Tree, fallback: list
             (folder / f"fallback{number}").symlink_to(target)
 
     name = disk.digest_of([trees.digest(tree.hashes), *map(str, fallback)])[:16]
-    return Cache(settings).ensure("include", f"{source.version}-{name}", fill)
+    return Cache(settings).ensure("include", f"{record.version}-{name}", fill)

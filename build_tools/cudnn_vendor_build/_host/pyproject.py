@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from cudnn_vendor import _project, _records
+from cudnn_vendor import _files, _project
 
 from .._system.errors import SettingsError, failing_as
 
@@ -19,7 +19,7 @@ class Pyproject:
     def __init__(self, path: Path, template: str = "") -> None:
         self.path = path
         with failing_as(SettingsError):
-            self._original = self._text = _records.read_text(path) if path.exists() else template
+            self._original = self._text = _files.read_text(path) if path.exists() else template
             self._data = _project.parse_toml(self._text, str(path))
 
     def get(self, *keys: str) -> Any:
@@ -52,6 +52,10 @@ class Pyproject:
         else:
             self.set(table, {key: kept})
 
+    def unset(self, table: tuple[str, ...], key: str) -> None:
+        if self.get(*table, key) is not None:
+            self._edit(table, key, None, lambda inner: inner.pop(key))
+
     def _edit(
         self, table: tuple[str, ...], key: str, value: object, change: Callable[[Any], object]
     ) -> None:
@@ -76,7 +80,7 @@ class Pyproject:
             expected: Any = data
             for name in table:
                 expected = expected.setdefault(name, {})
-            expected[key] = value
+            expected.pop(key) if value is None else expected.update({key: value})
             if _project.parse_toml(text, "the result") != data:
                 raise ValueError("the edit would change other values")
         except Exception as error:  # tomlkit fails in many ways on unusual layouts

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from cudnn_vendor import _project, _records
+from cudnn_vendor import _core, _project
 
 from .._settings import Settings
 from .._source.pinned import Source
-from .._system import disk
+from .._system import formats
 from .._system.errors import SettingsError
 from .pyproject import SETTINGS, Pyproject
 
-_OF_THE_ROOT_ALONE = ("record-in", "runtime-copy", "cache-dir")
+_OF_THE_ROOT_ALONE = ("record-in", "runtime-copy", "shim", "cache-dir")
 
 
 def files(settings: Settings, source: Source, project: Path) -> dict[str, bytes]:
@@ -27,7 +27,7 @@ def files(settings: Settings, source: Source, project: Path) -> dict[str, bytes]
             )
         return str(path.relative_to(root))
 
-    carried = {_records.LOCK: disk.record_bytes(source.to_lock())}
+    carried = {_core.LOCK: formats.to_bytes(source.to_lock())}
     for name in (*settings.patches, *[".gitmodules"] * (project == root)):
         if (path := Path(_project.resolve(str(root), name))).exists():
             carried[inside(path)] = path.read_bytes()

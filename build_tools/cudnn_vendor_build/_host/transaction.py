@@ -11,30 +11,28 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-
-from cudnn_vendor import _records
-from cudnn_vendor._value import Value
+from typing import Any, NamedTuple
 
 from .._source import git, lockfile
 from .._source.trees import sha256
 from .._store.cache import Cache
-from .._system import disk, report
+from .._system import disk, formats, report
 from .._system.errors import SourceError
 
 
-class Replaced(Value):
+class Replaced(NamedTuple):
     name: str
     old: str | None  # its bytes in base64, or None if it did not exist
-    new_sha256: str
+    new_sha256: str  # empty if it was removed
 
 
-class Moved(Value):
+class Moved(NamedTuple):
     checkout: str
     old: str  # a branch or a commit
     new: str
 
 
-class Journal(Value):
+class Journal(NamedTuple):
     files: tuple[Replaced, ...] = ()
     moved: Moved | None = None
 
@@ -47,17 +45,17 @@ class Transaction:
     def written(self) -> list[Path]:
         return list(dict.fromkeys(self.root / file.name for file in self._journal.files))
 
-    def _note(self, **changes: object) -> None:
-        self._journal = self._journal.replace(**changes)
-        disk.write(self.root / lockfile.JOURNAL, disk.record_bytes(self._journal))
+    def _note(self, **changes: Any) -> None:
+        self._journal = self._journal._replace(**changes)
+        disk.write(self.root / lockfile.JOURNAL, formats.to_bytes(self._journal))
 
-    def write(self, files: Mapping[Path, bytes]) -> None:
+    def write(self, files: Mapping[Path, bytes | None]) -> None:
         old = {path: path.read_bytes() if path.exists() else None for path in files}
         steps = tuple(
             Replaced(
                 name=os.path.relpath(path, self.root),
                 old=None if data is None else base64.b64encode(data).decode(),
-                new_sha256=sha256(files[path]),
+                new_sha256="" if (new := files[path]) is None else sha256(new),
             )
             for path, data in old.items()
             if data != files[path]
@@ -65,7 +63,7 @@ class Transaction:
         if steps:
             self._note(files=self._journal.files + steps)
         for path in (path for path in files if old[path] != files[path]):
-            disk.write(path, files[path])
+            path.unlink() if (data := files[path]) is None else disk.write(path, data)
 
     def move(self, checkout: Path, commit: str) -> None:
         """Check out a commit."""
@@ -115,7 +113,7 @@ def _undo(root: Path) -> None:
     path = root / lockfile.JOURNAL
     if not path.exists():
         return
-    journal = _records.parse(Journal, path.read_bytes(), path)
+    journal = formats.parse(Journal, path.read_bytes(), path)
     if (moved := journal.moved) and git.head(root / moved.checkout) == moved.new:
         git.run(
             root / moved.checkout,
@@ -127,7 +125,7 @@ def _undo(root: Path) -> None:
         )
     for step in reversed(journal.files):
         file = root / step.name
-        if file.is_file() and disk.sha256(file) == step.new_sha256:
+        if (disk.sha256(file) if file.is_file() else "") == step.new_sha256:
             if step.old is None:
                 file.unlink()
             else:

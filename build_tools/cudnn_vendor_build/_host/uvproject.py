@@ -8,7 +8,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from cudnn_vendor import _project, _records
+from cudnn_vendor import _core, _project
 
 from .._settings import Settings
 from .._source.pinned import Source
@@ -70,7 +70,7 @@ def _cache_keys(settings: Settings) -> list[dict[str, str]]:
             )
         )
 
-    names = ["pyproject.toml", *map(relative, ("pyproject.toml", _records.LOCK, *settings.patches))]
+    names = ["pyproject.toml", *map(relative, ("pyproject.toml", _core.LOCK, *settings.patches))]
     if settings.source:  # not its tests and samples, which would slow every `uv run`
         inputs = ("*", "cmake/**/*", "include/**/*", "python/**/*")
         names += [f"{relative(settings.source)}/{pattern}" for pattern in inputs]
@@ -91,9 +91,9 @@ def link(host: Pyproject, source: Source) -> None:
         host.append(("project",), "dependencies", source.requirement())
     if host.get(*_UV, "cache-keys") is None:
         host.set(_UV, {"cache-keys": _DEFAULT_KEYS})
-    host.append(_UV, "cache-keys", {"file": _records.LOCK})
+    host.append(_UV, "cache-keys", {"file": _core.LOCK})
     name = next(
-        filter(declarations.names_frontend, host.get(*_UV, "sources") or ()), _project.DISTRIBUTION
+        filter(declarations.names_frontend, host.get(*_UV, "sources") or ()), _core.DISTRIBUTION
     )
     ours = {"path": _project.UV_PROJECT}
     if (theirs := host.get(*_UV, "sources", name)) is None:

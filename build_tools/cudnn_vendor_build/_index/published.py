@@ -5,15 +5,14 @@ from __future__ import annotations
 import shutil
 from pathlib import Path
 
-from cudnn_vendor import _records
-from cudnn_vendor._project import DISTRIBUTION
-from cudnn_vendor._records import FileHash, Lock
+from cudnn_vendor._core import DISTRIBUTION
 
 from .._settings import Settings
 from .._store.cache import Cache
 from .._store.wheelfile import Wheel
-from .._system import disk, report
+from .._system import disk, formats, report
 from .._system.errors import COMMAND, SourceError, ToolchainError, failing_as
+from .._system.formats import FileHash, Lock
 from .._system.interpreter import Interpreter
 from . import installers
 from .installer import REMEDY, NotListedError
@@ -96,7 +95,7 @@ def of_any_platform(
 def digest(cache: Cache, wheel: Path) -> str | None:
     """The hash of a cached wheel as it was published, if that is known."""
     if (path := wheel.with_name(_ORIGINAL)).exists():
-        return _records.read(FileHash, path).sha256 or None
+        return formats.read(FileHash, path).sha256 or None
     return cache.digests(wheel.parent).get(wheel.name)
 
 
@@ -159,7 +158,7 @@ def _download(
         name = next((name for name in locked if _tags(name) == _tags(path.name)), path.name)
         path.rename(folder / name)
         record = FileHash(name=name, sha256=locked.get(name, "") if suited else "")
-        (folder / _ORIGINAL).write_bytes(disk.record_bytes(record))
+        (folder / _ORIGINAL).write_bytes(formats.to_bytes(record))
 
 
 def _tags(name: str) -> object:

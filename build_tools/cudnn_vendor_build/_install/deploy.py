@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from cudnn_vendor import _project, _records
+from cudnn_vendor import _core, _files, _live
 
 from .._compile import cudnn
 from .._settings import Settings
@@ -45,9 +45,9 @@ def refusal(python: Interpreter) -> str | None:
 
 def check_writable(settings: Settings, python: Interpreter, private: bool) -> None:
     """Refuse before the build, not after it."""
-    if private and not disk.is_writable(settings.root / _project.PRIVATE):
+    if private and not disk.is_writable(settings.root / _core.PRIVATE):
         raise InstallError(
-            f"{settings.root / _project.PRIVATE} cannot be written to",
+            f"{settings.root / _core.PRIVATE} cannot be written to",
             "Install into a virtual environment instead, without --private.",
         )
     if not private and (reason := refusal(python)):
@@ -64,7 +64,7 @@ def exclusive(
 
 def private_folder(root: Path) -> Path:
     """Make the project's folder of things that git ignores."""
-    folder = root / _project.PRIVATE
+    folder = root / _core.PRIVATE
     folder.mkdir(exist_ok=True)
     (folder / ".gitignore").write_text("*\n")
     return folder
@@ -141,7 +141,7 @@ def _swap(
     new, owned = stage / "site", set[str]()
     old = [found.metadata for found in inspection.frontends(interpreter.distributions_in(site))]
     for metadata in old:
-        with suppress(_records.UnreadableError, ValueError, csv.Error):
+        with suppress(_files.UnreadableError, ValueError, csv.Error):
             owned |= inspection.listed_files(metadata).keys()
     if owned:
         _keep_foreign_files(site, new, owned | files.keys())
@@ -175,7 +175,7 @@ def _remove(folder: Path) -> None:
 
 def _keep_foreign_files(site: Path, new: Path, owned: set[str]) -> None:
     """Another distribution, or the user, may have put files into the package."""
-    ours = (_records.PROVENANCE, _records.EDITABLE)
+    ours = (_core.PROVENANCE, _live.EDITABLE)
     for folder, inner, names in os.walk(site / "cudnn"):
         inner[:] = [name for name in inner if name != "__pycache__"]
         relative = folder[len(str(site)) + 1 :]

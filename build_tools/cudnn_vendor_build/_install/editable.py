@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from cudnn_vendor import _project, _records
-from cudnn_vendor._records import Editable
+from cudnn_vendor import _live, _project
 
 from .._source import trees
 from .._source.pinned import Source
 from .._store.cache import Cache
 from .._store.wheelfile import Wheel
-from .._system import disk
+from .._system import formats
+from .._system.formats import Editable
 from .._system.interpreter import Interpreter
 from . import ensure
 from .inspection import Installed
@@ -27,7 +27,7 @@ def staleness(installed: Installed) -> str | None:
     folder, read = installed.editable.folder, installed.provenance.module.read
     if not Path(folder, _project.CHECKOUT_FILES[1]).is_file():
         return f"its source {folder} is gone"
-    newer = _project.newer_native_source(
+    newer = _live.newer_native_source(
         folder, installed.editable.built_ns, tuple(f.name for f in read)
     )
     return newer and f"its module was built before {newer} changed"
@@ -54,7 +54,7 @@ def run(
         }
         extra = {
             "cudnn/__init__.py": _STUB.read_bytes().replace(b"@VERSION@", source.version.encode()),
-            f"cudnn/{_records.EDITABLE}": disk.record_bytes(record),
+            f"cudnn/{_live.EDITABLE}": formats.to_bytes(record),
         }
         return Payload(
             wheel, [name for name in wheel.hashes if name not in live and name not in extra], extra

@@ -8,14 +8,14 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from cudnn_vendor import _identity, _project, _records, _versions
-from cudnn_vendor._identity import Comparison, Identity
-from cudnn_vendor._records import Editable, Provenance
+from cudnn_vendor import _core, _files, _live
+from cudnn_vendor._core import Record
 
 from .._source.pinned import Source
 from .._store import wheelfile
 from .._store.cache import Cache
-from .._system import interpreter
+from .._system import formats, identity, interpreter, versions
+from .._system.formats import Editable, Provenance
 from .._system.interpreter import Distribution, Interpreter
 
 STAGE = ".cudnn-vendor-stage"  # in site-packages, while we install
@@ -38,11 +38,11 @@ class Installed(NamedTuple):
 
 
 def private_site(root: Path, python: Interpreter) -> Path:
-    return Path(_project.private_folder(str(root), python.suffix))
+    return root / _core.PRIVATE / python.suffix.removesuffix(".so").lstrip(".")
 
 
 def frontends(distributions: list[Distribution]) -> list[Distribution]:
-    return [found for found in distributions if found.name == _project.DISTRIBUTION]
+    return [found for found in distributions if found.name == _core.DISTRIBUTION]
 
 
 def in_environment(cache: Cache, python: Interpreter) -> Installed | None:
@@ -54,7 +54,7 @@ def in_private(cache: Cache, python: Interpreter) -> Installed | None:
 
 
 def listed_files(metadata: Path) -> dict[str, str]:
-    return wheelfile.parse_record(_records.read_bytes(metadata / "RECORD", 64 << 20).decode())
+    return wheelfile.parse_record(_files.read_bytes(metadata / "RECORD", 64 << 20).decode())
 
 
 def first_in(sites: Iterable[str | Path], cache: Cache | None = None) -> Installed | None:
@@ -73,20 +73,20 @@ def first_in(sites: Iterable[str | Path], cache: Cache | None = None) -> Install
 
 def _version_in(site: Path) -> str | None:
     path = site / "cudnn/__init__.py"
-    return _versions.in_source(_records.read_text(path)) if path.is_file() else None
+    return versions.in_source(_files.read_text(path)) if path.is_file() else None
 
 
 def _inspect(installed: Installed, cache: Cache | None) -> Installed:
     site, damage = installed.site, None
     try:
-        if (path := installed.folder / _records.PROVENANCE).exists():
-            installed = installed._replace(provenance=_records.read(Provenance, path))
-        if (path := installed.folder / _records.EDITABLE).exists():
-            installed = installed._replace(editable=_records.read(Editable, path))
+        if (path := installed.folder / _core.PROVENANCE).exists():
+            installed = installed._replace(provenance=formats.read(Provenance, path))
+        if (path := installed.folder / _live.EDITABLE).exists():
+            installed = installed._replace(editable=formats.read(Editable, path))
         if cache and installed.metadata:
             installed = installed._replace(files=listed_files(installed.metadata))
             damage = _damage(cache, site, installed.files)
-    except (_records.UnreadableError, OSError, ValueError, csv.Error) as error:
+    except (_files.UnreadableError, OSError, ValueError, csv.Error) as error:
         damage = str(error)
     if cache and ((site / STAGE).exists() or any(site.glob(PIP_LEFTOVER))):
         damage = "an install was interrupted"
@@ -107,30 +107,29 @@ def _damage(cache: Cache, site: Path, files: dict[str, str]) -> str | None:
     return None
 
 
-def identity(installed: Installed, source: Source | None = None) -> Identity:
+def record(installed: Installed, source: Source | None = None) -> Record:
     """Unlike the shim, we may see that a copy with no provenance is someone's own build."""
+    found = identity.of_copy(installed.version, installed.provenance)
     if installed.editable:
-        return _identity.of_editable(installed.version, installed.provenance, installed.editable)
-    found = _identity.of_copy(installed.version, installed.provenance)
-    if installed.provenance or _looks_published(installed, source):
-        return found
-    return found.replace(release=False)
+        return _live.record_of(found, installed.editable.folder)
+    published = installed.provenance or _looks_published(installed, source)
+    return found if published else {**found, "release": False}
 
 
-def compare(installed: Installed, source: Source) -> Comparison:
+def compare(installed: Installed, source: Source) -> identity.Comparison:
     """The installed copy against the pin, whoever compiled it."""
-    copy = identity(installed, source)
-    pin = source.identity(with_release=not (copy.source and source.digest))
-    return _identity.compare(copy, pin, source.accept)
+    copy = record(installed, source)
+    pin = source.record(with_release=not (copy.get("source") and source.digest))
+    return identity.compare(copy, pin)
 
 
 def _looks_published(installed: Installed, source: Source | None) -> bool:
     if not installed.metadata:
         return True  # as the shim takes it, since nothing says otherwise
     try:
-        origin = json.loads(_records.read_bytes(installed.metadata / "direct_url.json"))
+        origin = json.loads(_files.read_bytes(installed.metadata / "direct_url.json"))
         digest = origin["archive_info"].get("hashes", {}).get("sha256")
-    except _records.UnreadableError:
+    except _files.UnreadableError:
         return "+" not in installed.version  # installed from an index
     except (ValueError, KeyError, TypeError, AttributeError):
         return False  # built from a folder or a repository

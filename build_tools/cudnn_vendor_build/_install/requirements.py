@@ -7,12 +7,12 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from cudnn_vendor import _records, _versions
+from cudnn_vendor import _files
 
 from .._compile import cudnn
 from .._index import installers
 from .._store.cache import Cache
-from .._system import disk, interpreter, report
+from .._system import disk, interpreter, report, versions
 from .._system.errors import InstallError
 from .._system.interpreter import Interpreter
 
@@ -31,7 +31,7 @@ def declared(folder: Path | None) -> tuple[str, ...]:
 
     if not folder or not (folder / "METADATA").is_file():
         return ()
-    return metadata.parse(_records.read_bytes(folder / "METADATA")).requirements
+    return metadata.parse(_files.read_bytes(folder / "METADATA")).requirements
 
 
 def applicable(lines: Iterable[str], python: Interpreter, extra: str = "") -> list[Requirement]:
@@ -54,7 +54,7 @@ def unmet(lines: Iterable[str], python: Interpreter) -> list[Unmet]:
 
     def problem(requirement: Requirement, depth: int = 0) -> Unmet | None:
         found = have.get(interpreter.canonical(requirement.name))
-        if not found or not _versions.is_valid(found.version):
+        if not found or not versions.is_valid(found.version):
             return Unmet(str(requirement), None)
         if not requirement.specifier.contains(found.version, prereleases=True):
             return Unmet(str(requirement), found.version)

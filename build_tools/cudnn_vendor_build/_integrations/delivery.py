@@ -10,19 +10,17 @@ from functools import cached_property
 from pathlib import Path
 
 from cudnn_vendor import _project
-from cudnn_vendor._records import BuildRecord
 
 from .._host import includes
 from .._install import ensure, inspection
 from .._settings import Settings
 from .._source import resolve
 from .._source.pinned import Source
-from .._system import disk, interpreter, report
-from .._system.errors import COMMAND, SettingsError, SourceError
+from .._system import formats, interpreter, report
+from .._system.errors import COMMAND, THROWAWAY, SettingsError, SourceError, ToolchainError
+from .._system.formats import BuildRecord
 from .dependencies import MAKE_DYNAMIC, Dependencies, Lines
 
-# How pip, build and uv name the environments that they throw away after a build.
-_THROWAWAY = r"/(pip-)?build-env-[a-z0-9_]{8}(/|:)|/builds-v\d+/"
 _UNKNOWN = BuildRecord(
     version="unknown", commit=None, source=None, patches=(), release=False, requirement=None
 )
@@ -30,7 +28,7 @@ _UNKNOWN = BuildRecord(
 
 def is_isolated() -> bool:
     """Whether we run in an environment that is thrown away after the build."""
-    return bool(re.search(_THROWAWAY, f"{sys.prefix}:{os.environ.get('PYTHONPATH', '')}"))
+    return bool(re.search(THROWAWAY, f"{sys.prefix}:{os.environ.get('PYTHONPATH', '')}"))
 
 
 class Delivery:
@@ -49,7 +47,7 @@ class Delivery:
     def source(self) -> Source:
         if self.mode == "none":  # packagers put their own frontend in the checkout's place
             return resolve.resolve(self.settings._replace(allow_unpinned=True), describe=True)
-        return resolve.resolve(self.settings)
+        return includes.pin_for_headers(self.settings)
 
     def requirements(
         self, required: Lines, extras: Mapping[str, Lines] | None
@@ -87,13 +85,17 @@ class Delivery:
     def record(self) -> bytes:
         """The build record. With no delivery it has no requirement, and nothing is checked."""
         try:
-            record = self.source.build_record()
-        except (SettingsError, SourceError):  # packagers strip the checkout and the lock
+            record = includes.build_record(self.settings, self.source)
+        except (
+            SettingsError,
+            SourceError,
+            ToolchainError,
+        ):  # packagers strip the checkout and the lock
             if self.mode != "none":
                 raise
             record = _UNKNOWN
-        unchecked = record.replace(release=False, requirement=None, accept=None)
-        return disk.record_bytes(unchecked if self.mode == "none" else record)
+        unchecked = record._replace(release=False, requirement=None, accept=None)
+        return formats.to_bytes(unchecked if self.mode == "none" else record)
 
     def install(self) -> None:
         if self.mode == "install":

@@ -10,7 +10,7 @@ from typing import Any
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import SpecifierSet
 
-from cudnn_vendor import _records
+from cudnn_vendor import _files
 
 from .._host.declarations import names_frontend
 from .._host.pyproject import Pyproject
@@ -120,15 +120,14 @@ def _split(lines: Lines) -> list[str]:
 def _in_files(project: Path, table: Mapping[str, str | list[str]]) -> list[str]:
     names = table.get("file", [])
     texts = (
-        _records.read_text(project / name)
-        for name in ([names] if isinstance(names, str) else names)
+        _files.read_text(project / name) for name in ([names] if isinstance(names, str) else names)
     )
     return [line for text in texts for line in text.splitlines()]
 
 
 def _setup_cfg(project: Path) -> dict[str, Any]:
     path = project / "setup.cfg"
-    if not path.exists() or "require" not in _records.read_text(path):
+    if not path.exists() or "require" not in _files.read_text(path):
         return {}
     from setuptools.config.setupcfg import read_configuration
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-from cudnn_vendor import _records
+from cudnn_vendor import _core
 
 from .._host import sdist
 from .._system import disk, report
@@ -54,7 +54,7 @@ def _add_headers(command: Any, delivery: Delivery) -> None:
                 extension.include_dirs = [str(folder), *extension.include_dirs]
     # setuptools does not track headers, and would keep objects compiled against an earlier pin.
     record = delivery.record()
-    stamp = Path(command.build_temp, _records.BUILD_RECORD)
+    stamp = Path(command.build_temp, _core.BUILD_RECORD)
     if not stamp.exists() or stamp.read_bytes() != record:
         command.force = True
         stamp.unlink(missing_ok=True)  # a build that fails half way leaves objects of both pins
@@ -82,7 +82,7 @@ def _write_records(command: Any, delivery: Delivery) -> None:
                 f"the build leaves out {copy}, the copy of the shim", f'Add "{name}" to `packages`.'
             )
         if packages.isdisjoint(folder.parents):
-            disk.write(folder / _records.BUILD_RECORD, delivery.record())
+            disk.write(folder / _core.BUILD_RECORD, delivery.record())
     if not packages:
         report.warn("the project has no package, so nothing records its frontend for run time")
 

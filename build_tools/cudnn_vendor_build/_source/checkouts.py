@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 
-from cudnn_vendor import _records
+from cudnn_vendor import _files
 
 from .._store.cache import Cache
 from .._system.errors import SourceError
@@ -90,14 +90,14 @@ class Checkout:
                 return False
             id = blobs.get(os.path.relpath(path.resolve(), self.folder.resolve()), ("", ""))[1]
         data = path.read_bytes()
-        return id in (_blob_id(data, id), _blob_id(_records.clean(data), id))
+        return id in (_blob_id(data, id), _blob_id(_files.clean(data), id))
 
 
 def _digests(path: str) -> str:
     """A file's SHA-256 cleaned and as it is, and its id in git."""
     with open(path, "rb") as file:
         data = file.read()
-    raw, cleaned = trees.sha256(data), _records.clean(data)
+    raw, cleaned = trees.sha256(data), _files.clean(data)
     return f"{raw if cleaned is data else trees.sha256(cleaned)} {raw} {_blob_id(data)}"
 
 

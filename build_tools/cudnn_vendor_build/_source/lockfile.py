@@ -4,29 +4,30 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from cudnn_vendor import _records, _versions
-from cudnn_vendor._records import Lock
+from cudnn_vendor import _core
 
+from .._system import formats, versions
 from .._system.errors import COMMAND, SourceError, failing_as
+from .._system.formats import Lock
 
 JOURNAL = ".cudnn-vendor-journal"  # beside the lock, while a command changes the pin
 _REMEDY = f"Restore the lock from git, or delete it and run `{COMMAND} pin`."
 
 
 def path(root: Path) -> Path:
-    return root / _records.LOCK
+    return root / _core.LOCK
 
 
 def read(root: Path) -> Lock | None:
     if not path(root).exists():
         return None
     with failing_as(SourceError, _REMEDY):
-        lock = _records.read(Lock, path(root))
-    if not _versions.is_valid(lock.version):
+        lock = formats.read(Lock, path(root))
+    if not versions.is_valid(lock.version):
         raise SourceError(f"{path(root)} has a malformed `version`", _REMEDY)
     for commit in filter(
         None, (lock.commit, lock.release_commit)
     ):  # it names a folder, and goes to git
         if commit.strip("0123456789abcdef"):
             raise SourceError(f"{path(root)} has a malformed `commit`", _REMEDY)
-    return lock.replace(version=_versions.public(lock.version))
+    return lock._replace(version=versions.public(lock.version))

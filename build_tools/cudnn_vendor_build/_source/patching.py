@@ -8,11 +8,11 @@ from collections.abc import Callable
 from itertools import groupby
 from typing import NamedTuple
 
-from cudnn_vendor import _defects, _project, _records
-from cudnn_vendor._records import PatchRecord
+from cudnn_vendor import _core, _files, _project
 
 from .._settings import Settings
 from .._system.errors import COMMAND, SourceError, bullets, failing_as, suggest
+from .._system.formats import PatchRecord
 from . import trees, unified
 from .trees import Tree
 from .unified import Change
@@ -35,7 +35,7 @@ def load(settings: Settings) -> tuple[Patch, ...]:
     patches = []
     for name in settings.patches:
         with failing_as(SourceError, "Correct the `patches` setting."):
-            data, _ = _records.read_patch(_project.resolve(str(settings.root), name))
+            data, _ = _files.read_patch(_project.resolve(str(settings.root), name))
         patches.append(
             parse(
                 os.path.basename(name) if os.path.isabs(name) else name,
@@ -67,10 +67,10 @@ def parse(name: str, data: bytes, checkout: str = ".") -> Patch:
     declared = re.findall(rb"(?im)^(?:# *)?Fixes-Defect:(.*)$", data)
     fixes = tuple(b" ".join(declared).decode("utf-8", "replace").replace(",", " ").split())
     for defect in fixes:
-        if defect not in _defects.DEFECTS:
+        if defect not in _core.DEFECTS:
             raise SourceError(
                 f"the patch {name} says that it fixes `{defect}`, which is not a known defect",
-                suggest(defect, _defects.DEFECTS),
+                suggest(defect, _core.DEFECTS),
             )
     description = re.split(rb"(?m)^(?:diff |Index: |--- .*\n\+\+\+ )", data, maxsplit=1)[0]
     for line in declared:  # one may stand in a later commit of the same file
@@ -111,7 +111,7 @@ def _decode_mail(data: bytes) -> bytes:
     from email import message_from_bytes
 
     bodies = (part.get_payload(decode=True) for part in message_from_bytes(data).walk())
-    return _records.clean(b"\n".join(body for body in bodies if isinstance(body, bytes)))
+    return _files.clean(b"\n".join(body for body in bodies if isinstance(body, bytes)))
 
 
 def _locate(change: Change, folders: list[str]) -> Change:

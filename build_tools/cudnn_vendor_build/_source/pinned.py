@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from typing import Literal, NamedTuple
 
-from cudnn_vendor._identity import Identity
-from cudnn_vendor._project import DISTRIBUTION
-from cudnn_vendor._records import BuildRecord, Lock, PatchRecord
+from cudnn_vendor._core import DISTRIBUTION, Record
 
-from .._system import disk
+from .._system import disk, formats
+from .._system.formats import BuildRecord, Lock, PatchRecord
 from . import trees
 from .checkouts import Checkout
 from .patching import Patch
@@ -90,15 +89,16 @@ class Source(NamedTuple):
         """The line for a framework's dependencies."""
         return DISTRIBUTION + (self.accept or f"=={self.wanted_version}")
 
-    def identity(self, *, with_release: bool = True) -> Identity:
-        """Without a lock, learning whether it is a release takes git, so that can be left out."""
-        return Identity(
-            version=self.version,
-            commit=self.commit,
-            source=self.digest,
-            patches=self.patch_records,
-            release=self.is_release if with_release else None,
-        )
+    def record(self, *, with_release: bool = True) -> Record:
+        """The pin, to compare with. Learning if it is a release may take git."""
+        return {
+            "version": self.version,
+            "commit": self.commit,
+            "source": self.digest,
+            "patches": formats.plain(self.patch_records),
+            "release": self.is_release if with_release else None,
+            "accept": self.accept,
+        }
 
     def build_record(self) -> BuildRecord:
         return BuildRecord(

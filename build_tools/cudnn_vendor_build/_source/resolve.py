@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from cudnn_vendor import _versions
 from cudnn_vendor._project import CHECKOUT_FILES, DEFAULT_SOURCE, is_checkout
-from cudnn_vendor._records import Lock
 
 from .._settings import UPSTREAM, Settings
 from .._store.cache import Cache
-from .._system import process, report
+from .._system import process, report, versions
 from .._system.errors import COMMAND, SettingsError, SourceError, failing_as
+from .._system.formats import Lock
 from . import git, lockfile, patching, trees
 from .checkouts import Checkout
 from .pinned import Source
@@ -44,7 +43,7 @@ def resolve(settings: Settings, *, init: bool = False, describe: bool = False) -
 def read(settings: Settings, lock: Lock | None, describe: bool = False) -> Source:
     """The pin as it stands, whether or not the gitlink and the lock agree."""
     source = _unpatched(settings, lock, describe)
-    if settings.accept and not _versions.satisfies(source.version, settings.accept):
+    if settings.accept and not versions.satisfies(source.version, settings.accept):
         raise SettingsError(
             f"`accept` is {settings.accept}, which excludes the pinned {source.version}",
             "Change `accept` so that it contains the pin.",

@@ -8,8 +8,9 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING
 
-from cudnn_vendor import _project, _records, _versions
+from cudnn_vendor import _core, _files, _project
 
+from .._system import versions
 from .._system.errors import SourceError
 
 if TYPE_CHECKING:
@@ -69,7 +70,7 @@ class Tree(Files):
 
 def text(files: Files, name: str) -> bytes | None:
     """A file as a patch sees it, or None if it is absent."""
-    return _records.clean(files[name]) if name in files else None
+    return _files.clean(files[name]) if name in files else None
 
 
 def sha256(data: bytes) -> str:
@@ -111,7 +112,7 @@ def in_wheel(name: str) -> bool:
 
 def as_built(name: str, data: bytes) -> bytes:
     """Text loses its CRLF line ends. Package data does not, since it may be binary."""
-    return data if is_data(name) else _records.clean(data)
+    return data if is_data(name) else _files.clean(data)
 
 
 def of_files(files: Files) -> Tree:
@@ -123,7 +124,7 @@ def of_wheel(wheel: Wheel) -> Tree:
     hashes = {
         "python/" * name.startswith("cudnn/") + name: digest
         for name, digest in wheel.hashes.items()
-        if name.startswith(("cudnn/", "include/")) and name != f"cudnn/{_records.PROVENANCE}"
+        if name.startswith(("cudnn/", "include/")) and name != f"cudnn/{_core.PROVENANCE}"
     }
     return Tree(hashes, lambda name: wheel.read(name.removeprefix("python/"))).only(is_input)
 
@@ -148,10 +149,10 @@ def version(files: Files, where: object) -> str:
         files.get(name, b"").decode("utf-8", "replace") for name in (python_file, header_file)
     )
     remedy = "Restore the checkout, or fix the file."
-    found = _versions.in_source(python)
+    found = versions.in_source(python)
     if (
         header_file not in files
-        and _versions.satisfies(found or "0", "<1.6")
+        and versions.satisfies(found or "0", "<1.6")
         and "include/cudnn_frontend.h" in files
     ):
         raise SourceError(f"{where} is too old: it has no {header_file}", TOO_OLD)
@@ -164,9 +165,9 @@ def version(files: Files, where: object) -> str:
         if not match:
             raise SourceError(f"{where}/{header_file} does not define {macro}", remedy)
         numbers.append(match[1])
-    public = _versions.public(found)
+    public = versions.public(found)
     release = re.split(r"[^\d.]", public)[0].rstrip(".")
-    if not release or not _versions.same(release, ".".join(numbers)):
+    if not release or not versions.same(release, ".".join(numbers)):
         raise SourceError(
             f"the versions disagree: {where}/{python_file} says {found}, and "
             f"{where}/{header_file} says {'.'.join(numbers)}",

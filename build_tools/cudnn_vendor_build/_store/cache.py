@@ -11,13 +11,12 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple, get_args
 
-from cudnn_vendor import _records
-from cudnn_vendor._records import FileHash
-from cudnn_vendor._value import Value
+from cudnn_vendor import _files
 
 from .._settings import Settings
-from .._system import disk, mutex, report
+from .._system import disk, formats, mutex, report
 from .._system.errors import SettingsError
+from .._system.formats import FileHash
 from .digests import Digests
 
 Kind = Literal[
@@ -37,7 +36,7 @@ _GRACE_SECONDS = 3600  # another process may be using an item that it found this
 _MEMO_SECONDS = 30 * 86400
 
 
-class Checksums(Value):
+class Checksums(NamedTuple):
     files: tuple[FileHash, ...]
 
 
@@ -54,7 +53,7 @@ class Cache:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.limit = settings.cache_limit
-        self.chosen = (settings.cache_dir or _usual_folder()) / f"v{_records.FORMAT}"
+        self.chosen = (settings.cache_dir or _usual_folder()) / f"v{formats.FORMAT}"
 
     @cached_property
     def root(self) -> Path:
@@ -98,9 +97,9 @@ class Cache:
 
     def _is_intact(self, folder: Path) -> bool:
         try:
-            listed, digests = _records.read(Checksums, folder / _CHECKSUMS), self.digests(folder)
+            listed, digests = formats.read(Checksums, folder / _CHECKSUMS), self.digests(folder)
             intact = all(digests.get(file.name) == file.sha256 for file in listed.files)
-        except (_records.UnreadableError, OSError):
+        except (_files.UnreadableError, OSError):
             return False
         digests.save()
         return intact
@@ -117,9 +116,9 @@ class Cache:
             fill(draft)
             files = tuple(
                 FileHash(name=str(path.relative_to(draft)), sha256=disk.sha256(path))
-                for path in sorted(_files(draft))
+                for path in sorted(_walk(draft))
             )
-            (draft / _CHECKSUMS).write_bytes(disk.record_bytes(Checksums(files=files)))
+            (draft / _CHECKSUMS).write_bytes(formats.to_bytes(Checksums(files=files)))
             self.discard(folder)
             folder.parent.mkdir(exist_ok=True)
             draft.rename(folder)
@@ -218,7 +217,7 @@ def _age(path: Path) -> float:
         return -1
 
 
-def _files(folder: Path) -> Iterator[Path]:
+def _walk(folder: Path) -> Iterator[Path]:
     return (Path(at, name) for at, _, names in os.walk(folder) for name in names)
 
 

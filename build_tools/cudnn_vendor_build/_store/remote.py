@@ -11,10 +11,10 @@ import time
 from pathlib import Path
 from typing import Any
 
-from cudnn_vendor import _records
-from cudnn_vendor._records import FileHash
+from cudnn_vendor import _files
 
-from .._system import disk, report
+from .._system import disk, formats, report
+from .._system.formats import FileHash
 from .wheelfile import Wheel
 
 _WHEEL_LIMIT = 1 << 30
@@ -31,8 +31,8 @@ class Remote:
         """Download the wheel that holds a module, into an empty folder."""
         try:
             name = f"{module}.json"
-            self._read(name, folder / name, _records.TEXT_LIMIT)
-            index = _records.parse(FileHash, (folder / name).read_bytes(), name)
+            self._read(name, folder / name, _files.TEXT_LIMIT)
+            index = formats.parse(FileHash, (folder / name).read_bytes(), name)
             named = re.fullmatch(r"[\w.+-]+\.whl", index.name)
             if not named or not re.fullmatch("[0-9a-f]{64}", index.sha256):
                 raise ValueError(f"{name} is malformed")
@@ -59,7 +59,7 @@ class Remote:
             index = FileHash(name=wheel.name, sha256=disk.sha256(wheel))
             with report.step("Uploading to the remote cache"):
                 self._write(f"{index.sha256}.whl", wheel.read_bytes())
-                self._write(f"{module}.json", disk.record_bytes(index))
+                self._write(f"{module}.json", formats.to_bytes(index))
         except Exception as error:
             self._warn("written to", error)
 
@@ -73,7 +73,7 @@ class Remote:
         base, mark, query = (
             (self.location, "", "") if self.is_folder else self.location.partition("?")
         )
-        return f"{base.rstrip('/')}/v{_records.FORMAT}/{name}{mark}{query}"
+        return f"{base.rstrip('/')}/v{formats.FORMAT}/{name}{mark}{query}"
 
     def _locate(self, name: str, limit: int = _WHEEL_LIMIT) -> tuple[Any, str]:
         """fsspec's file system, and the path in it."""
@@ -102,7 +102,7 @@ class Remote:
 
     def _exists(self, name: str, scratch: Path) -> bool:
         try:
-            self._read(name, scratch / name, _records.TEXT_LIMIT)
+            self._read(name, scratch / name, _files.TEXT_LIMIT)
         except FileNotFoundError:
             return False
         return True

@@ -16,12 +16,15 @@ from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
-from cudnn_vendor import _records
-from cudnn_vendor._records import Provenance, UnreadableError
+from cudnn_vendor import _core
+from cudnn_vendor._files import UnreadableError
+
+from .._system import formats
+from .._system.formats import Provenance
 
 SIZE_LIMIT = 2 << 30
 COUNT_LIMIT = 50_000
-PROVENANCE = f"cudnn/{_records.PROVENANCE}"
+PROVENANCE = f"cudnn/{_core.PROVENANCE}"
 _LOCAL_HEADER = struct.Struct("<26xHH")  # it ends with the lengths of the name and the extra field
 
 
@@ -130,4 +133,4 @@ class Wheel:
         if PROVENANCE not in self.members:
             return None
         where = f"the provenance of {self.path.name}"
-        return _records.parse(Provenance, self.read(PROVENANCE), where)
+        return formats.parse(Provenance, self.read(PROVENANCE), where)

@@ -11,9 +11,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from cudnn_vendor._records import FORMAT
-from cudnn_vendor._value import Value
-
 _AT_FDCWD, _RENAME_EXCHANGE = -100, 2
 
 
@@ -28,21 +25,6 @@ def sha256(path: str | Path) -> str:
 def digest_of(value: object) -> str:
     """The SHA-256 of plain data."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
-
-
-def plain(value: object) -> object:
-    """A record as JSON data, without the fields that hold their default."""
-    if isinstance(value, Value):
-        fields = {name: getattr(value, name) for name in value.FIELDS}
-        return {n: plain(v) for n, v in fields.items() if v != value.DEFAULTS.get(n, ...)}
-    return [plain(item) for item in value] if isinstance(value, tuple) else value
-
-
-def record_bytes(record: Value) -> bytes:
-    """A numbered JSON record, as every one of our formats is written."""
-    fields = plain(record)
-    assert isinstance(fields, dict)
-    return json.dumps({"format": FORMAT, **fields}, indent=2).encode() + b"\n"
 
 
 def is_writable(folder: Path) -> bool:

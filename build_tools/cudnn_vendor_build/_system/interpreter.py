@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cudnn_vendor import _project, _records
+from cudnn_vendor import _files, _project
 
 from . import process
 from .errors import SettingsError
@@ -79,7 +79,9 @@ def distributions_in(folder: str | Path) -> list[Distribution]:
         names = sorted(os.listdir(folder))
     except OSError:
         return []
-    matches = (re.fullmatch(r"([^-]+)-([^-]+)(?:-.+)?\.(?:dist|egg)-info", name) for name in names)
+    matches = (
+        re.fullmatch(r"([^-]+)-(\d[^-]*)(?:-.+)?\.(?:dist|egg)-info", name) for name in names
+    )
     return [Distribution(canonical(m[1]), m[2], Path(folder, m[0])) for m in matches if m]
 
 
@@ -136,7 +138,7 @@ def project_environment(root: Path) -> Path | None:
 def uv_table(folder: Path) -> dict[str, Any] | None:
     """The `[tool.uv]` of a folder's pyproject.toml."""
     path = folder / "pyproject.toml"
-    text = _records.read_text(path) if os.path.isfile(path) else ""
+    text = _files.read_text(path) if os.path.isfile(path) else ""
     document: Any = _project.parse_toml(text, str(path)) if "uv" in text else {}
     table = document.get("tool", {}).get("uv")
     return table if isinstance(table, dict) else None

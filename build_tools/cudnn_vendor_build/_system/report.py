@@ -8,8 +8,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-from cudnn_vendor._outcomes import printable
-
 DEBUG, INFO, WARNING = 10, 20, 30
 
 
@@ -37,7 +35,7 @@ def redact(text: str) -> str:
 
 def safe(text: str) -> str:
     """Text that is fit for a terminal or a log: no credentials, and no control characters."""
-    return printable(redact(text))
+    return "".join(c if c.isprintable() or c in "\n\t" else ascii(c)[1:-1] for c in redact(text))
 
 
 @contextmanager

@@ -5,12 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
-from cudnn_vendor._records import FileHash, Module
-
 from .._source import project, trees
 from .._source.trees import Tree
 from .._store.wheelfile import Wheel
 from .._system import disk
+from .._system.formats import FileHash, Module
 
 _GLOB = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
@@ -44,7 +43,7 @@ def learn(module: Module, tree: Tree, wheel: Wheel) -> Module:
     explained = "MANIFEST.in" not in tree and all(
         bool(named(n)) == (n in built) for n in _data(tree)
     )
-    return module.replace(
+    return module._replace(
         generated=tuple(sorted(generated)),
         read=(*module.read, *rewritten),
         data_names=None if explained else disk.digest_of(_data(tree)),

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from cudnn_vendor._records import Module, Provenance, UnreadableError
+from cudnn_vendor._files import UnreadableError
 
 from .._compile import cuda, cudnn, keys
 from .._index import installers, published
@@ -18,8 +18,9 @@ from .._source.trees import Tree
 from .._store.cache import Cache
 from .._store.remote import Remote
 from .._store.wheelfile import Wheel
-from .._system import disk, report
+from .._system import disk, formats, report
 from .._system.errors import COMMAND, BuildError, ToolchainError, failing_as
+from .._system.formats import Module, Provenance
 from .._system.interpreter import Interpreter
 from . import contents, repack
 
@@ -90,7 +91,13 @@ def obtain(
 
 def _plan(settings: Settings, source: Source, python: Interpreter) -> Job:
     key = keys.of_wheel(source, python, settings.profile)
-    facts = [key, source.commit, disk.plain(source.patch_records), source.edited, source.is_release]
+    facts = [
+        key,
+        source.commit,
+        formats.plain(source.patch_records),
+        source.edited,
+        source.is_release,
+    ]
     remote = Remote(settings.remote_cache) if settings.remote_cache else None
     if remote and not remote.is_folder and installers.is_offline(settings, python):
         remote = None
@@ -130,7 +137,7 @@ def _published(job: Job, local: bool) -> Wheel:
         )
         tree = content.patched(cache, source, job.python)
         return _repack(
-            job, wheel, tree, module.replace(generated=tuple(sorted(generated - {*tree})))
+            job, wheel, tree, module._replace(generated=tuple(sorted(generated - {*tree})))
         )
 
 
@@ -250,11 +257,8 @@ def _store(job: Job, base: Wheel, tree: Tree, module: Module) -> Wheel:
             f"{module.key!s:.24}-cudnn{module.cudnn}-cuda{cuda.major_of(module.cuda)}-{job.stamp}"
         )
         if source.kind == "version" and source.lock:
-            fetched = {
-                "release_commit": source.lock.release_commit,
-                "release_source": source.lock.release_source,
-            }
-            provenance = provenance.replace(**fetched)
+            commit, digest = source.lock.release_commit, source.lock.release_source
+            provenance = provenance._replace(release_commit=commit, release_source=digest)
     folder = job.cache.put(
         "wheels", name, lambda to: repack.write(to, base, tree, source.local_version, provenance)
     )

@@ -9,12 +9,11 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-from cudnn_vendor._records import Provenance
-
 from .._source import trees
 from .._store.wheelfile import PROVENANCE, Wheel
 from .._store.wheelwriter import Writer
-from .._system import disk
+from .._system import formats
+from .._system.formats import Provenance
 from . import contents
 
 
@@ -34,7 +33,7 @@ def write(
     metadata = re.sub(
         rb"(?m)^Version:.*$", f"Version: {version}".encode(), base.metadata(), count=1
     )
-    written = {f"{stem}.dist-info/METADATA": metadata, PROVENANCE: disk.record_bytes(provenance)}
+    written = {f"{stem}.dist-info/METADATA": metadata, PROVENANCE: formats.to_bytes(provenance)}
     names = {*copied, *written, *(name.removeprefix("python/") for name in package)}
 
     path = folder / "-".join([stem, *base.path.name.split("-")[-3:]])

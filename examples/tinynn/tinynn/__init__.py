@@ -15,6 +15,11 @@ def can_fuse() -> Verdict:
     return frontend.supports(frontend=">=1.23", backend=">=9.12", symbols=["pygraph"])
 
 
+def can_share_graphs() -> Verdict:
+    """C++ can read a graph that Python built only if both have the same frontend."""
+    return frontend.supports(frontend=f"=={_native.CUDNN_FRONTEND_VERSION}")
+
+
 def linear_relu(x: Any, w: Any) -> Any:
     """Takes two matrices, from NumPy or from torch."""
     verdict = can_fuse()
@@ -45,8 +50,6 @@ def _fused(x: Any, w: Any) -> Any:
 @cache
 def _graph(device: Any, m: int, k: int, n: int) -> tuple[Any, tuple[Any, ...]]:
     cudnn = frontend.import_cudnn_frontend()
-    # C++ can read a graph that Python built only if both have the same frontend.
-    frontend.check_cudnn_frontend_version_match(cudnn, _native.CUDNN_FRONTEND_VERSION)
     with frontend.handle(device, None) as handle:
         graph = cudnn.pygraph(
             io_data_type=cudnn.data_type.HALF,

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from cudnn_vendor import _defects, _project
+from cudnn_vendor import _project
 
 from ... import _settings
 from ..._index import published
@@ -15,7 +15,7 @@ from ..._source import content, resolve, trees
 from ..._source.checkouts import Checkout
 from ..._store.cache import Cache
 from ..._store.wheelfile import Wheel
-from ..._system import interpreter
+from ..._system import identity, interpreter
 from ..._system.errors import SettingsError, SourceError, failing_as
 from ..._wheel import metadata
 from ..._wheel.metadata import Metadata
@@ -119,7 +119,9 @@ def _read(cache: Cache, name: str | None, *, listed: bool) -> _Side:
             wheel.provenance(),
         )
     version, scopes = trees.version(tree, name or "the pin"), Scopes(tree)
-    defects = _defects.affecting(version, patches) if patches else _defects.of_build(version, built)
+    defects = identity.defects(
+        version, patches or (built.patches if built else ()), built and built.module.cudnn
+    )
     return _Side(version, api.symbols(scopes) if listed else {}, described, list(defects), scopes)
 
 

@@ -9,15 +9,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from cudnn_vendor import _project, _records
+from cudnn_vendor import _files, _project
 
-from ..._host import runtime_copy
+from ..._host import shims
 from ..._system.errors import SettingsError
 from .scopes import FUNCTIONS, strings
 
 _RETURN_THE_MODULE = ("import_cudnn_frontend", "require")
 _GATES = ("supports", "require", "requires_frontend")
-_SKIPPED = ("__pycache__", "site-packages", "node_modules", runtime_copy.FOLDER)
+_SKIPPED = ("__pycache__", "site-packages", "node_modules", shims.FOLDER)
 
 
 class Call(NamedTuple):
@@ -55,11 +55,11 @@ def find(paths: list[str]) -> tuple[list[Use], list[str]]:
         ]
         for file in (file for file in files if file not in modules):
             try:
-                if any(map((data := _records.read_bytes(file)).__contains__, words)):
+                if any(map((data := _files.read_bytes(file)).__contains__, words)):
                     with warnings.catch_warnings():
                         warnings.simplefilter("ignore")
                         modules[file] = ast.parse(data)
-            except (_records.UnreadableError, SyntaxError, ValueError, RecursionError):
+            except (_files.UnreadableError, SyntaxError, ValueError, RecursionError):
                 modules[file] = None
         readers = [_Reader(file, tree, shared) for file, tree in modules.items() if tree]
         shared = Shared({}, {})

@@ -1,6 +1,7 @@
 # Written by cudnn-vendor.
 get_filename_component(_cudnn_vendor_prefix "${CMAKE_CURRENT_LIST_DIR}/../../.." ABSOLUTE)
 set(cudnn_frontend_INCLUDE_DIR "${_cudnn_vendor_prefix}/include")
+set(cudnn_frontend_RECORD "${_cudnn_vendor_prefix}/cudnn-frontend.json")
 
 # The plain name is the one that the frontend's own CMake project exports.
 if(NOT TARGET cudnn_frontend)

@@ -15,8 +15,8 @@ from itertools import product
 from typing import Any
 
 
-def _driver() -> Any:
-    return importlib.import_module("cudnn_vendor._driver")
+def _core() -> Any:
+    return importlib.import_module("cudnn_vendor._core")
 
 
 def halves(count: int, seed: int) -> list[float]:
@@ -27,21 +27,21 @@ def halves(count: int, seed: int) -> list[float]:
 
 def allocate(size: int) -> int:
     pointer = ctypes.c_uint64()
-    _driver().call("cuMemAlloc_v2", ctypes.byref(pointer), ctypes.c_size_t(max(size, 16)))
+    _core().cuda("cuMemAlloc_v2", ctypes.byref(pointer), ctypes.c_size_t(max(size, 16)))
     return pointer.value
 
 
 def upload(values: list[float]) -> int:
     data = struct.pack(f"{len(values)}e", *values)
     pointer = allocate(len(data))
-    _driver().call("cuMemcpyHtoD_v2", ctypes.c_uint64(pointer), data, ctypes.c_size_t(len(data)))
+    _core().cuda("cuMemcpyHtoD_v2", ctypes.c_uint64(pointer), data, ctypes.c_size_t(len(data)))
     return pointer
 
 
 def download(pointer: int, count: int) -> tuple[float, ...]:
     data = ctypes.create_string_buffer(2 * count)
-    _driver().call("cuCtxSynchronize")
-    _driver().call("cuMemcpyDtoH_v2", data, ctypes.c_uint64(pointer), ctypes.c_size_t(2 * count))
+    _core().cuda("cuCtxSynchronize")
+    _core().cuda("cuMemcpyDtoH_v2", data, ctypes.c_uint64(pointer), ctypes.c_size_t(2 * count))
     return struct.unpack(f"{count}e", data.raw)
 
 
@@ -97,7 +97,7 @@ def convolution(frontend: Any) -> float:
         for row, column, k in product(range(out), range(out), range(c))
     ]
     cudnn = frontend.import_cudnn_frontend()
-    with frontend.handle(0, 0) as handle, _driver().on_device(0):
+    with frontend.handle(0, 0) as handle, _core().on_device(0):
         graph = new_graph(cudnn, handle)
         image = graph.tensor(dim=[1, c, side, side], stride=[side * side * c, 1, side * c, c])
         weight = graph.tensor(dim=[c, c, 3, 3], stride=[9 * c, 1, 3 * c, c])
@@ -127,7 +127,7 @@ def attention(frontend: Any) -> float:
         weights = [math.exp(_dot(query, key) * WIDTH**-0.5) for key in _rows(k, WIDTH)]
         right += [_dot(weights, v[column::WIDTH]) / math.fsum(weights) for column in range(WIDTH)]
     cudnn = frontend.import_cudnn_frontend()
-    with frontend.handle(0, 0) as handle, _driver().on_device(0):
+    with frontend.handle(0, 0) as handle, _core().on_device(0):
         graph, tensors, o = attention_graph(cudnn, handle)
         return _error(cudnn, handle, graph, dict(zip(tensors, (q, k, v), strict=True)), o, right)
 

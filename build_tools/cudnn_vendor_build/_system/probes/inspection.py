@@ -7,13 +7,14 @@ import sys
 from typing import Any
 
 
-def load_shim(folder: str) -> Any:
-    """Load the tool's own shim by path: the target interpreter need not have one."""
-    spec = importlib.util.spec_from_file_location("cudnn_vendor", f"{folder}/__init__.py")
+def load(folder: str) -> Any:
+    """Load one of the tool's own packages by path: the target interpreter need not have it."""
+    name = os.path.basename(folder)
+    spec = importlib.util.spec_from_file_location(name, f"{folder}/__init__.py")
     assert spec and spec.loader
-    shim = sys.modules["cudnn_vendor"] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(shim)
-    return shim
+    package = sys.modules[name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(package)
+    return package
 
 
 def report(**facts: Any) -> None:
@@ -24,24 +25,27 @@ def runtimes() -> list[str]:
     """The paths of the CUDA runtimes that the frontend would get by asking for each name."""
     import _ctypes
 
-    paths = []
-    for name in sys.modules["cudnn_vendor._backend"].visible_runtimes():
+    core, paths = sys.modules["cudnn_vendor._core"], []
+    for name in filter(core.can_load, core.RUNTIMES):
         library = _ctypes.dlopen(name, os.RTLD_LAZY)
-        paths += sys.modules["cudnn_vendor._native"].mapped(name)[:1]
+        paths += core.mapped(name)[:1]
         _ctypes.dlclose(library)
     return paths
 
 
-def main(shim_folder: str, root: str, gpu: str) -> None:
+def main(packaging_folder: str, shim_folder: str, root: str, gpu: str) -> None:
     import faulthandler
 
     graphs: Any = importlib.import_module("graphs")  # the file beside this one
 
     faulthandler.enable()
+    load(packaging_folder)
+    frontend = load(shim_folder).Frontend(root)
     sys.path[0] = os.getcwd()  # as for `python -c`, so that a stray file here is noticed
-    frontend = load_shim(shim_folder).Frontend(root)
     report(info=frontend.info())
-    report(runtimes=runtimes(), wheel_runtime=sys.modules["cudnn_vendor._backend"].wheel_runtime())
+    core = sys.modules["cudnn_vendor._core"]
+    in_wheels = (str(path) for name in core.RUNTIMES for path in core.in_wheels(name))
+    report(runtimes=runtimes(), wheel_runtime=next(in_wheels, None))
     for name, trial in graphs.TRIALS.items() if gpu else ():
         try:
             report(**{name: {"error": trial(frontend)}})
