@@ -240,7 +240,7 @@ def fake_cudnn(prefix, minor):
     numbers = {"MAJOR": 9, "MINOR": minor, "PATCHLEVEL": 1, "VERSION": 90001 + 100 * minor}
     lines = (f"#define CUDNN_{name} {number}\n" for name, number in numbers.items())
     write(prefix / "include/cudnn_version.h", "".join(lines))
-    return write(prefix / "lib/libcudnn.so.9", "")
+    return write(prefix / "lib/libcudnn.so.9", "\0" * 64)
 
 
 def use_nanobind_layout(checkout):

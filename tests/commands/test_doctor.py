@@ -18,7 +18,7 @@ def test_a_healthy_install(by_version):
     assert found["pin"].startswith("ok 1.23.0")
     assert f"{by_version.venv.site}/cudnn (environment)" in found["frontend"]
     assert "cuDNN 9.24.0 from /" in found["backend"]
-    assert 'Use get_symbol("experimental")' in found["known defect"]
+    assert "experimental-recursion" in found["known defect"]
 
 
 def test_provenance_conflicts_and_a_missing_backend(warm):

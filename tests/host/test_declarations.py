@@ -107,7 +107,7 @@ def test_pin_rewrites_what_stated_the_old_pin_and_nothing_else(root):
 
 def test_accept_becomes_the_requirement_only_where_dependencies_are_declared(root):
     script, image = (
-        write(root / "setup.py", f"['{NAME}[x]==1.30.0']"),
+        write(root / "setup.py", f"setup(install_requires=['{NAME}[x]==1.30.0'])"),
         write(root / "Dockerfile", f"RUN pip install {NAME}==1.30.0"),
     )
     pin.run(settings(root))
@@ -115,12 +115,12 @@ def test_accept_becomes_the_requirement_only_where_dependencies_are_declared(roo
         file.write('accept = ">=1.29, !=1.31.0"\n')
     pin.run(settings(root), "1.33.0")
     assert (script.read_text(), image.read_text()) == (
-        f"['{NAME}[x]>=1.29,!=1.31.0']",
+        f"setup(install_requires=['{NAME}[x]>=1.29,!=1.31.0'])",
         f"RUN pip install {NAME}==1.33.0",
     )
     replace(root / "pyproject.toml", ">=1.29, !=1.31.0", ">=1.32")
     pin.run(settings(root))
-    assert script.read_text() == f"['{NAME}[x]>=1.32']"
+    assert script.read_text() == f"setup(install_requires=['{NAME}[x]>=1.32'])"
 
 
 def test_a_new_patch_gives_the_line_its_local_version(project):

@@ -32,7 +32,7 @@ def test_edits_and_new_files_show_at_once_and_the_checkout_stays_clean(warm):
 def test_after_a_change_to_cpp_it_is_stale_until_it_is_installed_again(warm):
     warm.tool("install", "--editable")
     replace(warm.checkout / "include/cudnn_frontend.h", "42", "50")
-    assert "install --editable`" in warm.evaluate("info()['warning']")
+    assert "install --editable --python" in warm.evaluate("info()['warning']")
     assert "was built before" in warm.tool("check", code=1).stdout
     warm.tool("install", "--editable")
     assert (warm.facts()["answer"], warm.evaluate("info()['warning']")) == (50, None)
@@ -81,7 +81,7 @@ def test_a_patch_that_is_added_later_is_missed_by_nobody(warm):
     warm.tool("install", "--editable")
     warm.patch(ANSWER_PATCH)
     reason = warm.evaluate("supports().reason")
-    assert "lacks patches" in reason and "install --editable`" in reason
+    assert "lacks patches" in reason and "install --editable --python" in reason
     assert "lacks patches" in warm.tool("check", code=1).stdout
 
 

@@ -43,6 +43,7 @@ def adopt(host, our_wheels, **settings):
     ignore = shutil.ignore_patterns("__pycache__", "build", "*.egg-info", "*.so")
     shutil.copytree(REPOSITORY / "examples/tinynn", host.root, dirs_exist_ok=True, ignore=ignore)
     replace(host.root / "pyproject.toml", 'accept = ">=1.23"\n', "")
+    replace(host.root / "tinynn/_cudnn_vendor.py", '"accept": ">=1.23"', '"accept": None')
     if host.checkout.exists():
         replace(host.root / "pyproject.toml", 'version = "1.23.0"\n', "")
         host.lock.unlink()
@@ -88,7 +89,7 @@ def test_it_installs_and_imports_the_right_frontend(by_version, our_wheels, way)
     host.venv.pip("install", "--no-compile", "--no-deps", downloads.frontend_wheel("1.28.0"))
     report = host.venv.evaluate(REPORT)
     assert (report["available"], report["result"]) == (False, [[1, 0]])
-    remedy = "cudnn_frontend install" if way == "editable" else f"pip install '{PIN}'"
+    remedy = "cudnn-vendor install" if way == "editable" else f"--no-deps '{PIN}'"
     assert remedy in report["fused"]
 
 
@@ -114,7 +115,7 @@ def test_an_sdist_builds_with_no_git_and_a_patched_pin_needs_the_patched_wheel(w
         "install", "--no-compile", "--force-reinstall", downloads.frontend_wheel("1.23.0")
     )
     reason = host.venv.evaluate(REPORT)["reason"]
-    assert "lacks patches" in reason and "--find-links" in reason
+    assert "lacks patches" in reason and "-f WHEELHOUSE" in reason
     doctor = host.tool("doctor", "--root", host.venv.site / "tinynn", cwd=host.base, code=1).stdout
     assert "pin: 1.23.0, from" in doctor and "lacks patches" in doctor
 
@@ -132,7 +133,7 @@ def test_delivery_install_installs_the_vendored_build(warm, our_wheels, editable
 def test_delivery_install_under_isolation_says_what_to_run_first(warm, our_wheels):
     host = adopt(warm, our_wheels, delivery="install")
     host.tool("install")
-    assert "cudnn_frontend install` first" in install(host, host.root).output
+    assert " install` first" in install(host, host.root).output
     report = host.venv.evaluate(REPORT)
     assert report["provenance"] and PIN in report["requires"]
 

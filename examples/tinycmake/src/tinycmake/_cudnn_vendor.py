@@ -148,7 +148,8 @@ def read_record(path: Path) -> Record:
 
 def patches_beyond(one: Record, other: Record) -> str:
     theirs = {patch["sha256"] for patch in other.get("patches", ())}
-    return ", ".join(p["name"] for p in one.get("patches", ()) if p["sha256"] not in theirs)
+    names = ", ".join(p["name"] for p in one.get("patches", ()) if p["sha256"] not in theirs)
+    return repr(names)[1:-1]  # with control characters escaped
 
 
 def compare(copy: Record, pin: Record, installed: bool = False) -> tuple[str, str]:
@@ -215,8 +216,8 @@ class Copy:
         """The package whose __init__.py is `file`, and that may be imported as `module`."""
         found = [] if module else re.findall(VERSION_LITERAL, Path(file).read_text("latin-1"))
         version = str(getattr(module, "__version__", "".join(found[:1])))
-        stray = f"`import cudnn` gives {file or getattr(module, '__path__', module)}, which is not"
-        _insist(version[:1].isdigit(), f"{stray} the cuDNN frontend. Rename or remove it.")
+        stray = f"`import cudnn` gives {file or getattr(module, '__path__', module)}, which"
+        _insist(version[:1].isdigit(), f"{stray} is not the cuDNN frontend. Rename or remove it.")
         folder = Path(file).parent if file else None
         if folder and (path := folder / PROVENANCE).is_file():
             # The record outlives its build when a published wheel is unpacked over it.
