@@ -15,6 +15,7 @@ from platformdirs import user_cache_path
 STORE = user_cache_path("cudnn-vendor-tests") / sys.implementation.cache_tag
 LINKS = STORE / "links"
 BACKEND = "nvidia-cudnn-cu13==9.24.0.43"
+CUBLAS = "nvidia-cublas==13.1.2.11"
 
 
 def need(condition, what):
@@ -66,6 +67,20 @@ def unpacked(requirement) -> Path:
             archive.extractall(folder)
 
     return once(STORE / "unpacked" / requirement, fill)
+
+
+def lay_out(folder, *requirements):
+    """Put wheels' files in a folder. cuDNN finds cuBLAS by a relative path, so no symlinks."""
+    for source in map(unpacked, requirements):
+        linkable = source.stat().st_dev == folder.stat().st_dev
+        copy = os.link if linkable else shutil.copy
+        shutil.copytree(source, folder, dirs_exist_ok=True, copy_function=copy)
+    return folder
+
+
+def backend(requirement=BACKEND):
+    """A site-packages with a backend that works."""
+    return once(STORE / "backends" / requirement, lambda at: lay_out(at, requirement, CUBLAS))
 
 
 def frontend_wheel(version):

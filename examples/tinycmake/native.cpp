@@ -2,8 +2,13 @@
 
 #include <cudnn_frontend.h>
 
-namespace cudnn_frontend {
-void *cudnn_dlhandle = nullptr;  // dynamic loading asks its user to define this
+void *cudnn_frontend::cudnn_dlhandle = nullptr;  // dynamic loading asks its user to define this
+
+// Python has loaded cuDNN by now, so its name gives the same library.
+static PyObject *backend_version(PyObject *, PyObject *) {
+    cudnn_frontend::cudnn_dlhandle = dlopen("libcudnn.so.9", RTLD_NOW);
+    if (!cudnn_frontend::cudnn_dlhandle) return PyErr_Format(PyExc_OSError, "%s", dlerror());
+    return PyLong_FromSize_t(cudnn_frontend::detail::get_backend_version());
 }
 
 // The number of elements of a matrix, as the frontend's own tensor type counts them.
@@ -14,7 +19,11 @@ static PyObject *volume(PyObject *, PyObject *arguments) {
     return PyLong_FromLong(tensor.get_volume());
 }
 
-static PyMethodDef methods[] = {{"volume", volume, METH_VARARGS, nullptr}, {}};
+static PyMethodDef methods[] = {
+    {"backend_version", backend_version, METH_NOARGS, nullptr},
+    {"volume", volume, METH_VARARGS, nullptr},
+    {},
+};
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "_native", nullptr, -1, methods};
 
 PyMODINIT_FUNC PyInit__native() {

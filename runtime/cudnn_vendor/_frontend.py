@@ -65,9 +65,9 @@ class Frontend(_core.Frontend):
         with self._explaining():
             return super()._load(specifiers)
 
-    def _check(self, *needs: Any) -> None:
+    def _check(self, *needs: Any, **named: Any) -> None:
         with self._explaining():
-            super()._check(*needs)
+            super()._check(*needs, **named)
 
     @contextmanager
     def _explaining(self) -> Iterator[None]:

@@ -43,13 +43,18 @@ class LivePin(Pin):
                 fault = f"{module} was built in place, so without the project's patches"
             yield module.parent, fault
 
+    def load(self, copy: Copy) -> None:
+        if _core.satisfies(copy.version, "<1.15") and not _core.locate(_core.BACKEND):
+            _core.prepare_libraries()  # these releases do not import without a backend
+        super().load(copy)
+
     def objection(self, copy: Copy, record: Record | None = None) -> tuple[str, str]:
         if editable := _live.editable(copy):
             record = _live.record_of(copy.record, editable["folder"])
         elif self.checkout and copy.folder == self.checkout / "python/cudnn":
             record = {**self.record, "version": copy.version, "patches": ()}
         problem, policy = super().objection(copy, record)
-        if self.off_lock and policy == "warn":
+        if self.off_lock and copy.folder and policy == "warn":
             problem = problem or f"{copy} matches a source that is not the one in the lock."
             back = (
                 "Run `git submodule update --checkout`" if self.checkout else "Restore `revision`"

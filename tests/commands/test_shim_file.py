@@ -303,7 +303,7 @@ def test_the_cache_key_follows_the_content_the_backend_and_the_dsl(user, tmp_pat
     assert user.evaluate(code) == keys[0]
     for change in (
         lambda: replace(user.site / "cudnn/graph.py", "import", "import "),
-        lambda: user.link(downloads.unpacked(downloads.BACKEND)),
+        lambda: user.link(downloads.backend()),
         lambda: user.pip("install", tiny_wheel(tmp_path, "nvidia-cutlass-dsl", "4.5.0")),
         lambda: user.pip("install", tiny_wheel(tmp_path, "nvidia-cutlass-dsl", "4.6.0")),
     ):

@@ -130,6 +130,6 @@ def test_the_cmake_example_builds_under_uv_with_no_flags(by_version, our_wheels,
     host.tool("check", "--no-installed")
     refer_to_our_wheel(host.root / "pyproject.toml", our_wheels)
     replace(host.root / "pyproject.toml", '">=3.10"', '"=={}.{}.*"'.format(*sys.version_info))
-    code = "import tinycmake as t; print(t.CUDNN_FRONTEND_VERSION, t.volume(3, 4), t.frontend.cudnn_frontend_version())"
-    done = host.uv("run", "python", "-c", code, SKBUILD_CMAKE_BUILD_TYPE="None")
-    assert done.stdout == "13501 12 1.35.1\n"
+    code = "import tinycmake as t; print(t.CUDNN_FRONTEND_VERSION, t.volume(3, 4), t.frontend.cudnn_frontend_version(), t.backend_version())"
+    variables = {"SKBUILD_CMAKE_BUILD_TYPE": "None", "PYTHONPATH": downloads.backend()}
+    assert host.uv("run", "python", "-c", code, **variables).stdout == "13501 12 1.35.1 92400\n"

@@ -5,6 +5,7 @@ import pytest
 import downloads
 from cudnn_vendor.testing import fake_frontend
 from cudnn_vendor_build._system import identity
+from projects import REPOSITORY, run
 
 
 @pytest.mark.parametrize(
@@ -82,6 +83,30 @@ def test_parameters_of_the_real_sdpa(user, version):
     assert user.link(downloads.frontend(version)).evaluate(code) == [[True, False]] * 3
 
 
+def test_a_newer_frontend_proves_each_parameter_that_an_operation_took_before(user):
+    methods = """
+        import re, cudnn
+        texts = {name: getattr(cudnn.pygraph, name).__doc__ or "" for name in vars(cudnn.pygraph)}
+        lines = {name: "".join(re.findall(r"\\(self: .*", text)) for name, text in texts.items()}
+        listed = {name: re.findall(r", (\\w+): ", line) for name, line in lines.items()}
+        {f"pygraph.{name}": names for name, names in listed.items() if "name" in names}
+    """
+    taken = user.evaluate(methods, PYTHONPATH=downloads.frontend("1.23.0"))
+    assert len(taken) > 60 and "padding" in taken["pygraph.conv_fprop"]
+    for name in ("tensor_like", "_make_tensor", "scaled_dot_product_flash_attention"):
+        taken = {key: value for key, value in taken.items() if name not in key}  # changed or gone
+    taken["pygraph.rmsnorm"].append("adaptive")  # these have no compiled parameter
+    taken["pygraph.sdpa"].append("softmax_precision")
+    taken["pygraph.execute_plan_at_index"] = ["override_uids"]
+    code = f"""
+        from cudnn_vendor import supports
+        taken, ask = {taken}, lambda name, each: supports(parameters={{name: each}})
+        lost = [ask(*each).reason for each in taken.items() if not ask(*each)]
+        lost, [name for name in taken for each in ("made_up", "Stats", "inv_var") if ask(name, each)]
+    """
+    assert user.evaluate(code, PYTHONPATH=downloads.frontend("1.35.1")) == [[], []]
+
+
 def test_a_backend_whose_files_are_gone_gets_a_command_that_repairs_it(user):
     (user.link(downloads.frontend("1.23.0")).site / "nvidia_cudnn_cu12-9.20.0.48.dist-info").mkdir()
     reason = user.evaluate("import cudnn_vendor\ncudnn_vendor.supports(backend='>=9').reason")
@@ -117,3 +142,25 @@ def test_the_override_shape_defect_depends_on_the_backend(shim, version, backend
 def test_older_headers_avoid_the_override_shape_defect():
     found = [identity.defects("1.23.0", (), headers, "9.19.0") for headers in ("9.19.1", "9.21.1")]
     assert ["override-shape-needs-9.21" in each for each in found] == [False, True]
+
+
+@pytest.mark.package_only
+@pytest.mark.parametrize(
+    ("name", "version", "backend", "has_it"),
+    [
+        ("backward-needs-9.22", "1.23.0", "9.20.0.48", False),
+        ("backward-needs-9.22", "1.25.0", "9.20.0.48", True),
+        ("backward-needs-9.22", "1.25.0", "9.24.0.43", False),
+        ("backward-needs-9.22", "1.28.0", "9.20.0.48", False),
+        ("stats-layout-refused", "1.25.0", "9.24.0.43", False),
+        ("stats-layout-refused", "1.28.0", "9.24.0.43", True),
+        ("stats-layout-refused", "1.29.0", "9.24.0.43", False),
+    ],
+)
+def test_a_regression_is_listed_where_it_shows(user, name, version, backend, has_it):
+    user.link(downloads.frontend(version)).link(downloads.backend(f"nvidia-cudnn-cu13=={backend}"))
+    done = run(user.python, REPOSITORY / "tests/regressions.py", name, code=None)
+    free = user.evaluate(
+        f"import cudnn_vendor\nbool(cudnn_vendor.supports(without_defects={name!r}))"
+    )
+    assert (done.returncode != 0, not free) == (has_it, has_it), done.output

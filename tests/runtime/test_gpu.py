@@ -150,3 +150,20 @@ def test_the_first_handle_of_a_process_is_made_inside_a_capture(way):
         [sys.executable, "-c", CAPTURE, way], capture_output=True, text=True, timeout=300
     )
     assert (done.stdout, done.returncode) == ("replayed\n", 0), done.stderr
+
+
+@pytest.mark.parametrize("first", ["", "import torch"])
+def test_a_child_that_is_forked_after_the_backend_gate_can_use_cuda(first):
+    code = f"""{first}
+import ctypes, importlib, os
+shim = importlib.import_module(os.environ["SHIM"])
+shim.import_cudnn_frontend()
+assert shim.supports(backend=">=9"), shim.supports(backend=">=9").reason
+assert ctypes.CDLL("libcuda.so.1").cuCtxGetCurrent(ctypes.byref(ctypes.c_void_p())) == 3  # uninitialised
+if not os.fork():
+    import torch
+    works = torch.ones(4, device="cuda").sum().item() == 4 and shim.get_handle(0, 0) is not None
+    os._exit(0 if works else 1)
+assert os.wait()[1] == 0
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)

@@ -145,7 +145,7 @@ def test_real_wheels_with_no_library_and_with_no_driver(user):
     assert "pip install 'nvidia-cudnn-cu13'" in user.link(downloads.frontend("1.23.0")).evaluate(
         code
     )
-    assert "no NVIDIA driver" in user.link(downloads.unpacked(downloads.BACKEND)).evaluate(code)
+    assert "no NVIDIA driver" in user.link(downloads.backend()).evaluate(code)
 
 
 def test_get_handle_is_this_threads_own_and_is_bound_to_the_stream(ask):

@@ -54,7 +54,7 @@ def backend_copy(site, *parts):
     folder = site / "nvidia/cudnn/lib"
     folder.mkdir(parents=True)
     for part in parts:
-        shutil.copy(downloads.unpacked(downloads.BACKEND) / "nvidia/cudnn/lib" / part, folder)
+        shutil.copy(downloads.backend() / "nvidia/cudnn/lib" / part, folder)
     return folder
 
 
@@ -68,7 +68,7 @@ def no_system_backend():
 def test_every_gate_on_a_published_wheel(user, version, backend):
     user.link(downloads.frontend(version))
     if backend:
-        user.link(downloads.unpacked(downloads.BACKEND))
+        user.link(downloads.backend())
     imports = backend or version != "1.14.1"
     answers = ask(
         user,
@@ -301,7 +301,7 @@ def test_a_truncated_backend(user, part):
 def test_a_backend_outside_purelib_is_loaded(user, first):
     user.link(downloads.frontend("1.28.0"))
     code = f"{first}\ncudnn_backend_version()"
-    assert ask(user, code, PYTHONPATH=downloads.unpacked(downloads.BACKEND)) == "9.24.0"
+    assert ask(user, code, PYTHONPATH=downloads.backend()) == "9.24.0"
 
 
 @pytest.mark.parametrize("way", ["loaded", "LD_LIBRARY_PATH", "CUDNN_PATH"])
@@ -311,7 +311,7 @@ def test_a_backend_that_is_loaded_or_chosen_is_not_displaced(user, way):
     first = f"import ctypes; ctypes.CDLL('{other}/lib/libcudnn.so.9')" if way == "loaded" else ""
     variables = {way: other if way == "CUDNN_PATH" else other / "lib"}
     code = f"{first}\ncudnn_backend_version(), len(info()['backend_paths'])"
-    assert ask(user, code, PYTHONPATH=downloads.unpacked(downloads.BACKEND), **variables) == [
+    assert ask(user, code, PYTHONPATH=downloads.backend(), **variables) == [
         "9.27.0",
         1,
     ]
@@ -324,7 +324,7 @@ def test_a_build_that_needs_a_newer_backend_says_so(user):
     write(package / "cudnn-vendor.json", json.dumps(record))
     old = downloads.unpacked("nvidia-cudnn-jit-cu13==9.21.1.3")
     assert "needs-backend-9.22" in ask(user, "supports(backend='>=9').reason", PYTHONPATH=old)
-    assert ask(user, "gates()", PYTHONPATH=downloads.unpacked(downloads.BACKEND)) == [True] * 5
+    assert ask(user, "gates()", PYTHONPATH=downloads.backend()) == [True] * 5
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from cudnn_vendor import _core, _files
 
 from .._host import declarations, shims
 from .._install import inspection
+from .._install.inspection import Installed
 from .._settings import Settings
 from .._source import content, lockfile, resolve, trees
 from .._source.pinned import Source
@@ -20,7 +21,7 @@ from .._store.cache import Cache
 from .._system import identity, own
 from .._system.errors import COMMAND, SourceError
 from .._system.interpreter import Interpreter
-from . import artifacts, locking
+from . import artifacts, environment, locking
 from .results import Finding, note, of_error, ok, problem
 
 _PIN = f"Run `{COMMAND} pin`."
@@ -39,7 +40,7 @@ def run(settings: Settings, python: Interpreter | None) -> list[Finding]:
         *_declarations(settings, source),
         *_unpatched_headers(settings, source),
         *_copy(settings),
-        *([_installed(settings, source, python)] if python else []),
+        *(_of_environment(settings, source, python) if python else []),
     ]
 
 
@@ -192,11 +193,23 @@ def _of_copy(settings: Settings, topic: str, copy: Path) -> Finding:
     return note(topic, f"{copy} is from {release}, and still works{limit}", update)
 
 
-def _installed(settings: Settings, source: Source, python: Interpreter) -> Finding:
+def _of_environment(settings: Settings, source: Source, python: Interpreter) -> Iterator[Finding]:
     cache = Cache(settings)
     private = inspection.in_private(cache, python)
     installed = private or inspection.in_environment(cache, python)
-    flags = " --private" * bool(private) + " --prebuilt" * settings.prebuilt
+    yield _installed(settings, source, python, installed, bool(private))
+    if installed and not installed.damage:
+        yield from environment.findings(settings, python, installed)
+
+
+def _installed(
+    settings: Settings,
+    source: Source,
+    python: Interpreter,
+    installed: Installed | None,
+    private: bool,
+) -> Finding:
+    flags = " --private" * private + " --prebuilt" * settings.prebuilt
     remedy = f"Run `{COMMAND} install{flags}`."
     if installed is None:
         remedy += " To check the project alone, pass --no-installed."

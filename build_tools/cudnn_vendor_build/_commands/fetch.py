@@ -32,6 +32,8 @@ def run(settings: Settings, python: Interpreter, *, no_deps: bool) -> Path:
             headers.provide(need._replace(folder=None), cache, python)
         installers.wheelhouse(settings, python, buildenv.lines(buildenv.declared(tree, python)))
     lines = () if no_deps else metadata.of_source(cache, source, python).requirements
-    if needed := list(map(str, requirements.applicable(lines, python))):
+    if needed := list(
+        map(str, requirements.applicable(requirements.with_extras(lines, settings.root), python))
+    ):
         installers.wheelhouse(settings, python, needed)
     return cache.root.parent

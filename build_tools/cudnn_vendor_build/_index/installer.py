@@ -67,5 +67,9 @@ class Installer(ABC):
     def advice(self, *requirements: str, again: bool = False) -> str:
         """The command for the user to type. `again` also replaces what is installed."""
 
+    @abstractmethod
+    def removal(self, *names: str) -> str:
+        """The command that uninstalls some packages, for the user to type."""
+
     def is_offline(self) -> bool:
         return self.settings.offline

@@ -35,6 +35,16 @@ def choose(settings: Settings, python: Interpreter | None = None) -> Installer:
     )
 
 
+def for_advice(settings: Settings, python: Interpreter) -> Installer:
+    """The installer whose commands to suggest, even where there is none to run."""
+    from . import pip
+
+    try:
+        return choose(settings, python)
+    except ToolchainError:
+        return pip.Pip(settings, python, "")
+
+
 def is_offline(settings: Settings, python: Interpreter | None = None) -> bool:
     """Whether we, or the user's installer, must stay off the network."""
     try:

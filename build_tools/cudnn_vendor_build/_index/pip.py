@@ -105,10 +105,16 @@ class Pip(Installer):
 
     def advice(self, *requirements: str, again: bool = False) -> str:
         options = ["--force-reinstall", "--no-deps"] * again
+        return self._typed("install", *options, *requirements)
+
+    def removal(self, *names: str) -> str:
+        return self._typed("uninstall", "--yes", *names)
+
+    def _typed(self, *arguments: str) -> str:
         words = [self.python.executable, "-m", "pip"]
         if self.location not in (self.python.site, *self.python.path):
             words = ["pip", "--python", self.python.executable]
-        return process.pasteable([*words, "install", *options, *requirements])
+        return process.pasteable([*words, *arguments])
 
     def _command(self, python: Interpreter, *words: str, hashing: str = "") -> list[str]:
         script = str(interpreter.PROBES / "run_pip.py")

@@ -140,6 +140,11 @@ class Uv(Installer):
         options = ["--python", self.python.executable, *["--reinstall", "--no-deps"] * again]
         return process.pasteable(["uv", "pip", "install", *options, *requirements])
 
+    def removal(self, *names: str) -> str:
+        return process.pasteable(
+            ["uv", "pip", "uninstall", "--python", self.python.executable, *names]
+        )
+
     def is_offline(self) -> bool:
         shown = process.ask(self._command("pip", "compile", "-", "--show-settings"), env=_ours())
         return self.settings.offline or "connectivity: Offline" in shown.text

@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from .._compile import cuda, keys
+from .._index import installers
 from .._settings import Settings
 from .._source.pinned import Source
 from .._store.cache import Cache
 from .._system import report
 from .._system.errors import COMMAND, InstallError, ToolchainError
 from .._system.interpreter import Interpreter
-from . import inspection, requirements
+from . import dsl, inspection, requirements
 from .inspection import Installed
 
 if TYPE_CHECKING:
@@ -52,6 +53,9 @@ def run(settings: Settings, source: Source, python: Interpreter, options: Option
             f"the shim prefers the private build in {private.folder.parent}, but {reason}. "
             f"Delete that folder, or run `{COMMAND} install --private`."
         )
+    for each in dsl.overwritten(cache, python):
+        command = installers.for_advice(settings, python).advice(each.requirement, again=True)
+        report.warn(f"{each.text}. Run `{command}`.")
     return outcome
 
 
@@ -82,7 +86,8 @@ def replace_if(
 
     if right:
         with deploy.exclusive(settings, python, private):
-            _add_requirements(cache, python, requirements.declared(right.metadata), options)
+            lines = requirements.with_extras(requirements.declared(right.metadata), settings.root)
+            _add_requirements(cache, python, lines, options)
         return Outcome(right, changed=True)
     if installed and reason:
         report.note(f"Replacing {installed.version}: {reason}")
@@ -93,6 +98,7 @@ def replace_if(
         if installed and not objection(installed):
             return Outcome(installed, changed=False)  # another process did it while we waited
         lines = () if options.no_deps else metadata.parse(wheel.metadata()).requirements
+        lines = requirements.with_extras(lines, settings.root)
         try:  # the requirements come after the trial, so that a broken build changes nothing
             with deploy.placing(cache, python, site, select(wheel), installed):
                 _add_requirements(cache, python, lines, options)

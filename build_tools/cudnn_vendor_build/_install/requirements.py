@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -15,9 +16,13 @@ from .._store.cache import Cache
 from .._system import disk, interpreter, report, versions
 from .._system.errors import InstallError
 from .._system.interpreter import Interpreter
+from . import dsl
 
 if TYPE_CHECKING:
     from packaging.requirements import Requirement
+
+_DECLARING = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "build_tools/*.py")
+_WITH_EXTRAS = r"(?im)^[^#\n]*?\bnvidia[-_.]cudnn[-_.]frontend *\[([\w., -]+)\]"
 
 
 class Unmet(NamedTuple):
@@ -32,6 +37,20 @@ def declared(folder: Path | None) -> tuple[str, ...]:
     if not folder or not (folder / "METADATA").is_file():
         return ()
     return metadata.parse(_files.read_bytes(folder / "METADATA")).requirements
+
+
+def with_extras(lines: Iterable[str], root: Path) -> tuple[str, ...]:
+    """The lines, with those of the extras that the project asks for made unconditional."""
+    extras = "|".join(map(re.escape, _extras(root))) or "(?!)"
+    return tuple(re.sub(rf"""extra *== *["']({extras})["']""", 'os_name != ""', x) for x in lines)
+
+
+def _extras(root: Path) -> list[str]:
+    texts = (_files.read_text(at) for name in _DECLARING for at in root.glob(name) if at.is_file())
+    found = (each for text in texts for each in re.findall(_WITH_EXTRAS, text))
+    return sorted(
+        {interpreter.canonical(x) for each in found for x in re.findall(r"[\w.-]+", each)}
+    )
 
 
 def applicable(lines: Iterable[str], python: Interpreter, extra: str = "") -> list[Requirement]:
@@ -71,9 +90,12 @@ def are_met(cache: Cache, python: Interpreter, metadata: Path | None) -> bool:
     """Parsing costs more than the rest of an idle install, so the answer is remembered."""
     if not metadata:
         return True
-    installed = disk.digest_of([python.version, sorted(python.versions().items())])
+    root = cache.settings.root
+    installed = disk.digest_of([python.version, sorted(python.versions().items()), _extras(root)])
     memo = cache.digests(metadata, f"requirements {installed}")
-    answer = memo.get("METADATA", lambda path: str(not unmet(declared(metadata), python)))
+    answer = memo.get(
+        "METADATA", lambda _: str(not unmet(with_extras(declared(metadata), root), python))
+    )
     memo.save()
     return answer == "True"
 
@@ -96,7 +118,10 @@ def install(cache: Cache, python: Interpreter, lines: Iterable[str], *, in_build
             )
         else:
             links = [f"--find-links={fetched.as_uri()}"] if fetched else []
-            result = installers.choose(settings, python).install(*links, *missing, *held)
+            installer = installers.choose(settings, python)
+            result = installer.install(*links, *missing, *held)
+            for each in dsl.overwritten(cache, python):  # the installer chose the order
+                installer.install(*links, "--force-reinstall", "--no-deps", each.requirement)
         if result.code:
             raise InstallError(
                 f"the frontend's requirements could not be installed:{result.tail()}",

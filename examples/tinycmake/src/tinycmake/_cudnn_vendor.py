@@ -5,7 +5,6 @@
 # ruff: noqa: BLE001, E501, PLE0604, RUF100
 # pylint: disable=broad-except,consider-using-with,missing-function-docstring,wrong-import-order
 
-import _ctypes
 import ctypes
 import hashlib
 import importlib.util
@@ -20,7 +19,7 @@ import threading
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
-from functools import cache, lru_cache, partial
+from functools import cache, lru_cache, partial, wraps
 from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
 from types import SimpleNamespace
@@ -45,12 +44,13 @@ PIN: Record = {
 }
 
 DISTRIBUTION, DSL = "nvidia-cudnn-frontend", "nvidia-cutlass-dsl"
-LOCK = "cudnn-frontend.lock"
-BUILD_RECORD = "cudnn-frontend.json"  # in a framework's package
+LOCK, BUILD_RECORD = "cudnn-frontend.lock", "cudnn-frontend.json"  # in a project; in its package
 PROVENANCE = "cudnn-vendor.json"  # in a `cudnn` package that cudnn-vendor built
 PRIVATE = ".cudnn-vendor"  # a project's folder for its own builds, one for each Python ABI
 CUDART_VARIABLE = "CUDNN_FRONTEND_CUDART_LIB_NAME"
-RUNTIMES = ("libcudart.so.13", "libcudart.so.12")
+BACKEND, GRAPH = "libcudnn.so.9", "libcudnn_graph.so.9"  # a dispatcher, and its first part
+PARTS = ("engines_precompiled", "engines_runtime_compiled", "engines_tensor_ir", "heuristic")
+RUNTIMES, WHEELS = ("libcudart.so.13", "libcudart.so.12"), "nvidia/*/lib/"
 LIMIT = 4096  # of remembered answers, and of logged messages
 # The id; the releases, backends and cuDNN headers that it takes; and its effect.
 _DEFECTS = """
@@ -60,6 +60,8 @@ probe-aborts-planning|>=1.27.0,<=1.30.0|||an engine's device probe raises, so no
 teardown-use-after-free|==1.31.0|||a process that captured a CUDA graph can crash at exit
 cudart-13-only|==1.19.0|||no CUDA 12 runtime is found
 needs-backend-9.22|==1.23.0|<9.22|>=9.22|it builds no graph on a backend before 9.22
+backward-needs-9.22|>=1.24.0,<=1.26.0|<9.22|>=9.22|sdpa_backward builds no graph
+stats-layout-refused|==1.28.0|<9.26||sdpa refuses statistics that are not packed as BHS
 override-shape-needs-9.21|>=1.23.0,<=1.35.1|<9.21|>=9.21|is_override_shape_enabled builds no graph
 """
 DEFECTS = {row[0]: row[1:] for row in (line.split("|") for line in _DEFECTS.strip().split("\n"))}
@@ -211,6 +213,12 @@ class Copy:
         built = self.provenance or {}  # with none, it is taken for the published release
         return {"release": None if built.get("source") else True, **built, "version": self.version}
 
+    def declared_dsl(self) -> str:
+        """The versions of the CuTe DSL that its metadata asks for, in an extra or not."""
+        files = self.folder.parent.glob("*_cudnn_frontend-*/METADATA") if self.folder else ()
+        text = "".join(at.read_text("latin-1") for at in files)
+        return ",".join(re.findall(rf"(?m)^Requires-Dist: {DSL}(?:\[.*?\])?([<>=!~][^;\n]*)", text))
+
     @classmethod
     def at(cls, origin: str, file: Any, module: object = None) -> "Copy":
         """The package whose __init__.py is `file`, and that may be imported as `module`."""
@@ -271,11 +279,29 @@ class Pin:
         absent = f"the cuDNN frontend is not installed for {sys.executable}"
         raise FrontendUnavailableError(f"{absent}. {self.remedy()}")
 
+    def load(self, copy: Copy) -> None:
+        folder = Path(copy.folder or "")
+        for path in folder.glob(f"_compiled_module{EXTENSION_SUFFIXES[0]}"):
+            _refuse_truncated(self.remedy(copy), path)
+            gone = "cudnn._compiled_module" not in sys.modules and satisfies(copy.version, ">=1.32")
+            again = gone and str(path.resolve()) in mapped(path.name)
+            _insist(not again, f"{copy} has left sys.modules, and importing it again would abort")
+        _refuse_truncated(backend_remedy(), *in_sites(WHEELS + BACKEND)[:1])
+        if copy.origin != "environment":
+            spec = importlib.util.spec_from_file_location("cudnn", folder / "__init__.py")
+            finder = SimpleNamespace(find_spec=lambda name, *_: spec if name == "cudnn" else None)
+            sys.meta_path.insert(0, finder)
+        try:
+            importlib.import_module("cudnn")
+        except (Exception, SystemExit) as error:
+            advice = backend_remedy() if "libcudnn" in str(error) else self.remedy(copy)
+            raise FrontendUnavailableError(f"{copy} is broken: {error!r}. {advice}") from error
+
     def objection(self, copy: Copy, record: Record | None = None) -> tuple[str, str]:
         """What is wrong with a copy, if anything, and whether that is an error or a warning."""
-        pinned = self.record or copy.record
-        result, reason = compare(record or copy.record, pinned, installed=not self.root)
-        if not self.record or result == "same" or (result == "accepted" and not self.root):
+        result, reason = compare(record or copy.record, self.record or copy.record, not self.root)
+        fits = result == "same" or (result == "accepted" and not self.root)
+        if fits or not self.record or hasattr(sys.modules.get("cudnn"), "__fake__"):
             return "", "warn"
         hidden = copy.origin == "imported" and any(at.is_dir() for _, at in self.own_builds())
         early = " It was imported before the project's own build could be." * hidden
@@ -312,91 +338,65 @@ def mapped(prefix: str) -> list[str]:
     return list(dict.fromkeys(re.findall(rf"(?m) (/.*/{re.escape(prefix)}[^/\n]*)$", maps)))
 
 
-def can_load(name: object) -> bool:
-    """Whether the loader finds a library. It is unloaded again, unless it was there before."""
-    with suppress(OSError):
-        _ctypes.dlclose(_ctypes.dlopen(str(name), os.RTLD_LAZY))
-        return True
-    return False
+def locate(name: str, user: str | None = None) -> Path | None:
+    """The library that this program, or the loaded library `user`, would get. It loads nothing."""
+    handle, folders = ctypes.CDLL(user)._handle, ctypes.create_string_buffer(1 << 20)
+    for request in (5, 4):  # RTLD_DI_SERINFOSIZE, then RTLD_DI_SERINFO
+        ctypes.CDLL("libdl.so.2").dlinfo(ctypes.c_void_p(handle), request, folders)
+    searched = os.fsdecode(folders.raw.rstrip(b"\0")).split("\0")
+    cached = (os.fsdecode(at.read_bytes()).split("\0") for at in Path("/etc").glob("ld.so.cache"))
+    paths = [*mapped(name), *(f"{at}/{name}" for at in searched if at)]
+    paths += [at for strings in cached for at in strings if at.endswith(f"/{name}")]
+    return next(map(Path, filter(os.path.isfile, paths)), None)
 
 
-def in_wheels(name: str) -> list[Path]:
-    """Where NVIDIA's wheels hold a library. The loader does not look there."""
-    return [at for site in sys.path for at in sorted(Path(site).glob(f"nvidia/*/lib/{name}"))]
+def in_sites(pattern: str) -> list[Path]:
+    return [at for site in sys.path for at in sorted(Path(site).glob(pattern))]
 
 
-def _refuse_truncated(library: Path, remedy: str) -> None:
-    with library.open("rb") as file:  # loading it would kill the process
-        sections = int.from_bytes(file.read(48).ljust(48, b"\xff")[40:], "little")
-    _insist(sections < library.stat().st_size, f"{library} is truncated. {remedy}")
+def _refuse_truncated(remedy: str, *libraries: Path) -> None:
+    for library in libraries:
+        with library.open("rb") as file:  # loading it would kill the process
+            sections = int.from_bytes(file.read(48).ljust(48, b"\xff")[40:], "little")
+        _insist(sections < library.stat().st_size, f"{library} is truncated. {remedy}")
 
 
 def backend_remedy() -> str:
-    for found in (at for site in sys.path for at in Path(site).glob("nvidia_cudnn_*cu1?-*")):
+    for found in in_sites("nvidia_cudnn_*cu1?-*"):
         return _pip_install(found.stem.replace("-", "==").replace("_", "-"), again=True)
     return _pip_install("nvidia-cudnn-cu13") + " For CUDA 12, it is nvidia-cudnn-cu12."
 
 
-def _load_backend() -> None:
-    """Load a libcudnn that the frontend does not look for, where one that found none will see it."""
+def prepare_libraries() -> None:
+    """Load a libcudnn that the frontend does not look for, and steer it to the loaded runtime."""
     prefix = Path(os.environ.get("CUDNN_PATH") or os.devnull)
-    for path in [*prefix.glob("lib*/libcudnn.so.9"), *in_wheels("libcudnn.so.9")]:
-        if not mapped("libcudnn.so") and can_load(path):
-            ctypes.CDLL(str(path), os.RTLD_GLOBAL)
-
-
-def _backend_version(cudnn: Any) -> Version:
-    if hasattr(cudnn, "_compiled_module"):
-        _insist(mapped("libcudnn.so"), f"no cuDNN backend is installed. {backend_remedy()}")
-        # libcudnn 9 is a dispatcher, which aborts when it cannot load this part.
-        for library in [] if mapped("libcudnn_graph") else mapped("libcudnn.so.9"):
-            if (graph := Path(library).with_name("libcudnn_graph.so.9")).exists():
-                _refuse_truncated(graph, backend_remedy())
-            usable = can_load(graph.name) or can_load(graph)
-            _insist(usable, f"{library} cannot load {graph.name}. {backend_remedy()}")
-    return as_version(cudnn.backend_version())
-
-
-def _steer_runtime() -> None:
-    """With two runtimes in sight, the frontend takes CUDA 12 even in a process that uses 13."""
+    for path in [*prefix.glob(f"lib*/{BACKEND}"), *in_sites(WHEELS + BACKEND)]:
+        with suppress(OSError):
+            if not mapped("libcudnn.so"):
+                ctypes.CDLL(str(path), os.RTLD_GLOBAL)
+    # With two runtimes in sight, the frontend takes CUDA 12 even in a process that uses 13.
     loaded = mapped("libcudart.so.")
-    if len(loaded) == 1 and not os.environ.get(CUDART_VARIABLE) and all(map(can_load, RUNTIMES)):
+    if len(loaded) == 1 and not os.environ.get(CUDART_VARIABLE) and all(map(locate, RUNTIMES)):
         os.environ[CUDART_VARIABLE] = loaded[0]
 
 
-def _import(copy: Copy, pin: Pin) -> None:
-    folder = Path(copy.folder or "")
-    for path in folder.glob(f"_compiled_module{EXTENSION_SUFFIXES[0]}"):
-        _refuse_truncated(path, pin.remedy(copy))
-        gone = "cudnn._compiled_module" not in sys.modules and satisfies(copy.version, ">=1.32")
-        again = gone and str(path.resolve()) in mapped(path.name)
-        _insist(not again, f"{copy} has left sys.modules, and importing it again would abort")
-    for path in in_wheels("libcudnn.so.9")[:1]:
-        _refuse_truncated(path, backend_remedy())
-    if satisfies(copy.version, "<1.15") and not can_load("libcudnn.so.9"):
-        _load_backend()  # these releases do not import without one
-    if copy.origin != "environment":
-        specs = {"cudnn": importlib.util.spec_from_file_location("cudnn", folder / "__init__.py")}
-        sys.meta_path.insert(0, SimpleNamespace(find_spec=lambda name, *_: specs.get(name)))
-    try:
-        importlib.import_module("cudnn")
-    except (Exception, SystemExit) as error:
-        advice = backend_remedy() if "libcudnn" in str(error) else pin.remedy(copy)
-        raise FrontendUnavailableError(f"{copy} is broken: {error!r}. {advice}") from error
-
-
-def _resolve(cudnn: Any, name: str) -> Any:
-    """Walk a dotted name to its leaf. A namespace can resolve while its members fail."""
-    value = cudnn
-    for part in name.removeprefix("cudnn.").split("."):
-        try:
-            value = getattr(value, part)
-        except (AttributeError, RecursionError):
-            if not hasattr(value, "__path__"):
-                raise
-            # Either a submodule that nothing has imported, or `experimental`, which recurses.
-            value = importlib.import_module(f"{value.__name__}.{part}")
-    return value
+@cache
+def _try_backend() -> None:
+    """Have cuDNN load its parts, as the first graph would. That leaves CUDA uninitialised."""
+    parts = {name: locate(f"libcudnn_{name}.so.9", GRAPH) for name in PARTS}
+    _refuse_truncated(backend_remedy(), *filter(None, parts.values()))
+    library, tensor = ctypes.CDLL(BACKEND), ctypes.c_void_p()
+    library.cudnnBackendCreateDescriptor(17, ctypes.byref(tensor))
+    loads = library.cudnnBackendFinalize(tensor) != 1008  # SUBLIBRARY_LOADING_FAILED
+    library.cudnnBackendDestroyDescriptor(tensor)
+    # A JIT wheel has no precompiled engines, so needs no cuBLAS. Its one part links the driver.
+    jit, absent = not parts[PARTS[0]], [f"libcudnn_{it}.so.9" for it in parts if not parts[it]]
+    cause = f"cuDNN lacks {' or '.join(absent)}" if absent else "cuDNN's parts do not fit together"
+    excused = jit and parts[PARTS[1]] and not locate("libcuda.so.1")
+    _insist(loads or excused, f"{cause}. `cudnn-vendor doctor` says why. {backend_remedy()}")
+    blas = f"libcublasLt.so.{library.cudnnGetCudartVersion() // 1000}"
+    advice = "Install that cuBLAS, or your CUDA's cuDNN: nvidia-cudnn-cu13 or nvidia-cudnn-cu12."
+    _insist(jit or locate(blas, GRAPH), f"cuDNN needs {blas}, and finds none. {advice}")
 
 
 def _signatures(value: Any) -> list[set[str]]:
@@ -415,17 +415,29 @@ def _signatures(value: Any) -> list[set[str]]:
 
 def _symbol(cudnn: Any, name: str, parameters: list[str]) -> Any:
     """A dotted name's value, which must take some parameters. `**kwargs` proves none."""
+    value = cudnn
     try:
-        value = _resolve(cudnn, name)
+        for part in name.removeprefix("cudnn.").split("."):
+            try:
+                value = getattr(value, part)
+            except (AttributeError, RecursionError):
+                if not hasattr(value, "__path__"):
+                    raise
+                # Either a submodule that nothing has imported, or `experimental`, which recurses.
+                value = importlib.import_module(f"{value.__name__}.{part}")
         signatures = _signatures(value) if parameters else [set()]
     except Exception as error:  # the frontend's own hint often blames the wrong package
         cause = f"`{name}` of cuDNN frontend {cudnn.__version__} failed to load"
         raise FrontendUnavailableError(f"{cause}: {error.__cause__ or error!r}.") from error
-    # From 1.30.0 these are Python methods that hand their **kwargs to the compiled ones.
-    if "**kwargs" in signatures[0] and (method := re.search(r"pygraph\.(sdpa\w*)$", name)):
-        with suppress(AttributeError):
-            inner = _signatures(_resolve(cudnn, f"_compiled_module.backend_graph.{method[1]}"))
-            signatures = [signatures[0] | names for names in inner]
+    # Later releases make pygraph's methods from tables, and hand **kwargs to the compiled ones.
+    if "**kwargs" in signatures[0] and re.search(r"pygraph\.\w+$", name):
+        with suppress(AttributeError, TypeError):
+            known = inspect.getclosurevars(value).nonlocals
+            rows = {**known.get("spec", known), "outputs": (), "reinfer": ()}.values()
+            signatures[0].update(each for row in rows if type(row) is tuple for each in row)
+            compiled = getattr(cudnn._compiled_module.backend_graph, part, None)
+            inner = cudnn.pygraph.execute if part == "execute_plan_at_index" else compiled
+            signatures = [signatures[0] | names for names in _signatures(inner)]
     missing = min((sorted({*parameters} - names) for names in signatures), key=len)
     _insist(not missing, f"`{name}` has no parameter {', '.join(missing)}; **kwargs proves none")
     return value
@@ -452,22 +464,20 @@ def _insist_on(subject: object, version: object, specifiers: list[str]) -> None:
     _insist(met, f"{subject} does not satisfy {' or '.join(specifiers)}")
 
 
-def installed_version(name: str) -> str | None:
-    found = (at for site in sys.path for at in Path(site).glob(f"{name.replace('-', '_')}-*-info"))
-    return next((at.stem.split("-")[1] for at in found), None)
+def _dsl_version() -> str | None:
+    return next((at.stem.split("-")[1] for at in in_sites("nvidia_cutlass_dsl-*-info")), None)
 
 
 @cache
 def content_of(folder: Path) -> str:
-    digest = hashlib.sha256()
-    for path in sorted(at for at in folder.rglob("*") if at.suffix != ".pyc" and at.is_file()):
-        digest.update(bytes(path.relative_to(folder)) + b"\0" + path.read_bytes())
-    return digest.hexdigest()
+    files = sorted(at for at in folder.rglob("*") if at.suffix != ".pyc" and at.is_file())
+    hashes = [(at.relative_to(folder), hashlib.sha256(at.read_bytes()).digest()) for at in files]
+    return hashlib.sha256(ascii(hashes).encode()).hexdigest()
 
 
 def cuda(function: str, *arguments: object) -> None:
     """Call the CUDA driver, and raise if that fails."""
-    _insist(can_load("libcuda.so.1"), "no NVIDIA driver was found. A container needs `--gpus all`.")
+    _insist(locate("libcuda.so.1"), "no NVIDIA driver was found. A container needs `--gpus all`.")
     status = _driver().cuInit(0) or getattr(_driver(), function)(*arguments)
     _insist(not status, _DRIVER_ERRORS.get(status, f"{function} failed with CUDA error {status}"))
 
@@ -502,28 +512,8 @@ def _device_index(device: Any) -> int:
     return current.value
 
 
-def _create_handle(cudnn: Any, device: int) -> tuple[Any, Callable[[], int]]:
-    """A handle, and a function that reads its stream."""
-    real = not hasattr(cudnn, "__fake__")
-    with on_device(device) if real else nullcontext():
-        if real and not os.environ.get(CUDART_VARIABLE) and not any(map(can_load, RUNTIMES)):
-            found = [path for name in RUNTIMES for path in in_wheels(name)]
-            _insist(found, f"no CUDA runtime was found. {_pip_install('nvidia-cuda-runtime')}")
-            ctypes.CDLL(str(found[0]))
-        _steer_runtime()
-        made, stream = cudnn.create_handle(), ctypes.c_void_p()
-    if not real or not isinstance(made, int) or len(libraries := mapped("libcudnn.so")) != 1:
-        return made, lambda: cudnn.get_stream(made)
-    # Where handles are ints, get_stream() takes a fifth of a dispatch, so the backend is asked.
-    get, into = ctypes.PyDLL(libraries[0]).cudnnGetStream, ctypes.byref(stream)
-    raw = ctypes.c_void_p.from_param(made)
-    return made, lambda: -1 if get(raw, into) else stream.value or 0
-
-
 class _Loan:
     """One user's hold on a handle, which goes back to the pool when the loan is dropped."""
-
-    give_back: Callable[[], object] = object  # until there is a handle
 
     def __init__(self, frontend: "Frontend", device: int) -> None:
         self.cudnn = frontend.import_cudnn_frontend()
@@ -531,11 +521,28 @@ class _Loan:
         try:
             self.entry = idle.pop()
         except IndexError:
-            self.entry = attempt(_create_handle, frontend.require(backend=">=0"), device)
+            self.entry = attempt(self._create, frontend.require(backend=">=0"), device)
         self.give_back = partial(idle.append, self.entry)
 
+    def _create(self, cudnn: Any, device: int) -> tuple[Any, Callable[[], int]]:
+        """A handle, and a function that reads its stream."""
+        real = not hasattr(cudnn, "__fake__")
+        with on_device(device) if real else nullcontext():
+            if real and not os.environ.get(CUDART_VARIABLE) and not any(map(locate, RUNTIMES)):
+                found = [path for name in RUNTIMES for path in in_sites(WHEELS + name)]
+                _insist(found, f"no CUDA runtime was found. {_pip_install('nvidia-cuda-runtime')}")
+                ctypes.CDLL(str(found[0]))
+            prepare_libraries()
+            made, stream = cudnn.create_handle(), ctypes.c_void_p()
+        if not real or not isinstance(made, int) or len(libraries := mapped("libcudnn.so")) != 1:
+            return made, lambda: cudnn.get_stream(made)
+        # Where handles are ints, get_stream() takes a fifth of a dispatch, so the backend is asked.
+        get, into = ctypes.PyDLL(libraries[0]).cudnnGetStream, ctypes.byref(stream)
+        raw = ctypes.c_void_p.from_param(made)
+        return made, lambda: -1 if get(raw, into) else stream.value or 0
+
     def __del__(self) -> None:
-        self.give_back()
+        getattr(self, "give_back", object)()  # there is none if creating the handle failed
 
     def bound_to(self, stream: Any) -> Any:
         if not isinstance(stream, int):
@@ -546,13 +553,13 @@ class _Loan:
         return self.entry[0]
 
 
-def attempt(work: Callable[..., Any], *arguments: Any) -> Any:
+def attempt(work: Callable[..., Any], *arguments: Any, **named: Any) -> Any:
     """Do what is not yet remembered. Any failure becomes ours."""
     held = _lock.acquire(timeout=2)  # its holder may be waiting for a module that we are importing
     try:
         # Something may have emptied sys.modules, and a second import aborts from 1.32.0.
         sys.modules.update({name: _modules[name] for name in _modules.keys() - sys.modules.keys()})
-        return work(*arguments)
+        return work(*arguments, **named)
     except FrontendUnavailableError:
         raise
     except Exception as error:
@@ -581,8 +588,7 @@ class Frontend:
 
     def cudnn_backend_version(self) -> Version:
         """The version of the libcudnn that the frontend uses. It needs no GPU."""
-        found = self._memo.get("backend") or attempt(_backend_version, self.require())
-        return cast(Version, self._memo.setdefault("backend", found))
+        return self._memo.get("backend") or cast(Version, attempt(self._ask_backend))
 
     def is_cudnn_frontend_available(self) -> bool:
         """Whether the frontend imports and matches the pin. Never raises."""
@@ -603,22 +609,17 @@ class Frontend:
         symbols: Names = (),
         parameters: Mapping[str, Names] | None = None,
         without_defects: Names | bool = (),
+        dsl: Names | bool = None,
     ) -> Verdict:
         """Whether all of this is usable, and why not. A list of specifiers means any of them."""
-        reason = self._why_not(frontend, backend, symbols, parameters, without_defects)
+        reason = self._why_not(frontend, backend, symbols, parameters, without_defects, dsl)
         return Verdict(reason) if reason else _YES
 
-    def require(
-        self,
-        frontend: Names = None,
-        backend: Names = None,
-        symbols: Names = (),
-        parameters: Mapping[str, Names] | None = None,
-        without_defects: Names | bool = (),
-    ) -> Any:
+    @wraps(supports, assigned=())  # it takes the same arguments
+    def require(self, *needs: Any, **named: Any) -> Any:
         """Return the `cudnn` module if `supports` says True, and raise its reason if not."""
-        if self._why_not(frontend, backend, symbols, parameters, without_defects):
-            attempt(self._check, frontend, backend, symbols, parameters, without_defects)
+        if not self.supports(*needs, **named):
+            attempt(self._check, *needs, **named)
         return self.import_cudnn_frontend()
 
     def get_symbol(self, name: str, default: Any = _NO_DEFAULT) -> Any:
@@ -631,15 +632,14 @@ class Frontend:
         """Return `cudnn`'s encoded version. Raise unless your C++ was compiled with that one."""
         copy, encode = attempt(Copy.of, cudnn), self.encode_cudnn_frontend_version
         if encode(copy.version) != attempt(encode, cpp_version):
-            version = as_version(cpp_version)
-            remedy = Pin({"requirement": f"{DISTRIBUTION}=={version}"}).remedy(copy)
-            cause = f"{copy} does not match C++ code that was compiled against {version}"
+            remedy = Pin({"requirement": f"{DISTRIBUTION}=={as_version(cpp_version)}"}).remedy(copy)
+            cause = f"{copy} is not the {as_version(cpp_version)} that C++ was compiled against"
             _enforce(f"Python/C++ version mismatch: {cause}. Rebuild that code. Or: {remedy}")
         return encode(copy.version)
 
     def check_cudnn_frontend_vendored_version_match(self, cudnn: Any) -> None:
         """Raise unless a `cudnn` that you imported yourself matches the pin."""
-        _enforce(*attempt(self._objection, attempt(Copy.of, cudnn)))
+        _enforce(*attempt(attempt(self._pin).objection, attempt(Copy.of, cudnn)))
 
     @staticmethod
     def encode_cudnn_frontend_version(version: VersionLike) -> int:
@@ -663,7 +663,8 @@ class Frontend:
 
     def known_defects(self) -> list[dict[str, str]]:
         """The chosen copy's defects, each with id, releases, effect and remedy. Never raises."""
-        self.supports(backend=">=0")
+        with suppress(Exception):
+            self.cudnn_backend_version()
         copy = self._copy()
         return list(defects_of(copy.record, self._memo.get("backend")).values()) if copy else []
 
@@ -683,23 +684,22 @@ class Frontend:
             "origin": copy and copy.origin,
             "editable": None,
             "provenance": copy and copy.provenance,
-            "warning": (copy and not reason and self._objection(copy)[0]) or None,
+            "warning": (copy and not reason and pin.objection(copy)[0]) or None,
             "passed_over": [],
-            "backend_version": None if backend_reason else str(backend),
+            "backend_version": backend and str(backend),
             "backend_reason": backend_reason or None,
             "backend_paths": mapped("libcudnn.so"),
             "cuda_runtime_paths": mapped("libcudart.so"),
             "known_defects": [each["id"] for each in self.known_defects()],
-            "cache_key": f"{content!s:.32}-{backend}-{installed_version(DSL)}",
+            "cache_key": f"{content!s:.32}-{backend}-{_dsl_version()}",
         }
 
     def _find_pin(self, folders: list[Path]) -> Pin:
-        """A record that the build wrote wins over the pin in this file."""
-        roots = (at for at in folders if (at / PRIVATE).exists() or (at / LOCK).exists())
+        """A record that the build wrote wins over `PIN`. One with no requirement pins nothing."""
+        root = next((at for at in folders if (at / PRIVATE).exists() or (at / LOCK).exists()), None)
         path = next(filter(Path.is_file, (at / BUILD_RECORD for at in folders)), None)
         record = read_record(path) if path else PIN
-        checked = record if record.get("requirement") else {}  # not with delivery = "none"
-        return Pin(checked, str(path or __file__), next(roots, None))
+        return Pin(record if record.get("requirement") else {}, str(path or __file__), root)
 
     def _pin(self) -> Pin:
         if not (pin := self._memo.get("pin")):
@@ -719,43 +719,44 @@ class Frontend:
             return self._pin().choose()
         return None
 
-    def _objection(self, copy: Copy) -> tuple[str, str]:
-        faked = hasattr(sys.modules.get("cudnn"), "__fake__")
-        return ("", "warn") if faked else self._pin().objection(copy)
-
     def _load(self, specifiers: list[str]) -> Any:
         """Import the frontend, unless its files show that it fails the pin or the specifiers."""
         pin, copy = self._pin(), None
         if "cudnn" not in sys.modules:
             _enforce(*pin.objection(copy := pin.choose()))
             _insist_on(copy, copy.version, specifiers)
-            _import(copy, pin)
+            pin.load(copy)
         cudnn = __import__("cudnn")  # waits for a thread that imports it, unless that waits for us
         _insist(not getattr(vars(cudnn).get("__spec__"), "_initializing", False), _NOT_YET)
-        _enforce(*self._objection(copy := copy or Copy.of(cudnn)))
+        _enforce(*pin.objection(copy := copy or Copy.of(cudnn)))
         if hasattr(cudnn, "_compiled_module"):
             _modules.update(it for it in list(sys.modules.items()) if re.match(r"cudnn\b", it[0]))
-            _load_backend()
-            _steer_runtime()
+            prepare_libraries()
         self._memo.clear()  # every answer was False, perhaps for a reason that is now gone
         self._memo.update(pin=pin, copy=copy, cudnn=cudnn)
         return cudnn
+
+    def _ask_backend(self) -> Any:
+        if hasattr(cudnn := self.require(), "_compiled_module"):
+            _insist(mapped("libcudnn.so"), f"no cuDNN backend is installed. {backend_remedy()}")
+            for name in (GRAPH, "libz.so.1") if mapped(BACKEND) else ():  # it aborts without these
+                _insist(path := locate(name, BACKEND), f"cuDNN lacks {name}. {backend_remedy()}")
+                _refuse_truncated(backend_remedy(), cast(Path, path))
+        return self._memo.setdefault("backend", as_version(cudnn.backend_version()))
 
     def _at_least(self, version: Any, of_backend: bool) -> bool:
         key = (of_backend, version) if type(version) is str or type(version) is int else None
         if key and key in self._memo:
             return not self._memo[key]
-        floor = "what is not a version"
         with suppress(Exception):
-            floor = f">={as_version(version)}"
-        return not self._why_not(*[None] * of_backend, floor, key=key)
+            return not self._why_not(*[None] * of_backend, f">={as_version(version)}", key=key)
+        return not self._why_not("what is not a version", key=key)
 
     def _why_not(self, *needs: Any, key: object = None) -> str:
-        reason = ""
         try:
             if (key := key or repr(needs)) in self._memo:
                 return str(self._memo[key])
-            attempt(self._check, *needs)
+            reason = attempt(self._check, *needs) or ""
         except Exception as error:
             reason = str(error) or repr(error)
             loud = isinstance(error, VersionMismatchError) or reason.startswith("malformed")
@@ -764,11 +765,13 @@ class Frontend:
             self._memo[key] = reason
         return reason
 
-    def _check(self, *needs: Any) -> None:
+    def _check(self, *needs: Any, **named: Any) -> None:
         """Raise unless all that `supports` was asked for is usable."""
-        frontend, backend, symbols, parameters, defects = (*needs, *[None] * 5)[:5]
+        (asked := inspect.signature(self.supports).bind(*needs, **named)).apply_defaults()
+        frontend, backend, symbols, parameters, defects, dsl = asked.args
         try:
             frontends, backends = _specifiers(frontend), _specifiers(backend)
+            dsls = [] if isinstance(dsl, bool) else _specifiers(dsl)
             takes = {name: _strings(each, r"\w+") for name, each in (parameters or {}).items()}
             names = _strings(symbols, _DOTTED) + _strings([*takes], _DOTTED)
             ids = [*DEFECTS] if defects is True else _strings(defects or None, "|".join(DEFECTS))
@@ -779,6 +782,12 @@ class Frontend:
         if backends:
             _insist_on(f"cuDNN backend {(found := self.cudnn_backend_version())}", found, backends)
             ids += [NEEDS_NEW_BACKEND] if satisfies(found, "<9.22") else []
+            if hasattr(cudnn, "_compiled_module") and mapped(GRAPH):
+                _try_backend()
+        if dsl:
+            dsls, have = dsls or [copy.declared_dsl()], _dsl_version()
+            _insist(have, f"{DSL} is not installed. {_pip_install(DSL + dsls[0])}")
+            _insist_on(f"{DSL} {have}", have, dsls)
         for each in self.known_defects() if defects else defects_of(copy.record).values():
             text = f"{copy} has the defect {each['id']}: {each['effect']}; {each['remedy']}"
             _insist(each["id"] not in ids, text)

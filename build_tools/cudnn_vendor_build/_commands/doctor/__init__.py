@@ -2,91 +2,72 @@
 
 from __future__ import annotations
 
-import json
-import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import packaging
-
 from cudnn_vendor import _core, _files
 
-from .._compile import assemble, cudnn
-from .._host import shims
-from .._index import installers
-from .._install import inspection, requirements
-from .._install.inspection import Installed
-from .._settings import SHIM, Settings
-from .._source import resolve
-from .._store.cache import Cache
-from .._system import formats, identity, interpreter, process, versions
-from .._system.errors import COMMAND, SettingsError, SourceError
-from .._system.interpreter import Interpreter
-from .results import Finding, note, of_error, ok, problem
+from ..._compile import assemble, cudnn
+from ..._host import shims
+from ..._index import installers
+from ..._index.installer import Installer
+from ..._install import inspection
+from ..._install.inspection import Installed
+from ..._settings import SHIM, Settings
+from ..._source import resolve
+from ..._store.cache import Cache
+from ..._system import formats, identity, versions
+from ..._system.errors import COMMAND, SettingsError, SourceError
+from ..._system.interpreter import Interpreter
+from .. import environment
+from ..results import Finding, note, of_error, ok, problem
+from . import backend, probe
 
 _TOLERANCE = 5e-3  # of the largest value; half precision rounds at about 5e-4
-_SECONDS = 300
-_MARK = "cudnn-vendor:"
 
 
 def run(settings: Settings, python: Interpreter, gpu: bool) -> list[Finding]:
-    facts, result = _probe(settings, python, gpu)
-    cache, info = Cache(settings), facts.get("info", {})
+    alone = probe.run(settings, python, *["gpu"] * gpu)
+    cache, info = Cache(settings), alone.facts.get("info", {})
+    installer = installers.for_advice(settings, python)
     installed = inspection.in_private(cache, python) or inspection.in_environment(cache, python)
     findings = list(_pin(settings, installed, info))
     findings += _frameworks(python, inspection.first_in(python.path))
     if not findings:
         findings.append(note("pin", f"none in {settings.root}, so any version is accepted"))
     if info:
-        findings += [*_frontend(info), *_libraries(info, facts)]
-    findings += _environment(settings, python, installed)
+        findings += [*_frontend(info), *backend.findings(alone, installer)]
+    if "torch" in python.versions() and info.get("available"):
+        findings += _after_torch(probe.run(settings, python, "torch"), installer, findings)
+    findings += _environment(settings, installer, installed)
     if gpu and info:
-        findings += _graphs(facts)
-    if result.code:
-        when = "after importing the frontend" if info else "while importing the frontend"
-        findings.append(
-            problem(
-                "process",
-                f"a test process {result.ending()} {when}:{result.tail(12)}",
-                f"See the known defects. Otherwise reinstall cuDNN, and run "
-                f"`{COMMAND} install --force`.",
-            )
+        findings += _graphs(alone.facts)
+    return [*findings, *_ending(alone, gpu)]
+
+
+def _after_torch(second: probe.Probe, installer: Installer, known: list[Finding]) -> list[Finding]:
+    """torch loads a cuDNN, a cuBLAS and an NVRTC of its own choice. Only what differs is shown."""
+    if "info" not in second.facts:
+        kind = problem if second.facts.get("torch") else note
+        text = f"with torch imported first, the process {second.result.ending()}"
+        return [kind("torch", f"{text}:{second.result.tail(4)}", "Check that torch imports.")]
+    found = [*_frontend(second.facts["info"]), *backend.findings(second, installer)]
+    new = [each._replace(topic=f"{each.topic}, after torch") for each in found if each not in known]
+    return new or [ok("torch", "importing it first changes nothing")]
+
+
+def _ending(child: probe.Probe, gpu: bool) -> Iterator[Finding]:
+    in_graph = "step" in child.facts and "error" not in child.facts  # the graph's finding says so
+    if child.result.code and not in_graph:
+        when = f"{'after' if 'info' in child.facts else 'while'} importing the frontend"
+        yield problem(
+            "process",
+            f"a test process {child.result.ending()} {when}:{child.result.tail(12)}",
+            f"See the known defects. Or reinstall cuDNN, and run `{COMMAND} install --force`.",
         )
-    elif gpu:
-        findings.append(ok("process", "the test process exited cleanly"))
-    return findings
-
-
-def _probe(
-    settings: Settings, python: Interpreter, gpu: bool
-) -> tuple[dict[str, Any], process.Result]:
-    script = interpreter.PROBES / "inspection.py"
-    chosen = {
-        "CUDNN_VENDOR_ROOT": str(settings.root),
-        "CUDNN_VENDOR_SOURCE": str(settings.source) if settings.source else None,
-    }
-    result = process.run(
-        [
-            python.executable,
-            "-B",
-            script,
-            *packaging.__path__,
-            shims.CORE.parent,
-            settings.root,
-            "gpu" * gpu,
-        ],
-        env=process.environment(**chosen),
-        seconds=_SECONDS,
-    )
-    facts: dict[str, Any] = {}
-    others = []
-    for line in result.text.splitlines():
-        if line.startswith(_MARK):
-            facts.update(json.loads(line.removeprefix(_MARK)))
-        elif not line.startswith("Extension modules:"):
-            others.append(line)
-    return facts, result._replace(data="\n".join(others).encode())
+    elif gpu and not child.result.code:
+        yield ok("process", "the test process exited cleanly")
 
 
 def _pin(
@@ -96,7 +77,8 @@ def _pin(
         source = resolve.resolve(settings, describe=True)
     except SettingsError:
         if recorded := info.get("pin"):
-            yield ok("pin", f"{recorded['version']}, from {recorded['place']}")
+            patches = "".join(f", {name}" for name in recorded["patches"])
+            yield ok("pin", f"{recorded['version']}, from {recorded['place']}{patches}")
         return
     except SourceError as error:
         yield of_error("pin", error)._replace(exit_code=1)
@@ -173,39 +155,10 @@ def _frontend(info: dict[str, Any]) -> Iterator[Finding]:
         yield note("bug reports", "NVIDIA asks for the output of `python -m cudnn.collect_env`")
 
 
-def _libraries(info: dict[str, Any], facts: dict[str, Any]) -> Iterator[Finding]:
-    if not info["available"]:
-        return
-    paths = info["backend_paths"]
-    if not info["backend_version"]:
-        yield problem("backend", info["backend_reason"], "")
-    elif len(paths) > 1:
-        remedy = "Keep one: uninstall the others, or take them out of LD_LIBRARY_PATH."
-        yield problem("backend", f"several are loaded at once: {', '.join(paths)}", remedy)
-    else:
-        yield ok("backend", f"cuDNN {info['backend_version']} from {''.join(paths)}")
-    visible = facts.get("runtimes", [])
-    found = info["cuda_runtime_paths"] or visible or [facts.get("wheel_runtime")]
-    if len(visible) > 1 and versions.satisfies(info["version"], ">=1.12,<1.25"):
-        text = f"{' and '.join(visible)} are both visible, so this frontend raises on use"
-        yield problem("CUDA runtime", text, "Hide one from the loader, or use 1.25.0 or later.")
-    elif len(visible) > 1 and not info["cuda_runtime_paths"]:
-        chosen = os.environ.get(_core.CUDART_VARIABLE, "CUDA 12")
-        text = f"{' and '.join(visible)} are both visible, and the frontend takes {chosen}"
-        yield note("CUDA runtime", text, f"Choose with {_core.CUDART_VARIABLE}.")
-    elif found[0]:
-        yield ok("CUDA runtime", ", ".join(found))
-    else:
-        yield note(
-            "CUDA runtime",
-            "none was found, and graphs need one",
-            "Run `pip install nvidia-cuda-runtime`, or its -cu12 for CUDA 12.",
-        )
-
-
 def _environment(
-    settings: Settings, python: Interpreter, installed: Installed | None
+    settings: Settings, installer: Installer, installed: Installed | None
 ) -> Iterator[Finding]:
+    python = installer.python
     for what, found in (
         ("frontends", inspection.frontends(python.distributions())),
         ("backends", cudnn.backends(python)),
@@ -216,34 +169,22 @@ def _environment(
             )
             # In one folder they share files. In several, the first merely hides the rest.
             clash = len({each.metadata.parent for each in found}) < len(found)
-            remedy = "Uninstall them all, and install one again."
+            removal = installer.removal(*dict.fromkeys(each.name for each in found))
+            again = installer.advice(f"{found[-1].name}=={found[-1].version}")
+            remedy = f"Keep one. For the last, run `{removal} && {again}`."
             yield (problem if clash else note)("conflict", f"several {what}: {copies}", remedy)
     if installed and installed.damage:
         remedy = f"Run `{COMMAND} install`."
         yield problem("files", f"{installed.folder}: {installed.damage}", remedy)
     elif installed:
-        yield from _requirements(settings, python, installed)
+        yield from environment.findings(settings, python, installed)
     if installed and (built := installed.provenance) and built.module.cudnn:
-        backend = next((each.version for each in cudnn.backends(python)), None)
+        version = next((each.version for each in cudnn.backends(python)), None)
         module = built.module
         for line in assemble.header_warnings(
-            built.version, str(module.cudnn), module.cudnn_tested, backend
+            built.version, str(module.cudnn), module.cudnn_tested, version
         ):
             yield note("headers", line)
-
-
-def _requirements(
-    settings: Settings, python: Interpreter, installed: Installed
-) -> Iterator[Finding]:
-    """The frontend imports whatever their state, and its kernels then fail when they are used."""
-    for line, version in requirements.unmet(requirements.declared(installed.metadata), python):
-        remedy = f"Run `{installers.choose(settings, python).advice(line)}`."
-        if version:
-            yield problem(
-                "requirements", f"the frontend needs {line}, and {version} is installed", remedy
-            )
-        else:
-            yield note("requirements", f"some kernels need {line}", remedy)
 
 
 def _graphs(facts: dict[str, Any]) -> Iterator[Finding]:

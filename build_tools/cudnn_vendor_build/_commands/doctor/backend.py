@@ -1,0 +1,137 @@
+"""What lies under the frontend: cuDNN's parts, cuBLAS, NVRTC, the CUDA runtime and the driver."""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from cudnn_vendor import _core
+
+from ..._compile import cudnn
+from ..._index.installer import Installer
+from ..._system import versions
+from ..results import Finding, note, ok, problem
+from . import libraries
+from .libraries import Library
+from .probe import Probe
+
+
+def findings(probe: Probe, installer: Installer) -> Iterator[Finding]:
+    facts, info = probe.facts, probe.facts["info"]
+    if not info["available"]:
+        return
+    loaded = list(map(libraries.describe, facts.get("loaded", ())))
+    yield from (ok("library", f"{each.path.name} {each.place()}") for each in loaded)
+    found = {name: libraries.describe(path) for name, path in facts.get("found", {}).items()}
+    # One library of each folder that cuDNN is taken from, starting with the dispatcher's.
+    parts = [*loaded, *found.values()]
+    places = [*{each.path.parent: each for each in parts if "libcudnn" in each.path.name}.values()]
+    mixture = "cuDNN is mixed from " + ", and ".join(each.place() for each in places)
+    graph = _graph(
+        probe, driverless_jit=not any("precompiled" in n or "libcuda." in n for n in found)
+    )
+
+    fault = info["backend_reason"] or (graph.status == "problem" and "the graph below fails")
+    if len(info["backend_paths"]) > 1 or (fault and places[1:] and "cublas" not in fault):
+        yield problem("backend", mixture, _separate(places, installer))
+    elif fault:
+        yield problem("backend", *_repair(fault, facts, next(iter(places), None), installer))
+    else:
+        yield ok(
+            "backend", f"cuDNN {info['backend_version']} from {''.join(info['backend_paths'])}"
+        )
+        if places[1:]:
+            yield note("backend", f"{mixture}, which works", _separate(places, installer))
+    if places:
+        yield graph
+    if (major := facts.get("cuda")) and f"libnvrtc.so.{major}" not in found:
+        text = f"cuDNN finds no libnvrtc.so.{major}, so it cannot compile kernels at run time"
+        yield note("NVRTC", text, f"Run `{installer.advice(_wheel('cuda-nvrtc', major))}`.")
+    yield _runtime(facts, installer)
+
+
+def _wheel(name: str, major: int) -> str:
+    """NVIDIA dropped the suffix with CUDA 13, except from cuDNN."""
+    return (
+        f"nvidia-{name}-cu{major}" if major < 13 or name == "cudnn" else f"nvidia-{name}=={major}.*"
+    )
+
+
+def _graph(probe: Probe, driverless_jit: bool) -> Finding:
+    """With no GPU, planning ends by finding no engine. By then every library has been used."""
+    step, error = probe.facts.get("step"), probe.facts.get("error", "")
+    remedy = "Correct the backend, as above."
+    if "error" not in probe.facts:
+        return problem(
+            "graph",
+            f"{step} a matmul, the process {probe.result.ending()}:{probe.result.tail(8)}",
+            remedy,
+        )
+    if step == "describing" or ("SUBLIBRARY_LOADING" in error and driverless_jit):
+        return note("graph", f"none could be planned here: {error}")
+    if error and (step == "building" or "SUBLIBRARY" in error):
+        return problem("graph", f"{step} a matmul failed: {error}", remedy)
+    return ok("graph", "a matmul was built, and the backend was asked for plans")
+
+
+def _separate(places: list[Library], installer: Installer) -> str:
+    """Keep the cuDNN that the frontend loaded first, if a variable brought in the other."""
+    for library in (each for each in reversed(places) if each.variable):
+        variable = str(library.variable)
+        rest = ":".join(libraries.entries_without(variable, library.path))
+        command = f"export {variable}={shlex.quote(rest)}" if rest else f"unset {variable}"
+        return f"Take {library.path.parent} out of {variable}: run `{command}`."
+    return f"Keep one cuDNN, and remove the other. {_reinstall(places[0], installer)}"
+
+
+def _reinstall(library: Library | None, installer: Installer, major: int = 13) -> str:
+    ours = cudnn.backends(installer.python)
+    if library and not any(
+        library.path.is_relative_to(at.metadata.parent.resolve()) for at in ours
+    ):
+        return f"Restore the cuDNN in {library.path.parent}, or remove it."
+    if ours:
+        return f"Run `{installer.advice(f'{ours[0].name}=={ours[0].version}', again=True)}`."
+    return f"Run `{installer.advice(_wheel('cudnn', major))}`."
+
+
+def _repair(
+    reason: str, facts: dict[str, Any], library: Library | None, installer: Installer
+) -> tuple[str, str]:
+    """The cause and the remedy. The gate's reason has a remedy too, from less knowledge."""
+    cause = re.split(r"\. (?=Run |Install |`cudnn-vendor)", reason)[0]
+    blas = {int(at.rpartition(".")[2]): Path(at) for at in facts.get("cublas", ())}
+    if _core.NEEDS_NEW_BACKEND in reason:
+        return cause, ""
+    if "libcublasLt" not in reason or not library:
+        return cause, _reinstall(library, installer, max(blas, default=13))
+    major, have = facts["cuda"], installer.python.versions()
+    cause = f"{cause}. The cuDNN {library.place()} is built for CUDA {major}"
+    if major in blas:
+        command = f"export LD_LIBRARY_PATH={shlex.quote(str(blas[major].parent))}:$LD_LIBRARY_PATH"
+        return f"{cause}, and does not look in {blas[major].parent}", f"Run `{command}`."
+    if blas and library.package and library.package.name in have:
+        swap = installer.removal(library.package.name), installer.advice(_wheel("cudnn", max(blas)))
+        return f"{cause}, and cuBLAS is for CUDA {max(blas)}", f"Run `{' && '.join(swap)}`."
+    wheel = _wheel("cublas", major)
+    command = installer.advice(wheel, again=wheel.partition("=")[0] in have)
+    return cause, f"Run `{command}`" + ", and then `doctor` again" * (not library.package) + "."
+
+
+def _runtime(facts: dict[str, Any], installer: Installer) -> Finding:
+    info, visible = facts["info"], facts.get("runtimes", [])
+    both = f"{' and '.join(visible)} are both visible"
+    if len(visible) > 1 and versions.satisfies(info["version"], ">=1.12,<1.25"):
+        remedy = "Hide one from the loader, or use 1.25.0 or later."
+        return problem("CUDA runtime", f"{both}, so this frontend raises on use", remedy)
+    if len(visible) > 1 and not info["cuda_runtime_paths"]:
+        text = f"{both}, and the frontend takes {os.environ.get(_core.CUDART_VARIABLE, 'CUDA 12')}"
+        return note("CUDA runtime", text, f"Choose with {_core.CUDART_VARIABLE}.")
+    if found := info["cuda_runtime_paths"] or visible or facts.get("wheel_runtimes", [])[:1]:
+        return ok("CUDA runtime", ", ".join(libraries.describe(each).place() for each in found))
+    command = installer.advice(_wheel("cuda-runtime", facts.get("cuda") or 13))
+    return note("CUDA runtime", "none was found, and graphs need one", f"Run `{command}`.")

@@ -1,0 +1,37 @@
+"""The CuTe DSL's wheels install some of the same files, so the last one installed wins."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from cudnn_vendor._core import DSL
+
+from .._store.cache import Cache
+from .._system.interpreter import Interpreter
+from . import inspection
+
+
+class Overwritten(NamedTuple):
+    requirement: str  # of the wheel to install again
+    text: str
+
+
+def overwritten(cache: Cache, python: Interpreter) -> Iterator[Overwritten]:
+    """Each wheel for a CUDA version whose files have been replaced by the base wheel's."""
+    found = [each for each in python.distributions() if (each.name.startswith(f"{DSL}-libs-"))]
+    listed = {each: each.metadata / "RECORD" for each in found}
+    base = next((each for each in found if each.name.endswith("-base")), None)
+    for wheel in (each for each in found if re.search(r"-cu\d+$", each.name)):
+        site = wheel.metadata.parent
+        if not (base and listed[base].is_file() and listed[wheel].is_file()):
+            continue
+        theirs, ours = (inspection.listed_files(each.metadata) for each in (base, wheel))
+        shared = [name for name, digest in ours.items() if theirs.get(name, digest) != digest]
+        digests = cache.digests(site, DSL)
+        lost = [n for n in shared if (site / n).is_file() and digests.get(n) == theirs[n]]
+        digests.save()
+        if lost:
+            text = f"{base.name} has overwritten {len(lost)} files of {wheel.name}, so kernels fail"
+            yield Overwritten(f"{wheel.name}=={wheel.version}", text)
