@@ -33,5 +33,5 @@ def overwritten(cache: Cache, python: Interpreter) -> Iterator[Overwritten]:
         lost = [n for n in shared if (site / n).is_file() and digests.get(n) == theirs[n]]
         digests.save()
         if lost:
-            text = f"{base.name} has overwritten {len(lost)} files of {wheel.name}, so kernels fail"
+            text = f"{base.name} has overwritten {len(lost)} files of {wheel.name}"
             yield Overwritten(f"{wheel.name}=={wheel.version}", text)

@@ -58,6 +58,7 @@ experimental-recursion|>=1.22.0,<=1.30.0|||reading cudnn.experimental raises Rec
 workspace-alloc-ignored|>=1.15.0,<=1.30.0|||Graph(workspace_alloc=False) allocates anyway
 probe-aborts-planning|>=1.27.0,<=1.30.0|||an engine's device probe raises, so no other plan is tried
 teardown-use-after-free|==1.31.0|||a process that captured a CUDA graph can crash at exit
+replay-after-free|<=1.30.0|||a CUDA graph crashes once the graph that it captured is freed
 cudart-13-only|==1.19.0|||no CUDA 12 runtime is found
 needs-backend-9.22|==1.23.0|<9.22|>=9.22|it builds no graph on a backend before 9.22
 backward-needs-9.22|>=1.24.0,<=1.26.0|<9.22|>=9.22|sdpa_backward builds no graph
@@ -289,8 +290,7 @@ class Pin:
         _refuse_truncated(backend_remedy(), *in_sites(WHEELS + BACKEND)[:1])
         if copy.origin != "environment":
             spec = importlib.util.spec_from_file_location("cudnn", folder / "__init__.py")
-            finder = SimpleNamespace(find_spec=lambda name, *_: spec if name == "cudnn" else None)
-            sys.meta_path.insert(0, finder)
+            sys.meta_path.insert(0, SimpleNamespace(find_spec=lambda n, *_: {"cudnn": spec}.get(n)))
         try:
             importlib.import_module("cudnn")
         except (Exception, SystemExit) as error:
