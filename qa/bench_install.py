@@ -12,8 +12,8 @@ from pathlib import Path
 
 from bench_build import TOOL
 from cudnn_vendor._project import DEFAULT_SOURCE
+from cudnn_vendor_build._archive.wheelfile import Wheel
 from cudnn_vendor_build._source import trees
-from cudnn_vendor_build._store.wheelfile import Wheel
 from cudnn_vendor_build._system import disk
 from timing import REPOSITORY, Cost, interleaved, row, run
 

@@ -22,9 +22,9 @@ from types import MappingProxyType
 import downloads
 from cudnn_vendor import _project
 from cudnn_vendor_build import _settings
+from cudnn_vendor_build._archive.wheelwriter import Writer
 from cudnn_vendor_build._source.checkouts import Checkout
 from cudnn_vendor_build._store.cache import Cache
-from cudnn_vendor_build._store.wheelwriter import Writer
 
 REPOSITORY = Path(__file__).resolve().parent.parent
 MINIATURE = REPOSITORY / "tests" / "miniature"

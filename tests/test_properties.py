@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from cudnn_vendor import _files, _git
 from cudnn_vendor_build import CudnnVendorError, _settings
-from cudnn_vendor_build._source import patching, unified
+from cudnn_vendor_build._source import applier, unified
 from cudnn_vendor_build._system import formats, report, versions
 from projects import ANSWER_PATCH, GREETING_PATCH, MINIATURE, REPOSITORY, git, read_tree
 
@@ -59,7 +59,7 @@ def test_a_mangled_patch_is_applied_or_refused_but_never_crashes(data):
         text[:at] + data.draw(st.binary(max_size=3)) + text[at + data.draw(st.integers(0, 40)) :]
     )
     try:
-        assert patching.apply(FILES, (patching.parse("x", mangled),)).hashes != FILES.hashes
+        assert applier.apply(FILES, (applier.parse("x", mangled),)).hashes != FILES.hashes
     except CudnnVendorError as error:
         assert error.exit_code == 3 and error.remedy
 

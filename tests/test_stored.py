@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 import cudnn_vendor_build
-from cudnn_vendor_build._store.wheelfile import record_hash
+from cudnn_vendor_build._archive.wheelfile import record_hash
 from cudnn_vendor_build._system import disk, formats
 from projects import REPOSITORY, provenance_of, replace, snapshot, write
 

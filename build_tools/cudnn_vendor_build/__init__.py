@@ -46,7 +46,7 @@ def requirement(root: _Place | None = None, **settings: object) -> str:
 @_failing_as(_SourceError)
 def include_dir(root: _Place | None = None, **settings: object) -> Path:
     """The folder of the pinned, patched C++ headers. Nothing is compiled."""
-    from ._host import includes
+    from ._export import includes
 
     chosen = _settings.load(root, settings)
     return includes.include_dir(chosen, includes.pin_for_headers(chosen))

@@ -12,10 +12,10 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from . import _settings
-from ._host import sdist
+from ._export import sdist
 from ._integrations.rendering import rendering
 from ._source import resolve
-from ._source.pinned import Source
+from ._source.pins import Source
 from ._store.cache import Cache
 from ._system import disk, interpreter
 from ._wheel import metadata, obtain

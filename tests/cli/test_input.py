@@ -12,7 +12,7 @@ import pytest
 
 from cudnn_vendor._files import UnreadableError
 from cudnn_vendor_build import CudnnVendorError, _settings
-from cudnn_vendor_build._store import wheelfile
+from cudnn_vendor_build._archive import wheelfile
 from cudnn_vendor_build._system import console, report
 from projects import SUBMODULE, git, replace, tiny_wheel, write
 

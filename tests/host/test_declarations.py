@@ -5,7 +5,8 @@ import re
 import pytest
 
 from cudnn_vendor_build import _settings
-from cudnn_vendor_build._commands import check, pin
+from cudnn_vendor_build._checks import check
+from cudnn_vendor_build._commands import pin
 from projects import ANSWER_PATCH, GREETING_PATCH, SUBMODULE, replace, write
 
 NAME, REPO = "nvidia-cudnn-frontend", "https://example.invalid/NVIDIA/cudnn-frontend"

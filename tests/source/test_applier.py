@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from cudnn_vendor_build import CudnnVendorError
-from cudnn_vendor_build._source import patching, trees, unified
+from cudnn_vendor_build._source import applier, trees, unified
 from cudnn_vendor_build._system import disk
 from projects import commit, environment, git, run
 
@@ -112,8 +112,8 @@ def test_every_form_that_git_writes_gives_gits_tree(tmp_path, seed):
         if b"diff --git" not in data:
             continue
         try:
-            patch = patching.parse("x", data.rstrip(b"\r\n") + b"\n")
-            ours = dict(patching.apply_changes(trees.of_files(inputs(files)), patch.changes))
+            patch = applier.parse("x", data.rstrip(b"\r\n") + b"\n")
+            ours = dict(applier.apply_changes(trees.of_files(inputs(files)), patch.changes))
         except CudnnVendorError as error:
             assert " from samples/" in error.cause, form  # a build has no such file to start from
         except ValueError:
@@ -128,7 +128,7 @@ def test_every_form_that_git_writes_gives_gits_tree(tmp_path, seed):
 
 
 def applied(text, files):
-    return dict(patching.apply(trees.of_files(files), (patching.parse("x.patch", text.encode()),)))
+    return dict(applier.apply(trees.of_files(files), (applier.parse("x.patch", text.encode()),)))
 
 
 EDIT = "--- a/cudnn/x.py\n+++ b/cudnn/x.py\n@@ -1,3 +1,3 @@\n a\n-b\n+B\n c\n"

@@ -9,7 +9,7 @@ import pytest
 
 import downloads
 from cudnn_vendor_build import CudnnVendorError
-from cudnn_vendor_build._source import patching
+from cudnn_vendor_build._source import applier
 from projects import (
     ANSWER_PATCH,
     GREETING_PATCH,
@@ -25,7 +25,7 @@ from projects import (
 
 
 def patched(folder, text):
-    return patching.apply(read_tree(folder), (patching.parse("x.patch", text.encode()),))
+    return applier.apply(read_tree(folder), (applier.parse("x.patch", text.encode()),))
 
 
 def header_of(project):

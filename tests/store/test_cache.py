@@ -9,8 +9,8 @@ import zipfile
 import pytest
 
 import downloads
+from cudnn_vendor_build._archive import wheelfile
 from cudnn_vendor_build._compile import keys
-from cudnn_vendor_build._store import wheelfile
 from cudnn_vendor_build._system import interpreter, mutex
 from projects import Project, Venv, cache_at, provenance_of, replace, write
 

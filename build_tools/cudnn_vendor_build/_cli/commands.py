@@ -15,7 +15,7 @@ from .._system.interpreter import Interpreter
 from . import text
 
 if TYPE_CHECKING:
-    from .._commands.results import Finding
+    from .._system.findings import Finding
 
 
 class Output(NamedTuple):
@@ -51,9 +51,9 @@ def _path(path: Path) -> Output:
 
 
 def _report(findings: list[Finding]) -> Output:
-    from .._commands import results
+    from .._system.findings import exit_code
 
-    code = results.exit_code(findings)
+    code = exit_code(findings)
     fields = ("topic", "status", "text", "remedy")
     rows = [{field: getattr(finding, field) for field in fields} for finding in findings]
     return Output({"ok": code == 0, "findings": rows}, text.findings(findings), code)
@@ -68,7 +68,7 @@ def version(arguments: Namespace) -> Output:
 
 
 def check(arguments: Namespace) -> Output:
-    from .._commands import check
+    from .._checks import check
 
     if arguments.no_installed:
         return _report(check.run(_load(arguments), None))
@@ -98,7 +98,7 @@ def install(arguments: Namespace) -> Output:
 
 
 def doctor(arguments: Namespace) -> Output:
-    from .._commands import doctor
+    from .._checks import doctor
 
     return _report(doctor.run(*_target(arguments), arguments.gpu))
 
@@ -106,7 +106,7 @@ def doctor(arguments: Namespace) -> Output:
 def pin(arguments: Namespace) -> Output:
     from .._commands import pin
 
-    lock = pin.run(_load_to_change(arguments), arguments.target, rebase=arguments.refresh)
+    lock = pin.run(_load_to_change(arguments), arguments.target, refreshing=arguments.refresh)
     line = f"Pinned {lock.version}" + (f" at {lock.commit}" if lock.commit else "")
     return Output(formats.plain(lock), line)
 
@@ -138,7 +138,7 @@ def fetch(arguments: Namespace) -> Output:
 def diff(arguments: Namespace) -> Output:
     import gc
 
-    from .._commands.diff import compare
+    from .._api import compare
 
     gc.disable()  # two thirds of the time would go on rescanning syntax trees that all stay alive
     result = compare.run(_load(arguments), arguments.old, arguments.new, arguments.used_by)
@@ -146,7 +146,7 @@ def diff(arguments: Namespace) -> Output:
 
 
 def headers(arguments: Namespace) -> Output:
-    from .._host import includes
+    from .._export import includes
 
     settings = _load(arguments)
     export = includes.cmake_dir if arguments.cmake_dir else includes.include_dir
@@ -163,16 +163,16 @@ def init(arguments: Namespace) -> Output:
 
 
 def release(arguments: Namespace) -> Output:
-    from .._commands import release
+    from .._release import assembly
 
     settings = _load(arguments)
     pythons = [interpreter.target(python, settings.root) for python in arguments.python or [None]]
     added = [Path(path) for path in arguments.add]
-    return _path(release.run(settings, Path(arguments.folder), pythons, added))
+    return _path(assembly.run(settings, Path(arguments.folder), pythons, added))
 
 
 def verify(arguments: Namespace) -> Output:
-    from .._commands import teardown, verify
+    from .._release import teardown, verify
 
     if not arguments.path and not arguments.teardown:
         raise SettingsError("there is nothing to verify", "Give a PATH, or --teardown, or both.")

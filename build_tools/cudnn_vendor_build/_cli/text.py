@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from .._commands.diff.compare import Report
-    from .._commands.results import Finding
+    from .._api.compare import Report
     from .._store.cache import Item
+    from .._system.findings import Finding
 
 
 def findings(found: list[Finding]) -> str:

@@ -12,17 +12,16 @@ from cudnn_vendor import _project
 
 from .. import _settings
 from .._compile import cudnn
-from .._host import declarations, shims, transaction, uvproject
+from .._host import advice, declarations, pinfiles, shims, transaction, uvproject
 from .._host.pyproject import SETTINGS, Pyproject
 from .._install import inspection
 from .._settings import Settings
 from .._source import lockfile, resolve
-from .._source.pinned import Source
+from .._source.pins import Source
 from .._store.cache import Cache
 from .._system import disk, formats, interpreter, own, report, versions
 from .._system.errors import COMMAND, SettingsError, failing_as
 from .._system.interpreter import Interpreter
-from . import advice, locking
 
 _A_PACKAGE = "Name the folder that holds your framework's __init__.py."
 
@@ -64,12 +63,12 @@ def run(settings: Settings, wanted: Wanted, exe: str | None = None) -> Outcome:
         changes.write({**host.changes(), **files})
         if source.lock and source.lock.accept == source.accept:
             report.note(f"Keeping {lockfile.path(root)}, which exists")
-            changes.write(locking.records(settings, source))
+            changes.write(pinfiles.records(settings, source))
         elif source.lock:
             lock = formats.to_bytes(source.lock._replace(accept=source.accept))
-            changes.write({**locking.records(settings, source), lockfile.path(root): lock})
+            changes.write({**pinfiles.records(settings, source), lockfile.path(root): lock})
         else:
-            locking.write(settings, source, None, changes)
+            pinfiles.write(settings, source, None, changes)
     for folder in {path.parent for path, data in files.items() if data is None}:
         disk.remove(folder)
     steps = advice.next_steps(settings, host, source, ours or own.PLACEHOLDER)

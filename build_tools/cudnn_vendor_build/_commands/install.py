@@ -12,7 +12,7 @@ from .._install import ensure
 from .._install.ensure import Options, Outcome
 from .._settings import Settings
 from .._source import resolve, trees
-from .._source.pinned import Source
+from .._source.pins import Source
 from .._store.cache import Cache
 from .._system import report
 from .._system.errors import COMMAND, SettingsError
@@ -42,9 +42,9 @@ def run(
 
 def _folder_to_run(cache: Cache, source: Source) -> tuple[Source, Path]:
     """The edit folder of the last patch if that is open, and otherwise the checkout."""
-    from .._host import editfolders
+    from .._queue import editfolders
+    from .._queue.rebase import name_of
     from . import patch
-    from .refresh import name_of
 
     listed = list(map(name_of, cache.settings.patches))
     folders = editfolders.all_open(cache)

@@ -12,20 +12,20 @@ from typing import NamedTuple
 from cudnn_vendor import _files
 
 from .. import _settings
-from .._host import editfolders, transaction
-from .._host.editfolders import EditFolder
+from .._host import pinfiles, transaction
 from .._host.pyproject import Pyproject
 from .._host.transaction import Transaction
+from .._queue import editfolders
+from .._queue.editfolders import EditFolder
+from .._queue.rebase import Rebase, name_of
 from .._settings import Settings
-from .._source import content, git, lockfile, merging, patching, resolve, revisions, trees
-from .._source.patching import Patch
-from .._source.pinned import Source
+from .._source import applier, content, git, lockfile, merging, resolve, revisions, trees
+from .._source.applier import Patch
+from .._source.pins import Source
 from .._source.trees import Tree
 from .._store.cache import Cache
 from .._system import report
 from .._system.errors import COMMAND, SettingsError, SourceError
-from . import locking
-from .refresh import Rebase, name_of
 
 
 class Place(NamedTuple):
@@ -67,10 +67,10 @@ def _place(cache: Cache, source: Source, name: str, *, whole: bool = False) -> P
     if len(found) > 1:
         raise SettingsError(f"{len(found)} patches are named {name}", "Rename one of their files.")
     at = found[0] if found else len(queue)
-    before = patching.apply(content.pristine(cache, source, whole=whole), source.patches[:at])
+    before = applier.apply(content.pristine(cache, source, whole=whole), source.patches[:at])
     if not found:
         return Place(f"patches/{name}.patch", None, before, before, [])
-    return Place(*queue[at], before, patching.apply(before, (queue[at][1],)), queue[at + 1 :])
+    return Place(*queue[at], before, applier.apply(before, (queue[at][1],)), queue[at + 1 :])
 
 
 def edit(settings: Settings, name: str) -> Path:
@@ -127,7 +127,7 @@ def save(settings: Settings, name: str) -> Path:
         rebase.queue(place.later, place.after, after)
         source = _write(settings, rebase, changes)
     rebase.finish(source, folder.name, seen)
-    locking.say_what_is_next(settings, changes)
+    pinfiles.say_what_is_next(settings, changes)
     return settings.root / place.entry
 
 
@@ -144,11 +144,11 @@ def _refuse_overwrite(settings: Settings, place: Place, rebase: Rebase) -> None:
 def _write(settings: Settings, rebase: Rebase, changes: Transaction) -> Source:
     """Write the patches and the lock, and return the new pin."""
     old, host = lockfile.read(settings.root), Pyproject(settings.root / "pyproject.toml")
-    before = locking.wanted_by(old, settings)
+    before = pinfiles.wanted_by(old, settings)
     settings = rebase.apply(settings, host, changes)
     changes.write(host.changes())
     source = resolve.read(settings, old)
-    return source._replace(lock=locking.write(settings, source, before, changes, rehash=False))
+    return source._replace(lock=pinfiles.write(settings, source, before, changes, rehash=False))
 
 
 def add(settings: Settings, origin: str, name: str | None) -> Path:
@@ -161,7 +161,7 @@ def add(settings: Settings, origin: str, name: str | None) -> Path:
     else:
         data, default, parent = _upstream(cache, source, origin)
     name = _checked(name or default)
-    patch = patching.parse(origin, data, patching.checkout_path(settings))
+    patch = applier.parse(origin, data, applier.checkout_path(settings))
     with transaction.transaction(cache) as changes:
         place = _place(cache, source, name, whole=not all(map(trees.in_wheel, patch.files())))
         if place.patch:
@@ -169,7 +169,7 @@ def add(settings: Settings, origin: str, name: str | None) -> Path:
                 f"{place.entry} is already listed", "Give the new patch another --name."
             )
         if parent is None:
-            patching.apply(place.before, (patch,))
+            applier.apply(place.before, (patch,))
         else:
             rebase.queue([(place.entry, patch)], parent, place.before)
         if rebase.dropped:
@@ -178,7 +178,7 @@ def add(settings: Settings, origin: str, name: str | None) -> Path:
         _refuse_overwrite(settings, place, rebase)
         source = _write(settings, rebase, changes)
     rebase.finish(source, name)
-    locking.say_what_is_next(settings, changes)
+    pinfiles.say_what_is_next(settings, changes)
     return settings.root / place.entry
 
 
@@ -233,6 +233,6 @@ def bring_up_to_date(cache: Cache, source: Source, folder: EditFolder) -> Source
     if after.differing(place.after):
         data = merging.diff(cache, place.after, after)
         source = source._replace(
-            patches=(*source.patches, patching.parse(f"{folder.name} (unsaved)", data))
+            patches=(*source.patches, applier.parse(f"{folder.name} (unsaved)", data))
         )
     return source._replace(lock=source.lock and source.lock._replace(patches=source.patch_records))

@@ -8,41 +8,41 @@ from pathlib import Path
 from cudnn_vendor import _project
 
 from .. import _settings
-from .._host import transaction
+from .._host import pinfiles, transaction
 from .._host.pyproject import SETTINGS, Pyproject
 from .._index import published
+from .._queue import rebase
 from .._settings import Settings
-from .._source import git, lockfile, patching, resolve, revisions, trees
-from .._source.pinned import Source
+from .._source import applier, git, lockfile, resolve, revisions, trees
+from .._source.pins import Source
 from .._store.cache import Cache
 from .._system import identity, process, report, versions
 from .._system.errors import COMMAND, SettingsError, SourceError, failing_as
 from .._system.formats import Lock
-from . import locking, refresh
 
 
 @failing_as(SourceError)
-def run(settings: Settings, target: str | None = None, *, rebase: bool = False) -> Lock:
-    """Write the lock, for `target` if one is given. With `rebase`, the patches follow."""
-    if rebase and not target:
+def run(settings: Settings, target: str | None = None, *, refreshing: bool = False) -> Lock:
+    """Write the lock, for `target` if one is given. With `refreshing`, the patches follow."""
+    if refreshing and not target:
         raise SettingsError("--refresh needs a new pin", "Name one, as in `pin 1.35.1 --refresh`.")
     settings = settings._replace(prebuilt=False)
     cache = Cache(settings)
     with transaction.transaction(cache) as changes:
         old = lockfile.read(settings.root)
-        before = locking.wanted_by(old, settings)
+        before = pinfiles.wanted_by(old, settings)
         host, rebased = Pyproject(settings.root / "pyproject.toml"), None
         if target:
             current = resolve.read(settings._replace(accept=None), old)
-            before = before or locking.wanted_by(current.to_lock(), settings)
+            before = before or pinfiles.wanted_by(current.to_lock(), settings)
             settings, new, tree = _destination(
                 cache, current, published.latest(settings) if target == "latest" else target
             )
-            if rebase:
-                rebased = refresh.run(cache, old, current, new, tree, target)
+            if refreshing:
+                rebased = rebase.run(cache, old, current, new, tree, target)
                 settings = rebased.apply(settings, host, changes)
             elif tree is not None:  # try them before the checkout is touched
-                patching.apply(tree, current.patches)
+                applier.apply(tree, current.patches)
             if current.checkout:
                 changes.move(current.checkout.folder, str(new.commit))
             else:
@@ -50,12 +50,12 @@ def run(settings: Settings, target: str | None = None, *, rebase: bool = False) 
                 old = new.to_lock() if new.revision else old  # so that a tag is fetched only once
         changes.write(host.changes())
         source = resolve.read(settings, old)
-        lock = locking.write(settings, source, before, changes)
+        lock = pinfiles.write(settings, source, before, changes)
         _update_gitlink(settings, source)
     if rebased:
         rebased.finish(source._replace(lock=lock))
     _warn(source, before and versions.public(before.version))
-    locking.say_what_is_next(settings, changes)
+    pinfiles.say_what_is_next(settings, changes)
     return lock
 
 

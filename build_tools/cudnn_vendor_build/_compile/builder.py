@@ -10,11 +10,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from .._archive import wheelwriter
+from .._archive.wheelfile import Wheel
 from .._settings import Profile
 from .._source import trees
-from .._store import wheelwriter
 from .._store.cache import Cache
-from .._store.wheelfile import Wheel
 from .._system import process, report, versions
 from .._system.errors import BuildError
 from .._system.formats import FileHash, Module

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .._index import installers
-from .._index.installer import Installer, NotListedError
+from .._index.interface import Installer, NotListedError
 from .._settings import Settings
 from .._store.cache import Cache
 from .._system import disk, report

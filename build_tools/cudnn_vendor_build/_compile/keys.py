@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from .._settings import Profile
 from .._source import trees
-from .._source.pinned import Source
+from .._source.pins import Source
 from .._store.cache import Cache
 from .._system import disk
 from .._system.formats import Module

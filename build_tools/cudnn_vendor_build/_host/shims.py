@@ -15,8 +15,8 @@ from cudnn_vendor import _core, _files
 from cudnn_vendor._files import UnreadableError
 
 from .._source.trees import sha256
-from .._system import disk, formats, own, report
-from .._system.errors import SettingsError
+from .._system import disk, formats, own, report, versions
+from .._system.errors import COMMAND, SettingsError
 from .._system.formats import BuildRecord
 
 FOLDER = "_cudnn_vendor"
@@ -158,3 +158,15 @@ def forwarder(root: Path) -> dict[Path, bytes]:
     if theirs and _shape(_parse(theirs)) != _shape(_parse(data)):
         report.warn(f"{path} is not ours, and is kept. Use the `{own.NAME}` command instead.")
     return {}
+
+
+def rejected(specifier: str, record: BuildRecord) -> str | None:
+    """How a requirement is wider than a shim with this record allows, if it is."""
+    allowed = record.accept or (f"=={record.version}" if not record.patches else "<0")
+    others = versions.beyond(specifier, allowed) if record.requirement else ()
+    return next((f"admits {version}, which the shim rejects" for version in others), None)
+
+
+def narrowing(record: BuildRecord) -> str:
+    wider = "" if record.patches else f", or widen `accept` and run `{COMMAND} pin`"
+    return f"Require {record.requirement}{wider}."

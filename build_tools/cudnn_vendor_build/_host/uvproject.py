@@ -11,7 +11,7 @@ from typing import Any
 from cudnn_vendor import _core, _project
 
 from .._settings import Settings
-from .._source.pinned import Source
+from .._source.pins import Source
 from .._system import interpreter, report
 from .._system.errors import SettingsError
 from . import declarations

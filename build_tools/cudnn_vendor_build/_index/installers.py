@@ -13,7 +13,7 @@ from .._system.errors import ToolchainError
 from .._system.interpreter import Interpreter
 
 if TYPE_CHECKING:
-    from .installer import Installer
+    from .interface import Installer
 
 
 def choose(settings: Settings, python: Interpreter | None = None) -> Installer:

@@ -20,7 +20,7 @@ from .._store.cache import Cache
 from .._system import disk, interpreter, process
 from .._system.errors import ToolchainError
 from .._system.interpreter import Interpreter
-from .installer import REMEDY, File, Installer, NotListedError, Release
+from .interface import REMEDY, File, Installer, NotListedError, Release
 
 _NO_WHEELS = interpreter.PROBES.as_uri()  # pip ignores an empty variable, so it is given this
 _OF_THE_DESTINATION = ("PIP_TARGET", "PIP_PREFIX", "PIP_ROOT", "PIP_PYTHON")

@@ -7,15 +7,15 @@ from pathlib import Path
 
 from cudnn_vendor._core import DISTRIBUTION
 
+from .._archive.wheelfile import Wheel
 from .._settings import Settings
 from .._store.cache import Cache
-from .._store.wheelfile import Wheel
 from .._system import disk, formats, report
 from .._system.errors import COMMAND, SourceError, ToolchainError, failing_as
 from .._system.formats import FileHash, Lock
 from .._system.interpreter import Interpreter
 from . import installers
-from .installer import REMEDY, NotListedError
+from .interface import REMEDY, NotListedError
 
 # Beside a wheel that was made again from its files: the hash of the one that uv downloaded.
 _ORIGINAL = "original.json"

@@ -19,11 +19,11 @@ from packaging.utils import parse_wheel_filename
 
 from cudnn_vendor import _project
 
-from .._store import wheelwriter
+from .._archive import wheelwriter
 from .._system import interpreter, process
 from .._system.errors import SourceError, ToolchainError
 from .._system.interpreter import Interpreter, canonical
-from .installer import REMEDY, File, Installer, NotListedError, Release
+from .interface import REMEDY, File, Installer, NotListedError, Release
 
 _OLDEST_PYTHON = "3.10"
 # The user's rules for their own environment do not apply to what goes into our cache.

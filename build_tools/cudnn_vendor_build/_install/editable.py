@@ -6,10 +6,10 @@ from pathlib import Path
 
 from cudnn_vendor import _live, _project
 
+from .._archive.wheelfile import Wheel
 from .._source import trees
-from .._source.pinned import Source
+from .._source.pins import Source
 from .._store.cache import Cache
-from .._store.wheelfile import Wheel
 from .._system import formats
 from .._system.formats import Editable
 from .._system.interpreter import Interpreter

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from .._compile import cuda, keys
 from .._index import installers
 from .._settings import Settings
-from .._source.pinned import Source
+from .._source.pins import Source
 from .._store.cache import Cache
 from .._system import report
 from .._system.errors import COMMAND, InstallError, ToolchainError
@@ -19,7 +19,7 @@ from . import dsl, inspection, requirements
 from .inspection import Installed
 
 if TYPE_CHECKING:
-    from .._store.wheelfile import Wheel
+    from .._archive.wheelfile import Wheel
     from .unpack import Payload
 
 

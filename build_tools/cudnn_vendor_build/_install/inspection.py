@@ -11,8 +11,8 @@ from typing import NamedTuple
 from cudnn_vendor import _core, _files, _live
 from cudnn_vendor._core import Record
 
-from .._source.pinned import Source
-from .._store import wheelfile
+from .._archive import wheelfile
+from .._source.pins import Source
 from .._store.cache import Cache
 from .._system import formats, identity, interpreter, versions
 from .._system.formats import Editable, Provenance

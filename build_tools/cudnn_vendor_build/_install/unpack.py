@@ -15,7 +15,7 @@ from installer.records import Hash, RecordEntry
 from installer.sources import WheelContentElement, WheelSource
 from installer.utils import Scheme
 
-from .._store.wheelfile import Wheel, record_hash
+from .._archive.wheelfile import Wheel, record_hash
 from .._system import disk
 
 _THREADS = 8

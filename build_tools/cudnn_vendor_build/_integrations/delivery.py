@@ -11,11 +11,11 @@ from pathlib import Path
 
 from cudnn_vendor import _project
 
-from .._host import includes
+from .._export import includes
 from .._install import ensure, inspection
 from .._settings import Settings
 from .._source import resolve
-from .._source.pinned import Source
+from .._source.pins import Source
 from .._system import formats, interpreter, report
 from .._system.errors import COMMAND, THROWAWAY, SettingsError, SourceError, ToolchainError
 from .._system.formats import BuildRecord

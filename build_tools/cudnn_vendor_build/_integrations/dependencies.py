@@ -14,7 +14,7 @@ from cudnn_vendor import _files
 
 from .._host.declarations import names_frontend
 from .._host.pyproject import Pyproject
-from .._source.pinned import Source
+from .._source.pins import Source
 from .._system.errors import SettingsError
 
 Lines = str | Iterable[str] | None

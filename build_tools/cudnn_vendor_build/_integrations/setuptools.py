@@ -11,7 +11,7 @@ from typing import Any
 
 from cudnn_vendor import _core
 
-from .._host import sdist
+from .._export import sdist
 from .._system import disk, report
 from .._system.errors import SettingsError
 from .delivery import Delivery

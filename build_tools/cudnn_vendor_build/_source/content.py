@@ -6,8 +6,8 @@ from .._store.cache import Cache
 from .._system import interpreter
 from .._system.errors import COMMAND, SourceError
 from .._system.interpreter import Interpreter
-from . import patching, revisions, trees
-from .pinned import Source
+from . import applier, revisions, trees
+from .pins import Source
 from .trees import Tree
 
 
@@ -62,7 +62,7 @@ def patched(
 ) -> Tree:
     """`pristine`, with the patches applied."""
     before = pristine(cache, source, python, whole=whole)
-    tree = patching.apply(before, source.patches)
+    tree = applier.apply(before, source.patches)
     if source.patches and trees.version(tree, "patched") != trees.version(before, "the frontend"):
         raise SourceError(
             f"the patches change the frontend's version from {source.version}",
@@ -75,7 +75,7 @@ def shipped(cache: Cache, source: Source) -> Tree:
     """At least the patched package and headers. A release's source is not fetched for them."""
     if source.kind in ("checkout", "revision"):
         return patched(cache, source)
-    return patching.apply(published(cache, source), source.patches, only=trees.in_wheel)
+    return applier.apply(published(cache, source), source.patches, only=trees.in_wheel)
 
 
 def needs_checkout(source: Source) -> SourceError:

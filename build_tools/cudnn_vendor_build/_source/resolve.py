@@ -11,9 +11,9 @@ from .._store.cache import Cache
 from .._system import process, report, versions
 from .._system.errors import COMMAND, SettingsError, SourceError, failing_as
 from .._system.formats import Lock
-from . import git, lockfile, patching, trees
+from . import applier, git, lockfile, trees
 from .checkouts import Checkout
-from .pinned import Source
+from .pins import Source
 
 
 def resolve(settings: Settings, *, init: bool = False, describe: bool = False) -> Source:
@@ -49,7 +49,7 @@ def read(settings: Settings, lock: Lock | None, describe: bool = False) -> Sourc
             "Change `accept` so that it contains the pin.",
         )
     return source._replace(
-        patches=patching.load(settings),
+        patches=applier.load(settings),
         lock=lock if lock and lock.version == source.version else None,
         accept=settings.accept,
     )

@@ -14,7 +14,7 @@ from .._system import versions
 from .._system.errors import SourceError
 
 if TYPE_CHECKING:
-    from .._store.wheelfile import Wheel
+    from .._archive.wheelfile import Wheel
 
 Files = Mapping[str, bytes]
 

@@ -13,9 +13,9 @@ from typing import Any
 
 from cudnn_vendor import _files
 
+from .._archive.wheelfile import Wheel
 from .._system import disk, formats, report
 from .._system.formats import FileHash
-from .wheelfile import Wheel
 
 _WHEEL_LIMIT = 1 << 30
 _TIMEOUT_SECONDS = 20

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
+from .._archive.wheelfile import Wheel
 from .._source import project, trees
 from .._source.trees import Tree
-from .._store.wheelfile import Wheel
 from .._system import disk
 from .._system.formats import FileHash, Module
 

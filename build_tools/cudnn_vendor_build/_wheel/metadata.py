@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from .._source import content, project, trees
-from .._source.pinned import Source
+from .._source.pins import Source
 from .._store.cache import Cache
 from .._system.interpreter import Interpreter
 

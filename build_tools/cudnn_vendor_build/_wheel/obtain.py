@@ -9,15 +9,15 @@ from typing import NamedTuple
 
 from cudnn_vendor._files import UnreadableError
 
+from .._archive.wheelfile import Wheel
 from .._compile import cuda, cudnn, keys
 from .._index import installers, published
 from .._settings import Settings
 from .._source import content, trees
-from .._source.pinned import Source
+from .._source.pins import Source
 from .._source.trees import Tree
 from .._store.cache import Cache
 from .._store.remote import Remote
-from .._store.wheelfile import Wheel
 from .._system import disk, formats, report
 from .._system.errors import COMMAND, BuildError, ToolchainError, failing_as
 from .._system.formats import Module, Provenance

@@ -9,9 +9,9 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
+from .._archive.wheelfile import PROVENANCE, Wheel
+from .._archive.wheelwriter import Writer
 from .._source import trees
-from .._store.wheelfile import PROVENANCE, Wheel
-from .._store.wheelwriter import Writer
 from .._system import formats
 from .._system.formats import Provenance
 from . import contents

@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..._source import trees
+from .._source import trees
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import packaging
 
-from ..._host import shims
-from ..._settings import Settings
-from ..._system import interpreter, process
-from ..._system.interpreter import Interpreter
+from .._host import shims
+from .._settings import Settings
+from .._system import interpreter, process
+from .._system.interpreter import Interpreter
 
 _SECONDS = 300
 _MARK = "cudnn-vendor:"

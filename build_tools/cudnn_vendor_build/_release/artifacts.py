@@ -14,17 +14,17 @@ from cudnn_vendor import _core, _files
 from cudnn_vendor._core import DISTRIBUTION, Record
 from cudnn_vendor._files import UnreadableError
 
+from .._archive import wheelfile
 from .._host import shims
 from .._settings import SHIM, Settings
-from .._source.pinned import Source
-from .._store import wheelfile
-from .._system import formats, identity, versions
-from .._system.errors import COMMAND, SettingsError
+from .._source.pins import Source
+from .._system import formats, identity
+from .._system.errors import SettingsError
+from .._system.findings import Finding, note, ok, problem
 from .._system.formats import BuildRecord, Lock
 from .._system.interpreter import canonical
 from .._wheel import metadata
 from . import wheelhouse
-from .results import Finding, note, ok, problem
 
 _REBUILD = 'Build it again from this pin, with delivery = "depend".'
 
@@ -98,18 +98,6 @@ def missing_requirements(artifact: Artifact, present: set[str]) -> Iterator[Find
         )
 
 
-def rejected(specifier: str, record: BuildRecord) -> str | None:
-    """How a requirement is wider than a shim with this record allows, if it is."""
-    allowed = record.accept or (f"=={record.version}" if not record.patches else "<0")
-    others = versions.beyond(specifier, allowed) if record.requirement else ()
-    return next((f"admits {version}, which the shim rejects" for version in others), None)
-
-
-def narrowing(record: BuildRecord) -> str:
-    wider = "" if record.patches else f", or widen `accept` and run `{COMMAND} pin`"
-    return f"Require {record.requirement}{wider}."
-
-
 def against(
     settings: Settings, artifact: Artifact, version: str, frontend: Record
 ) -> Iterator[Finding]:
@@ -136,8 +124,8 @@ def against(
                 topic, f"{name} records another frontend: this one {found.reason}", _REBUILD
             )
         if isinstance(record, BuildRecord):
-            for text in filter(None, (rejected(str(pin), record) for pin in pins)):
-                yield problem(topic, f"its requirement {text}", narrowing(record))
+            for text in filter(None, (shims.rejected(str(pin), record) for pin in pins)):
+                yield problem(topic, f"its requirement {text}", shims.narrowing(record))
     for pin in pins:
         text = f"it requires {DISTRIBUTION}{pin}, beside {version}"
         yield (

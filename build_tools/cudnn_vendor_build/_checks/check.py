@@ -11,18 +11,18 @@ from packaging.specifiers import SpecifierSet
 
 from cudnn_vendor import _core, _files
 
-from .._host import declarations, shims
+from .._host import declarations, pinfiles, shims
 from .._install import inspection
 from .._install.inspection import Installed
 from .._settings import Settings
 from .._source import content, lockfile, resolve, trees
-from .._source.pinned import Source
+from .._source.pins import Source
 from .._store.cache import Cache
 from .._system import identity, own
 from .._system.errors import COMMAND, SourceError
+from .._system.findings import Finding, note, of_error, ok, problem
 from .._system.interpreter import Interpreter
-from . import artifacts, environment, locking
-from .results import Finding, note, of_error, ok, problem
+from . import environment
 
 _PIN = f"Run `{COMMAND} pin`."
 
@@ -86,7 +86,7 @@ def _records_in(settings: Settings, source: Source) -> Iterator[Finding]:
     paths = [folder / _core.BUILD_RECORD for folder in settings.record_in]
     for path in [*paths, *filter(Path.is_file, [settings.shim] if settings.shim else [])]:
         try:
-            current = shims.record_in(_files.read_bytes(path), path) == locking.record(source)
+            current = shims.record_in(_files.read_bytes(path), path) == pinfiles.record(source)
         except _files.UnreadableError as error:
             yield problem("record", str(error), _PIN)
             continue
@@ -115,12 +115,10 @@ def _declarations(settings: Settings, source: Source) -> Iterator[Finding]:
             fits
             and found.run_time
             and checked
-            and artifacts.rejected(found.value, source.build_record())
+            and shims.rejected(found.value, source.build_record())
         )
         if wider:
-            yield problem(
-                "declaration", f"{where} {wider}", artifacts.narrowing(source.build_record())
-            )
+            yield problem("declaration", f"{where} {wider}", shims.narrowing(source.build_record()))
         elif fits:
             yield ok("declaration", where)
         else:

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from cudnn_vendor import _files, _project
 
-from ..._host import shims
-from ..._system.errors import SettingsError
+from .._host import shims
+from .._system.errors import SettingsError
 from .scopes import FUNCTIONS, strings
 
 _RETURN_THE_MODULE = ("import_cudnn_frontend", "require")

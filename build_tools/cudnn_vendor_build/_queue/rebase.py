@@ -9,19 +9,19 @@ from pathlib import Path
 from cudnn_vendor import _project
 from cudnn_vendor._core import PRIVATE
 
-from .._host import editfolders
 from .._host.pyproject import SETTINGS, Pyproject
 from .._host.transaction import Transaction
 from .._settings import Settings
-from .._source import content, git, merging, patching, trees
+from .._source import applier, content, git, merging, trees
+from .._source.applier import Patch
 from .._source.checkouts import Checkout
-from .._source.patching import Patch
-from .._source.pinned import Source
+from .._source.pins import Source
 from .._source.trees import Tree
 from .._store.cache import Cache
 from .._system import disk, process, report
 from .._system.errors import COMMAND, SettingsError, SourceError
 from .._system.formats import Lock
+from . import editfolders
 
 
 def name_of(entry: str) -> str:
@@ -44,7 +44,7 @@ class Rebase:
     def queue(self, patches: list[tuple[str, Patch]], old: Tree, new: Tree) -> None:
         """Move patches that apply to `old` onto `new`."""
         for entry, patch in patches:
-            after = patching.apply(old, (patch,))
+            after = applier.apply(old, (patch,))
             merged = self.merge(name_of(entry), old, after, new)
             self.set(entry, patch, new, merged)
             old, new = after, merged
@@ -57,7 +57,7 @@ class Rebase:
             self.dropped.append(entry)
         elif applied is None or applied.differing(after):
             data = (patch.description if patch else b"") + merging.diff(self.cache, before, after)
-            applied = _applied(before, patching.parse(entry, data))
+            applied = _applied(before, applier.parse(entry, data))
             if applied is None or applied.differing(after):
                 raise SourceError(
                     f"a patch cannot hold the changes of {entry}", "Check their line ends."
@@ -119,7 +119,7 @@ class Rebase:
 
 def _applied(tree: Tree, patch: Patch) -> Tree | None:
     with suppress(ValueError):
-        return patching.apply_changes(tree, patch.changes)
+        return applier.apply_changes(tree, patch.changes)
     return None
 
 

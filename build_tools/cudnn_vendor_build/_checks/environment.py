@@ -11,8 +11,8 @@ from .._install import dsl, requirements
 from .._install.inspection import Installed
 from .._settings import Settings
 from .._store.cache import Cache
+from .._system.findings import Finding, note, problem
 from .._system.interpreter import Interpreter
-from .results import Finding, note, problem
 
 
 def findings(settings: Settings, python: Interpreter, installed: Installed) -> Iterator[Finding]:

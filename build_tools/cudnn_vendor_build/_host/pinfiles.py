@@ -7,25 +7,25 @@ from pathlib import Path
 
 from cudnn_vendor import _core
 
-from .._host import declarations, shims, uvproject
-from .._host.declarations import Wanted
-from .._host.transaction import Transaction
 from .._index import published
-from .._index.installer import NotListedError
+from .._index.interface import NotListedError
 from .._settings import Settings
-from .._source import content, lockfile, pinned, revisions
-from .._source.pinned import Source
+from .._source import content, lockfile, pins, revisions
+from .._source.pins import Source
 from .._store.cache import Cache
 from .._system import formats, report
 from .._system.errors import COMMAND, SettingsError, ToolchainError, failing_as
 from .._system.formats import BuildRecord, Lock
+from . import declarations, shims, uvproject
+from .declarations import Wanted
+from .transaction import Transaction
 
 
 def wanted_by(lock: Lock | None, settings: Settings) -> Wanted | None:
     """What the project's own declarations said when that lock was written."""
     if lock is None:
         return Wanted(settings.version, None) if settings.version else None
-    local = pinned.local_version(lock.version, lock.source, lock.patches)
+    local = pins.local_version(lock.version, lock.source, lock.patches)
     return Wanted(lock.version if lock.release and not lock.patches else local, lock.accept)
 
 

@@ -11,10 +11,10 @@ from typing import Any
 
 from cudnn_vendor import _core
 
-from ..._compile import cudnn
-from ..._index.installer import Installer
-from ..._system import versions
-from ..results import Finding, note, ok, problem
+from .._compile import cudnn
+from .._index.interface import Installer
+from .._system import versions
+from .._system.findings import Finding, note, ok, problem
 from . import libraries
 from .libraries import Library
 from .probe import Probe

@@ -8,11 +8,12 @@ import shutil
 import sys
 from pathlib import Path
 
+from .._archive import wheelwriter
+from .._checks import check
 from .._compile import buildenv
 from .._settings import Settings
 from .._source import resolve
-from .._source.pinned import Source
-from .._store import wheelwriter
+from .._source.pins import Source
 from .._store.cache import Cache
 from .._system import disk, interpreter, process, report
 from .._system.errors import (
@@ -27,7 +28,7 @@ from .._system.errors import (
 )
 from .._system.interpreter import Interpreter
 from .._wheel import obtain
-from . import artifacts, check, verify, wheelhouse
+from . import artifacts, verify, wheelhouse
 
 
 @failing_as(BuildError)

@@ -14,7 +14,7 @@ from cudnn_vendor._live import EDIT_RECORD
 
 from .._install import deploy
 from .._source.checkouts import Checkout
-from .._source.pinned import Source
+from .._source.pins import Source
 from .._source.trees import Tree
 from .._store.cache import Cache
 from .._system import disk, formats

@@ -12,7 +12,7 @@ from .._install import inspection
 from .._install.inspection import Installed
 from .._settings import Settings
 from .._source import content, resolve, trees
-from .._source.pinned import Source
+from .._source.pins import Source
 from .._store.cache import Cache
 from .._system import disk, formats, identity, interpreter, report, versions
 from .._system.errors import SourceError, ToolchainError

@@ -7,9 +7,9 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from ..._compile import cudnn
-from ..._system import interpreter
-from ..._system.interpreter import Distribution
+from .._compile import cudnn
+from .._system import interpreter
+from .._system.interpreter import Distribution
 
 VARIABLES = ("LD_PRELOAD", "LD_LIBRARY_PATH", "CUDNN_PATH")
 

@@ -8,21 +8,20 @@ from typing import Any
 
 from cudnn_vendor import _core, _files
 
-from ..._compile import assemble, cudnn
-from ..._host import shims
-from ..._index import installers
-from ..._index.installer import Installer
-from ..._install import inspection
-from ..._install.inspection import Installed
-from ..._settings import SHIM, Settings
-from ..._source import resolve
-from ..._store.cache import Cache
-from ..._system import formats, identity, versions
-from ..._system.errors import COMMAND, SettingsError, SourceError
-from ..._system.interpreter import Interpreter
-from .. import environment
-from ..results import Finding, note, of_error, ok, problem
-from . import backend, probe
+from .._compile import assemble, cudnn
+from .._host import shims
+from .._index import installers
+from .._index.interface import Installer
+from .._install import inspection
+from .._install.inspection import Installed
+from .._settings import SHIM, Settings
+from .._source import resolve
+from .._store.cache import Cache
+from .._system import formats, identity, versions
+from .._system.errors import COMMAND, SettingsError, SourceError
+from .._system.findings import Finding, note, of_error, ok, problem
+from .._system.interpreter import Interpreter
+from . import backend, environment, probe
 
 _TOLERANCE = 5e-3  # of the largest value; half precision rounds at about 5e-4
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from . import api
-from .api import Parameter, Symbol
+from . import surface
 from .scopes import Scopes
+from .surface import Parameter, Symbol
 from .uses import Call, Use
 
 
@@ -23,7 +23,7 @@ def of_uses(uses: list[Use], old: Scopes, new: Scopes) -> list[Impact]:
     found: dict[Impact, None] = {}
     for use in uses:
         parts = use.name.split(".")
-        before, after = (list(api.walk(side, parts)) for side in (old, new))
+        before, after = (list(surface.walk(side, parts)) for side in (old, new))
         if after[-1] is None and len(before) >= len(after) and before[len(after) - 1]:
             gone = ".".join(parts[: len(after)])
             found[Impact(use.file, use.line, gone, "removed", not use.asked)] = None

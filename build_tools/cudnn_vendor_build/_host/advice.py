@@ -7,11 +7,11 @@ from collections.abc import Iterator
 
 from cudnn_vendor import _core, _files
 
-from .._host import declarations, shims, uvproject
-from .._host.pyproject import Pyproject
 from .._settings import Settings
-from .._source.pinned import Source
+from .._source.pins import Source
 from .._system.errors import COMMAND
+from . import declarations, shims, uvproject
+from .pyproject import Pyproject
 
 
 def next_steps(settings: Settings, host: Pyproject, source: Source, ours: str) -> list[str]:

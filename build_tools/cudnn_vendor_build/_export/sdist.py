@@ -6,11 +6,11 @@ from pathlib import Path
 
 from cudnn_vendor import _core, _project
 
+from .._host.pyproject import SETTINGS, Pyproject
 from .._settings import Settings
-from .._source.pinned import Source
+from .._source.pins import Source
 from .._system import formats
 from .._system.errors import SettingsError
-from .pyproject import SETTINGS, Pyproject
 
 _OF_THE_ROOT_ALONE = ("record-in", "runtime-copy", "shim", "cache-dir")
 

@@ -8,21 +8,21 @@ from typing import NamedTuple
 
 from cudnn_vendor import _project
 
-from ... import _settings
-from ..._index import published
-from ..._settings import Settings
-from ..._source import content, resolve, trees
-from ..._source.checkouts import Checkout
-from ..._store.cache import Cache
-from ..._store.wheelfile import Wheel
-from ..._system import identity, interpreter
-from ..._system.errors import SettingsError, SourceError, failing_as
-from ..._wheel import metadata
-from ..._wheel.metadata import Metadata
-from . import api, impact, uses
-from .api import Symbol
+from .. import _settings
+from .._archive.wheelfile import Wheel
+from .._index import published
+from .._settings import Settings
+from .._source import content, resolve, trees
+from .._source.checkouts import Checkout
+from .._store.cache import Cache
+from .._system import identity, interpreter
+from .._system.errors import SettingsError, SourceError, failing_as
+from .._wheel import metadata
+from .._wheel.metadata import Metadata
+from . import impact, surface, uses
 from .impact import Impact
 from .scopes import Scopes
+from .surface import Symbol
 
 _UNSEEN = (
     "the compiled module: its methods, parameters and enum members",
@@ -122,7 +122,9 @@ def _read(cache: Cache, name: str | None, *, listed: bool) -> _Side:
     defects = identity.defects(
         version, patches or (built.patches if built else ()), built and built.module.cudnn
     )
-    return _Side(version, api.symbols(scopes) if listed else {}, described, list(defects), scopes)
+    return _Side(
+        version, surface.symbols(scopes) if listed else {}, described, list(defects), scopes
+    )
 
 
 def _spell(line: str) -> str:

@@ -9,8 +9,8 @@ from cudnn_vendor._core import DISTRIBUTION, Record
 from .._system import disk, formats
 from .._system.formats import BuildRecord, Lock, PatchRecord
 from . import trees
+from .applier import Patch
 from .checkouts import Checkout
-from .patching import Patch
 
 
 class Source(NamedTuple):

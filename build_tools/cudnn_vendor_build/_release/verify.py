@@ -16,19 +16,19 @@ from cudnn_vendor import _core, _files
 from cudnn_vendor._core import DISTRIBUTION
 from cudnn_vendor._files import UnreadableError
 
+from .._archive.wheelfile import Wheel
 from .._compile import buildenv
 from .._index import installers
 from .._install import deploy
 from .._settings import Settings
 from .._source import content, trees
-from .._source.pinned import Source
+from .._source.pins import Source
 from .._store.cache import Cache
-from .._store.wheelfile import Wheel
 from .._system import disk, formats, identity, interpreter, versions
 from .._system.errors import COMMAND, SettingsError, SourceError
+from .._system.findings import Finding, not_run, note, ok, problem
 from .._system.interpreter import Interpreter
 from . import artifacts, wheelhouse
-from .results import Finding, not_run, note, ok, problem
 from .wheelhouse import MANIFEST, Described
 
 _REMAKE = f"Fetch it again, or make it again with `{COMMAND} release DIR`."

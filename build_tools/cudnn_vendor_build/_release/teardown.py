@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from .._archive.wheelfile import Wheel
 from .._compile import assemble, compiler, diagnose
-from .._host import includes
+from .._export import includes
 from .._settings import Settings
 from .._source import resolve, trees
 from .._store.cache import Cache
-from .._store.wheelfile import Wheel
 from .._system import disk, interpreter, process, report
 from .._system.errors import ToolchainError
-from .results import Finding, not_run, ok, problem
+from .._system.findings import Finding, not_run, ok, problem
 
 _TOPIC = "teardown"
 _SANITIZER = "It needs a compiler with AddressSanitizer (libasan), on a kernel that it supports."

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from .._system.errors import CudnnVendorError, ToolchainError
+from .errors import CudnnVendorError, ToolchainError
 
 
 class Finding(NamedTuple):

@@ -1,0 +1,1 @@
+"""Wheel files, read and written."""

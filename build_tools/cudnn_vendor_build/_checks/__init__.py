@@ -1,0 +1,1 @@
+"""What `check` and `doctor` look at. Nothing here changes anything."""

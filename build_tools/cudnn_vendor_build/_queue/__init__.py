@@ -1,0 +1,1 @@
+"""The patch queue: its edit folders, and rebasing it."""

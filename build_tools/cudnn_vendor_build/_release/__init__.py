@@ -1,0 +1,1 @@
+"""A release: a wheelhouse that is assembled from the pin, and verified."""
