@@ -15,7 +15,7 @@ from . import _settings
 from ._export import sdist
 from ._integrations.rendering import rendering
 from ._source import resolve
-from ._source.pins import Source
+from ._source.pins import Pin
 from ._store.cache import Cache
 from ._system import disk, interpreter
 from ._wheel import metadata, obtain
@@ -25,7 +25,7 @@ __all__ = ["build_sdist", "build_wheel", "prepare_metadata_for_build_wheel"]
 _Config = Mapping[str, object] | None
 
 
-def _pin(config_settings: _Config) -> tuple[_settings.Settings, Source]:
+def _pin(config_settings: _Config) -> tuple[_settings.Settings, Pin]:
     # uv gives every package the same config settings, so those of other backends are left out.
     ours = {
         key: value for key, value in (config_settings or {}).items() if key in _settings.PARSERS
@@ -34,17 +34,17 @@ def _pin(config_settings: _Config) -> tuple[_settings.Settings, Source]:
     return settings, resolve.resolve(settings, init=not settings.prebuilt)
 
 
-def _stem(source: Source) -> str:
+def _stem(pin: Pin) -> str:
     """Always a local version, since it must be known before we know whether to compile."""
-    return f"nvidia_cudnn_frontend-{source.local_version}"
+    return f"nvidia_cudnn_frontend-{pin.local_version}"
 
 
-def _metadata(settings: _settings.Settings, source: Source) -> bytes:
-    found = metadata.of_source(Cache(settings), source, interpreter.inspect())
+def _metadata(settings: _settings.Settings, pin: Pin) -> bytes:
+    found = metadata.of_pin(Cache(settings), pin, interpreter.inspect())
     lines = [
         "Metadata-Version: 2.1",
         "Name: nvidia-cudnn-frontend",
-        f"Version: {source.local_version}",
+        f"Version: {pin.local_version}",
     ]
     lines += [f"Requires-Python: {found.python}"] * bool(found.python)
     lines += [f"Provides-Extra: {extra}" for extra in found.extras]
@@ -56,9 +56,9 @@ def prepare_metadata_for_build_wheel(
     metadata_directory: str, config_settings: _Config = None
 ) -> str:
     with rendering():
-        settings, source = _pin(config_settings)
-        name = f"{_stem(source)}.dist-info"
-        disk.write(Path(metadata_directory, name, "METADATA"), _metadata(settings, source))
+        settings, pin = _pin(config_settings)
+        name = f"{_stem(pin)}.dist-info"
+        disk.write(Path(metadata_directory, name, "METADATA"), _metadata(settings, pin))
     return name
 
 
@@ -74,16 +74,16 @@ def build_wheel(
 def build_sdist(sdist_directory: str, config_settings: _Config = None) -> str:
     """An sdist that holds the pin, and so builds with no project around it."""
     with rendering():
-        settings, source = _pin(config_settings)
+        settings, pin = _pin(config_settings)
         files = {
             "pyproject.toml": Path("pyproject.toml").read_bytes(),
-            "PKG-INFO": _metadata(settings, source),
+            "PKG-INFO": _metadata(settings, pin),
         }
-        files.update(sdist.files(settings, source, Path.cwd()))
-        name = f"{_stem(source)}.tar.gz"
+        files.update(sdist.files(settings, pin, Path.cwd()))
+        name = f"{_stem(pin)}.tar.gz"
         with tarfile.open(Path(sdist_directory, name), "w:gz") as archive:
             for path, data in sorted(files.items()):
-                member = tarfile.TarInfo(f"{_stem(source)}/{path}")
+                member = tarfile.TarInfo(f"{_stem(pin)}/{path}")
                 member.size = len(data)
                 archive.addfile(member, io.BytesIO(data))
     return name

@@ -105,9 +105,9 @@ def _read(cache: Cache, name: str | None, *, listed: bool) -> _Side:
     """Without `listed`, its names are not gathered: that parses hundreds of files."""
     built, patches = None, None
     if name is None:
-        source = resolve.resolve(cache.settings, describe=True)
-        tree, patches = content.shipped(cache, source), source.patch_records
-        described = metadata.of_source(cache, source, interpreter.target(None, cache.settings.root))
+        pin = resolve.resolve(cache.settings, describe=True)
+        tree, patches = content.shipped(cache, pin), pin.patch_records
+        described = metadata.of_pin(cache, pin, interpreter.target(None, cache.settings.root))
     elif _project.is_checkout(name):
         tree = Checkout(Path(name).absolute(), cache).tree
         described = metadata.of_tree(tree)

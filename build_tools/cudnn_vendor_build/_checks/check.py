@@ -16,7 +16,7 @@ from .._install import inspection
 from .._install.inspection import Installed
 from .._settings import Settings
 from .._source import content, lockfile, resolve, trees
-from .._source.pins import Source
+from .._source.pins import Pin
 from .._store.cache import Cache
 from .._system import identity, own
 from .._system.errors import COMMAND, SourceError
@@ -30,39 +30,37 @@ _PIN = f"Run `{COMMAND} pin`."
 def run(settings: Settings, python: Interpreter | None) -> list[Finding]:
     """With no `python`, only the project is checked, and the lock stands for an empty checkout."""
     try:
-        source = resolve.resolve(settings, describe=python is None)
+        pin = resolve.resolve(settings, describe=python is None)
     except SourceError as error:
         return [of_error("source", error), *_copy(settings)]
     return [
-        *of_source(settings, source),
-        *_patches(settings, source),
-        *_records_in(settings, source),
-        *_declarations(settings, source),
-        *_unpatched_headers(settings, source),
+        *of_pin(settings, pin),
+        *_patches(settings, pin),
+        *_records_in(settings, pin),
+        *_declarations(settings, pin),
+        *_unpatched_headers(settings, pin),
         *_copy(settings),
-        *(_of_environment(settings, source, python) if python else []),
+        *(_of_environment(settings, pin, python) if python else []),
     ]
 
 
-def of_source(settings: Settings, source: Source) -> Iterator[Finding]:
+def of_pin(settings: Settings, pin: Pin) -> Iterator[Finding]:
     """The source, and the lock against it."""
-    kind = "a release" if source.is_release else "not provably a release"
-    place = source.revision or "the published wheel"
+    kind = "a release" if pin.is_release else "not provably a release"
+    place = pin.revision or "the published wheel"
     if settings.source:
-        place = str(settings.source) if source.checkout else "the lock, as the checkout is empty"
-    yield ok("source", f"{source.version}, commit {source.commit or 'unknown'}, {kind}: {place}")
-    if source.edits:
-        yield note("source", f"uncommitted edits: {', '.join(source.edits[:10])}")
-    lock = source.lock or lockfile.read(settings.root)
+        place = str(settings.source) if pin.checkout else "the lock, as the checkout is empty"
+    yield ok("source", f"{pin.version}, commit {pin.commit or 'unknown'}, {kind}: {place}")
+    if pin.edits:
+        yield note("source", f"uncommitted edits: {', '.join(pin.edits[:10])}")
+    lock = pin.lock or lockfile.read(settings.root)
     if lock is None:
         yield note("lock", "there is none, so an sdist or a zip cannot be checked", _PIN)
-    elif lock.version != source.version:
-        yield problem(
-            "lock", f"it records {lock.version}, but the source is {source.version}", _PIN
-        )
-    elif lock.source != source.digest:
+    elif lock.version != pin.version:
+        yield problem("lock", f"it records {lock.version}, but the source is {pin.version}", _PIN)
+    elif lock.source != pin.digest:
         yield problem("lock", "the checkout's content is not the lock's", f"Restore it. Or: {_PIN}")
-    elif lock.patches != source.patch_records:
+    elif lock.patches != pin.patch_records:
         yield problem("lock", "the patches are not those that the lock records", _PIN)
     elif lock.release and not lock.wheels:
         remedy = f"Run `{COMMAND} pin` without --offline."
@@ -71,22 +69,22 @@ def of_source(settings: Settings, source: Source) -> Iterator[Finding]:
         yield ok("lock", f"agrees, and has hashes of {len(lock.wheels)} published wheels")
 
 
-def _patches(settings: Settings, source: Source) -> Iterator[Finding]:
-    if source.patches and not source.checkout:
+def _patches(settings: Settings, pin: Pin) -> Iterator[Finding]:
+    if pin.patches and not pin.checkout:
         yield note("patches", "read; with no checkout, they are applied by `pin` and `install`")
-    elif source.patches:
+    elif pin.patches:
         try:
-            content.patched(Cache(settings), source)
-            yield ok("patches", f"all {len(source.patches)} apply")
+            content.patched(Cache(settings), pin)
+            yield ok("patches", f"all {len(pin.patches)} apply")
         except SourceError as error:
             yield of_error("patches", error)
 
 
-def _records_in(settings: Settings, source: Source) -> Iterator[Finding]:
+def _records_in(settings: Settings, pin: Pin) -> Iterator[Finding]:
     paths = [folder / _core.BUILD_RECORD for folder in settings.record_in]
     for path in [*paths, *filter(Path.is_file, [settings.shim] if settings.shim else [])]:
         try:
-            current = shims.record_in(_files.read_bytes(path), path) == pinfiles.record(source)
+            current = shims.record_in(_files.read_bytes(path), path) == pinfiles.record(pin)
         except _files.UnreadableError as error:
             yield problem("record", str(error), _PIN)
             continue
@@ -97,33 +95,30 @@ def _records_in(settings: Settings, source: Source) -> Iterator[Finding]:
         )
 
 
-def _declarations(settings: Settings, source: Source) -> Iterator[Finding]:
-    remedy = f"Change it to {source.requirement()}, or loosen it."
+def _declarations(settings: Settings, pin: Pin) -> Iterator[Finding]:
+    remedy = f"Change it to {pin.requirement()}, or loosen it."
     script = settings.root / "setup.py"  # the hooks narrow the requirement themselves
     hooked = script.is_file() and "setup_kwargs" in _files.read_text(script)
     checked = (settings.shim or settings.record_in) and not hooked
     for found in declarations.find(settings):
         where = f"{os.path.relpath(found.path, settings.root)}:{found.line}: {found.entry}"
         if found.kind == "specifier":
-            fits = SpecifierSet(found.value).contains(source.wanted_version, prereleases=True)
-        elif source.commit and re.fullmatch("[0-9a-f]{7,64}", found.value):
-            fits = source.commit.startswith(found.value)
+            fits = SpecifierSet(found.value).contains(pin.wanted_version, prereleases=True)
+        elif pin.commit and re.fullmatch("[0-9a-f]{7,64}", found.value):
+            fits = pin.commit.startswith(found.value)
         else:
             yield note("declaration", f"{where} cannot be compared with the pin", remedy)
             continue
         wider = (
-            fits
-            and found.run_time
-            and checked
-            and shims.rejected(found.value, source.build_record())
+            fits and found.run_time and checked and shims.rejected(found.value, pin.build_record())
         )
         if wider:
-            yield problem("declaration", f"{where} {wider}", shims.narrowing(source.build_record()))
+            yield problem("declaration", f"{where} {wider}", shims.narrowing(pin.build_record()))
         elif fits:
             yield ok("declaration", where)
         else:
             yield problem(
-                "declaration", f"{where} excludes the pinned {source.wanted_version}", remedy
+                "declaration", f"{where} excludes the pinned {pin.wanted_version}", remedy
             )
     for path, line in declarations.bare_names_of_ours(settings):
         yield note(
@@ -135,10 +130,10 @@ def _declarations(settings: Settings, source: Source) -> Iterator[Finding]:
         )
 
 
-def _unpatched_headers(settings: Settings, source: Source) -> Iterator[Finding]:
+def _unpatched_headers(settings: Settings, pin: Pin) -> Iterator[Finding]:
     """Patches never touch the checkout, so CMake must not take its headers from there."""
     if not settings.source or not any(
-        map(trees.is_header, (n for p in source.patches for n in p.files()))
+        map(trees.is_header, (n for p in pin.patches for n in p.files()))
     ):
         return
     folder = re.escape(
@@ -191,18 +186,18 @@ def _of_copy(settings: Settings, topic: str, copy: Path) -> Finding:
     return note(topic, f"{copy} is from {release}, and still works{limit}", update)
 
 
-def _of_environment(settings: Settings, source: Source, python: Interpreter) -> Iterator[Finding]:
+def _of_environment(settings: Settings, pin: Pin, python: Interpreter) -> Iterator[Finding]:
     cache = Cache(settings)
     private = inspection.in_private(cache, python)
     installed = private or inspection.in_environment(cache, python)
-    yield _installed(settings, source, python, installed, bool(private))
+    yield _installed(settings, pin, python, installed, bool(private))
     if installed and not installed.damage:
         yield from environment.findings(settings, python, installed)
 
 
 def _installed(
     settings: Settings,
-    source: Source,
+    pin: Pin,
     python: Interpreter,
     installed: Installed | None,
     private: bool,
@@ -213,10 +208,10 @@ def _installed(
         remedy += " To check the project alone, pass --no-installed."
         return problem("installed", f"no frontend is installed for {python.executable}", remedy)
     subject = f"{installed.version} in {installed.folder}"
-    remedy += identity.loss(inspection.record(installed), source.record(with_release=False))
+    remedy += identity.loss(inspection.record(installed), pin.record(with_release=False))
     if installed.damage:
         return problem("installed", f"{subject}: {installed.damage}", remedy)
-    found = inspection.compare(installed, source)
+    found = inspection.compare(installed, pin)
     if installed.editable:
         from .._install import editable
 

@@ -73,7 +73,7 @@ def _pin(
     settings: Settings, installed: Installed | None, info: dict[str, Any]
 ) -> Iterator[Finding]:
     try:
-        source = resolve.resolve(settings, describe=True)
+        pin = resolve.resolve(settings, describe=True)
     except SettingsError:
         if recorded := info.get("pin"):
             patches = "".join(f", {name}" for name in recorded["patches"])
@@ -82,17 +82,17 @@ def _pin(
     except SourceError as error:
         yield of_error("pin", error)._replace(exit_code=1)
         return
-    patches = "".join(f", {patch.name}" for patch in source.patch_records)
-    yield ok("pin", f"{source.version}, commit {source.commit or 'unknown'}{patches}")
+    patches = "".join(f", {patch.name}" for patch in pin.patch_records)
+    yield ok("pin", f"{pin.version}, commit {pin.commit or 'unknown'}{patches}")
     # We can hash the checkout, which the shim cannot, so we may see a difference that it misses.
     if installed and not installed.editable and info.get("path") == str(installed.folder):
-        found = inspection.compare(installed, source)
+        found = inspection.compare(installed, pin)
         if found.result != "same" and info["available"] and not info["warning"]:
             yield note(
                 "frontend",
                 f"it {found.reason}",
                 f"Run `{COMMAND} install`."
-                + identity.loss(inspection.record(installed), source.record()),
+                + identity.loss(inspection.record(installed), pin.record()),
             )
 
 

@@ -60,10 +60,10 @@ def _report(findings: list[Finding]) -> Output:
 
 
 def version(arguments: Namespace) -> Output:
-    source = resolve.resolve(_load(arguments), describe=True)
-    data = {"version": source.version, "commit": source.commit}
+    pin = resolve.resolve(_load(arguments), describe=True)
+    data = {"version": pin.version, "commit": pin.commit}
     return Output(
-        {**data, "requirement": source.requirement()} if arguments.json else data, source.version
+        {**data, "requirement": pin.requirement()} if arguments.json else data, pin.version
     )
 
 
@@ -180,10 +180,8 @@ def verify(arguments: Namespace) -> Output:
     path = Path(arguments.path) if arguments.path else None
     if path:
         is_pinned = settings.source or settings.version or settings.revision
-        source = resolve.resolve(settings, describe=True) if is_pinned else None
-        findings = verify.run(
-            settings, source, path, list(map(interpreter.inspect, arguments.python))
-        )
+        pin = resolve.resolve(settings, describe=True) if is_pinned else None
+        findings = verify.run(settings, pin, path, list(map(interpreter.inspect, arguments.python)))
     if arguments.teardown and not any(finding.status == "problem" for finding in findings):
         findings.append(teardown.run(settings, path))
     return _report(findings)

@@ -16,22 +16,22 @@ from .._wheel import metadata, obtain
 
 def run(settings: Settings, python: Interpreter, *, no_deps: bool) -> Path:
     """Return the cache's folder. What is installed here is fetched too: the other may lack it."""
-    cache, source = Cache(settings), resolve.resolve(settings)
-    compiled = obtain.is_compiled(settings, source)
-    if not compiled or source.kind == "version":
-        content.published(cache, source, python)
-    if compiled or source.kind == "revision":
-        tree = content.patched(cache, source, python, whole=True)
+    cache, pin = Cache(settings), resolve.resolve(settings)
+    compiled = obtain.is_compiled(settings, pin)
+    if not compiled or pin.kind == "version":
+        content.published(cache, pin, python)
+    if compiled or pin.kind == "revision":
+        tree = content.patched(cache, pin, python, whole=True)
     if compiled:
         problems = assemble.Problems()
         needs = assemble.header_needs(
-            cache, python, source.version, cudnn.newest_tested(tree), problems
+            cache, python, pin.version, cudnn.newest_tested(tree), problems
         )
         problems.raise_any()
         for need in (*needs, headers.of_dlpack(python)):
             headers.provide(need._replace(folder=None), cache, python)
         installers.wheelhouse(settings, python, buildenv.lines(buildenv.declared(tree, python)))
-    lines = () if no_deps else metadata.of_source(cache, source, python).requirements
+    lines = () if no_deps else metadata.of_pin(cache, pin, python).requirements
     if needed := list(
         map(str, requirements.applicable(requirements.with_extras(lines, settings.root), python))
     ):

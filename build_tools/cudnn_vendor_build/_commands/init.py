@@ -17,7 +17,7 @@ from .._host.pyproject import SETTINGS, Pyproject
 from .._install import inspection
 from .._settings import Settings
 from .._source import lockfile, resolve
-from .._source.pins import Source
+from .._source.pins import Pin
 from .._store.cache import Cache
 from .._system import disk, formats, interpreter, own, report, versions
 from .._system.errors import COMMAND, SettingsError, failing_as
@@ -54,24 +54,24 @@ def run(settings: Settings, wanted: Wanted, exe: str | None = None) -> Outcome:
 
     with transaction.transaction(Cache(settings)) as changes:
         # Unlike `pin`, this must not accept a checkout that has moved.
-        source = resolve.resolve(settings, describe=True)
-        if (settings.shim or settings.record_in) and (accept := _own_range(settings, source)):
+        pin = resolve.resolve(settings, describe=True)
+        if (settings.shim or settings.record_in) and (accept := _own_range(settings, pin)):
             host.set(SETTINGS, {"accept": accept})
-            settings, source = settings._replace(accept=accept), source._replace(accept=accept)
+            settings, pin = settings._replace(accept=accept), pin._replace(accept=accept)
         if wanted.uv:
-            uvproject.link(host, source)
+            uvproject.link(host, pin)
         changes.write({**host.changes(), **files})
-        if source.lock and source.lock.accept == source.accept:
+        if pin.lock and pin.lock.accept == pin.accept:
             report.note(f"Keeping {lockfile.path(root)}, which exists")
-            changes.write(pinfiles.records(settings, source))
-        elif source.lock:
-            lock = formats.to_bytes(source.lock._replace(accept=source.accept))
-            changes.write({**pinfiles.records(settings, source), lockfile.path(root): lock})
+            changes.write(pinfiles.records(settings, pin))
+        elif pin.lock:
+            lock = formats.to_bytes(pin.lock._replace(accept=pin.accept))
+            changes.write({**pinfiles.records(settings, pin), lockfile.path(root): lock})
         else:
-            pinfiles.write(settings, source, None, changes)
+            pinfiles.write(settings, pin, None, changes)
     for folder in {path.parent for path, data in files.items() if data is None}:
         disk.remove(folder)
-    steps = advice.next_steps(settings, host, source, ours or own.PLACEHOLDER)
+    steps = advice.next_steps(settings, host, pin, ours or own.PLACEHOLDER)
     if ours and (wanted.uv or any(ours in step for step in steps)):
         own.warn_if_local(ours, f"{_project.UV_PROJECT}/" * wanted.uv + "pyproject.toml")
     return Outcome(changes.written, steps)
@@ -147,11 +147,11 @@ def _with_records(settings: Settings, host: Pyproject, names: Sequence[str]) -> 
     return settings
 
 
-def _own_range(settings: Settings, source: Source) -> str | None:
+def _own_range(settings: Settings, pin: Pin) -> str | None:
     """The widest range that the project already requires, for a project that has no `accept`."""
     required = [each.value or ">=1" for each in declarations.find(settings) if each.run_time]
-    ranges = [each for each in required if versions.satisfies(source.version, each)]
-    others = {each: len({*versions.beyond(each, f"=={source.version}")}) for each in ranges}
+    ranges = [each for each in required if versions.satisfies(pin.version, each)]
+    others = {each: len({*versions.beyond(each, f"=={pin.version}")}) for each in ranges}
     widest = max(ranges, key=others.__getitem__, default="")
     return widest if others.get(widest) and not (settings.accept or settings.patches) else None
 

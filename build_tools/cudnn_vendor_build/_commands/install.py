@@ -12,7 +12,7 @@ from .._install import ensure
 from .._install.ensure import Options, Outcome
 from .._settings import Settings
 from .._source import resolve, trees
-from .._source.pins import Source
+from .._source.pins import Pin
 from .._store.cache import Cache
 from .._system import report
 from .._system.errors import COMMAND, SettingsError
@@ -24,23 +24,23 @@ def run(
     settings: Settings, python: Interpreter, options: Options, *, init: bool, editable: bool
 ) -> Outcome:
     started = time.time_ns()  # before any file is read, so that an edit during the build counts
-    source = resolve.resolve(settings, init=init)
+    pin = resolve.resolve(settings, init=init)
     if editable:
         from .._install import editable as in_place
 
         cache = Cache(settings)
-        source, folder = _folder_to_run(cache, source)
+        pin, folder = _folder_to_run(cache, pin)
         outcome = in_place.run(
-            cache, source, python, options, Editable(folder=str(folder), built_ns=started)
+            cache, pin, python, options, Editable(folder=str(folder), built_ns=started)
         )
     else:
-        outcome = ensure.run(settings, source, python, options)
+        outcome = ensure.run(settings, pin, python, options)
     if (outcome.changed or editable) and not options.private and python.is_from_uv():
         _warn_of_uv(settings.root, outcome, editable)
     return outcome
 
 
-def _folder_to_run(cache: Cache, source: Source) -> tuple[Source, Path]:
+def _folder_to_run(cache: Cache, pin: Pin) -> tuple[Pin, Path]:
     """The edit folder of the last patch if that is open, and otherwise the checkout."""
     from .._queue import editfolders
     from .._queue.rebase import name_of
@@ -61,14 +61,12 @@ def _folder_to_run(cache: Cache, source: Source) -> tuple[Source, Path]:
             f"Save all but one, or delete their folders in {PRIVATE}/edit.",
         )
     if last:
-        return patch.bring_up_to_date(cache, source, last[0]), last[0].path
-    if source.checkout and not any(
-        trees.in_package(n) for each in source.patches for n in each.files()
-    ):
-        return source, source.checkout.folder
+        return patch.bring_up_to_date(cache, pin, last[0]), last[0].path
+    if pin.checkout and not any(trees.in_package(n) for each in pin.patches for n in each.files()):
+        return pin, pin.checkout.folder
     cause = (
         "a patch changes python/cudnn/, so the checkout's files are not the pin's"
-        if source.checkout
+        if pin.checkout
         else "the project has no checkout"
     )
     name = shlex.quote(listed[-1]) if listed else "NAME"

@@ -21,7 +21,7 @@ from .._queue.rebase import Rebase, name_of
 from .._settings import Settings
 from .._source import applier, content, git, lockfile, merging, resolve, revisions, trees
 from .._source.applier import Patch
-from .._source.pins import Source
+from .._source.pins import Pin
 from .._source.trees import Tree
 from .._store.cache import Cache
 from .._system import report
@@ -38,17 +38,17 @@ class Place(NamedTuple):
     later: list[tuple[str, Patch]]
 
 
-def _open(settings: Settings) -> tuple[Cache, Source]:
+def _open(settings: Settings) -> tuple[Cache, Pin]:
     if settings.accept:
         raise _settings.accept_beside_patches()
-    source = resolve.resolve(settings)
-    if source.edits and not (source.lock and source.lock.source == source.digest):
+    pin = resolve.resolve(settings)
+    if pin.edits and not (pin.lock and pin.lock.source == pin.digest):
         raise SourceError(
-            f"{settings.source} has uncommitted edits, such as {source.edits[0]}",
+            f"{settings.source} has uncommitted edits, such as {pin.edits[0]}",
             "Save them to a file with `git diff`, restore the checkout, and "
             "give that file to `patch add`.",
         )
-    return Cache(settings), source
+    return Cache(settings), pin
 
 
 def _checked(name: str) -> str:
@@ -61,13 +61,13 @@ def _checked(name: str) -> str:
     return name
 
 
-def _place(cache: Cache, source: Source, name: str, *, whole: bool = False) -> Place:
-    queue = list(zip(cache.settings.patches, source.patches, strict=True))
+def _place(cache: Cache, pin: Pin, name: str, *, whole: bool = False) -> Place:
+    queue = list(zip(cache.settings.patches, pin.patches, strict=True))
     found = [at for at, (entry, _) in enumerate(queue) if name_of(entry) == name]
     if len(found) > 1:
         raise SettingsError(f"{len(found)} patches are named {name}", "Rename one of their files.")
     at = found[0] if found else len(queue)
-    before = applier.apply(content.pristine(cache, source, whole=whole), source.patches[:at])
+    before = applier.apply(content.pristine(cache, pin, whole=whole), pin.patches[:at])
     if not found:
         return Place(f"patches/{name}.patch", None, before, before, [])
     return Place(*queue[at], before, applier.apply(before, (queue[at][1],)), queue[at + 1 :])
@@ -75,40 +75,38 @@ def _place(cache: Cache, source: Source, name: str, *, whole: bool = False) -> P
 
 def edit(settings: Settings, name: str) -> Path:
     """Open a patch's edit folder, and return it."""
-    cache, source = _open(settings)
+    cache, pin = _open(settings)
     folder = EditFolder(cache, _checked(name))
     with transaction.transaction(cache):
-        _adopt(cache, source, folder)
+        _adopt(cache, pin, folder)
         last_saved, now = folder.read() if folder.path.exists() else (None, None)
         if unsaved := last_saved and now and last_saved.differing(now):
             report.note(f"Keeping the unsaved edits, such as {unsaved[0]}")
         else:
-            folder.update(_place(cache, source, folder.name).after, source, seen=now)
+            folder.update(_place(cache, pin, folder.name).after, pin, seen=now)
     save = f"{COMMAND} patch save {shlex.quote(folder.name)}"
     report.note(f"Edit the files in this folder, and then run `{save}`:")
     return folder.path
 
 
-def _adopt(cache: Cache, source: Source, folder: EditFolder) -> None:
+def _adopt(cache: Cache, pin: Pin, folder: EditFolder) -> None:
     """A folder that the user renamed or copied has no saved state, so it starts from the pin's."""
     if folder.path.exists() and not folder.twin.exists():
-        editfolders.write(cache, folder.twin, _place(cache, source, folder.name).after)
+        editfolders.write(cache, folder.twin, _place(cache, pin, folder.name).after)
 
 
-def _edited(
-    cache: Cache, source: Source, folder: EditFolder, rebase: Rebase
-) -> tuple[Place, Tree, Tree]:
+def _edited(cache: Cache, pin: Pin, folder: EditFolder, rebase: Rebase) -> tuple[Place, Tree, Tree]:
     """The patch's place, what the folder holds, and the patch's tree with the unsaved edits."""
-    _adopt(cache, source, folder)
+    _adopt(cache, pin, folder)
     saved, now = folder.read()
     whole = not all(map(trees.in_wheel, saved.differing(now)))
-    place = _place(cache, source, folder.name, whole=whole)
+    place = _place(cache, pin, folder.name, whole=whole)
     return place, now, rebase.merge(folder.name, saved, now, place.after)
 
 
 def save(settings: Settings, name: str) -> Path:
     """Turn an edit folder's changes into its patch, and return that file."""
-    cache, source = _open(settings)
+    cache, pin = _open(settings)
     folder = EditFolder(cache, _checked(name))
     if not folder.path.exists():
         raise SettingsError(
@@ -117,7 +115,7 @@ def save(settings: Settings, name: str) -> Path:
         )
     rebase = Rebase(cache, ["patch", "save", folder.name])
     with transaction.transaction(cache) as changes:
-        place, seen, after = _edited(cache, source, folder, rebase)
+        place, seen, after = _edited(cache, pin, folder, rebase)
         rebase.set(place.entry, place.patch, place.before, after)
         if place.patch is None and rebase.dropped:
             raise SourceError(
@@ -125,8 +123,8 @@ def save(settings: Settings, name: str) -> Path:
             )
         _refuse_overwrite(settings, place, rebase)
         rebase.queue(place.later, place.after, after)
-        source = _write(settings, rebase, changes)
-    rebase.finish(source, folder.name, seen)
+        pin = _write(settings, rebase, changes)
+    rebase.finish(pin, folder.name, seen)
     pinfiles.say_what_is_next(settings, changes)
     return settings.root / place.entry
 
@@ -141,29 +139,29 @@ def _refuse_overwrite(settings: Settings, place: Place, rebase: Rebase) -> None:
         raise SettingsError(f"{path} exists, and is not in `patches`", "List it, or move it away.")
 
 
-def _write(settings: Settings, rebase: Rebase, changes: Transaction) -> Source:
+def _write(settings: Settings, rebase: Rebase, changes: Transaction) -> Pin:
     """Write the patches and the lock, and return the new pin."""
     old, host = lockfile.read(settings.root), Pyproject(settings.root / "pyproject.toml")
     before = pinfiles.wanted_by(old, settings)
     settings = rebase.apply(settings, host, changes)
     changes.write(host.changes())
-    source = resolve.read(settings, old)
-    return source._replace(lock=pinfiles.write(settings, source, before, changes, rehash=False))
+    pin = resolve.read(settings, old)
+    return pin._replace(lock=pinfiles.write(settings, pin, before, changes, rehash=False))
 
 
 def add(settings: Settings, origin: str, name: str | None) -> Path:
     """Put a patch file, or an upstream commit, at the end of the queue, and return its file."""
-    cache, source = _open(settings)
+    cache, pin = _open(settings)
     rebase = Rebase(cache, ["patch", "add", origin, *(["--name", name] if name else [])])
     parent = None
     if os.path.isfile(origin):
         data, default = _files.read_patch(origin)[0], name_of(origin)
     else:
-        data, default, parent = _upstream(cache, source, origin)
+        data, default, parent = _upstream(cache, pin, origin)
     name = _checked(name or default)
     patch = applier.parse(origin, data, applier.checkout_path(settings))
     with transaction.transaction(cache) as changes:
-        place = _place(cache, source, name, whole=not all(map(trees.in_wheel, patch.files())))
+        place = _place(cache, pin, name, whole=not all(map(trees.in_wheel, patch.files())))
         if place.patch:
             raise SettingsError(
                 f"{place.entry} is already listed", "Give the new patch another --name."
@@ -176,13 +174,13 @@ def add(settings: Settings, origin: str, name: str | None) -> Path:
             raise SourceError(f"the pinned source already has {origin}", "There is nothing to add.")
         rebase.rewritten.setdefault(place.entry, data)
         _refuse_overwrite(settings, place, rebase)
-        source = _write(settings, rebase, changes)
-    rebase.finish(source, name)
+        pin = _write(settings, rebase, changes)
+    rebase.finish(pin, name)
     pinfiles.say_what_is_next(settings, changes)
     return settings.root / place.entry
 
 
-def _upstream(cache: Cache, source: Source, revision: str) -> tuple[bytes, str, Tree]:
+def _upstream(cache: Cache, pin: Pin, revision: str) -> tuple[bytes, str, Tree]:
     """A commit as a patch, a name for it, and the files that it was made against."""
     try:
         revision = _settings.revision(revision)
@@ -190,12 +188,10 @@ def _upstream(cache: Cache, source: Source, revision: str) -> tuple[bytes, str, 
         raise SettingsError(
             f"{revision} is neither a file nor a commit", "Check its spelling."
         ) from None
-    if source.checkout and source.commit:
-        if commit := git.find_commit(source.checkout.folder, revision):
-            return _of_commit(source.checkout.folder, commit, cache.settings.offline)
-        url = git.answer(
-            source.checkout.folder, "remote", "get-url", git.remote(source.checkout.folder)
-        )
+    if pin.checkout and pin.commit:
+        if commit := git.find_commit(pin.checkout.folder, revision):
+            return _of_commit(pin.checkout.folder, commit, cache.settings.offline)
+        url = git.answer(pin.checkout.folder, "remote", "get-url", git.remote(pin.checkout.folder))
         if url and cache.settings.repository == _settings.UPSTREAM:
             cache = Cache(cache.settings._replace(repository=url))
     with revisions.repository_with(cache, revision, depth=2) as (repository, commit):
@@ -225,14 +221,12 @@ def _of_commit(repository: Path, commit: str, offline: bool) -> tuple[bytes, str
     )
 
 
-def bring_up_to_date(cache: Cache, source: Source, folder: EditFolder) -> Source:
+def bring_up_to_date(cache: Cache, pin: Pin, folder: EditFolder) -> Pin:
     """Merge the pin into the last patch's folder, and return the pin with its unsaved edits."""
     rebase = Rebase(cache, ["install", "--editable"])
-    place, seen, after = _edited(cache, source, folder, rebase)
-    folder.update(place.after, source, seen=seen, edited=after)
+    place, seen, after = _edited(cache, pin, folder, rebase)
+    folder.update(place.after, pin, seen=seen, edited=after)
     if after.differing(place.after):
         data = merging.diff(cache, place.after, after)
-        source = source._replace(
-            patches=(*source.patches, applier.parse(f"{folder.name} (unsaved)", data))
-        )
-    return source._replace(lock=source.lock and source.lock._replace(patches=source.patch_records))
+        pin = pin._replace(patches=(*pin.patches, applier.parse(f"{folder.name} (unsaved)", data)))
+    return pin._replace(lock=pin.lock and pin.lock._replace(patches=pin.patch_records))

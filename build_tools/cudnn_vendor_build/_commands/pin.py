@@ -14,7 +14,7 @@ from .._index import published
 from .._queue import rebase
 from .._settings import Settings
 from .._source import applier, git, lockfile, resolve, revisions, trees
-from .._source.pins import Source
+from .._source.pins import Pin
 from .._store.cache import Cache
 from .._system import identity, process, report, versions
 from .._system.errors import COMMAND, SettingsError, SourceError, failing_as
@@ -49,12 +49,12 @@ def run(settings: Settings, target: str | None = None, *, refreshing: bool = Fal
                 host.set(SETTINGS, {new.kind: new.revision or new.version})
                 old = new.to_lock() if new.revision else old  # so that a tag is fetched only once
         changes.write(host.changes())
-        source = resolve.read(settings, old)
-        lock = pinfiles.write(settings, source, before, changes)
-        _update_gitlink(settings, source)
+        pin = resolve.read(settings, old)
+        lock = pinfiles.write(settings, pin, before, changes)
+        _update_gitlink(settings, pin)
     if rebased:
-        rebased.finish(source._replace(lock=lock))
-    _warn(source, before and versions.public(before.version))
+        rebased.finish(pin._replace(lock=lock))
+    _warn(pin, before and versions.public(before.version))
     pinfiles.say_what_is_next(settings, changes)
     return lock
 
@@ -64,8 +64,8 @@ def _is_version(target: str) -> bool:
 
 
 def _destination(
-    cache: Cache, current: Source, target: str
-) -> tuple[Settings, Source, trees.Tree | None]:
+    cache: Cache, current: Pin, target: str
+) -> tuple[Settings, Pin, trees.Tree | None]:
     """The settings and the source after the move. Of a `version` pin, no files are read."""
     settings = cache.settings
     if os.environ.get(name := _project.variable(current.kind)):
@@ -81,11 +81,11 @@ def _destination(
             f"{target!r} is neither a version nor a commit", "Give one such as 1.23.0."
         ) from None
     if settings.version:
-        return settings._replace(version=version), Source("version", str(version)), None
+        return settings._replace(version=version), Pin("version", str(version)), None
     if current.checkout:
         commit = _find(current, current.checkout.folder, revision, bool(version), settings.offline)
         tree = git.files_at(current.checkout.folder, commit, settings.offline)
-        new = Source("checkout", trees.version(tree, f"commit {commit:.12}"), commit=commit)
+        new = Pin("checkout", trees.version(tree, f"commit {commit:.12}"), commit=commit)
     else:
         commit, fetched, is_branch = revisions.fetch(cache, revision)
         revision = commit if is_branch else revision  # a branch moves on
@@ -96,7 +96,7 @@ def _destination(
     return settings, new, tree
 
 
-def _find(current: Source, checkout: Path, target: str, is_tag: bool, offline: bool) -> str:
+def _find(current: Pin, checkout: Path, target: str, is_tag: bool, offline: bool) -> str:
     if not current.commit or current.edits is None:
         raise SourceError(
             f"git cannot move {checkout}: git is missing, or does not accept it as a repository",
@@ -127,10 +127,10 @@ def _find(current: Source, checkout: Path, target: str, is_tag: bool, offline: b
         )
 
 
-def _update_gitlink(settings: Settings, source: Source) -> None:
-    link = source.checkout and git.gitlink(settings.root, source.checkout.folder)
-    if source.checkout and source.commit and link and link != source.commit:
-        relative = os.path.relpath(source.checkout.folder, settings.root)
+def _update_gitlink(settings: Settings, pin: Pin) -> None:
+    link = pin.checkout and git.gitlink(settings.root, pin.checkout.folder)
+    if pin.checkout and pin.commit and link and link != pin.commit:
+        relative = os.path.relpath(pin.checkout.folder, settings.root)
         result = git.run(settings.root, "update-index", "--", relative)
         if result.code:
             raise SourceError(
@@ -138,31 +138,29 @@ def _update_gitlink(settings: Settings, source: Source) -> None:
             )
 
 
-def _warn(source: Source, before: str | None) -> None:
-    if source.edits:
+def _warn(pin: Pin, before: str | None) -> None:
+    if pin.edits:
         report.warn("the lock records uncommitted edits, which others lack. Carry them as a patch.")
-    if source.checkout and source.edits == [] and not source.is_release:
+    if pin.checkout and pin.edits == [] and not pin.is_release:
         # `pin VERSION` would be wrong advice: that tag may hold other content.
         fetch = [
             "git",
             "-C",
-            str(source.checkout.folder),
+            str(pin.checkout.folder),
             "fetch",
             "--tags",
-            git.remote(source.checkout.folder),
+            git.remote(pin.checkout.folder),
         ]
-        has_tag = git.find_commit(source.checkout.folder, f"refs/tags/v{source.version}")
+        has_tag = git.find_commit(pin.checkout.folder, f"refs/tags/v{pin.version}")
         advice = (
             ""
             if has_tag
             else f" If it is one, run `{process.pasteable(fetch)}`, and then `pin` again."
         )
         report.warn(
-            f"no tag v{source.version} is at this commit, so the lock records no release.{advice}"
+            f"no tag v{pin.version} is at this commit, so the lock records no release.{advice}"
         )
-    if before and versions.satisfies(source.version, f"<{before}"):
-        report.warn(f"this moves the pin backwards, from {before} to {source.version}")
-    for name, defect in identity.defects(source.version, source.patch_records).items():
-        report.warn(
-            f"{source.version} has the defect {name}: {defect['effect']}; {defect['remedy']}"
-        )
+    if before and versions.satisfies(pin.version, f"<{before}"):
+        report.warn(f"this moves the pin backwards, from {before} to {pin.version}")
+    for name, defect in identity.defects(pin.version, pin.patch_records).items():
+        report.warn(f"{pin.version} has the defect {name}: {defect['effect']}; {defect['remedy']}")

@@ -75,10 +75,10 @@ def built(
     # The folder's name is the same on every run, for the sake of compiler caches.
     with cache.scratch(key.digest[:16]) as scratch:
         workspace = scratch.resolve()
-        source = stage.source(workspace, tree, unity=strategy.unity)
+        staged = stage.source(workspace, tree, unity=strategy.unity)
         env = _environment(workspace, toolchain, strategy)
         try:
-            wheel, clashed = _build(source, env, toolchain, strategy, key, cache, log)
+            wheel, clashed = _build(staged, env, toolchain, strategy, key, cache, log)
         except _FailedError as failure:
             shown, remedy = diagnose.explain(failure.result.text + failure.result.errors)
             if versions.satisfies(trees.version(tree, "the frontend"), "<1.8"):
@@ -95,7 +95,7 @@ def built(
                 f"pass --jobs 1.\nThe full log is {log}",
             )
         read = sorted(
-            name for name in depfiles.read(source, env) if trees.in_package(name) and name in tree
+            name for name in depfiles.read(staged, env) if trees.in_package(name) and name in tree
         )
         yield (
             wheel,
@@ -115,7 +115,7 @@ def built(
 
 
 def _build(
-    source: Path,
+    staged: Path,
     env: dict[str, str],
     toolchain: Toolchain,
     strategy: Strategy,
@@ -132,7 +132,7 @@ def _build(
         env["VENDOR_SEPARATE"] = ";".join(sorted(separate | _KNOWN_CLASHES))
         try:
             with report.step(title):
-                wheel = _run_backend(source, toolchain.environment.python.executable, env, log)
+                wheel = _run_backend(staged, toolchain.environment.python.executable, env, log)
             break
         except _FailedError as failure:
             clashing = diagnose.unity_clash(failure.result.text) - separate
@@ -150,7 +150,7 @@ def _build(
     return Wheel(wheel), bool(separate)
 
 
-def _run_backend(source: Path, python: str, env: dict[str, str], log: Path) -> Path:
+def _run_backend(staged: Path, python: str, env: dict[str, str], log: Path) -> Path:
     from build import BuildBackendException, BuildException, ProjectBuilder
 
     failures = []
@@ -167,7 +167,7 @@ def _run_backend(source: Path, python: str, env: dict[str, str], log: Path) -> P
         warnings.simplefilter("ignore")  # the backend's advice is for the frontend's authors
         try:
             return Path(
-                ProjectBuilder(source, python, runner).build("wheel", source.with_name("wheel"))
+                ProjectBuilder(staged, python, runner).build("wheel", staged.with_name("wheel"))
             )
         except (BuildBackendException, BuildException) as error:
             failures.append(process.Result(1, b"", f"BuildError: {error}"))

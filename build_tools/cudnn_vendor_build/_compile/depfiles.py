@@ -9,7 +9,7 @@ from pathlib import Path
 from .._system import process
 
 
-def read(source: Path, env: dict[str, str]) -> set[str]:
+def read(staged: Path, env: dict[str, str]) -> set[str]:
     """Paths relative to the tree. ninja keeps a database of them, and make keeps .d files."""
     paths = []
     for folder, _, names in os.walk(source / "build"):
@@ -23,4 +23,4 @@ def read(source: Path, env: dict[str, str]) -> set[str]:
                 re.sub(r"\\(.)", r"\1", word) for word in re.findall(r"(?:\\.|[^\s\\])+", text)
             ]
         paths += [os.path.join(folder, path) for path in listed]
-    return {os.path.relpath(path, source) for path in set(paths)}
+    return {os.path.relpath(path, staged) for path in set(paths)}

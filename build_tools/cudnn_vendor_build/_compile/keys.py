@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from .._settings import Profile
 from .._source import trees
-from .._source.pins import Source
+from .._source.pins import Pin
 from .._store.cache import Cache
 from .._system import disk
 from .._system.formats import Module
@@ -30,11 +30,11 @@ def _settings(python: Interpreter, profile: Profile) -> dict[str, str]:
     return {**fixed, "build recipe": str(RECIPE), **variables.keyed()}
 
 
-def of_wheel(source: Source, python: Interpreter, profile: Profile) -> str:
+def of_wheel(pin: Pin, python: Interpreter, profile: Profile) -> str:
     """The key of a whole wheel. It needs none of the source's files."""
-    uncleaned = source.checkout.uncleaned if source.checkout else []
-    fetched = source.lock.release_source if source.lock else None
-    content = [source.local_version, source.digest, uncleaned, fetched]
+    uncleaned = pin.checkout.uncleaned if pin.checkout else []
+    fetched = pin.lock.release_source if pin.lock else None
+    content = [pin.local_version, pin.digest, uncleaned, fetched]
     return disk.digest_of([*content, _settings(python, profile)])
 
 

@@ -12,7 +12,7 @@ from .._install import inspection
 from .._install.inspection import Installed
 from .._settings import Settings
 from .._source import content, resolve, trees
-from .._source.pins import Source
+from .._source.pins import Pin
 from .._store.cache import Cache
 from .._system import disk, formats, identity, interpreter, report, versions
 from .._system.errors import SourceError, ToolchainError
@@ -22,32 +22,32 @@ _DATA = Path(__file__).parent / "data"
 _PACKAGE = "lib/cmake/cudnn_frontend"
 
 
-def pin_for_headers(settings: Settings) -> Source:
+def pin_for_headers(settings: Settings) -> Pin:
     """The installed frontend's headers need no checkout."""
     return resolve.resolve(settings, describe=settings.compile_against == "installed")
 
 
-def files(settings: Settings, source: Source) -> trees.Tree:
+def files(settings: Settings, pin: Pin) -> trees.Tree:
     """The headers, by their path in a checkout."""
     cache = Cache(settings)
-    if found := installed_to_compile_against(settings, source):
+    if found := installed_to_compile_against(settings, pin):
         paths = {str(at.relative_to(found.site)): at for at in found.site.glob("include/**/*")}
         return trees.of_files({name: at.read_bytes() for name, at in paths.items() if at.is_file()})
     try:
-        tree = content.shipped(cache, source).only(trees.is_header)
+        tree = content.shipped(cache, pin).only(trees.is_header)
     except ToolchainError:
-        if (installed := _installed(cache, source)) is None:
+        if (installed := _installed(cache, pin)) is None:
             raise
         tree = installed
     if not tree:
         raise SourceError(
-            f"the published {source.version} wheel holds no headers",
+            f"the published {pin.version} wheel holds no headers",
             "Pin a later release, or pin this one's source with `revision`.",
         )
     return tree
 
 
-def installed_to_compile_against(settings: Settings, source: Source) -> Installed | None:
+def installed_to_compile_against(settings: Settings, pin: Pin) -> Installed | None:
     """With compile-against = "installed", the frontend whose headers are used."""
     if settings.compile_against == "pin":
         return None
@@ -56,28 +56,28 @@ def installed_to_compile_against(settings: Settings, source: Source) -> Installe
     found = found or inspection.first_in(interpreter.target(None, settings.root).path)
     cause = "none is installed"
     if found:
-        copy = inspection.record(found, source)
-        result, reason = identity.compare(copy, source.record(), installed=True)
+        copy = inspection.record(found, pin)
+        result, reason = identity.compare(copy, pin.record(), installed=True)
         has_headers = (found.site / "include/cudnn_frontend_version.h").is_file()
         if result in ("same", "accepted") and has_headers:
             return found
         fault = reason if has_headers else "has no headers"
         cause = f"{found.version} in {found.site} {fault}" + ", nor in `accept`" * (
-            has_headers and bool(source.accept)
+            has_headers and bool(pin.accept)
         )
     raise ToolchainError(
         f'`compile-against` is "installed", but of the cuDNN frontend, {cause}',
-        f"Install '{source.requirement()}'. An isolated build needs it in build-system.requires."
-        + (identity.loss(copy, source.record()) if found else ""),
+        f"Install '{pin.requirement()}'. An isolated build needs it in build-system.requires."
+        + (identity.loss(copy, pin.record()) if found else ""),
     )
 
 
-def build_record(settings: Settings, source: Source) -> BuildRecord:
+def build_record(settings: Settings, pin: Pin) -> BuildRecord:
     """The record of what a framework is compiled against."""
-    record = source.build_record()
-    if not (found := installed_to_compile_against(settings, source)):
+    record = pin.build_record()
+    if not (found := installed_to_compile_against(settings, pin)):
         return record
-    copy = inspection.record(found, source)
+    copy = inspection.record(found, pin)
     return record._replace(
         version=versions.public(found.version),
         commit=copy.get("commit"),
@@ -87,14 +87,14 @@ def build_record(settings: Settings, source: Source) -> BuildRecord:
     )
 
 
-def _installed(cache: Cache, source: Source) -> trees.Tree | None:
+def _installed(cache: Cache, pin: Pin) -> trees.Tree | None:
     """With no download to be had, an intact install of the pin has the same headers."""
     found = inspection.in_environment(cache, interpreter.target(None, cache.settings.root))
     if (
         not found
         or found.damage
         or found.editable
-        or inspection.compare(found, source).result != "same"
+        or inspection.compare(found, pin).result != "same"
     ):
         return None
     report.note(f"The headers are taken from the installed {found.version}")
@@ -104,24 +104,24 @@ def _installed(cache: Cache, source: Source) -> trees.Tree | None:
     )
 
 
-def include_dir(settings: Settings, source: Source) -> Path:
-    if found := installed_to_compile_against(settings, source):
+def include_dir(settings: Settings, pin: Pin) -> Path:
+    if found := installed_to_compile_against(settings, pin):
         return found.site / "include"
-    if source.checkout and not source.patches:
-        return source.checkout.folder / "include"
-    return _export(settings, source, files(settings, source), []) / "include"
+    if pin.checkout and not pin.patches:
+        return pin.checkout.folder / "include"
+    return _export(settings, pin, files(settings, pin), []) / "include"
 
 
-def cmake_dir(settings: Settings, source: Source) -> Path:
+def cmake_dir(settings: Settings, pin: Pin) -> Path:
     """The folder of the CMake package. It also offers the CUDA and cuDNN headers, if it can."""
     from .._compile import assemble
 
-    tree, cache = files(settings, source), Cache(settings)
+    tree, cache = files(settings, pin), Cache(settings)
     try:
         fallback = assemble.header_folders(
             cache,
             interpreter.target(None, cache.settings.root),
-            source.version,
+            pin.version,
             cudnn.newest_tested(tree),
         )
     except ToolchainError as error:
@@ -129,12 +129,12 @@ def cmake_dir(settings: Settings, source: Source) -> Path:
             f"the CMake package has no CUDA and cuDNN headers, so add your own: {error.cause}"
         )
         fallback = []
-    return _export(settings, source, tree, fallback) / _PACKAGE
+    return _export(settings, pin, tree, fallback) / _PACKAGE
 
 
-def _export(settings: Settings, source: Source, tree: trees.Tree, fallback: list[Path]) -> Path:
+def _export(settings: Settings, pin: Pin, tree: trees.Tree, fallback: list[Path]) -> Path:
     """The folder is named by its content, so a build system sees a new pin as a new path."""
-    record = build_record(settings, source)
+    record = build_record(settings, pin)
     numbers = ".".join(re.findall(r"\d+", record.version)[:3]).encode()
     tree = tree.changed({_core.BUILD_RECORD: formats.to_bytes(record)}).changed(
         {

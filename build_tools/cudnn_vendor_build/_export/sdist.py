@@ -8,14 +8,14 @@ from cudnn_vendor import _core, _project
 
 from .._host.pyproject import SETTINGS, Pyproject
 from .._settings import Settings
-from .._source.pins import Source
+from .._source.pins import Pin
 from .._system import formats
 from .._system.errors import SettingsError
 
 _OF_THE_ROOT_ALONE = ("record-in", "runtime-copy", "shim", "cache-dir")
 
 
-def files(settings: Settings, source: Source, project: Path) -> dict[str, bytes]:
+def files(settings: Settings, pin: Pin, project: Path) -> dict[str, bytes]:
     """The files to add to the sdist of a `project`, which may lie below the root that pins."""
     root = settings.root
 
@@ -27,13 +27,13 @@ def files(settings: Settings, source: Source, project: Path) -> dict[str, bytes]
             )
         return str(path.relative_to(root))
 
-    carried = {_core.LOCK: formats.to_bytes(source.to_lock())}
+    carried = {_core.LOCK: formats.to_bytes(pin.to_lock())}
     for name in (*settings.patches, *[".gitmodules"] * (project == root)):
         if (path := Path(_project.resolve(str(root), name))).exists():
             carried[inside(path)] = path.read_bytes()
-    if source.checkout:
-        folder = inside(source.checkout.folder)
-        carried.update({f"{folder}/{name}": data for name, data in source.checkout.tree.items()})
+    if pin.checkout:
+        folder = inside(pin.checkout.folder)
+        carried.update({f"{folder}/{name}": data for name, data in pin.checkout.tree.items()})
     if project != root:
         table = _project.settings_table(str(root)) | (
             {"source": inside(settings.source)} if settings.source else {}

@@ -8,21 +8,21 @@ from collections.abc import Iterator
 from cudnn_vendor import _core, _files
 
 from .._settings import Settings
-from .._source.pins import Source
+from .._source.pins import Pin
 from .._system.errors import COMMAND
 from . import declarations, shims, uvproject
 from .pyproject import Pyproject
 
 
-def next_steps(settings: Settings, host: Pyproject, source: Source, ours: str) -> list[str]:
+def next_steps(settings: Settings, host: Pyproject, pin: Pin, ours: str) -> list[str]:
     """`ours` is the requirement for cudnn-vendor."""
-    steps = [*_for_the_build(settings, host, source, ours), *_for_the_shim(settings)]
+    steps = [*_for_the_build(settings, host, pin, ours), *_for_the_shim(settings)]
     if uvproject.path(settings.root).exists():
         steps.append("Then run `uv sync`, and commit the result.")
     return steps
 
 
-def _for_the_build(settings: Settings, host: Pyproject, source: Source, ours: str) -> Iterator[str]:
+def _for_the_build(settings: Settings, host: Pyproject, pin: Pin, ours: str) -> Iterator[str]:
     root, requires = settings.root, str(host.get("build-system", "requires"))
     backend = host.get("build-system", "build-backend") or "setuptools"
     # A project's own backend often wraps that of setuptools.
@@ -45,7 +45,7 @@ def _for_the_build(settings: Settings, host: Pyproject, source: Source, ours: st
             host.get("project", "dependencies") is None and (root / "requirements.txt").exists()
         )
         place = "requirements.txt" if listed else "setup.py" if script else "pyproject.toml"
-        yield f"In {place}, among your dependencies:\n  {source.requirement()}"
+        yield f"In {place}, among your dependencies:\n  {pin.requirement()}"
     if setuptools and settings.record_in and _core.BUILD_RECORD not in str(host.get("tool")):
         yield (
             "setuptools leaves data files out. In pyproject.toml, add:\n"

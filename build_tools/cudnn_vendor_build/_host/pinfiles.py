@@ -11,7 +11,7 @@ from .._index import published
 from .._index.interface import NotListedError
 from .._settings import Settings
 from .._source import content, lockfile, pins, revisions
-from .._source.pins import Source
+from .._source.pins import Pin
 from .._store.cache import Cache
 from .._system import formats, report
 from .._system.errors import COMMAND, SettingsError, ToolchainError, failing_as
@@ -31,23 +31,23 @@ def wanted_by(lock: Lock | None, settings: Settings) -> Wanted | None:
 
 def write(
     settings: Settings,
-    source: Source,
+    pin: Pin,
     before: Wanted | None,
     changes: Transaction,
     *,
     rehash: bool = True,
 ) -> Lock:
     """Without `rehash`, hashes of published wheels that the lock has are not asked for again."""
-    cache, lock = Cache(settings), source.to_lock()
+    cache, lock = Cache(settings), pin.to_lock()
     if lock.release and (rehash or not lock.wheels):
-        lock = _with_hashes(cache, source, lock)
-    lock = _try_patches(cache, source._replace(lock=lock), lock)
+        lock = _with_hashes(cache, pin, lock)
+    lock = _try_patches(cache, pin._replace(lock=lock), lock)
 
     if before:
         changes.write(
-            declarations.rewritten(settings, before, Wanted(source.wanted_version, source.accept))
+            declarations.rewritten(settings, before, Wanted(pin.wanted_version, pin.accept))
         )
-    changes.write(records(settings, source))
+    changes.write(records(settings, pin))
     changes.write(uvproject.updated(settings))
     changes.write({lockfile.path(settings.root): formats.to_bytes(lock)})
     if lockfile.path(settings.root) in changes.written and (settings.root / "uv.lock").exists():
@@ -63,33 +63,33 @@ def say_what_is_next(settings: Settings, changes: Transaction) -> None:
         report.note(f"Changed {', '.join(names)}. Next, run `{command}`.")
 
 
-def record(source: Source) -> BuildRecord:
+def record(pin: Pin) -> BuildRecord:
     """What the project's own files record. In a zip, only the lock knows the commit."""
-    return source.build_record()._replace(commit=source.to_lock().commit)
+    return pin.build_record()._replace(commit=pin.to_lock().commit)
 
 
-def records(settings: Settings, source: Source) -> dict[Path, bytes]:
+def records(settings: Settings, pin: Pin) -> dict[Path, bytes]:
     """The build records that `record-in` asks for, and the shim with its pin."""
     for folder in settings.record_in:
         if not folder.is_dir():
             raise SettingsError(
                 f"the `record-in` folder {folder} does not exist", "Correct its name."
             )
-    files = {at / _core.BUILD_RECORD: formats.to_bytes(record(source)) for at in settings.record_in}
+    files = {at / _core.BUILD_RECORD: formats.to_bytes(record(pin)) for at in settings.record_in}
     if shim := settings.shim:
         with failing_as(SettingsError, f"Run `{COMMAND} init`, to write the shim again."):
-            files[shim] = shims.with_pin(shim.read_bytes(), record(source), shim)
+            files[shim] = shims.with_pin(shim.read_bytes(), record(pin), shim)
     return files
 
 
-def _with_hashes(cache: Cache, source: Source, lock: Lock) -> Lock:
+def _with_hashes(cache: Cache, pin: Pin, lock: Lock) -> Lock:
     """A hash is never dropped: a mirror may list only some of a release's wheels."""
     try:
         if cache.settings.offline:
             raise NotListedError("--offline was given")
         listed = published.hashes(cache.settings, lock.version)
     except NotListedError as error:
-        if source.kind == "version" and not (cache.settings.offline or lock.wheels):
+        if pin.kind == "version" and not (cache.settings.offline or lock.wheels):
             raise
         if not lock.wheels:
             report.warn(f"the lock has no hashes of published wheels: {error.cause}")
@@ -100,18 +100,18 @@ def _with_hashes(cache: Cache, source: Source, lock: Lock) -> Lock:
     return lock._replace(wheels=tuple(wheels[name] for name in sorted(wheels)))
 
 
-def _try_patches(cache: Cache, source: Source, lock: Lock) -> Lock:
+def _try_patches(cache: Cache, pin: Pin, lock: Lock) -> Lock:
     """A release that must be compiled also gets its source into the lock, if that can be had."""
-    if source.kind == "version" and source.why_not_published_module():
+    if pin.kind == "version" and pin.why_not_published_module():
         try:
-            commit, fetched, _ = content.release(cache, source)
+            commit, fetched, _ = content.release(cache, pin)
         except (ToolchainError, revisions.UnknownRevisionError) as error:
             report.warn(
                 f"a build will need the release's source, and {error.cause}\n{error.remedy}"
             )
-            content.shipped(cache, source)
+            content.shipped(cache, pin)
             return lock
         lock = lock._replace(release_commit=commit, release_source=fetched.digest)
-    if source.patches:
-        content.patched(cache, source._replace(lock=lock))
+    if pin.patches:
+        content.patched(cache, pin._replace(lock=lock))
     return lock

@@ -11,7 +11,7 @@ from typing import Any
 from cudnn_vendor import _core, _project
 
 from .._settings import Settings
-from .._source.pins import Source
+from .._source.pins import Pin
 from .._system import interpreter, report
 from .._system.errors import SettingsError
 from . import declarations
@@ -77,7 +77,7 @@ def _cache_keys(settings: Settings) -> list[dict[str, str]]:
     return [{"file": name} for name in names]
 
 
-def link(host: Pyproject, source: Source) -> None:
+def link(host: Pyproject, pin: Pin) -> None:
     """Point the host at the folder, and have uv rebuild the host when the pin moves."""
     _keep_inherited_settings(host)
     dynamic = host.get("project", "dynamic") or ()
@@ -88,7 +88,7 @@ def link(host: Pyproject, source: Source) -> None:
     ]
     lines = (line for each in lists for line in each or () if isinstance(line, str))
     if "dependencies" not in dynamic and not any(map(declarations.names_frontend, lines)):
-        host.append(("project",), "dependencies", source.requirement())
+        host.append(("project",), "dependencies", pin.requirement())
     if host.get(*_UV, "cache-keys") is None:
         host.set(_UV, {"cache-keys": _DEFAULT_KEYS})
     host.append(_UV, "cache-keys", {"file": _core.LOCK})

@@ -8,7 +8,7 @@ from cudnn_vendor import _live, _project
 
 from .._archive.wheelfile import Wheel
 from .._source import trees
-from .._source.pins import Source
+from .._source.pins import Pin
 from .._store.cache import Cache
 from .._system import formats
 from .._system.formats import Editable
@@ -34,15 +34,15 @@ def staleness(installed: Installed) -> str | None:
 
 
 def run(
-    cache: Cache, source: Source, python: Interpreter, options: ensure.Options, record: Editable
+    cache: Cache, pin: Pin, python: Interpreter, options: ensure.Options, record: Editable
 ) -> ensure.Outcome:
-    """`source` holds what the record's folder held at the record's time."""
+    """`pin` holds what the record's folder held at the record's time."""
 
     def objection(installed: Installed) -> str | None:
         if installed.editable and installed.editable.folder != record.folder:
             return f"it runs {installed.editable.folder}"
         reason = installed.damage or staleness(installed)
-        return reason or ensure.other_build(cache, installed, source, python)
+        return reason or ensure.other_build(cache, installed, pin, python)
 
     def select(wheel: Wheel) -> Payload:
         built = wheel.provenance()
@@ -53,11 +53,11 @@ def run(
             if trees.in_package(n) and n not in made
         }
         extra = {
-            "cudnn/__init__.py": _STUB.read_bytes().replace(b"@VERSION@", source.version.encode()),
+            "cudnn/__init__.py": _STUB.read_bytes().replace(b"@VERSION@", pin.version.encode()),
             f"cudnn/{_live.EDITABLE}": formats.to_bytes(record),
         }
         return Payload(
             wheel, [name for name in wheel.hashes if name not in live and name not in extra], extra
         )
 
-    return ensure.replace_if(cache, source, python, options, objection, select)
+    return ensure.replace_if(cache, pin, python, options, objection, select)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from .._compile import cuda, keys
 from .._index import installers
 from .._settings import Settings
-from .._source.pins import Source
+from .._source.pins import Pin
 from .._store.cache import Cache
 from .._system import report
 from .._system.errors import COMMAND, InstallError, ToolchainError
@@ -41,14 +41,14 @@ def _whole(wheel: Wheel) -> Payload:
     return Payload(wheel, list(wheel.hashes), {})
 
 
-def run(settings: Settings, source: Source, python: Interpreter, options: Options) -> Outcome:
+def run(settings: Settings, pin: Pin, python: Interpreter, options: Options) -> Outcome:
     """Install the pinned frontend, unless it is there."""
     cache = Cache(settings)
     outcome = replace_if(
-        cache, source, python, options, lambda found: stale(cache, found, source, python)
+        cache, pin, python, options, lambda found: stale(cache, found, pin, python)
     )
     private = None if options.private else inspection.in_private(cache, python)
-    if private and (reason := _not_the_pin(private, source)):
+    if private and (reason := _not_the_pin(private, pin)):
         report.warn(
             f"the shim prefers the private build in {private.folder.parent}, but {reason}. "
             f"Delete that folder, or run `{COMMAND} install --private`."
@@ -61,7 +61,7 @@ def run(settings: Settings, source: Source, python: Interpreter, options: Option
 
 def replace_if(
     cache: Cache,
-    source: Source,
+    pin: Pin,
     python: Interpreter,
     options: Options,
     objection: Callable[[Installed], str | None],
@@ -92,7 +92,7 @@ def replace_if(
     if installed and reason:
         report.note(f"Replacing {installed.version}: {reason}")
     deploy.check_writable(settings, python, private)
-    wheel = obtain.obtain(settings, source, python, local=select is not _whole)
+    wheel = obtain.obtain(settings, pin, python, local=select is not _whole)
     with deploy.exclusive(settings, python, private):
         installed = None if options.force else look()
         if installed and not objection(installed):
@@ -134,32 +134,30 @@ def _add_requirements(
         requirements.install(cache, python, lines, in_build=options.in_build)
 
 
-def _not_the_pin(installed: Installed, source: Source) -> str | None:
+def _not_the_pin(installed: Installed, pin: Pin) -> str | None:
     if installed.damage or installed.editable:
         return installed.damage or "it is an editable install"
-    found = inspection.compare(installed, source._replace(accept=None))
+    found = inspection.compare(installed, pin._replace(accept=None))
     return None if found.result == "same" else f"it {found.reason}"
 
 
-def stale(cache: Cache, installed: Installed, source: Source, python: Interpreter) -> str | None:
+def stale(cache: Cache, installed: Installed, pin: Pin, python: Interpreter) -> str | None:
     """Why the installed copy is not the one that these settings would install, if it is not."""
-    return _not_the_pin(installed, source) or other_build(cache, installed, source, python)
+    return _not_the_pin(installed, pin) or other_build(cache, installed, pin, python)
 
 
-def other_build(
-    cache: Cache, installed: Installed, source: Source, python: Interpreter
-) -> str | None:
+def other_build(cache: Cache, installed: Installed, pin: Pin, python: Interpreter) -> str | None:
     """How a copy of the pinned source was built otherwise than it would be here."""
     settings, built = cache.settings, installed.provenance
-    if built and installed.metadata and installed.version != source.local_version:
+    if built and installed.metadata and installed.version != pin.local_version:
         return "it was built from another kind of pin"
     if built is None or built.module.origin == "published":
-        published_will_do = settings.prebuilt or source.kind in ("version", "lock")
+        published_will_do = settings.prebuilt or pin.kind in ("version", "lock")
         return None if published_will_do else "its module is the published one, not a build of ours"
-    if built.key != keys.of_wheel(source, python, settings.profile):
+    if built.key != keys.of_wheel(pin, python, settings.profile):
         return "it was built with other settings"
     try:
-        reason = keys.other_headers(built.module, source.version, python, cache)
+        reason = keys.other_headers(built.module, pin.version, python, cache)
     except ToolchainError as error:
         return error.cause
     reason = reason or keys.incompatibility(built.module, python, cache)

@@ -12,7 +12,7 @@ from cudnn_vendor import _core, _files, _live
 from cudnn_vendor._core import Record
 
 from .._archive import wheelfile
-from .._source.pins import Source
+from .._source.pins import Pin
 from .._store.cache import Cache
 from .._system import formats, identity, interpreter, versions
 from .._system.formats import Editable, Provenance
@@ -107,23 +107,23 @@ def _damage(cache: Cache, site: Path, files: dict[str, str]) -> str | None:
     return None
 
 
-def record(installed: Installed, source: Source | None = None) -> Record:
+def record(installed: Installed, pin: Pin | None = None) -> Record:
     """Unlike the shim, we may see that a copy with no provenance is someone's own build."""
     found = identity.of_copy(installed.version, installed.provenance)
     if installed.editable:
         return _live.record_of(found, installed.editable.folder)
-    published = installed.provenance or _looks_published(installed, source)
+    published = installed.provenance or _looks_published(installed, pin)
     return found if published else {**found, "release": False}
 
 
-def compare(installed: Installed, source: Source) -> identity.Comparison:
+def compare(installed: Installed, pin: Pin) -> identity.Comparison:
     """The installed copy against the pin, whoever compiled it."""
-    copy = record(installed, source)
-    pin = source.record(with_release=not (copy.get("source") and source.digest))
-    return identity.compare(copy, pin)
+    copy = record(installed, pin)
+    pinned = pin.record(with_release=not (copy.get("source") and pin.digest))
+    return identity.compare(copy, pinned)
 
 
-def _looks_published(installed: Installed, source: Source | None) -> bool:
+def _looks_published(installed: Installed, pin: Pin | None) -> bool:
     if not installed.metadata:
         return True  # as the shim takes it, since nothing says otherwise
     try:
@@ -133,5 +133,5 @@ def _looks_published(installed: Installed, source: Source | None) -> bool:
         return "+" not in installed.version  # installed from an index
     except (ValueError, KeyError, TypeError, AttributeError):
         return False  # built from a folder or a repository
-    known = [wheel.sha256 for wheel in source.lock.wheels] if source and source.lock else []
+    known = [wheel.sha256 for wheel in pin.lock.wheels] if pin and pin.lock else []
     return "+" not in installed.version and (not digest or not known or digest in known)

@@ -15,7 +15,7 @@ from .._export import includes
 from .._install import ensure, inspection
 from .._settings import Settings
 from .._source import resolve
-from .._source.pins import Source
+from .._source.pins import Pin
 from .._system import formats, interpreter, report
 from .._system.errors import COMMAND, THROWAWAY, SettingsError, SourceError, ToolchainError
 from .._system.formats import BuildRecord
@@ -44,7 +44,7 @@ class Delivery:
             )
 
     @cached_property
-    def source(self) -> Source:
+    def pin(self) -> Pin:
         if self.mode == "none":  # packagers put their own frontend in the checkout's place
             return resolve.resolve(self.settings._replace(allow_unpinned=True), describe=True)
         return includes.pin_for_headers(self.settings)
@@ -55,7 +55,7 @@ class Delivery:
         """The arguments of `setup()` that must change, given its requirements."""
         if self.mode == "none":
             return {}
-        source, found = self.source, Dependencies(self.project, required, extras)
+        pin, found = self.pin, Dependencies(self.project, required, extras)
         if found.static and self.settings.delivery == "install":
             raise SettingsError(
                 f'{found.pyproject.path} has static dependencies, but with delivery = "install" '
@@ -63,7 +63,7 @@ class Delivery:
                 MAKE_DYNAMIC,
             )
         if self.mode == "depend":
-            return found.arguments(source)
+            return found.arguments(pin)
         # pip has chosen a wheel for any requirement before we run, and would put it over ours.
         if found.declared:
             raise SettingsError(
@@ -78,14 +78,14 @@ class Delivery:
         """None leaves the headers to the compiler's own search."""
         checkout = self.settings.source
         if self.mode != "none" or (checkout and _project.is_checkout(str(checkout))):
-            return includes.include_dir(self.settings, self.source)
+            return includes.include_dir(self.settings, self.pin)
         installed = inspection.first_in(interpreter.inspect().path)
         return installed.site / "include" if installed else None
 
     def record(self) -> bytes:
         """The build record. With no delivery it has no requirement, and nothing is checked."""
         try:
-            record = includes.build_record(self.settings, self.source)
+            record = includes.build_record(self.settings, self.pin)
         except (
             SettingsError,
             SourceError,
@@ -100,7 +100,7 @@ class Delivery:
     def install(self) -> None:
         if self.mode == "install":
             ensure.run(
-                self.settings, self.source, interpreter.inspect(), ensure.Options(in_build=True)
+                self.settings, self.pin, interpreter.inspect(), ensure.Options(in_build=True)
             )
             report.note(
                 'This build does not require the frontend. Release with delivery = "depend".'

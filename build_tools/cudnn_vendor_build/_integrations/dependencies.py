@@ -14,7 +14,7 @@ from cudnn_vendor import _files
 
 from .._host.declarations import names_frontend
 from .._host.pyproject import Pyproject
-from .._source.pins import Source
+from .._source.pins import Pin
 from .._system.errors import SettingsError
 
 Lines = str | Iterable[str] | None
@@ -57,48 +57,47 @@ class Dependencies:
         )
         self.declared = _frontend(self.required)
 
-    def arguments(self, source: Source) -> dict[str, object]:
+    def arguments(self, pin: Pin) -> dict[str, object]:
         """The arguments of `setup()` that must change. A frontend that is optional stays so."""
-        pin = Requirement(source.requirement())
-        stated = {each.specifier for each in self.declared} == {pin.specifier}
+        pinned = Requirement(pin.requirement())
+        stated = {each.specifier for each in self.declared} == {pinned.specifier}
         if self.static and not stated and (self.declared or not self.optional):
             # setuptools would drop our line in silence.
-            lines = [_pinned(str(each), source, keep=False) for each in self.declared] or [str(pin)]
+            lines = [_pinned(str(each), pin, keep=False) for each in self.declared] or [str(pinned)]
             listed = "".join(f"\n  {json.dumps(line)}," for line in lines)
             raise SettingsError(
                 f"{self.pyproject.path} has static dependencies, which do not pin the frontend",
                 f"List exactly this among them:{listed}\nOr: {MAKE_DYNAMIC}",
             )
         for each in (*self.declared, *self.optional):
-            if not each.specifier.contains(source.wanted_version, prereleases=True):
+            if not each.specifier.contains(pin.wanted_version, prereleases=True):
                 raise SettingsError(
-                    f"`{each}` contradicts the pin, {pin}", "Change or remove that line."
+                    f"`{each}` contradicts the pin, {pinned}", "Change or remove that line."
                 )
         changed: dict[str, object] = {}
         if self.extras:
             changed["extras_require"] = {
-                name: [_pinned(line, source) for line in lines]
-                for name, lines in self.extras.items()
+                name: [_pinned(line, pin) for line in lines] for name, lines in self.extras.items()
             }
         if not self.static:
-            added = [] if self.declared or self.optional else [source.requirement()]
+            added = [] if self.declared or self.optional else [pin.requirement()]
             changed["install_requires"] = [
-                *(_pinned(line, source) for line in self.required),
+                *(_pinned(line, pin) for line in self.required),
                 *added,
             ]
         return changed
 
 
-def _pinned(line: str, source: Source, *, keep: bool = True) -> str:
+def _pinned(line: str, pin: Pin, *, keep: bool = True) -> str:
     """The line with the pin's specifier, and its own extras and marker."""
     if not (found := _frontend([line])) or found[0].url:
         return line
-    requirement, wanted = found[0], Requirement(source.requirement()).specifier
+    requirement, wanted = found[0], Requirement(pin.requirement()).specifier
     floors = [each.version for each in wanted if each.operator in (">=", "~=")]
     # A range keeps the line's own limits, except a floor that it raises and the exact pin.
     kept = [
         str(each)
-        for each in (requirement.specifier if source.accept and keep else ())
+        for each in (requirement.specifier if pin.accept and keep else ())
         if not (each.operator.startswith("==") and "*" not in each.version)
         and not (each.operator in (">=", ">") and any(map(each.contains, floors)))
     ]

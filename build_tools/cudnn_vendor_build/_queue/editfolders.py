@@ -14,7 +14,7 @@ from cudnn_vendor._live import EDIT_RECORD
 
 from .._install import deploy
 from .._source.checkouts import Checkout
-from .._source.pins import Source
+from .._source.pins import Pin
 from .._source.trees import Tree
 from .._store.cache import Cache
 from .._system import disk, formats
@@ -40,9 +40,9 @@ class EditFolder(NamedTuple):
         return Tree.differing(*self.read()) if self.twin.exists() and self.path.exists() else []
 
     def update(
-        self, tree: Tree, source: Source, *, seen: Tree | None = None, edited: Tree | None = None
+        self, tree: Tree, pin: Pin, *, seen: Tree | None = None, edited: Tree | None = None
     ) -> None:
-        """Make `tree` its saved state, which is `source` up to its own patch.
+        """Make `tree` its saved state, which is `pin` up to its own patch.
 
         It then holds that tree, or `edited`. A file that has changed since it was `seen` is left.
         """
@@ -53,9 +53,9 @@ class EditFolder(NamedTuple):
         behind = [n for n in late if seen and seen.hashes.get(n) != tree.hashes.get(n)]
         saved = Checkout(self.twin, self.cache).tree if behind else tree
         write(self.cache, self.twin, tree.changed({name: saved.get(name) for name in behind}))
-        names = [Path(record.name).stem for record in source.patch_records]
+        names = [Path(record.name).stem for record in pin.patch_records]
         count = names.index(self.name) + 1 if self.name in names else len(names)
-        record = source._replace(patches=source.patches[:count]).build_record()
+        record = pin._replace(patches=pin.patches[:count]).build_record()
         disk.write(self.path / EDIT_RECORD, formats.to_bytes(record))
 
 

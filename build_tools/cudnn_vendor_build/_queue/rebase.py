@@ -15,7 +15,7 @@ from .._settings import Settings
 from .._source import applier, content, git, merging, trees
 from .._source.applier import Patch
 from .._source.checkouts import Checkout
-from .._source.pins import Source
+from .._source.pins import Pin
 from .._source.trees import Tree
 from .._store.cache import Cache
 from .._system import disk, process, report
@@ -96,7 +96,7 @@ class Rebase:
         entries = dict.fromkeys([*settings.patches, *self.rewritten])
         return settings._replace(patches=tuple(e for e in entries if e not in self.dropped))
 
-    def finish(self, source: Source, saved: str | None = None, seen: Tree | None = None) -> None:
+    def finish(self, pin: Pin, saved: str | None = None, seen: Tree | None = None) -> None:
         """Say what was done, and update the edit folders. The `saved` one held `seen`."""
         for entry in self.cache.settings.patches:
             if name_of(entry) in self.trees.keys() - {saved} and entry not in self.dropped:
@@ -110,9 +110,9 @@ class Rebase:
             if tree := self.trees.get(folder.name):
                 last_saved, now = folder.read()
                 if folder.name == saved and seen:
-                    folder.update(tree, source, seen=seen)
+                    folder.update(tree, pin, seen=seen)
                 elif not last_saved.differing(now):
-                    folder.update(tree, source, seen=now)
+                    folder.update(tree, pin, seen=now)
         for path in self._resolved:
             disk.remove(path)
 
@@ -124,7 +124,7 @@ def _applied(tree: Tree, patch: Patch) -> Tree | None:
 
 
 def run(
-    cache: Cache, lock: Lock | None, current: Source, new: Source, tree: Tree | None, target: str
+    cache: Cache, lock: Lock | None, current: Pin, new: Pin, tree: Tree | None, target: str
 ) -> Rebase:
     """Rebase the patches onto a new pin, whose files are `tree` unless it is a release."""
     rebase = Rebase(cache, ["pin", target, "--refresh"])
@@ -136,7 +136,7 @@ def run(
     return rebase
 
 
-def _base(cache: Cache, lock: Lock | None, current: Source) -> Tree:
+def _base(cache: Cache, lock: Lock | None, current: Pin) -> Tree:
     """The files that the patches were made for. git, or a bot, may have moved the pin already."""
     if lock and lock.patches == current.patch_records:
         if current.checkout and current.commit and lock.commit not in (None, current.commit):

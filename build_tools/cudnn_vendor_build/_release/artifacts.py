@@ -17,7 +17,7 @@ from cudnn_vendor._files import UnreadableError
 from .._archive import wheelfile
 from .._host import shims
 from .._settings import SHIM, Settings
-from .._source.pins import Source
+from .._source.pins import Pin
 from .._system import formats, identity
 from .._system.errors import SettingsError
 from .._system.findings import Finding, note, ok, problem
@@ -135,14 +135,14 @@ def against(
         )
 
 
-def against_pin(settings: Settings, source: Source | None, artifact: Artifact) -> list[Finding]:
+def against_pin(settings: Settings, pin: Pin | None, artifact: Artifact) -> list[Finding]:
     """A lone wheel or sdist of the framework, against the project's pin."""
-    if source is None:
+    if pin is None:
         raise SettingsError(
             f"{artifact.path} is not the frontend, and no project was found to compare it with",
             "Give the project's folder as --root.",
         )
-    findings = list(against(settings, artifact, source.wanted_version, source.record()))
+    findings = list(against(settings, artifact, pin.wanted_version, pin.record()))
     if not findings and not artifact.records:
         return [
             problem(artifact.path.name, "it neither requires nor records the frontend", _REBUILD)

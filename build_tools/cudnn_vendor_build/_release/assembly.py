@@ -13,7 +13,7 @@ from .._checks import check
 from .._compile import buildenv
 from .._settings import Settings
 from .._source import resolve
-from .._source.pins import Source
+from .._source.pins import Pin
 from .._store.cache import Cache
 from .._system import disk, interpreter, process, report
 from .._system.errors import (
@@ -35,12 +35,12 @@ from . import artifacts, verify, wheelhouse
 def run(settings: Settings, folder: Path, pythons: list[Interpreter], added: list[Path]) -> Path:
     """Make the folder, with a frontend for each Python and the `added` files."""
     folder = folder.resolve()
-    source = resolve.resolve(settings)
-    _refuse_loose_source(settings, source)
+    pin = resolve.resolve(settings)
+    _refuse_loose_source(settings, pin)
     with failing_as(SettingsError, "Give --add the path of a wheel or an sdist."):
         for path in added:
             artifacts.read(path)
-    if obtain.is_compiled(settings, source):
+    if obtain.is_compiled(settings, pin):
         _need_auditwheel()
 
     cache = Cache(settings)
@@ -52,7 +52,7 @@ def run(settings: Settings, folder: Path, pythons: list[Interpreter], added: lis
             disk.remove(draft)
             draft.mkdir(parents=True)
             for python in {python.suffix: python for python in pythons}.values():
-                _add_frontend(obtain.to_share(settings, source, python).path, draft, cache)
+                _add_frontend(obtain.to_share(settings, pin, python).path, draft, cache)
             for path in added:
                 if (draft / path.name).exists():
                     raise SettingsError(f"{path.name} is given twice", "Leave one --add out.")
@@ -61,28 +61,28 @@ def run(settings: Settings, folder: Path, pythons: list[Interpreter], added: lis
                 draft,
                 wheelhouse.index_files(wheelhouse.wheels_in(draft), wheelhouse.sdists_in(draft)),
             )
-            _must_verify(settings, source, draft, pythons)
+            _must_verify(settings, pin, draft, pythons)
             disk.move(draft, folder)
         finally:
             disk.remove(draft)
     return folder
 
 
-def _refuse_loose_source(settings: Settings, source: Source) -> None:
-    if source.edited:
-        names = ", ".join((source.edits or ["its content is not the lock's"])[:3])
+def _refuse_loose_source(settings: Settings, pin: Pin) -> None:
+    if pin.edited:
+        names = ", ".join((pin.edits or ["its content is not the lock's"])[:3])
         raise SourceError(
             f"the checkout has uncommitted edits ({names}), so nobody could rebuild this release",
             "Restore the checkout, and carry the change as a patch.",
         )
     if settings.allow_unpinned:
         return
-    if source.checkout and source.edited is None:
+    if pin.checkout and pin.edited is None:
         raise SourceError(
             "with neither git nor a lock, nothing shows that the checkout is unedited",
             f"Run `{COMMAND} pin`, or pass --allow-unpinned.",
         )
-    for finding in check.of_source(settings, source):
+    for finding in check.of_pin(settings, pin):
         if finding.exit_code:
             raise SourceError(finding.text, finding.remedy)
 
@@ -133,11 +133,9 @@ def _add_frontend(wheel: Path, draft: Path, cache: Cache) -> None:
         shutil.copyfile(repaired, draft / repaired.name)
 
 
-def _must_verify(
-    settings: Settings, source: Source, draft: Path, pythons: list[Interpreter]
-) -> None:
+def _must_verify(settings: Settings, pin: Pin, draft: Path, pythons: list[Interpreter]) -> None:
     with report.step("Verifying the wheelhouse"):
-        findings = verify.run(settings, source, draft, pythons)
+        findings = verify.run(settings, pin, draft, pythons)
         for finding in findings:
             if finding.status == "note":
                 report.warn(f"{finding.text}. {finding.remedy}")

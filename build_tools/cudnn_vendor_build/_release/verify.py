@@ -22,7 +22,7 @@ from .._index import installers
 from .._install import deploy
 from .._settings import Settings
 from .._source import content, trees
-from .._source.pins import Source
+from .._source.pins import Pin
 from .._store.cache import Cache
 from .._system import disk, formats, identity, interpreter, versions
 from .._system.errors import COMMAND, SettingsError, SourceError
@@ -35,14 +35,14 @@ _REMAKE = f"Fetch it again, or make it again with `{COMMAND} release DIR`."
 
 
 def run(
-    settings: Settings, source: Source | None, path: Path, pythons: list[Interpreter]
+    settings: Settings, pin: Pin | None, path: Path, pythons: list[Interpreter]
 ) -> list[Finding]:
     """With no `source`, everything is checked except the pin."""
     if not path.exists():
         raise SettingsError(f"{path} does not exist", "Name a wheelhouse, a wheel or an sdist.")
     try:
         if path.is_file() and not path.name.lower().startswith("nvidia_cudnn_frontend-"):
-            return artifacts.against_pin(settings, source, artifacts.read(path))
+            return artifacts.against_pin(settings, pin, artifacts.read(path))
         wheels = wheelhouse.wheels_in(path) if path.is_dir() else [wheelhouse.describe(path)]
         findings = list(_index(path, wheels)) if path.is_dir() else []
         sdists = sorted(path.glob(f"*{wheelhouse.SDIST}"))
@@ -53,7 +53,7 @@ def run(
             found = ", ".join(wheel.version for wheel in frontends) or "none"
             return [*findings, problem("frontend", f"one version is needed: {found}", _REMAKE)]
         for wheel in frontends:
-            findings += _frontend(settings, wheel, source, released=path.is_dir())
+            findings += _frontend(settings, wheel, pin, released=path.is_dir())
         version, built = frontends[0].version, Wheel(frontends[0].path).provenance()
         # A release meets other backends than the one that it was built beside.
         copy = identity.of_copy(version, built)
@@ -66,7 +66,7 @@ def run(
         return [problem("format", str(error), "")]
     except (UnreadableError, InvalidRequirement) as error:
         return [problem("files", str(error), _REMAKE)]
-    if source is None:
+    if pin is None:
         findings.append(note("pin", "not compared: no project was found", "Pass --root."))
     if not any(finding.exit_code for finding in findings):  # never run code that failed a check
         findings += [
@@ -99,13 +99,13 @@ def _index(folder: Path, wheels: list[Described]) -> Iterator[Finding]:
 
 
 def _frontend(
-    settings: Settings, named: Described, source: Source | None, released: bool
+    settings: Settings, named: Described, pin: Pin | None, released: bool
 ) -> list[Finding]:
     wheel = Wheel(named.path)
     findings = [
         problem(named.path.name, fault, _REMAKE) for fault in _faults(named, wheel, released)
     ]
-    findings += _against_pin(settings, named, wheel, source) if source else ()
+    findings += _against_pin(settings, named, wheel, pin) if pin else ()
     return findings or [ok(named.path.name, "tags, licence, versions and origin")]
 
 
@@ -138,25 +138,23 @@ def _faults(named: Described, wheel: Wheel, released: bool) -> Iterator[str]:
         yield "it was built from uncommitted edits"
 
 
-def _against_pin(
-    settings: Settings, named: Described, wheel: Wheel, source: Source
-) -> Iterator[Finding]:
+def _against_pin(settings: Settings, named: Described, wheel: Wheel, pin: Pin) -> Iterator[Finding]:
     topic, built = named.path.name, wheel.provenance()
-    found = identity.compare(identity.of_copy(named.version, built), source.record())
-    hashes = [each.sha256 for each in source.lock.wheels] if source.lock else []
+    found = identity.compare(identity.of_copy(named.version, built), pin.record())
+    hashes = [each.sha256 for each in pin.lock.wheels] if pin.lock else []
     if found.result == "accepted":
         yield note(topic, f"it {found.reason}")
-    elif found.result != "same" or (built and named.version != source.local_version):
+    elif found.result != "same" or (built and named.version != pin.local_version):
         reason = found.reason or "has another local version"
         yield problem(
             topic, f"it is not built from the pinned source and patches: it {reason}", _REMAKE
         )
     elif not built and hashes and named.sha256 not in hashes:
         yield problem(topic, "its hash is not that of a published wheel in the lock", _REMAKE)
-    elif source.kind in ("checkout", "revision"):
+    elif pin.kind in ("checkout", "revision"):
         made = built.module.generated if built else ()
         theirs = trees.of_wheel(wheel).only(lambda name: name not in made)
-        if name := trees.first_conflict(content.patched(Cache(settings), source), theirs):
+        if name := trees.first_conflict(content.patched(Cache(settings), pin), theirs):
             yield problem(topic, f"its {name} is not the pinned one", _REMAKE)
 
 

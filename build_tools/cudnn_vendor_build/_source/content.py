@@ -7,21 +7,21 @@ from .._system import interpreter
 from .._system.errors import COMMAND, SourceError
 from .._system.interpreter import Interpreter
 from . import applier, revisions, trees
-from .pins import Source
+from .pins import Pin
 from .trees import Tree
 
 
-def published(cache: Cache, source: Source, python: Interpreter | None = None) -> Tree:
+def published(cache: Cache, pin: Pin, python: Interpreter | None = None) -> Tree:
     """The package and the headers of the pinned release's wheel."""
     from .._index import published
 
     python = python or interpreter.target(None, cache.settings.root)
-    return trees.of_wheel(published.get(cache.settings, python, source.version, source.lock))
+    return trees.of_wheel(published.get(cache.settings, python, pin.version, pin.lock))
 
 
-def release(cache: Cache, source: Source, python: Interpreter | None = None) -> revisions.Fetched:
+def release(cache: Cache, pin: Pin, python: Interpreter | None = None) -> revisions.Fetched:
     """The source of a `version` pin, checked against the lock and the published wheel."""
-    lock, tag = source.lock, f"v{source.version}"
+    lock, tag = pin.lock, f"v{pin.version}"
     remedy = "To patch its C++, pin its commit with `revision`, in place of `version`."
     try:
         found = revisions.locked(
@@ -33,7 +33,7 @@ def release(cache: Cache, source: Source, python: Interpreter | None = None) -> 
     name = (
         None
         if checked
-        else trees.first_conflict(found.checkout.tree, published(cache, source, python))
+        else trees.first_conflict(found.checkout.tree, published(cache, pin, python))
     )
     if name:
         raise revisions.UnknownRevisionError(
@@ -43,43 +43,43 @@ def release(cache: Cache, source: Source, python: Interpreter | None = None) -> 
 
 
 def pristine(
-    cache: Cache, source: Source, python: Interpreter | None = None, *, whole: bool = False
+    cache: Cache, pin: Pin, python: Interpreter | None = None, *, whole: bool = False
 ) -> Tree:
     """The unpatched files: of a release, only its wheel's, unless patches or `whole` need more."""
-    if source.checkout:
-        return source.checkout.tree
-    if source.revision:
-        return revisions.locked(cache, source.revision, source.commit, source.digest).checkout.tree
-    if not whole and all(trees.in_wheel(name) for each in source.patches for name in each.files()):
-        return published(cache, source, python)
-    if source.kind == "lock":
-        raise needs_checkout(source)
-    return release(cache, source, python).checkout.tree
+    if pin.checkout:
+        return pin.checkout.tree
+    if pin.revision:
+        return revisions.locked(cache, pin.revision, pin.commit, pin.digest).checkout.tree
+    if not whole and all(trees.in_wheel(name) for each in pin.patches for name in each.files()):
+        return published(cache, pin, python)
+    if pin.kind == "lock":
+        raise needs_checkout(pin)
+    return release(cache, pin, python).checkout.tree
 
 
 def patched(
-    cache: Cache, source: Source, python: Interpreter | None = None, *, whole: bool = False
+    cache: Cache, pin: Pin, python: Interpreter | None = None, *, whole: bool = False
 ) -> Tree:
     """`pristine`, with the patches applied."""
-    before = pristine(cache, source, python, whole=whole)
-    tree = applier.apply(before, source.patches)
-    if source.patches and trees.version(tree, "patched") != trees.version(before, "the frontend"):
+    before = pristine(cache, pin, python, whole=whole)
+    tree = applier.apply(before, pin.patches)
+    if pin.patches and trees.version(tree, "patched") != trees.version(before, "the frontend"):
         raise SourceError(
-            f"the patches change the frontend's version from {source.version}",
+            f"the patches change the frontend's version from {pin.version}",
             "Take that change out: a patched build gets a local version of its own.",
         )
     return tree
 
 
-def shipped(cache: Cache, source: Source) -> Tree:
+def shipped(cache: Cache, pin: Pin) -> Tree:
     """At least the patched package and headers. A release's source is not fetched for them."""
-    if source.kind in ("checkout", "revision"):
-        return patched(cache, source)
-    return applier.apply(published(cache, source), source.patches, only=trees.in_wheel)
+    if pin.kind in ("checkout", "revision"):
+        return patched(cache, pin)
+    return applier.apply(published(cache, pin), pin.patches, only=trees.in_wheel)
 
 
-def needs_checkout(source: Source) -> SourceError:
+def needs_checkout(pin: Pin) -> SourceError:
     return SourceError(
-        f"{source.why_not_published_module()}, so the published wheel cannot serve",
+        f"{pin.why_not_published_module()}, so the published wheel cannot serve",
         f"The frontend must be compiled. Fill the submodule: `{COMMAND} install --init`.",
     )

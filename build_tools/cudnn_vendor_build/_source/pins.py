@@ -13,7 +13,7 @@ from .applier import Patch
 from .checkouts import Checkout
 
 
-class Source(NamedTuple):
+class Pin(NamedTuple):
     """`kind` says what pins it. It is "lock" where the lock stands in for an empty checkout."""
 
     kind: Literal["checkout", "lock", "revision", "version"]

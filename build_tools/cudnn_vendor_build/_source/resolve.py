@@ -13,10 +13,10 @@ from .._system.errors import COMMAND, SettingsError, SourceError, failing_as
 from .._system.formats import Lock
 from . import applier, git, lockfile, trees
 from .checkouts import Checkout
-from .pins import Source
+from .pins import Pin
 
 
-def resolve(settings: Settings, *, init: bool = False, describe: bool = False) -> Source:
+def resolve(settings: Settings, *, init: bool = False, describe: bool = False) -> Pin:
     """The pin. `init` fills an empty submodule; to `describe` the pin, the lock is enough."""
     with failing_as(SourceError):
         if (settings.root / lockfile.JOURNAL).exists():
@@ -27,37 +27,37 @@ def resolve(settings: Settings, *, init: bool = False, describe: bool = False) -
         if init and settings.source and not is_checkout(str(settings.source)):
             _initialise(settings, settings.source)
         lock = lockfile.read(settings.root)
-        source = read(settings, lock, describe)
-        problem = _disagreement(settings, source, lock)
+        pin = read(settings, lock, describe)
+        problem = _disagreement(settings, pin, lock)
     if problem and not settings.allow_unpinned:
         raise SourceError(
             problem,
             f"To accept this, run `{COMMAND} pin`. To use it once, pass --allow-unpinned, "
-            "or set CUDNN_VENDOR_ALLOW_UNPINNED=1." + _way_back(settings, source),
+            "or set CUDNN_VENDOR_ALLOW_UNPINNED=1." + _way_back(settings, pin),
         )
     if problem:
         report.warn(problem)
-    return source
+    return pin
 
 
-def read(settings: Settings, lock: Lock | None, describe: bool = False) -> Source:
+def read(settings: Settings, lock: Lock | None, describe: bool = False) -> Pin:
     """The pin as it stands, whether or not the gitlink and the lock agree."""
-    source = _unpatched(settings, lock, describe)
-    if settings.accept and not versions.satisfies(source.version, settings.accept):
+    pin = _unpatched(settings, lock, describe)
+    if settings.accept and not versions.satisfies(pin.version, settings.accept):
         raise SettingsError(
-            f"`accept` is {settings.accept}, which excludes the pinned {source.version}",
+            f"`accept` is {settings.accept}, which excludes the pinned {pin.version}",
             "Change `accept` so that it contains the pin.",
         )
-    return source._replace(
+    return pin._replace(
         patches=applier.load(settings),
-        lock=lock if lock and lock.version == source.version else None,
+        lock=lock if lock and lock.version == pin.version else None,
         accept=settings.accept,
     )
 
 
-def _unpatched(settings: Settings, lock: Lock | None, describe: bool) -> Source:
+def _unpatched(settings: Settings, lock: Lock | None, describe: bool) -> Pin:
     if settings.version:
-        return Source("version", settings.version)
+        return Pin("version", settings.version)
     if settings.revision and lock and lock.revision == settings.revision:
         return _of_lock(lock)._replace(kind="revision", revision=settings.revision)
     if settings.revision:
@@ -76,21 +76,19 @@ def _unpatched(settings: Settings, lock: Lock | None, describe: bool) -> Source:
     if is_checkout(str(folder)):
         found = Checkout(folder, Cache(settings))
         version = trees.version(found.tree, folder)
-        return Source(
-            "checkout", version, (), None, found.commit, found.digest, found.native, found
-        )
+        return Pin("checkout", version, (), None, found.commit, found.digest, found.native, found)
     if _is_empty(folder) and lock and (describe or (settings.prebuilt and lock.release)):
         return _of_lock(lock)
     raise _not_a_checkout(settings, folder, lock)
 
 
-def _of_lock(lock: Lock) -> Source:
-    return Source("lock", lock.version, (), None, lock.commit, lock.source, lock.native)
+def _of_lock(lock: Lock) -> Pin:
+    return Pin("lock", lock.version, (), None, lock.commit, lock.source, lock.native)
 
 
-def of_revision(revision: str, commit: str, fetched: Checkout) -> Source:
+def of_revision(revision: str, commit: str, fetched: Checkout) -> Pin:
     version = trees.version(fetched.tree, revision)
-    return Source(
+    return Pin(
         "revision", version, (), None, commit, fetched.digest, fetched.native, None, revision
     )
 
@@ -148,32 +146,32 @@ def _initialise(settings: Settings, folder: Path) -> None:
             )
 
 
-def _disagreement(settings: Settings, source: Source, lock: Lock | None) -> str | None:
+def _disagreement(settings: Settings, pin: Pin, lock: Lock | None) -> str | None:
     if not settings.source:
         if lock and lock.revision != settings.revision:
             return f"`revision` is {settings.revision}, but the lock records {lock.revision}"
-        if lock and lock.version != source.version:
-            return f"`version` is {source.version}, but the lock records {lock.version}"
+        if lock and lock.version != pin.version:
+            return f"`version` is {pin.version}, but the lock records {lock.version}"
         return None
-    subject = f"the checkout {settings.source}" if source.checkout else "the lock"
+    subject = f"the checkout {settings.source}" if pin.checkout else "the lock"
     guards = {
         "the gitlink": git.gitlink(settings.root, settings.source),
         "the lock": lock.commit if lock else None,
     }
-    moved = [f"{name} records {at}" for name, at in guards.items() if at and at != source.commit]
-    if source.commit and moved:
-        return f"{subject} is at {source.commit} ({source.version}), but {' and '.join(moved)}"
-    if lock and not (source.commit and lock.commit) and lock.source != source.digest:
+    moved = [f"{name} records {at}" for name, at in guards.items() if at and at != pin.commit]
+    if pin.commit and moved:
+        return f"{subject} is at {pin.commit} ({pin.version}), but {' and '.join(moved)}"
+    if lock and not (pin.commit and lock.commit) and lock.source != pin.digest:
         return (
-            f"{subject} ({source.version}, content {source.digest!s:.12}) is not what the lock "
+            f"{subject} ({pin.version}, content {pin.digest!s:.12}) is not what the lock "
             f"records ({lock.version}, content {lock.source!s:.12})"
         )
     return None
 
 
-def _way_back(settings: Settings, source: Source) -> str:
-    link = source.checkout and git.gitlink(settings.root, source.checkout.folder)
-    if not source.checkout or link in (None, source.commit, git.CONFLICT):
+def _way_back(settings: Settings, pin: Pin) -> str:
+    link = pin.checkout and git.gitlink(settings.root, pin.checkout.folder)
+    if not pin.checkout or link in (None, pin.commit, git.CONFLICT):
         return ""
-    command = git.init_command(settings.root, source.checkout.folder, empty=False)
+    command = git.init_command(settings.root, pin.checkout.folder, empty=False)
     return f"\nTo go back to the gitlink, run `git {process.pasteable(command)}`."

@@ -14,7 +14,7 @@ from .._compile import cuda, cudnn, keys
 from .._index import installers, published
 from .._settings import Settings
 from .._source import content, trees
-from .._source.pins import Source
+from .._source.pins import Pin
 from .._source.trees import Tree
 from .._store.cache import Cache
 from .._store.remote import Remote
@@ -29,7 +29,7 @@ class Job(NamedTuple):
     """One wheel to get."""
 
     cache: Cache
-    source: Source
+    pin: Pin
     python: Interpreter
     key: str
     stamp: str  # the key, and the provenance's other facts: one content can have several commits
@@ -42,92 +42,90 @@ class Job(NamedTuple):
 
 
 def export(
-    settings: Settings, source: Source, python: Interpreter, directory: str | os.PathLike[str]
+    settings: Settings, pin: Pin, python: Interpreter, directory: str | os.PathLike[str]
 ) -> Path:
     """Put a copy of the wheel in a folder."""
     with failing_as(BuildError, "Name a folder that can be written to."):
         Path(directory).mkdir(parents=True, exist_ok=True)  # before the slow part
-    wheel = to_share(settings, source, python)
+    wheel = to_share(settings, pin, python)
     disk.copy(wheel.path, copy := Path(directory, wheel.path.name).absolute())
     return copy
 
 
-def to_share(settings: Settings, source: Source, python: Interpreter) -> Wheel:
+def to_share(settings: Settings, pin: Pin, python: Interpreter) -> Wheel:
     """The wheel for others. Under its published name, it has its published bytes."""
-    wheel = published.original(settings, python, obtain(settings, source, python))
-    return wheel or obtain(settings, source, python, local=True)
+    wheel = published.original(settings, python, obtain(settings, pin, python))
+    return wheel or obtain(settings, pin, python, local=True)
 
 
-def is_compiled(settings: Settings, source: Source) -> bool:
+def is_compiled(settings: Settings, pin: Pin) -> bool:
     """Whether the module is to be compiled, and not taken from the published wheel."""
-    may_be_published = settings.prebuilt or source.kind in ("version", "lock")
-    return not may_be_published or bool(source.why_not_published_module())
+    may_be_published = settings.prebuilt or pin.kind in ("version", "lock")
+    return not may_be_published or bool(pin.why_not_published_module())
 
 
 @failing_as(BuildError)
-def obtain(
-    settings: Settings, source: Source, python: Interpreter, *, local: bool = False
-) -> Wheel:
+def obtain(settings: Settings, pin: Pin, python: Interpreter, *, local: bool = False) -> Wheel:
     """The wheel, in the cache. With `local`, even an unpatched release gets a local version."""
-    _say_what_differs(source)
+    _say_what_differs(pin)
     if settings.push and not settings.remote_cache:
         report.warn("nothing is pushed, since no `remote-cache` is set")
-    job = _plan(settings, source, python)
-    has_source = source.kind in ("checkout", "revision")
-    if not is_compiled(settings, source):
+    job = _plan(settings, pin, python)
+    has_source = pin.kind in ("checkout", "revision")
+    if not is_compiled(settings, pin):
         try:
             return _published(job, local)
         except ToolchainError as error:
             if not has_source:
                 raise
             report.note(f"The published wheel cannot be used, so it is built: {error.cause}")
-    elif source.kind == "lock":
-        raise content.needs_checkout(source)
+    elif pin.kind == "lock":
+        raise content.needs_checkout(pin)
     elif settings.prebuilt or not has_source:
-        reason = source.why_not_published_module()
+        reason = pin.why_not_published_module()
         report.note(f"The published wheel cannot be used, so it is built: {reason}")
     return _built(job)
 
 
-def _plan(settings: Settings, source: Source, python: Interpreter) -> Job:
-    key = keys.of_wheel(source, python, settings.profile)
+def _plan(settings: Settings, pin: Pin, python: Interpreter) -> Job:
+    key = keys.of_wheel(pin, python, settings.profile)
     facts = [
         key,
-        source.commit,
-        formats.plain(source.patch_records),
-        source.edited,
-        source.is_release,
+        pin.commit,
+        formats.plain(pin.patch_records),
+        pin.edited,
+        pin.is_release,
     ]
     remote = Remote(settings.remote_cache) if settings.remote_cache else None
     if remote and not remote.is_folder and installers.is_offline(settings, python):
         remote = None
-    return Job(Cache(settings), source, python, key, disk.digest_of(facts)[:16], remote)
+    return Job(Cache(settings), pin, python, key, disk.digest_of(facts)[:16], remote)
 
 
-def _say_what_differs(source: Source) -> None:
-    if source.edited:
-        names = source.edits or ["its content is not the lock's"]
+def _say_what_differs(pin: Pin) -> None:
+    if pin.edited:
+        names = pin.edits or ["its content is not the lock's"]
         more = f", and {len(names) - 3} more" if len(names) > 3 else ""
         report.warn(f"the checkout's uncommitted edits are built: {', '.join(names[:3])}{more}")
-    if source.lock and source.lock.patches != source.patch_records:
+    if pin.lock and pin.lock.patches != pin.patch_records:
         report.warn(f"the patches are not those that the lock records. Run `{COMMAND} pin`.")
 
 
 def _published(job: Job, local: bool) -> Wheel:
-    cache, source = job.cache, job.source
-    wheel = published.get(cache.settings, job.python, source.version, source.lock)
+    cache, pin = job.cache, job.pin
+    wheel = published.get(cache.settings, job.python, pin.version, pin.lock)
     generated: set[str] = set()
-    if source.kind in ("checkout", "revision"):
-        release, ours = source.is_release, content.pristine(cache, source)
+    if pin.kind in ("checkout", "revision"):
+        release, ours = pin.is_release, content.pristine(cache, pin)
         shipped = trees.of_wheel(wheel)
         theirs = shipped.only(lambda name: release or not trees.in_package(name))
         if name := trees.first_conflict(ours, theirs):
             raise ToolchainError(f"its {name} is not the pinned source's")
-        if release or source.is_at_a_release:
-            generated = {*filter(trees.in_package, shipped)} - {*ours, *(source.edits or ())}
+        if release or pin.is_at_a_release:
+            generated = {*filter(trees.in_package, shipped)} - {*ours, *(pin.edits or ())}
     if job.remote and cache.settings.push:
         report.warn("nothing is pushed: the remote cache holds only modules that we compile")
-    if source.is_release and not source.patches and not local:
+    if pin.is_release and not pin.patches and not local:
         return wheel
     with cache.mutex(f"wheels-{job.published_entry}"):
         if cached := _open(job, job.published_entry):
@@ -135,7 +133,7 @@ def _published(job: Job, local: bool) -> Wheel:
         module = Module(
             origin="published", wheel=wheel.path.name, sha256=published.digest(cache, wheel.path)
         )
-        tree = content.patched(cache, source, job.python)
+        tree = content.patched(cache, pin, job.python)
         return _repack(
             job, wheel, tree, module._replace(generated=tuple(sorted(generated - {*tree})))
         )
@@ -144,14 +142,14 @@ def _published(job: Job, local: bool) -> Wheel:
 def _built(job: Job) -> Wheel:
     cache, python = job.cache, job.python
     try:
-        cudnn.locate(python, cache.settings, job.source.version, None)
+        cudnn.locate(python, cache.settings, job.pin.version, None)
     except ToolchainError:  # `prepare` raises this problem together with all the others
         from .._compile import assemble
 
-        assemble.prepare(cache, content.patched(cache, job.source, python, whole=True), python)
+        assemble.prepare(cache, content.patched(cache, job.pin, python, whole=True), python)
     wheel, compiled = _cached(job), False
     if wheel is None:
-        tree = content.patched(cache, job.source, python, whole=True)
+        tree = content.patched(cache, job.pin, python, whole=True)
         key = keys.of_module(tree, python, cache.settings.profile)
         with cache.mutex(f"module-{key.digest[:24]}"):
             wheel = _cached(job) or _from_sibling(job, tree, key) or _from_remote(job, tree, key)
@@ -172,7 +170,7 @@ def _usable(job: Job, wheel: Wheel, where: str, key: str | None = None) -> Prove
         built = wheel.provenance()
         if not built or built.module.key != (key or built.module.key):
             reason: str | None = "it was built from other inputs, or for another Python"
-        elif keys.other_headers(built.module, job.source.version, job.python, job.cache):
+        elif keys.other_headers(built.module, job.pin.version, job.python, job.cache):
             return None
         else:
             reason = keys.incompatibility(built.module, job.python, job.cache)
@@ -207,7 +205,7 @@ def _from_sibling(job: Job, tree: Tree, key: keys.ModuleKey) -> Wheel | None:
 
 
 def _remote_name(job: Job, key: str | None, tested: str | None, cuda_version: str | None) -> str:
-    headers = cudnn.locate(job.python, job.cache.settings, job.source.version, tested).version
+    headers = cudnn.locate(job.python, job.cache.settings, job.pin.version, tested).version
     return f"{key!s:.24}-cudnn{headers}-cuda{cuda.major_of(cuda_version)}"
 
 
@@ -230,7 +228,7 @@ def _compile(job: Job, tree: Tree, key: keys.ModuleKey) -> Wheel:
 
     toolchain = assemble.prepare(job.cache, tree, job.python)
     inputs = _inputs(key.inputs, toolchain.cudnn_version, toolchain.cuda_version)
-    report.note(f"Building cuDNN frontend {job.source.version}: {_what_changed(job.cache, inputs)}")
+    report.note(f"Building cuDNN frontend {job.pin.version}: {_what_changed(job.cache, inputs)}")
     with builder.built(tree, toolchain, key, job.cache) as (wheel, module):
         return _store(job, wheel, tree, contents.learn(module, tree, wheel))
 
@@ -241,26 +239,26 @@ def _repack(job: Job, base: Wheel, tree: Tree, module: Module) -> Wheel:
 
 
 def _store(job: Job, base: Wheel, tree: Tree, module: Module) -> Wheel:
-    source, name = job.source, job.published_entry
+    pin, name = job.pin, job.published_entry
     provenance = Provenance(
-        version=source.version,
-        commit=source.commit,
-        source=source.digest,
-        patches=source.patch_records,
-        edited=source.edited,
+        version=pin.version,
+        commit=pin.commit,
+        source=pin.digest,
+        patches=pin.patch_records,
+        edited=pin.edited,
         key=job.key,
         module=module,
-        release=source.is_release,
+        release=pin.is_release,
     )
     if module.origin == "compiled":
         name = (
             f"{module.key!s:.24}-cudnn{module.cudnn}-cuda{cuda.major_of(module.cuda)}-{job.stamp}"
         )
-        if source.kind == "version" and source.lock:
-            commit, digest = source.lock.release_commit, source.lock.release_source
+        if pin.kind == "version" and pin.lock:
+            commit, digest = pin.lock.release_commit, pin.lock.release_source
             provenance = provenance._replace(release_commit=commit, release_source=digest)
     folder = job.cache.put(
-        "wheels", name, lambda to: repack.write(to, base, tree, source.local_version, provenance)
+        "wheels", name, lambda to: repack.write(to, base, tree, pin.local_version, provenance)
     )
     return Wheel(next(folder.glob("*.whl")))
 
