@@ -10,7 +10,6 @@ from cudnn_vendor._project import DEFAULT_SOURCE
 from cudnn_vendor_build import _settings
 from cudnn_vendor_build._compile import assemble, builder, jobs
 from cudnn_vendor_build._source import content, resolve
-from cudnn_vendor_build._store.cache import Cache
 from cudnn_vendor_build._system import disk, interpreter
 from timing import row, run
 
@@ -28,8 +27,8 @@ def copy_project(checkout: Path, folder: Path) -> Path:
 def _prepared(checkout: Path, folder: Path) -> tuple[Path, assemble.Toolchain]:
     """A project whose cache holds the headers and build tools, and no build."""
     settings = _settings.load(copy_project(checkout, folder), {"cache_dir": folder / "cache"})
-    tree = content.patched(Cache(settings), resolve.resolve(settings))
-    return folder, assemble.prepare(Cache(settings), tree, interpreter.inspect())
+    tree = content.patched(settings, resolve.resolve(settings))
+    return folder, assemble.prepare(settings, tree, interpreter.inspect())
 
 
 def cold(checkout: Path, work: Path) -> None:

@@ -16,7 +16,6 @@ from ._export import sdist
 from ._integrations.rendering import rendering
 from ._source import resolve
 from ._source.pins import Pin
-from ._store.cache import Cache
 from ._system import disk, interpreter
 from ._wheel import metadata, obtain
 
@@ -40,7 +39,7 @@ def _stem(pin: Pin) -> str:
 
 
 def _metadata(settings: _settings.Settings, pin: Pin) -> bytes:
-    found = metadata.of_pin(Cache(settings), pin, interpreter.inspect())
+    found = metadata.of_pin(settings, pin, interpreter.inspect())
     lines = [
         "Metadata-Version: 2.1",
         "Name: nvidia-cudnn-frontend",

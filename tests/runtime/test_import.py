@@ -101,9 +101,11 @@ def test_every_gate_on_a_published_wheel(user, version, backend):
     assert answers["info"]["backend_version"] == ("9.24.0" if backend else None)
     assert answers["graph"] == (version != "1.14.1")
     assert (answers["absent"], answers["driver"]) == ([False, False], False)
+    both, replay = ["experimental-recursion", "workspace-alloc-ignored"], "replay-after-free"
     assert answers["defects"] == {
-        "1.23.0": ["experimental-recursion", "workspace-alloc-ignored"],
-        "1.28.0": ["experimental-recursion", "workspace-alloc-ignored", "probe-aborts-planning"],
+        "1.14.1": [replay],
+        "1.23.0": [*both, replay],
+        "1.28.0": [*both, "probe-aborts-planning", replay, *["stats-layout-refused"] * backend],
         "1.31.0": ["teardown-use-after-free"],
     }.get(version, [])
     if version != "1.14.1":
@@ -214,7 +216,7 @@ def test_both_match_checks(user, tmp_path):
         python["type"], failure(lambda: check_cudnn_frontend_version_match(cudnn, 12301))["text"]
     """
     kind, text = ask(user, code, cwd=pinned(tmp_path, "1.23.0"))
-    assert kind == "VersionMismatchError" and "compiled against 1.23.1" in text
+    assert kind == "VersionMismatchError" and "1.23.1 that C++ was compiled" in text
 
 
 @pytest.mark.parametrize("stray", ["cudnn.py", "cudnn/__init__.py", "cudnn/data.txt"])

@@ -8,7 +8,6 @@ import pytest
 
 from cudnn_vendor_build import CudnnVendorError, _settings
 from cudnn_vendor_build._source import revisions
-from cudnn_vendor_build._store.cache import Cache
 from projects import ANSWER_PATCH, commit, git, replace, run, serving, set_version, snapshot, write
 
 
@@ -80,7 +79,7 @@ def test_nor_is_one_that_got_past_the_settings(by_revision):
     settings = _settings.load(by_revision.root, {"cache_dir": by_revision.cache})
     option = f"--upload-pack=touch {by_revision.base}/ran"
     with pytest.raises(CudnnVendorError):
-        revisions.fetch(Cache(settings._replace(repository=option)), str(by_revision.upstream))
+        revisions.fetch(settings._replace(repository=option), str(by_revision.upstream))
     assert not (by_revision.base / "ran").exists()
 
 

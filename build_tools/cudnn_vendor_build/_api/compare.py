@@ -69,9 +69,8 @@ class _Side(NamedTuple):
 @failing_as(SourceError)
 def run(settings: Settings, old_name: str | None, new_name: str, used_by: list[str]) -> Report:
     """Compare two frontends; with no `old_name`, the pin and another."""
-    cache = Cache(settings)
     found, unreadable = uses.find(used_by)
-    old, new = (_read(cache, name, listed=not used_by) for name in (old_name, new_name))
+    old, new = (_read(settings, name, listed=not used_by) for name in (old_name, new_name))
     impacts = impact.of_uses(found, old.scopes, new.scopes) if used_by else None
     changed = {
         name: changes
@@ -101,18 +100,18 @@ def run(settings: Settings, old_name: str | None, new_name: str, used_by: list[s
     )
 
 
-def _read(cache: Cache, name: str | None, *, listed: bool) -> _Side:
+def _read(settings: Settings, name: str | None, *, listed: bool) -> _Side:
     """Without `listed`, its names are not gathered: that parses hundreds of files."""
     built, patches = None, None
     if name is None:
-        pin = resolve.resolve(cache.settings, describe=True)
-        tree, patches = content.shipped(cache, pin), pin.patch_records
-        described = metadata.of_pin(cache, pin, interpreter.target(None, cache.settings.root))
+        pin = resolve.resolve(settings, describe=True)
+        tree, patches = content.shipped(settings, pin), pin.patch_records
+        described = metadata.of_pin(settings, pin, interpreter.target(None, settings.root))
     elif _project.is_checkout(name):
-        tree = Checkout(Path(name).absolute(), cache).tree
+        tree = Checkout(Path(name).absolute(), Cache(settings)).tree
         described = metadata.of_tree(tree)
     else:
-        wheel = Wheel(Path(name)) if Path(name).is_file() else _download(cache, name)
+        wheel = Wheel(Path(name)) if Path(name).is_file() else _download(settings, name)
         tree, described, built = (
             trees.of_wheel(wheel),
             metadata.parse(wheel.metadata()),
@@ -136,15 +135,15 @@ def _spell(line: str) -> str:
         return line
 
 
-def _download(cache: Cache, name: str) -> Wheel:
+def _download(settings: Settings, name: str) -> Wheel:
     try:
-        version = _settings.version(published.latest(cache.settings) if name == "latest" else name)
+        version = _settings.version(published.latest(settings) if name == "latest" else name)
     except ValueError:
         raise SettingsError(
             f"{name} is not a version, a wheel or a checkout of the frontend",
             "Give a version such as 1.23.0, or check the path.",
         ) from None
-    return published.get(cache.settings, interpreter.target(None, cache.settings.root), version)
+    return published.get(settings, interpreter.target(None, settings.root), version)
 
 
 def _shortest(names: Iterable[str], symbols: dict[str, Symbol]) -> list[str]:

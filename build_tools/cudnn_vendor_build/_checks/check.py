@@ -74,7 +74,7 @@ def _patches(settings: Settings, pin: Pin) -> Iterator[Finding]:
         yield note("patches", "read; with no checkout, they are applied by `pin` and `install`")
     elif pin.patches:
         try:
-            content.patched(Cache(settings), pin)
+            content.patched(settings, pin)
             yield ok("patches", f"all {len(pin.patches)} apply")
         except SourceError as error:
             yield of_error("patches", error)
@@ -188,7 +188,7 @@ def _of_copy(settings: Settings, topic: str, copy: Path) -> Finding:
 
 def _of_environment(settings: Settings, pin: Pin, python: Interpreter) -> Iterator[Finding]:
     cache = Cache(settings)
-    private = inspection.in_private(cache, python)
+    private = inspection.in_private(settings, python)
     installed = private or inspection.in_environment(cache, python)
     yield _installed(settings, pin, python, installed, bool(private))
     if installed and not installed.damage:

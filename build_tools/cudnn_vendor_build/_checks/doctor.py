@@ -30,7 +30,7 @@ def run(settings: Settings, python: Interpreter, gpu: bool) -> list[Finding]:
     alone = probe.run(settings, python, *["gpu"] * gpu)
     cache, info = Cache(settings), alone.facts.get("info", {})
     installer = installers.for_advice(settings, python)
-    installed = inspection.in_private(cache, python) or inspection.in_environment(cache, python)
+    installed = inspection.in_private(settings, python) or inspection.in_environment(cache, python)
     findings = list(_pin(settings, installed, info))
     findings += _frameworks(python, inspection.first_in(python.path))
     if not findings:

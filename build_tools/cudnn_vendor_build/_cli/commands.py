@@ -33,9 +33,8 @@ def _load(arguments: Namespace) -> _settings.Settings:
 def _load_to_change(arguments: Namespace) -> _settings.Settings:
     """The settings, once any change to the pin that was interrupted is undone."""
     from .._host import transaction
-    from .._store.cache import Cache
 
-    transaction.recover(Cache(_load(arguments)))
+    transaction.recover(_load(arguments))
     return _load(arguments)
 
 

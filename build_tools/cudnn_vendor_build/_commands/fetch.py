@@ -19,19 +19,19 @@ def run(settings: Settings, python: Interpreter, *, no_deps: bool) -> Path:
     cache, pin = Cache(settings), resolve.resolve(settings)
     compiled = obtain.is_compiled(settings, pin)
     if not compiled or pin.kind == "version":
-        content.published(cache, pin, python)
+        content.published(settings, pin, python)
     if compiled or pin.kind == "revision":
-        tree = content.patched(cache, pin, python, whole=True)
+        tree = content.patched(settings, pin, python, whole=True)
     if compiled:
         problems = assemble.Problems()
         needs = assemble.header_needs(
-            cache, python, pin.version, cudnn.newest_tested(tree), problems
+            settings, python, pin.version, cudnn.newest_tested(tree), problems
         )
         problems.raise_any()
         for need in (*needs, headers.of_dlpack(python)):
-            headers.provide(need._replace(folder=None), cache, python)
+            headers.provide(need._replace(folder=None), settings, python)
         installers.wheelhouse(settings, python, buildenv.lines(buildenv.declared(tree, python)))
-    lines = () if no_deps else metadata.of_pin(cache, pin, python).requirements
+    lines = () if no_deps else metadata.of_pin(settings, pin, python).requirements
     if needed := list(
         map(str, requirements.applicable(requirements.with_extras(lines, settings.root), python))
     ):

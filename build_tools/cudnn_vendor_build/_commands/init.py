@@ -18,7 +18,6 @@ from .._install import inspection
 from .._settings import Settings
 from .._source import lockfile, resolve
 from .._source.pins import Pin
-from .._store.cache import Cache
 from .._system import disk, formats, interpreter, own, report, versions
 from .._system.errors import COMMAND, SettingsError, failing_as
 from .._system.interpreter import Interpreter
@@ -52,7 +51,7 @@ def run(settings: Settings, wanted: Wanted, exe: str | None = None) -> Outcome:
     if wanted.uv:
         files.update(_for_uv(settings, host, ours, python))
 
-    with transaction.transaction(Cache(settings)) as changes:
+    with transaction.transaction(settings) as changes:
         # Unlike `pin`, this must not accept a checkout that has moved.
         pin = resolve.resolve(settings, describe=True)
         if (settings.shim or settings.record_in) and (accept := _own_range(settings, pin)):

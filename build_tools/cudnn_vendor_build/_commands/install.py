@@ -13,7 +13,6 @@ from .._install.ensure import Options, Outcome
 from .._settings import Settings
 from .._source import resolve, trees
 from .._source.pins import Pin
-from .._store.cache import Cache
 from .._system import report
 from .._system.errors import COMMAND, SettingsError
 from .._system.formats import Editable
@@ -28,10 +27,9 @@ def run(
     if editable:
         from .._install import editable as in_place
 
-        cache = Cache(settings)
-        pin, folder = _folder_to_run(cache, pin)
+        pin, folder = _folder_to_run(settings, pin)
         outcome = in_place.run(
-            cache, pin, python, options, Editable(folder=str(folder), built_ns=started)
+            settings, pin, python, options, Editable(folder=str(folder), built_ns=started)
         )
     else:
         outcome = ensure.run(settings, pin, python, options)
@@ -40,14 +38,14 @@ def run(
     return outcome
 
 
-def _folder_to_run(cache: Cache, pin: Pin) -> tuple[Pin, Path]:
+def _folder_to_run(settings: Settings, pin: Pin) -> tuple[Pin, Path]:
     """The edit folder of the last patch if that is open, and otherwise the checkout."""
     from .._queue import editfolders
     from .._queue.rebase import name_of
     from . import patch
 
-    listed = list(map(name_of, cache.settings.patches))
-    folders = editfolders.all_open(cache)
+    listed = list(map(name_of, settings.patches))
+    folders = editfolders.all_open(settings)
     # A patch that has not been saved yet will be the last. One with no edits gives way.
     new = [each for each in folders if each.name not in listed]
     last = (
@@ -61,7 +59,7 @@ def _folder_to_run(cache: Cache, pin: Pin) -> tuple[Pin, Path]:
             f"Save all but one, or delete their folders in {PRIVATE}/edit.",
         )
     if last:
-        return patch.bring_up_to_date(cache, pin, last[0]), last[0].path
+        return patch.bring_up_to_date(settings, pin, last[0]), last[0].path
     if pin.checkout and not any(trees.in_package(n) for each in pin.patches for n in each.files()):
         return pin, pin.checkout.folder
     cause = (

@@ -38,7 +38,7 @@ class Place(NamedTuple):
     later: list[tuple[str, Patch]]
 
 
-def _open(settings: Settings) -> tuple[Cache, Pin]:
+def _open(settings: Settings) -> Pin:
     if settings.accept:
         raise _settings.accept_beside_patches()
     pin = resolve.resolve(settings)
@@ -48,7 +48,7 @@ def _open(settings: Settings) -> tuple[Cache, Pin]:
             "Save them to a file with `git diff`, restore the checkout, and "
             "give that file to `patch add`.",
         )
-    return Cache(settings), pin
+    return pin
 
 
 def _checked(name: str) -> str:
@@ -61,13 +61,13 @@ def _checked(name: str) -> str:
     return name
 
 
-def _place(cache: Cache, pin: Pin, name: str, *, whole: bool = False) -> Place:
-    queue = list(zip(cache.settings.patches, pin.patches, strict=True))
+def _place(settings: Settings, pin: Pin, name: str, *, whole: bool = False) -> Place:
+    queue = list(zip(settings.patches, pin.patches, strict=True))
     found = [at for at, (entry, _) in enumerate(queue) if name_of(entry) == name]
     if len(found) > 1:
         raise SettingsError(f"{len(found)} patches are named {name}", "Rename one of their files.")
     at = found[0] if found else len(queue)
-    before = applier.apply(content.pristine(cache, pin, whole=whole), pin.patches[:at])
+    before = applier.apply(content.pristine(settings, pin, whole=whole), pin.patches[:at])
     if not found:
         return Place(f"patches/{name}.patch", None, before, before, [])
     return Place(*queue[at], before, applier.apply(before, (queue[at][1],)), queue[at + 1 :])
@@ -75,47 +75,49 @@ def _place(cache: Cache, pin: Pin, name: str, *, whole: bool = False) -> Place:
 
 def edit(settings: Settings, name: str) -> Path:
     """Open a patch's edit folder, and return it."""
-    cache, pin = _open(settings)
-    folder = EditFolder(cache, _checked(name))
-    with transaction.transaction(cache):
-        _adopt(cache, pin, folder)
+    pin = _open(settings)
+    folder = EditFolder(settings, _checked(name))
+    with transaction.transaction(settings):
+        _adopt(settings, pin, folder)
         last_saved, now = folder.read() if folder.path.exists() else (None, None)
         if unsaved := last_saved and now and last_saved.differing(now):
             report.note(f"Keeping the unsaved edits, such as {unsaved[0]}")
         else:
-            folder.update(_place(cache, pin, folder.name).after, pin, seen=now)
+            folder.update(_place(settings, pin, folder.name).after, pin, seen=now)
     save = f"{COMMAND} patch save {shlex.quote(folder.name)}"
     report.note(f"Edit the files in this folder, and then run `{save}`:")
     return folder.path
 
 
-def _adopt(cache: Cache, pin: Pin, folder: EditFolder) -> None:
+def _adopt(settings: Settings, pin: Pin, folder: EditFolder) -> None:
     """A folder that the user renamed or copied has no saved state, so it starts from the pin's."""
     if folder.path.exists() and not folder.twin.exists():
-        editfolders.write(cache, folder.twin, _place(cache, pin, folder.name).after)
+        editfolders.write(settings, folder.twin, _place(settings, pin, folder.name).after)
 
 
-def _edited(cache: Cache, pin: Pin, folder: EditFolder, rebase: Rebase) -> tuple[Place, Tree, Tree]:
+def _edited(
+    settings: Settings, pin: Pin, folder: EditFolder, rebase: Rebase
+) -> tuple[Place, Tree, Tree]:
     """The patch's place, what the folder holds, and the patch's tree with the unsaved edits."""
-    _adopt(cache, pin, folder)
+    _adopt(settings, pin, folder)
     saved, now = folder.read()
     whole = not all(map(trees.in_wheel, saved.differing(now)))
-    place = _place(cache, pin, folder.name, whole=whole)
+    place = _place(settings, pin, folder.name, whole=whole)
     return place, now, rebase.merge(folder.name, saved, now, place.after)
 
 
 def save(settings: Settings, name: str) -> Path:
     """Turn an edit folder's changes into its patch, and return that file."""
-    cache, pin = _open(settings)
-    folder = EditFolder(cache, _checked(name))
+    pin = _open(settings)
+    folder = EditFolder(settings, _checked(name))
     if not folder.path.exists():
         raise SettingsError(
             f"{folder.path} is not open",
             f"Run `{COMMAND} patch edit {shlex.quote(folder.name)}` first.",
         )
-    rebase = Rebase(cache, ["patch", "save", folder.name])
-    with transaction.transaction(cache) as changes:
-        place, seen, after = _edited(cache, pin, folder, rebase)
+    rebase = Rebase(settings, ["patch", "save", folder.name])
+    with transaction.transaction(settings) as changes:
+        place, seen, after = _edited(settings, pin, folder, rebase)
         rebase.set(place.entry, place.patch, place.before, after)
         if place.patch is None and rebase.dropped:
             raise SourceError(
@@ -151,17 +153,17 @@ def _write(settings: Settings, rebase: Rebase, changes: Transaction) -> Pin:
 
 def add(settings: Settings, origin: str, name: str | None) -> Path:
     """Put a patch file, or an upstream commit, at the end of the queue, and return its file."""
-    cache, pin = _open(settings)
-    rebase = Rebase(cache, ["patch", "add", origin, *(["--name", name] if name else [])])
+    pin = _open(settings)
+    rebase = Rebase(settings, ["patch", "add", origin, *(["--name", name] if name else [])])
     parent = None
     if os.path.isfile(origin):
         data, default = _files.read_patch(origin)[0], name_of(origin)
     else:
-        data, default, parent = _upstream(cache, pin, origin)
+        data, default, parent = _upstream(settings, pin, origin)
     name = _checked(name or default)
     patch = applier.parse(origin, data, applier.checkout_path(settings))
-    with transaction.transaction(cache) as changes:
-        place = _place(cache, pin, name, whole=not all(map(trees.in_wheel, patch.files())))
+    with transaction.transaction(settings) as changes:
+        place = _place(settings, pin, name, whole=not all(map(trees.in_wheel, patch.files())))
         if place.patch:
             raise SettingsError(
                 f"{place.entry} is already listed", "Give the new patch another --name."
@@ -180,7 +182,7 @@ def add(settings: Settings, origin: str, name: str | None) -> Path:
     return settings.root / place.entry
 
 
-def _upstream(cache: Cache, pin: Pin, revision: str) -> tuple[bytes, str, Tree]:
+def _upstream(settings: Settings, pin: Pin, revision: str) -> tuple[bytes, str, Tree]:
     """A commit as a patch, a name for it, and the files that it was made against."""
     try:
         revision = _settings.revision(revision)
@@ -190,12 +192,12 @@ def _upstream(cache: Cache, pin: Pin, revision: str) -> tuple[bytes, str, Tree]:
         ) from None
     if pin.checkout and pin.commit:
         if commit := git.find_commit(pin.checkout.folder, revision):
-            return _of_commit(pin.checkout.folder, commit, cache.settings.offline)
+            return _of_commit(pin.checkout.folder, commit, settings.offline)
         url = git.answer(pin.checkout.folder, "remote", "get-url", git.remote(pin.checkout.folder))
-        if url and cache.settings.repository == _settings.UPSTREAM:
-            cache = Cache(cache.settings._replace(repository=url))
-    with revisions.repository_with(cache, revision, depth=2) as (repository, commit):
-        return _of_commit(repository, commit, cache.settings.offline)
+        if url and settings.repository == _settings.UPSTREAM:
+            settings = settings._replace(repository=url)
+    with revisions.repository_with(settings, revision, depth=2) as (repository, commit):
+        return _of_commit(repository, commit, settings.offline)
 
 
 def _of_commit(repository: Path, commit: str, offline: bool) -> tuple[bytes, str, Tree]:
@@ -221,12 +223,12 @@ def _of_commit(repository: Path, commit: str, offline: bool) -> tuple[bytes, str
     )
 
 
-def bring_up_to_date(cache: Cache, pin: Pin, folder: EditFolder) -> Pin:
+def bring_up_to_date(settings: Settings, pin: Pin, folder: EditFolder) -> Pin:
     """Merge the pin into the last patch's folder, and return the pin with its unsaved edits."""
-    rebase = Rebase(cache, ["install", "--editable"])
-    place, seen, after = _edited(cache, pin, folder, rebase)
+    rebase = Rebase(settings, ["install", "--editable"])
+    place, seen, after = _edited(settings, pin, folder, rebase)
     folder.update(place.after, pin, seen=seen, edited=after)
     if after.differing(place.after):
-        data = merging.diff(cache, place.after, after)
+        data = merging.diff(Cache(settings), place.after, after)
         pin = pin._replace(patches=(*pin.patches, applier.parse(f"{folder.name} (unsaved)", data)))
     return pin._replace(lock=pin.lock and pin.lock._replace(patches=pin.patch_records))

@@ -15,7 +15,6 @@ from .._queue import rebase
 from .._settings import Settings
 from .._source import applier, git, lockfile, resolve, revisions, trees
 from .._source.pins import Pin
-from .._store.cache import Cache
 from .._system import identity, process, report, versions
 from .._system.errors import COMMAND, SettingsError, SourceError, failing_as
 from .._system.formats import Lock
@@ -27,8 +26,7 @@ def run(settings: Settings, target: str | None = None, *, refreshing: bool = Fal
     if refreshing and not target:
         raise SettingsError("--refresh needs a new pin", "Name one, as in `pin 1.35.1 --refresh`.")
     settings = settings._replace(prebuilt=False)
-    cache = Cache(settings)
-    with transaction.transaction(cache) as changes:
+    with transaction.transaction(settings) as changes:
         old = lockfile.read(settings.root)
         before = pinfiles.wanted_by(old, settings)
         host, rebased = Pyproject(settings.root / "pyproject.toml"), None
@@ -36,10 +34,10 @@ def run(settings: Settings, target: str | None = None, *, refreshing: bool = Fal
             current = resolve.read(settings._replace(accept=None), old)
             before = before or pinfiles.wanted_by(current.to_lock(), settings)
             settings, new, tree = _destination(
-                cache, current, published.latest(settings) if target == "latest" else target
+                settings, current, published.latest(settings) if target == "latest" else target
             )
             if refreshing:
-                rebased = rebase.run(cache, old, current, new, tree, target)
+                rebased = rebase.run(settings, old, current, new, tree, target)
                 settings = rebased.apply(settings, host, changes)
             elif tree is not None:  # try them before the checkout is touched
                 applier.apply(tree, current.patches)
@@ -64,10 +62,9 @@ def _is_version(target: str) -> bool:
 
 
 def _destination(
-    cache: Cache, current: Pin, target: str
+    settings: Settings, current: Pin, target: str
 ) -> tuple[Settings, Pin, trees.Tree | None]:
     """The settings and the source after the move. Of a `version` pin, no files are read."""
-    settings = cache.settings
     if os.environ.get(name := _project.variable(current.kind)):
         raise SettingsError(f"{name} would override the new pin", f"Unset {name}.")
     try:
@@ -87,7 +84,7 @@ def _destination(
         tree = git.files_at(current.checkout.folder, commit, settings.offline)
         new = Pin("checkout", trees.version(tree, f"commit {commit:.12}"), commit=commit)
     else:
-        commit, fetched, is_branch = revisions.fetch(cache, revision)
+        commit, fetched, is_branch = revisions.fetch(settings, revision)
         revision = commit if is_branch else revision  # a branch moves on
         new, tree = resolve.of_revision(revision, commit, fetched), fetched.tree
         settings = settings._replace(revision=revision)

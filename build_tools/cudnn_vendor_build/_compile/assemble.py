@@ -11,6 +11,7 @@ from typing import NamedTuple
 from cudnn_vendor import _core
 
 from .._index import installers
+from .._settings import Settings
 from .._source import trees
 from .._store.cache import Cache
 from .._system import identity, report, versions
@@ -50,43 +51,43 @@ class Problems(list[str]):
 
 
 def header_needs(
-    cache: Cache, python: Interpreter, frontend: str, tested: str | None, problems: Problems
+    settings: Settings, python: Interpreter, frontend: str, tested: str | None, problems: Problems
 ) -> list[headers.Need]:
     """cuDNN's need, then CUDA's."""
     needs = []
     with problems.noted():
-        needs.append(headers.of_cudnn(python, cache.settings, frontend, tested))
+        needs.append(headers.of_cudnn(python, settings, frontend, tested))
     with problems.noted():
-        needs += headers.of_cuda(python, cache.settings)
-    if cache.settings.offline:
-        problems += filter(None, (headers.absence(need, cache) for need in needs))
+        needs += headers.of_cuda(python, settings)
+    if settings.offline:
+        problems += filter(None, (headers.absence(need, Cache(settings)) for need in needs))
     return needs
 
 
 def header_folders(
-    cache: Cache, python: Interpreter, frontend: str, tested: str | None
+    settings: Settings, python: Interpreter, frontend: str, tested: str | None
 ) -> list[Path]:
     """The cuDNN and CUDA headers that a build would use, for other programs than the module."""
     problems = Problems()
-    needs = header_needs(cache, python, frontend, tested, problems)
+    needs = header_needs(settings, python, frontend, tested, problems)
     problems.raise_any()
-    return list(dict.fromkeys(headers.provide(need, cache, python) for need in needs))
+    return list(dict.fromkeys(headers.provide(need, settings, python) for need in needs))
 
 
-def prepare(cache: Cache, files: trees.Tree, python: Interpreter) -> Toolchain:
+def prepare(settings: Settings, files: trees.Tree, python: Interpreter) -> Toolchain:
     """Everything that compiling a tree needs."""
-    settings, problems = cache.settings, Problems()
+    problems = Problems()
     count = jobs.count(settings.jobs)
     with problems.noted():
         cxx = compiler.find()
     with problems.noted():
         compiler.check_python_headers(python)
     frontend, tested = trees.version(files, "the frontend"), cudnn.newest_tested(files)
-    needs = header_needs(cache, python, frontend, tested, problems)
+    needs = header_needs(settings, python, frontend, tested, problems)
     with problems.noted():
         needs.append(headers.of_dlpack(python))
         if settings.offline:
-            problems += filter(None, [headers.absence(needs[-1], cache)])
+            problems += filter(None, [headers.absence(needs[-1], Cache(settings))])
 
     requirements = buildenv.declared(files, python)
     unmet = buildenv.unmet(requirements, python)
@@ -97,11 +98,11 @@ def prepare(cache: Cache, files: trees.Tree, python: Interpreter) -> Toolchain:
     if not isolate and unmet:
         command = installers.choose(settings, python).advice(*unmet)
         problems.append(f"--no-build-isolation needs {reasons}. Run: {command}")
-    _note_unusable_paths(cache, None if isolate else python, problems)
-    if settings.offline and isolate and not buildenv.is_at_hand(requirements, python, cache):
+    _note_unusable_paths(Cache(settings), None if isolate else python, problems)
+    if settings.offline and isolate and not buildenv.is_at_hand(requirements, python, settings):
         problems.append(
             f"the build tools {reasons or ', '.join(map(str, requirements))}. Looked in "
-            f"{python.site}, on PATH and in {cache.chosen / 'requirements'}"
+            f"{python.site}, on PATH and in {Cache(settings).chosen / 'requirements'}"
         )
     fetch = f"Run `{COMMAND} fetch` on a connected machine, or leave out --offline."
     problems.raise_any(fetch if settings.offline else "")
@@ -109,10 +110,10 @@ def prepare(cache: Cache, files: trees.Tree, python: Interpreter) -> Toolchain:
     if isolate:
         if unmet:
             report.note(f"The build gets a private environment, which will have {', '.join(unmet)}")
-        environment = buildenv.private(requirements, python, cache)
+        environment = buildenv.private(requirements, python, settings)
     else:
         environment = buildenv.of(requirements, python, private=False)
-    cudnn_folder, *toolkit, dlpack = (headers.provide(need, cache, python) for need in needs)
+    cudnn_folder, *toolkit, dlpack = (headers.provide(need, settings, python) for need in needs)
     found = cudnn.inspect(cudnn_folder)
     if found is None:
         raise ToolchainError(

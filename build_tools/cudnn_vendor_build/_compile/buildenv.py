@@ -12,6 +12,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import SpecifierSet
 
 from .._index import installers
+from .._settings import Settings
 from .._source import project, trees
 from .._store.cache import Cache
 from .._system import disk, interpreter, process, report, versions
@@ -104,22 +105,24 @@ def lines(requirements: list[Requirement]) -> list[str]:
     return ["wheel", *(str(requirement).partition(";")[0] for requirement in requirements)]
 
 
-def is_at_hand(requirements: list[Requirement], python: Interpreter, cache: Cache) -> bool:
+def is_at_hand(requirements: list[Requirement], python: Interpreter, settings: Settings) -> bool:
     """Whether a private environment can be had with no download."""
-    made = (_folder(requirements, python, cache) / _COMPLETE).exists()
-    return made or bool(installers.cached_wheelhouse(cache.settings, python, lines(requirements)))
+    made = (_folder(requirements, python, Cache(settings)) / _COMPLETE).exists()
+    return made or bool(installers.cached_wheelhouse(settings, python, lines(requirements)))
 
 
-def private(requirements: list[Requirement], python: Interpreter, cache: Cache) -> BuildEnvironment:
+def private(
+    requirements: list[Requirement], python: Interpreter, settings: Settings
+) -> BuildEnvironment:
     """A reusable environment in the cache. It is made in place: its scripts hold their path."""
-    folder = _folder(requirements, python, cache)
-    with cache.mutex(f"environments-{folder.name}"):
+    folder = _folder(requirements, python, Cache(settings))
+    with Cache(settings).mutex(f"environments-{folder.name}"):
         works = (folder / _COMPLETE).exists() and (folder / "bin/python").exists()
         if not works or unmet(requirements, _inside(folder)):
-            wheels = installers.wheelhouse(cache.settings, python, lines(requirements))
-            cache.discard(folder)
+            wheels = installers.wheelhouse(settings, python, lines(requirements))
+            Cache(settings).discard(folder)
             with report.step("Making a private build environment"):
-                _create(make_venv(folder, python), requirements, wheels, cache)
+                _create(make_venv(folder, python), requirements, wheels, settings)
         os.utime(folder)
         return of(requirements, _inside(folder), private=True)
 
@@ -142,12 +145,12 @@ def make_venv(folder: Path, python: Interpreter) -> Interpreter:
 
 
 def _create(
-    inside: Interpreter, requirements: list[Requirement], wheels: Path, cache: Cache
+    inside: Interpreter, requirements: list[Requirement], wheels: Path, settings: Settings
 ) -> None:
-    installer = installers.for_local_files(cache.settings, inside)
+    installer = installers.for_local_files(settings, inside)
     result = installer.install_local(inside, wheels, *lines(requirements))
     if result.code or unmet(requirements, inside):
-        cache.discard(Path(inside.prefix))
+        Cache(settings).discard(Path(inside.prefix))
         raise ToolchainError(
             f"the frontend's build requirements could not be installed:{result.tail(4)}",
             "Check the free space in the cache folder.",

@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 
 from .._archive import wheelwriter
 from .._archive.wheelfile import Wheel
-from .._settings import Profile
+from .._settings import Profile, Settings
 from .._source import trees
 from .._store.cache import Cache
 from .._system import process, report, versions
@@ -67,24 +67,24 @@ def choose_strategy(profile: Profile, toolchain: Toolchain) -> Strategy:
 
 @contextmanager
 def built(
-    tree: trees.Tree, toolchain: Toolchain, key: ModuleKey, cache: Cache
+    tree: trees.Tree, toolchain: Toolchain, key: ModuleKey, settings: Settings
 ) -> Iterator[tuple[Wheel, Module]]:
     """Yield the wheel that the tree's own build makes, and the facts about its module."""
-    log, strategy = cache.new_log("build"), choose_strategy(cache.settings.profile, toolchain)
+    log, strategy = Cache(settings).new_log("build"), choose_strategy(settings.profile, toolchain)
     report.note(f"The full log is {log}")
     # The folder's name is the same on every run, for the sake of compiler caches.
-    with cache.scratch(key.digest[:16]) as scratch:
+    with Cache(settings).scratch(key.digest[:16]) as scratch:
         workspace = scratch.resolve()
         staged = stage.source(workspace, tree, unity=strategy.unity)
         env = _environment(workspace, toolchain, strategy)
         try:
-            wheel, clashed = _build(staged, env, toolchain, strategy, key, cache, log)
+            wheel, clashed = _build(staged, env, toolchain, strategy, key, settings, log)
         except _FailedError as failure:
             shown, remedy = diagnose.explain(failure.result.text + failure.result.errors)
             if versions.satisfies(trees.version(tree, "the frontend"), "<1.8"):
                 remedy = f"This frontend is too old. {trees.TOO_OLD}"
             raise BuildError(
-                f"the frontend's build {failure.result.ending()}:{shown.replace(f'{source}/', '')}",
+                f"the frontend's build {failure.result.ending()}:{shown.replace(f'{staged}/', '')}",
                 f"{remedy}\nThe full log is {log}",
             ) from None
         libraries = (wheel.read(name) for name in wheel.members if name.endswith(".so"))
@@ -120,14 +120,14 @@ def _build(
     toolchain: Toolchain,
     strategy: Strategy,
     key: ModuleKey,
-    cache: Cache,
+    settings: Settings,
     log: Path,
 ) -> tuple[Wheel, bool]:
     """After a clash, build again in the same folder, so that finished objects are kept."""
     item = key.inputs["native source"][:16]
-    remembered = cache.get("apart", item) if strategy.unity else None
+    remembered = Cache(settings).get("apart", item) if strategy.unity else None
     separate = set((remembered / "files").read_text().split("/")) if remembered else set()
-    title = f"Compiling ({cache.settings.profile} profile, up to {toolchain.jobs} jobs)"
+    title = f"Compiling ({settings.profile} profile, up to {toolchain.jobs} jobs)"
     while True:
         env["VENDOR_SEPARATE"] = ";".join(sorted(separate | _KNOWN_CLASHES))
         try:
@@ -144,7 +144,7 @@ def _build(
             )
             separate |= clashing
     if separate:
-        cache.ensure(
+        Cache(settings).ensure(
             "apart", item, lambda to: (to / "files").write_text("/".join(sorted(separate)))
         )
     return Wheel(wheel), bool(separate)

@@ -12,7 +12,7 @@ from .._system import process
 def read(staged: Path, env: dict[str, str]) -> set[str]:
     """Paths relative to the tree. ninja keeps a database of them, and make keeps .d files."""
     paths = []
-    for folder, _, names in os.walk(source / "build"):
+    for folder, _, names in os.walk(staged / "build"):
         listed = []
         if ".ninja_deps" in names:
             output = process.ask(["ninja", "-C", folder, "-t", "deps"], env=env).data

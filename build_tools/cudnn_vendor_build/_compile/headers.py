@@ -99,17 +99,17 @@ def absence(need: Need, cache: Cache) -> str | None:
     return f"{need.header}, which the wheel {need.wheels[0]} holds. Looked in {places}"
 
 
-def provide(need: Need, cache: Cache, python: Interpreter) -> Path:
+def provide(need: Need, settings: Settings, python: Interpreter) -> Path:
     """The folder that holds the header. Of a wheel, only the headers are kept."""
 
     def fill(folder: Path) -> None:
-        if cache.settings.offline:
-            raise ToolchainError(f"--offline lacks {absence(need, cache)}")
+        if settings.offline:
+            raise ToolchainError(f"--offline lacks {absence(need, Cache(settings))}")
         with (
             report.step(f"Downloading {need.wheels[0]} for its headers"),
-            cache.scratch() as scratch,
+            Cache(settings).scratch() as scratch,
         ):
-            _unpack(need.wheels, installers.choose(cache.settings, python), scratch / "site")
+            _unpack(need.wheels, installers.choose(settings, python), scratch / "site")
             anchors = list(scratch.glob(f"site/**/include/{need.header}"))
             if not anchors:
                 raise ToolchainError(
@@ -118,7 +118,7 @@ def provide(need: Need, cache: Cache, python: Interpreter) -> Path:
             top = min(map(str, anchors), key=len).removesuffix(need.header)
             disk.move(Path(top), folder / "include")
 
-    return need.folder or cache.ensure("headers", need.item, fill) / "include"
+    return need.folder or Cache(settings).ensure("headers", need.item, fill) / "include"
 
 
 def _unpack(wheels: tuple[str, ...], installer: Installer, folder: Path) -> None:

@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from .._settings import Profile
+from .._settings import Profile, Settings
 from .._source import trees
 from .._source.pins import Pin
 from .._store.cache import Cache
@@ -44,12 +44,14 @@ def of_module(tree: trees.Tree, python: Interpreter, profile: Profile) -> Module
     return ModuleKey(disk.digest_of(inputs), inputs)
 
 
-def other_headers(module: Module, version: str, python: Interpreter, cache: Cache) -> str | None:
+def other_headers(
+    module: Module, version: str, python: Interpreter, settings: Settings
+) -> str | None:
     """How a compiled module's headers differ from those that a build here would use."""
-    wanted = cudnn.locate(python, cache.settings, version, module.cudnn_tested).version
+    wanted = cudnn.locate(python, settings, version, module.cudnn_tested).version
     if not cudnn.matches(module.cudnn, wanted):
         return f"it was built with cuDNN {module.cudnn} headers, not {wanted}"
-    major = cuda.locate(python, cache.settings).major
+    major = cuda.locate(python, settings).major
     if major and cuda.major_of(module.cuda) != major:
         return f"it was built with CUDA {module.cuda} headers, not those of CUDA {major}"
     return None

@@ -29,14 +29,13 @@ def pin_for_headers(settings: Settings) -> Pin:
 
 def files(settings: Settings, pin: Pin) -> trees.Tree:
     """The headers, by their path in a checkout."""
-    cache = Cache(settings)
     if found := installed_to_compile_against(settings, pin):
         paths = {str(at.relative_to(found.site)): at for at in found.site.glob("include/**/*")}
         return trees.of_files({name: at.read_bytes() for name, at in paths.items() if at.is_file()})
     try:
-        tree = content.shipped(cache, pin).only(trees.is_header)
+        tree = content.shipped(settings, pin).only(trees.is_header)
     except ToolchainError:
-        if (installed := _installed(cache, pin)) is None:
+        if (installed := _installed(settings, pin)) is None:
             raise
         tree = installed
     if not tree:
@@ -87,9 +86,9 @@ def build_record(settings: Settings, pin: Pin) -> BuildRecord:
     )
 
 
-def _installed(cache: Cache, pin: Pin) -> trees.Tree | None:
+def _installed(settings: Settings, pin: Pin) -> trees.Tree | None:
     """With no download to be had, an intact install of the pin has the same headers."""
-    found = inspection.in_environment(cache, interpreter.target(None, cache.settings.root))
+    found = inspection.in_environment(Cache(settings), interpreter.target(None, settings.root))
     if (
         not found
         or found.damage
@@ -116,11 +115,11 @@ def cmake_dir(settings: Settings, pin: Pin) -> Path:
     """The folder of the CMake package. It also offers the CUDA and cuDNN headers, if it can."""
     from .._compile import assemble
 
-    tree, cache = files(settings, pin), Cache(settings)
+    tree = files(settings, pin)
     try:
         fallback = assemble.header_folders(
-            cache,
-            interpreter.target(None, cache.settings.root),
+            settings,
+            interpreter.target(None, settings.root),
             pin.version,
             cudnn.newest_tested(tree),
         )

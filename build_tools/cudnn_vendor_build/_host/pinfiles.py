@@ -12,7 +12,6 @@ from .._index.interface import NotListedError
 from .._settings import Settings
 from .._source import content, lockfile, pins, revisions
 from .._source.pins import Pin
-from .._store.cache import Cache
 from .._system import formats, report
 from .._system.errors import COMMAND, SettingsError, ToolchainError, failing_as
 from .._system.formats import BuildRecord, Lock
@@ -38,10 +37,10 @@ def write(
     rehash: bool = True,
 ) -> Lock:
     """Without `rehash`, hashes of published wheels that the lock has are not asked for again."""
-    cache, lock = Cache(settings), pin.to_lock()
+    lock = pin.to_lock()
     if lock.release and (rehash or not lock.wheels):
-        lock = _with_hashes(cache, pin, lock)
-    lock = _try_patches(cache, pin._replace(lock=lock), lock)
+        lock = _with_hashes(settings, pin, lock)
+    lock = _try_patches(settings, pin._replace(lock=lock), lock)
 
     if before:
         changes.write(
@@ -82,14 +81,14 @@ def records(settings: Settings, pin: Pin) -> dict[Path, bytes]:
     return files
 
 
-def _with_hashes(cache: Cache, pin: Pin, lock: Lock) -> Lock:
+def _with_hashes(settings: Settings, pin: Pin, lock: Lock) -> Lock:
     """A hash is never dropped: a mirror may list only some of a release's wheels."""
     try:
-        if cache.settings.offline:
+        if settings.offline:
             raise NotListedError("--offline was given")
-        listed = published.hashes(cache.settings, lock.version)
+        listed = published.hashes(settings, lock.version)
     except NotListedError as error:
-        if pin.kind == "version" and not (cache.settings.offline or lock.wheels):
+        if pin.kind == "version" and not (settings.offline or lock.wheels):
             raise
         if not lock.wheels:
             report.warn(f"the lock has no hashes of published wheels: {error.cause}")
@@ -100,18 +99,18 @@ def _with_hashes(cache: Cache, pin: Pin, lock: Lock) -> Lock:
     return lock._replace(wheels=tuple(wheels[name] for name in sorted(wheels)))
 
 
-def _try_patches(cache: Cache, pin: Pin, lock: Lock) -> Lock:
+def _try_patches(settings: Settings, pin: Pin, lock: Lock) -> Lock:
     """A release that must be compiled also gets its source into the lock, if that can be had."""
     if pin.kind == "version" and pin.why_not_published_module():
         try:
-            commit, fetched, _ = content.release(cache, pin)
+            commit, fetched, _ = content.release(settings, pin)
         except (ToolchainError, revisions.UnknownRevisionError) as error:
             report.warn(
                 f"a build will need the release's source, and {error.cause}\n{error.remedy}"
             )
-            content.shipped(cache, pin)
+            content.shipped(settings, pin)
             return lock
         lock = lock._replace(release_commit=commit, release_source=fetched.digest)
     if pin.patches:
-        content.patched(cache, pin._replace(lock=lock))
+        content.patched(settings, pin._replace(lock=lock))
     return lock

@@ -13,6 +13,7 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from .._settings import Settings
 from .._source import git, lockfile
 from .._source.trees import sha256
 from .._store.cache import Cache
@@ -80,14 +81,14 @@ class Transaction:
             )
 
 
-def _locked(cache: Cache) -> AbstractContextManager[object]:
-    return cache.mutex(f"project-{disk.digest_of(str(cache.settings.root))[:16]}")
+def _locked(settings: Settings) -> AbstractContextManager[object]:
+    return Cache(settings).mutex(f"project-{disk.digest_of(str(settings.root))[:16]}")
 
 
 @contextmanager
-def transaction(cache: Cache) -> Iterator[Transaction]:
-    root = cache.settings.root
-    with _locked(cache):
+def transaction(settings: Settings) -> Iterator[Transaction]:
+    root = settings.root
+    with _locked(settings):
         _undo(root)
         try:
             yield Transaction(root)
@@ -97,12 +98,12 @@ def transaction(cache: Cache) -> Iterator[Transaction]:
         (root / lockfile.JOURNAL).unlink(missing_ok=True)
 
 
-def recover(cache: Cache) -> bool:
+def recover(settings: Settings) -> bool:
     """Undo a transaction that was killed, and say whether there was one."""
-    root = cache.settings.root
+    root = settings.root
     if not (root / lockfile.JOURNAL).exists():
         return False
-    with _locked(cache):
+    with _locked(settings):
         report.note("Undoing a change to the pin that was interrupted")
         _undo(root)
     return True

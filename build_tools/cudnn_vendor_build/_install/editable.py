@@ -7,9 +7,9 @@ from pathlib import Path
 from cudnn_vendor import _live, _project
 
 from .._archive.wheelfile import Wheel
+from .._settings import Settings
 from .._source import trees
 from .._source.pins import Pin
-from .._store.cache import Cache
 from .._system import formats
 from .._system.formats import Editable
 from .._system.interpreter import Interpreter
@@ -34,7 +34,7 @@ def staleness(installed: Installed) -> str | None:
 
 
 def run(
-    cache: Cache, pin: Pin, python: Interpreter, options: ensure.Options, record: Editable
+    settings: Settings, pin: Pin, python: Interpreter, options: ensure.Options, record: Editable
 ) -> ensure.Outcome:
     """`pin` holds what the record's folder held at the record's time."""
 
@@ -42,7 +42,7 @@ def run(
         if installed.editable and installed.editable.folder != record.folder:
             return f"it runs {installed.editable.folder}"
         reason = installed.damage or staleness(installed)
-        return reason or ensure.other_build(cache, installed, pin, python)
+        return reason or ensure.other_build(settings, installed, pin, python)
 
     def select(wheel: Wheel) -> Payload:
         built = wheel.provenance()
@@ -60,4 +60,4 @@ def run(
             wheel, [name for name in wheel.hashes if name not in live and name not in extra], extra
         )
 
-    return ensure.replace_if(cache, pin, python, options, objection, select)
+    return ensure.replace_if(settings, pin, python, options, objection, select)

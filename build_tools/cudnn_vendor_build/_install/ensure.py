@@ -45,9 +45,9 @@ def run(settings: Settings, pin: Pin, python: Interpreter, options: Options) -> 
     """Install the pinned frontend, unless it is there."""
     cache = Cache(settings)
     outcome = replace_if(
-        cache, pin, python, options, lambda found: stale(cache, found, pin, python)
+        settings, pin, python, options, lambda found: stale(settings, found, pin, python)
     )
-    private = None if options.private else inspection.in_private(cache, python)
+    private = None if options.private else inspection.in_private(settings, python)
     if private and (reason := _not_the_pin(private, pin)):
         report.warn(
             f"the shim prefers the private build in {private.folder.parent}, but {reason}. "
@@ -60,7 +60,7 @@ def run(settings: Settings, pin: Pin, python: Interpreter, options: Options) -> 
 
 
 def replace_if(
-    cache: Cache,
+    settings: Settings,
     pin: Pin,
     python: Interpreter,
     options: Options,
@@ -68,17 +68,19 @@ def replace_if(
     select: Callable[[Wheel], Payload] = _whole,
 ) -> Outcome:
     """Given an objection to what is there, install what `select` takes from the wheel."""
-    settings, private = cache.settings, options.private
+    private = options.private
 
     site = inspection.private_site(settings.root, python) if private else Path(python.site)
 
     def look(*, verify: bool = True) -> Installed | None:
-        return inspection.first_in([site] if private else python.path, cache if verify else None)
+        return inspection.first_in(
+            [site] if private else python.path, Cache(settings) if verify else None
+        )
 
     installed = None if options.force else look()
     reason = installed and objection(installed)
     right = installed if not reason else None
-    if right and (options.no_deps or requirements.are_met(cache, python, right.metadata)):
+    if right and (options.no_deps or requirements.are_met(settings, python, right.metadata)):
         return Outcome(right, changed=False)
 
     from .._wheel import metadata, obtain
@@ -87,7 +89,7 @@ def replace_if(
     if right:
         with deploy.exclusive(settings, python, private):
             lines = requirements.with_extras(requirements.declared(right.metadata), settings.root)
-            _add_requirements(cache, python, lines, options)
+            _add_requirements(settings, python, lines, options)
         return Outcome(right, changed=True)
     if installed and reason:
         report.note(f"Replacing {installed.version}: {reason}")
@@ -100,13 +102,13 @@ def replace_if(
         lines = () if options.no_deps else metadata.parse(wheel.metadata()).requirements
         lines = requirements.with_extras(lines, settings.root)
         try:  # the requirements come after the trial, so that a broken build changes nothing
-            with deploy.placing(cache, python, site, select(wheel), installed):
-                _add_requirements(cache, python, lines, options)
+            with deploy.placing(Cache(settings), python, site, select(wheel), installed):
+                _add_requirements(settings, python, lines, options)
         except deploy.MissingModuleError:
             if not requirements.unmet(lines, python):
                 raise
-            _add_requirements(cache, python, lines, options)
-            with deploy.placing(cache, python, site, select(wheel), installed):
+            _add_requirements(settings, python, lines, options)
+            with deploy.placing(Cache(settings), python, site, select(wheel), installed):
                 pass
         installed = look(verify=False)
     if installed and not os.path.samefile(installed.site, site):
@@ -122,7 +124,7 @@ def replace_if(
 
 
 def _add_requirements(
-    cache: Cache, python: Interpreter, lines: tuple[str, ...], options: Options
+    settings: Settings, python: Interpreter, lines: tuple[str, ...], options: Options
 ) -> None:
     from . import deploy
 
@@ -131,7 +133,7 @@ def _add_requirements(
         names = ", ".join(each.requirement for each in unmet)
         report.warn(f"{reason}, so these requirements are left out: {names}")
     elif lines:
-        requirements.install(cache, python, lines, in_build=options.in_build)
+        requirements.install(settings, python, lines, in_build=options.in_build)
 
 
 def _not_the_pin(installed: Installed, pin: Pin) -> str | None:
@@ -141,14 +143,16 @@ def _not_the_pin(installed: Installed, pin: Pin) -> str | None:
     return None if found.result == "same" else f"it {found.reason}"
 
 
-def stale(cache: Cache, installed: Installed, pin: Pin, python: Interpreter) -> str | None:
+def stale(settings: Settings, installed: Installed, pin: Pin, python: Interpreter) -> str | None:
     """Why the installed copy is not the one that these settings would install, if it is not."""
-    return _not_the_pin(installed, pin) or other_build(cache, installed, pin, python)
+    return _not_the_pin(installed, pin) or other_build(settings, installed, pin, python)
 
 
-def other_build(cache: Cache, installed: Installed, pin: Pin, python: Interpreter) -> str | None:
+def other_build(
+    settings: Settings, installed: Installed, pin: Pin, python: Interpreter
+) -> str | None:
     """How a copy of the pinned source was built otherwise than it would be here."""
-    settings, built = cache.settings, installed.provenance
+    built = installed.provenance
     if built and installed.metadata and installed.version != pin.local_version:
         return "it was built from another kind of pin"
     if built is None or built.module.origin == "published":
@@ -157,10 +161,10 @@ def other_build(cache: Cache, installed: Installed, pin: Pin, python: Interprete
     if built.key != keys.of_wheel(pin, python, settings.profile):
         return "it was built with other settings"
     try:
-        reason = keys.other_headers(built.module, pin.version, python, cache)
+        reason = keys.other_headers(built.module, pin.version, python, settings)
     except ToolchainError as error:
         return error.cause
-    reason = reason or keys.incompatibility(built.module, python, cache)
+    reason = reason or keys.incompatibility(built.module, python, Cache(settings))
     if not reason and (problem := cuda.locate(python, settings).problem):
         report.warn(f"{problem.cause}. {problem.remedy}")
     return reason

@@ -12,6 +12,7 @@ from cudnn_vendor import _core, _files, _live
 from cudnn_vendor._core import Record
 
 from .._archive import wheelfile
+from .._settings import Settings
 from .._source.pins import Pin
 from .._store.cache import Cache
 from .._system import formats, identity, interpreter, versions
@@ -49,8 +50,8 @@ def in_environment(cache: Cache, python: Interpreter) -> Installed | None:
     return first_in(python.path, cache)
 
 
-def in_private(cache: Cache, python: Interpreter) -> Installed | None:
-    return first_in([private_site(cache.settings.root, python)], cache)
+def in_private(settings: Settings, python: Interpreter) -> Installed | None:
+    return first_in([private_site(settings.root, python)], Cache(settings))
 
 
 def listed_files(metadata: Path) -> dict[str, str]:

@@ -12,6 +12,7 @@ from cudnn_vendor import _files
 
 from .._compile import cudnn
 from .._index import installers
+from .._settings import Settings
 from .._store.cache import Cache
 from .._system import disk, interpreter, report, versions
 from .._system.errors import InstallError
@@ -86,13 +87,13 @@ def unmet(lines: Iterable[str], python: Interpreter) -> list[Unmet]:
     return list(filter(None, map(problem, applicable(lines, python))))
 
 
-def are_met(cache: Cache, python: Interpreter, metadata: Path | None) -> bool:
+def are_met(settings: Settings, python: Interpreter, metadata: Path | None) -> bool:
     """Parsing costs more than the rest of an idle install, so the answer is remembered."""
     if not metadata:
         return True
-    root = cache.settings.root
+    root = settings.root
     installed = disk.digest_of([python.version, sorted(python.versions().items()), _extras(root)])
-    memo = cache.digests(metadata, f"requirements {installed}")
+    memo = Cache(settings).digests(metadata, f"requirements {installed}")
     answer = memo.get(
         "METADATA", lambda _: str(not unmet(with_extras(declared(metadata), root), python))
     )
@@ -100,13 +101,15 @@ def are_met(cache: Cache, python: Interpreter, metadata: Path | None) -> bool:
     return answer == "True"
 
 
-def install(cache: Cache, python: Interpreter, lines: Iterable[str], *, in_build: bool) -> None:
+def install(
+    settings: Settings, python: Interpreter, lines: Iterable[str], *, in_build: bool
+) -> None:
     """Install those that are not met. The backend is never changed."""
     if not (missing := [each.requirement for each in unmet(lines, python)]):
         return
     # Named with their versions, the backends stay as they are whatever the resolver would like.
     held = [f"{found.name}=={found.version}" for found in cudnn.backends(python)]
-    settings, needed = cache.settings, list(map(str, applicable(lines, python)))
+    needed = list(map(str, applicable(lines, python)))
     fetched = installers.cached_wheelhouse(settings, python, needed)
     with report.step(f"Installing {', '.join(missing)}"):
         if (
@@ -120,7 +123,7 @@ def install(cache: Cache, python: Interpreter, lines: Iterable[str], *, in_build
             links = [f"--find-links={fetched.as_uri()}"] if fetched else []
             installer = installers.choose(settings, python)
             result = installer.install(*links, *missing, *held)
-            for each in dsl.overwritten(cache, python):  # the installer chose the order
+            for each in dsl.overwritten(Cache(settings), python):  # the installer chose the order
                 installer.install(*links, "--force-reinstall", "--no-deps", each.requirement)
         if result.code:
             raise InstallError(

@@ -32,8 +32,8 @@ def name_of(entry: str) -> str:
 class Rebase:
     """Rebases a queue one patch at a time, and collects what must be written."""
 
-    def __init__(self, cache: Cache, command: list[str]) -> None:
-        self.cache, self.command = cache, command
+    def __init__(self, settings: Settings, command: list[str]) -> None:
+        self.settings, self.cache, self.command = settings, Cache(settings), command
         self.rewritten: dict[str, bytes] = {}  # by the entry in `patches`
         self.dropped: list[str] = []
         self.trees: dict[str, Tree] = {}  # what each patch's edit folder should hold
@@ -70,9 +70,9 @@ class Rebase:
         if not conflicts:
             return merged
         stamp = disk.digest_of([trees.digest(tree.hashes) for tree in (ours, theirs)])[:8]
-        folder = self.cache.settings.root / PRIVATE / "conflict" / f"{name}-{stamp}"
+        folder = self.settings.root / PRIVATE / "conflict" / f"{name}-{stamp}"
         if not folder.exists():
-            editfolders.write(self.cache, folder, merged)
+            editfolders.write(self.settings, folder, merged)
         resolved = Checkout(folder, self.cache).tree
         if left := [n for n in conflicts if n in resolved and merging.has_markers(resolved[n])]:
             raise SourceError(
@@ -98,7 +98,7 @@ class Rebase:
 
     def finish(self, pin: Pin, saved: str | None = None, seen: Tree | None = None) -> None:
         """Say what was done, and update the edit folders. The `saved` one held `seen`."""
-        for entry in self.cache.settings.patches:
+        for entry in self.settings.patches:
             if name_of(entry) in self.trees.keys() - {saved} and entry not in self.dropped:
                 report.note(
                     f"Refreshed {entry}" if entry in self.rewritten else f"{entry} still applies"
@@ -106,7 +106,7 @@ class Rebase:
         for entry in self.dropped:
             why = "it changes nothing" if name_of(entry) == saved else "the source has its changes"
             report.warn(f"{entry} is no longer listed, since {why}. You can delete the file.")
-        for folder in editfolders.all_open(self.cache):
+        for folder in editfolders.all_open(self.settings):
             if tree := self.trees.get(folder.name):
                 last_saved, now = folder.read()
                 if folder.name == saved and seen:
@@ -124,23 +124,23 @@ def _applied(tree: Tree, patch: Patch) -> Tree | None:
 
 
 def run(
-    cache: Cache, lock: Lock | None, current: Pin, new: Pin, tree: Tree | None, target: str
+    settings: Settings, lock: Lock | None, current: Pin, new: Pin, tree: Tree | None, target: str
 ) -> Rebase:
     """Rebase the patches onto a new pin, whose files are `tree` unless it is a release."""
-    rebase = Rebase(cache, ["pin", target, "--refresh"])
+    rebase = Rebase(settings, ["pin", target, "--refresh"])
     if current.patches:
         if tree is None:
-            tree = content.pristine(cache, new._replace(patches=current.patches))
-        entries = zip(cache.settings.patches, current.patches, strict=True)
-        rebase.queue(list(entries), _base(cache, lock, current), tree)
+            tree = content.pristine(settings, new._replace(patches=current.patches))
+        entries = zip(settings.patches, current.patches, strict=True)
+        rebase.queue(list(entries), _base(settings, lock, current), tree)
     return rebase
 
 
-def _base(cache: Cache, lock: Lock | None, current: Pin) -> Tree:
+def _base(settings: Settings, lock: Lock | None, current: Pin) -> Tree:
     """The files that the patches were made for. git, or a bot, may have moved the pin already."""
     if lock and lock.patches == current.patch_records:
         if current.checkout and current.commit and lock.commit not in (None, current.commit):
-            return git.files_at(current.checkout.folder, str(lock.commit), cache.settings.offline)
+            return git.files_at(current.checkout.folder, str(lock.commit), settings.offline)
         if current.kind != "checkout" and bool(lock.revision) == bool(current.revision):
             current = current._replace(
                 version=lock.version,
@@ -149,4 +149,4 @@ def _base(cache: Cache, lock: Lock | None, current: Pin) -> Tree:
                 commit=lock.commit,
                 digest=lock.source,
             )
-    return content.pristine(cache, current)
+    return content.pristine(settings, current)

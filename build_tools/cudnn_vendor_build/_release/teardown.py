@@ -47,7 +47,7 @@ def run(settings: Settings, path: Path | None) -> Finding:
 def _compile_and_run(settings: Settings, include: trees.Files) -> process.Result:
     cache, cxx = Cache(settings), compiler.find()
     folders = assemble.header_folders(
-        cache, interpreter.target(None, settings.root), "1.31.0", None
+        settings, interpreter.target(None, settings.root), "1.31.0", None
     )  # any will do
     with cache.scratch() as scratch:
         disk.write_tree(scratch, include)

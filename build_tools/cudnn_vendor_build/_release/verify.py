@@ -70,9 +70,7 @@ def run(
         findings.append(note("pin", "not compared: no project was found", "Pass --root."))
     if not any(finding.exit_code for finding in findings):  # never run code that failed a check
         findings += [
-            _trial(
-                Cache(settings), wheel, wheels, [*pythons, interpreter.target(None, settings.root)]
-            )
+            _trial(settings, wheel, wheels, [*pythons, interpreter.target(None, settings.root)])
             for wheel in frontends
         ]
     return findings
@@ -154,7 +152,7 @@ def _against_pin(settings: Settings, named: Described, wheel: Wheel, pin: Pin) -
     elif pin.kind in ("checkout", "revision"):
         made = built.module.generated if built else ()
         theirs = trees.of_wheel(wheel).only(lambda name: name not in made)
-        if name := trees.first_conflict(content.patched(Cache(settings), pin), theirs):
+        if name := trees.first_conflict(content.patched(settings, pin), theirs):
             yield problem(topic, f"its {name} is not the pinned one", _REMAKE)
 
 
@@ -177,19 +175,19 @@ def _find_python(wheel: Described, pythons: list[Interpreter]) -> Interpreter | 
 
 
 def _trial(
-    cache: Cache, wheel: Described, wheels: list[Described], pythons: list[Interpreter]
+    settings: Settings, wheel: Described, wheels: list[Described], pythons: list[Interpreter]
 ) -> Finding:
     python = _find_python(wheel, pythons)
     if python is None:
         return not_run(
             "install", f"no Python here suits {wheel.path.name}", "Name one with --python."
         )
-    with cache.scratch() as scratch:
+    with Cache(settings).scratch() as scratch:
         inside = buildenv.make_venv(scratch / "venv", python)
         requirements = wheelhouse.index_files(wheels)[wheelhouse.REQUIREMENTS]
         disk.write_tree(scratch, {"requirements.txt": requirements})
         options = ("--no-deps", "--require-hashes", f"-r{scratch}/requirements.txt")
-        installer = installers.for_local_files(cache.settings, python)
+        installer = installers.for_local_files(settings, python)
         result = installer.install_local(inside, wheel.path.parent, *options)
         if result.code == 0:
             result = deploy.try_import(inside, Path(inside.site), "-I")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .._store.cache import Cache
+from .._settings import Settings
 from .._system import interpreter
 from .._system.errors import COMMAND, SourceError
 from .._system.interpreter import Interpreter
@@ -11,21 +11,21 @@ from .pins import Pin
 from .trees import Tree
 
 
-def published(cache: Cache, pin: Pin, python: Interpreter | None = None) -> Tree:
+def published(settings: Settings, pin: Pin, python: Interpreter | None = None) -> Tree:
     """The package and the headers of the pinned release's wheel."""
     from .._index import published
 
-    python = python or interpreter.target(None, cache.settings.root)
-    return trees.of_wheel(published.get(cache.settings, python, pin.version, pin.lock))
+    python = python or interpreter.target(None, settings.root)
+    return trees.of_wheel(published.get(settings, python, pin.version, pin.lock))
 
 
-def release(cache: Cache, pin: Pin, python: Interpreter | None = None) -> revisions.Fetched:
+def release(settings: Settings, pin: Pin, python: Interpreter | None = None) -> revisions.Fetched:
     """The source of a `version` pin, checked against the lock and the published wheel."""
     lock, tag = pin.lock, f"v{pin.version}"
     remedy = "To patch its C++, pin its commit with `revision`, in place of `version`."
     try:
         found = revisions.locked(
-            cache, tag, *((lock.release_commit, lock.release_source) if lock else (None, None))
+            settings, tag, *((lock.release_commit, lock.release_source) if lock else (None, None))
         )
     except revisions.UnknownRevisionError as error:
         raise type(error)(f"no tag matches the release: {error.cause}", remedy) from None
@@ -33,7 +33,7 @@ def release(cache: Cache, pin: Pin, python: Interpreter | None = None) -> revisi
     name = (
         None
         if checked
-        else trees.first_conflict(found.checkout.tree, published(cache, pin, python))
+        else trees.first_conflict(found.checkout.tree, published(settings, pin, python))
     )
     if name:
         raise revisions.UnknownRevisionError(
@@ -43,25 +43,25 @@ def release(cache: Cache, pin: Pin, python: Interpreter | None = None) -> revisi
 
 
 def pristine(
-    cache: Cache, pin: Pin, python: Interpreter | None = None, *, whole: bool = False
+    settings: Settings, pin: Pin, python: Interpreter | None = None, *, whole: bool = False
 ) -> Tree:
     """The unpatched files: of a release, only its wheel's, unless patches or `whole` need more."""
     if pin.checkout:
         return pin.checkout.tree
     if pin.revision:
-        return revisions.locked(cache, pin.revision, pin.commit, pin.digest).checkout.tree
+        return revisions.locked(settings, pin.revision, pin.commit, pin.digest).checkout.tree
     if not whole and all(trees.in_wheel(name) for each in pin.patches for name in each.files()):
-        return published(cache, pin, python)
+        return published(settings, pin, python)
     if pin.kind == "lock":
         raise needs_checkout(pin)
-    return release(cache, pin, python).checkout.tree
+    return release(settings, pin, python).checkout.tree
 
 
 def patched(
-    cache: Cache, pin: Pin, python: Interpreter | None = None, *, whole: bool = False
+    settings: Settings, pin: Pin, python: Interpreter | None = None, *, whole: bool = False
 ) -> Tree:
     """`pristine`, with the patches applied."""
-    before = pristine(cache, pin, python, whole=whole)
+    before = pristine(settings, pin, python, whole=whole)
     tree = applier.apply(before, pin.patches)
     if pin.patches and trees.version(tree, "patched") != trees.version(before, "the frontend"):
         raise SourceError(
@@ -71,11 +71,11 @@ def patched(
     return tree
 
 
-def shipped(cache: Cache, pin: Pin) -> Tree:
+def shipped(settings: Settings, pin: Pin) -> Tree:
     """At least the patched package and headers. A release's source is not fetched for them."""
     if pin.kind in ("checkout", "revision"):
-        return patched(cache, pin)
-    return applier.apply(published(cache, pin), pin.patches, only=trees.in_wheel)
+        return patched(settings, pin)
+    return applier.apply(published(settings, pin), pin.patches, only=trees.in_wheel)
 
 
 def needs_checkout(pin: Pin) -> SourceError:

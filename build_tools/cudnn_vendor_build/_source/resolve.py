@@ -63,9 +63,7 @@ def _unpatched(settings: Settings, lock: Lock | None, describe: bool) -> Pin:
     if settings.revision:
         from . import revisions
 
-        return of_revision(
-            settings.revision, *revisions.fetch(Cache(settings), settings.revision)[:2]
-        )
+        return of_revision(settings.revision, *revisions.fetch(settings, settings.revision)[:2])
     folder = settings.source
     if not folder:
         raise SettingsError(

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .._index import installers
+from .._settings import Settings
 from .._store.cache import Cache
 from .._system import disk, report
 from .._system.errors import COMMAND, SourceError, ToolchainError
@@ -26,11 +27,12 @@ class Fetched(NamedTuple):
 
 
 @contextmanager
-def repository_with(cache: Cache, revision: str, depth: int = 1) -> Iterator[tuple[Path, str]]:
+def repository_with(
+    settings: Settings, revision: str, depth: int = 1
+) -> Iterator[tuple[Path, str]]:
     """A temporary repository that holds only the revision, and its commit."""
-    settings = cache.settings
     offline = installers.is_offline(settings)
-    with cache.scratch() as scratch:
+    with Cache(settings).scratch() as scratch:
         with report.step(f"Fetching {revision} from {settings.repository}"):
             words = (f"--depth={depth}", "--no-tags", "--", settings.repository, revision)
             for hash_name in ("sha1", "sha256")[len(revision) == 64 :]:
@@ -40,12 +42,12 @@ def repository_with(cache: Cache, revision: str, depth: int = 1) -> Iterator[tup
                     break
             commit = None if result.code else git.find_commit(scratch, "FETCH_HEAD")
             if not commit:
-                raise _failure(cache, revision, result.tail(3), offline)
+                raise _failure(settings, revision, result.tail(3), offline)
         yield scratch, commit
 
 
-def _failure(cache: Cache, revision: str, output: str, offline: bool) -> Exception:
-    place = cache.settings.repository
+def _failure(settings: Settings, revision: str, output: str, offline: bool) -> Exception:
+    place = settings.repository
     if any(sign in output for sign in ("find remote ref", "not our ref", "unadvertised object")):
         return UnknownRevisionError(
             f"{place} has no {revision}", "Check the spelling. A commit must be given in full."
@@ -56,33 +58,37 @@ def _failure(cache: Cache, revision: str, output: str, offline: bool) -> Excepti
     return ToolchainError(f"git could not fetch {revision} from {place}:{output}", remedy)
 
 
-def fetch(cache: Cache, revision: str) -> Fetched:
+def fetch(settings: Settings, revision: str) -> Fetched:
     """Whatever the revision names now."""
-    with repository_with(cache, revision) as (scratch, commit):
+    with repository_with(settings, revision) as (scratch, commit):
 
         def fill(folder: Path) -> None:
             # A real checkout, so that links are followed as they are in a submodule.
             result = git.run(scratch, "checkout", "--quiet", "--detach", commit, plain=True)
             if result.code:
                 raise SourceError(f"git could not check out {revision}:{result.tail(3)}")
-            disk.write_tree(folder / "source", Checkout(scratch, cache).tree)
+            disk.write_tree(folder / "source", Checkout(scratch, Cache(settings)).tree)
 
         is_branch = b"\tbranch '" in (scratch / ".git/FETCH_HEAD").read_bytes()
-        folder = cache.ensure("sources", commit, fill)
-    return Fetched(commit, Checkout(folder / "source", cache), is_branch or revision == "HEAD")
+        folder = Cache(settings).ensure("sources", commit, fill)
+    return Fetched(
+        commit, Checkout(folder / "source", Cache(settings)), is_branch or revision == "HEAD"
+    )
 
 
-def locked(cache: Cache, revision: str, commit: str | None, digest: str | None) -> Fetched:
+def locked(settings: Settings, revision: str, commit: str | None, digest: str | None) -> Fetched:
     """The revision as the lock records it, from the cache if it is there."""
-    folder = cache.get("sources", commit) if commit else None
-    found = Fetched(commit, Checkout(folder / "source", cache)) if commit and folder else None
-    found = found or fetch(cache, revision)
+    folder = Cache(settings).get("sources", commit) if commit else None
+    found = (
+        Fetched(commit, Checkout(folder / "source", Cache(settings))) if commit and folder else None
+    )
+    found = found or fetch(settings, revision)
     if (commit or found.commit, digest or found.checkout.digest) != (
         found.commit,
         found.checkout.digest,
     ):
         raise SourceError(
-            f"{revision} of {cache.settings.repository} is commit {found.commit:.12} with content "
+            f"{revision} of {settings.repository} is commit {found.commit:.12} with content "
             f"{found.checkout.digest:.12}, but the lock records {commit!s:.12} with {digest!s:.12}",
             "The tag was moved, or the mirror was changed. Find out why; only if the new source is "
             f"right, run `{COMMAND} pin {revision}`.",

@@ -51,7 +51,7 @@ class Cache:
     """Reads the chosen folder. Writes there too if it can, and otherwise to one of the user's."""
 
     def __init__(self, settings: Settings) -> None:
-        self.settings = settings
+        self._named = settings.cache_dir
         self.limit = settings.cache_limit
         self.chosen = (settings.cache_dir or _usual_folder()) / f"v{formats.FORMAT}"
 
@@ -60,9 +60,9 @@ class Cache:
         """The folder that is written to."""
         if _is_ours(self.chosen):
             return self.chosen
-        if self.settings.cache_dir and not os.path.isdir(self.chosen):
+        if self._named and not os.path.isdir(self.chosen):
             raise SettingsError(
-                f"the cache folder {self.settings.cache_dir} cannot be written to",
+                f"the cache folder {self._named} cannot be written to",
                 "Set `cache-dir` to another.",
             )
         usual = _usual_folder() / self.chosen.name

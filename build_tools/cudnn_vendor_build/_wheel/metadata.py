@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from .._settings import Settings
 from .._source import content, project, trees
 from .._source.pins import Pin
-from .._store.cache import Cache
 from .._system.interpreter import Interpreter
 
 
@@ -39,13 +39,11 @@ def of_tree(tree: trees.Files) -> Metadata:
     return Metadata(tuple(lines), tuple(declared.extras), declared.python, declared.licence)
 
 
-def of_pin(cache: Cache, pin: Pin, python: Interpreter) -> Metadata:
+def of_pin(settings: Settings, pin: Pin, python: Interpreter) -> Metadata:
     """The pinned frontend's, with no compile."""
     from .._index import published
 
     patched = any("pyproject.toml" in patch.files() for patch in pin.patches)
     if pin.kind in ("checkout", "revision") or patched:
-        return of_tree(content.patched(cache, pin, python))
-    return parse(
-        published.of_any_platform(cache.settings, python, pin.version, pin.lock).metadata()
-    )
+        return of_tree(content.patched(settings, pin, python))
+    return parse(published.of_any_platform(settings, python, pin.version, pin.lock).metadata())

@@ -28,12 +28,16 @@ from . import contents, repack
 class Job(NamedTuple):
     """One wheel to get."""
 
-    cache: Cache
+    settings: Settings
     pin: Pin
     python: Interpreter
     key: str
     stamp: str  # the key, and the provenance's other facts: one content can have several commits
     remote: Remote | None
+
+    @property
+    def cache(self) -> Cache:
+        return Cache(self.settings)
 
     @property
     def published_entry(self) -> str:
@@ -99,7 +103,7 @@ def _plan(settings: Settings, pin: Pin, python: Interpreter) -> Job:
     remote = Remote(settings.remote_cache) if settings.remote_cache else None
     if remote and not remote.is_folder and installers.is_offline(settings, python):
         remote = None
-    return Job(Cache(settings), pin, python, key, disk.digest_of(facts)[:16], remote)
+    return Job(settings, pin, python, key, disk.digest_of(facts)[:16], remote)
 
 
 def _say_what_differs(pin: Pin) -> None:
@@ -112,18 +116,18 @@ def _say_what_differs(pin: Pin) -> None:
 
 
 def _published(job: Job, local: bool) -> Wheel:
-    cache, pin = job.cache, job.pin
-    wheel = published.get(cache.settings, job.python, pin.version, pin.lock)
+    settings, cache, pin = job.settings, job.cache, job.pin
+    wheel = published.get(settings, job.python, pin.version, pin.lock)
     generated: set[str] = set()
     if pin.kind in ("checkout", "revision"):
-        release, ours = pin.is_release, content.pristine(cache, pin)
+        release, ours = pin.is_release, content.pristine(settings, pin)
         shipped = trees.of_wheel(wheel)
         theirs = shipped.only(lambda name: release or not trees.in_package(name))
         if name := trees.first_conflict(ours, theirs):
             raise ToolchainError(f"its {name} is not the pinned source's")
         if release or pin.is_at_a_release:
             generated = {*filter(trees.in_package, shipped)} - {*ours, *(pin.edits or ())}
-    if job.remote and cache.settings.push:
+    if job.remote and settings.push:
         report.warn("nothing is pushed: the remote cache holds only modules that we compile")
     if pin.is_release and not pin.patches and not local:
         return wheel
@@ -133,31 +137,31 @@ def _published(job: Job, local: bool) -> Wheel:
         module = Module(
             origin="published", wheel=wheel.path.name, sha256=published.digest(cache, wheel.path)
         )
-        tree = content.patched(cache, pin, job.python)
+        tree = content.patched(settings, pin, job.python)
         return _repack(
             job, wheel, tree, module._replace(generated=tuple(sorted(generated - {*tree})))
         )
 
 
 def _built(job: Job) -> Wheel:
-    cache, python = job.cache, job.python
+    settings, cache, python = job.settings, job.cache, job.python
     try:
-        cudnn.locate(python, cache.settings, job.pin.version, None)
+        cudnn.locate(python, settings, job.pin.version, None)
     except ToolchainError:  # `prepare` raises this problem together with all the others
         from .._compile import assemble
 
-        assemble.prepare(cache, content.patched(cache, job.pin, python, whole=True), python)
+        assemble.prepare(settings, content.patched(settings, job.pin, python, whole=True), python)
     wheel, compiled = _cached(job), False
     if wheel is None:
-        tree = content.patched(cache, job.pin, python, whole=True)
-        key = keys.of_module(tree, python, cache.settings.profile)
+        tree = content.patched(settings, job.pin, python, whole=True)
+        key = keys.of_module(tree, python, settings.profile)
         with cache.mutex(f"module-{key.digest[:24]}"):
             wheel = _cached(job) or _from_sibling(job, tree, key) or _from_remote(job, tree, key)
             compiled = wheel is None
             wheel = wheel or _compile(job, tree, key)
-    if problem := cuda.locate(python, cache.settings).problem:
+    if problem := cuda.locate(python, settings).problem:
         report.warn(f"{problem.cause}. {problem.remedy}")
-    if job.remote and cache.settings.push and (built := wheel.provenance()):
+    if job.remote and settings.push and (built := wheel.provenance()):
         name = _remote_name(job, built.module.key, built.module.cudnn_tested, built.module.cuda)
         with cache.scratch() as scratch:
             job.remote.push(name, wheel.path, scratch, replace=compiled)
@@ -170,7 +174,7 @@ def _usable(job: Job, wheel: Wheel, where: str, key: str | None = None) -> Prove
         built = wheel.provenance()
         if not built or built.module.key != (key or built.module.key):
             reason: str | None = "it was built from other inputs, or for another Python"
-        elif keys.other_headers(built.module, job.pin.version, job.python, job.cache):
+        elif keys.other_headers(built.module, job.pin.version, job.python, job.settings):
             return None
         else:
             reason = keys.incompatibility(built.module, job.python, job.cache)
@@ -205,14 +209,14 @@ def _from_sibling(job: Job, tree: Tree, key: keys.ModuleKey) -> Wheel | None:
 
 
 def _remote_name(job: Job, key: str | None, tested: str | None, cuda_version: str | None) -> str:
-    headers = cudnn.locate(job.python, job.cache.settings, job.pin.version, tested).version
+    headers = cudnn.locate(job.python, job.settings, job.pin.version, tested).version
     return f"{key!s:.24}-cudnn{headers}-cuda{cuda.major_of(cuda_version)}"
 
 
 def _from_remote(job: Job, tree: Tree, key: keys.ModuleKey) -> Wheel | None:
     if not job.remote:
         return None
-    major = cuda.locate(job.python, job.cache.settings).major or "13"
+    major = cuda.locate(job.python, job.settings).major or "13"
     with job.cache.scratch() as scratch:
         wheel = job.remote.fetch(
             _remote_name(job, key.digest, cudnn.newest_tested(tree), major), scratch
@@ -226,10 +230,10 @@ def _from_remote(job: Job, tree: Tree, key: keys.ModuleKey) -> Wheel | None:
 def _compile(job: Job, tree: Tree, key: keys.ModuleKey) -> Wheel:
     from .._compile import assemble, builder
 
-    toolchain = assemble.prepare(job.cache, tree, job.python)
+    toolchain = assemble.prepare(job.settings, tree, job.python)
     inputs = _inputs(key.inputs, toolchain.cudnn_version, toolchain.cuda_version)
     report.note(f"Building cuDNN frontend {job.pin.version}: {_what_changed(job.cache, inputs)}")
-    with builder.built(tree, toolchain, key, job.cache) as (wheel, module):
+    with builder.built(tree, toolchain, key, job.settings) as (wheel, module):
         return _store(job, wheel, tree, contents.learn(module, tree, wheel))
 
 
