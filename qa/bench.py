@@ -35,9 +35,9 @@ def _checkout(root: str | None) -> Path:
         source = resolve.resolve(_settings.load(root, {}))
     except CudnnVendorError as error:
         raise SystemExit(f"error: {error}") from None
-    if not source.checkout or not source.commit:
+    if not source.folder or not source.commit:
         raise SystemExit("error: this benchmark needs a git checkout of the frontend")
-    return source.checkout.folder
+    return source.folder
 
 
 def main() -> None:

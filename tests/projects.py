@@ -95,8 +95,9 @@ def replace(path, old, new):
 
 
 def snapshot(folder):
-    files = (path for path in folder.rglob("*") if path.is_file() and ".git" not in path.parts)
-    return {str(path.relative_to(folder)): path.read_bytes() for path in files}
+    """Each file's bytes, and None for each folder."""
+    paths = (path for path in folder.rglob("*") if ".git" not in path.parts)
+    return {str(at.relative_to(folder)): at.read_bytes() if at.is_file() else None for at in paths}
 
 
 def set_version(checkout, version):
@@ -111,9 +112,13 @@ def set_version(checkout, version):
         )
 
 
-def cache_at(folder="/no/such/cache", **settings):
-    """A cache for calls into the tool. In a folder that does not exist, nothing is remembered."""
-    return Cache(_settings.Settings(Path(folder), cache_dir=Path(folder), **settings))
+def settings_at(folder="/no/such/cache", **settings):
+    """For calls into the tool. With a cache folder that does not exist, nothing is remembered."""
+    return _settings.Settings(Path(folder), cache_dir=Path(folder), **settings)
+
+
+def cache_at(folder="/no/such/cache"):
+    return Cache(settings_at(folder))
 
 
 def read_tree(folder):

@@ -81,7 +81,7 @@ def test_a_journal_is_undone(old):
     old.tool("pin", "--offline")
     after = snapshot(old.root)
     assert [name for name in before if before[name] != after[name]] == []
-    assert {"patches/c.patch", ".cudnn-vendor-journal"}.isdisjoint(after)
+    assert [name for name in after.keys() - before if "__pycache__" not in name] == []
 
 
 def test_an_editable_install_runs_its_folder_and_is_replaced_by_a_plain_one(old, warm_cache):

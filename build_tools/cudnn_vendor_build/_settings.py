@@ -44,6 +44,11 @@ class Settings(NamedTuple):
     offline: bool = False
     allow_unpinned: bool = False
     build_isolation: bool | None = None
+    on_uv: bool = False  # no setting: `init --uv` is making this a uv project
+
+    @property
+    def is_pinned(self) -> bool:
+        return bool(self.source or self.version or self.revision)
 
 
 def _text(value: object) -> str:
@@ -161,7 +166,7 @@ PARSERS: dict[str, Callable[[object], object]] = {
 def load(root: str | os.PathLike[str] | None, overrides: Mapping[str, object]) -> Settings:
     """Find the project, and read and check its settings."""
     with failing_as(SettingsError):
-        folder = _find_root(root)
+        folder = find_root(root)
         given = {key.replace("_", "-"): v for key, v in overrides.items() if v is not None}
         values: dict[str, Any] = {
             **_parse(
@@ -232,7 +237,8 @@ def _variables() -> dict[str, str]:
     return {key: value for key in PARSERS if (value := os.environ.get(_project.variable(key)))}
 
 
-def _find_root(given: str | os.PathLike[str] | None) -> str:
+@failing_as(SettingsError)
+def find_root(given: str | os.PathLike[str] | None) -> str:
     if given := given or os.environ.get("CUDNN_VENDOR_ROOT"):
         if not os.path.isdir(given):
             raise SettingsError(f"{given} is not a folder", "Give the project's folder as --root.")

@@ -38,7 +38,11 @@ def read_text(path: str | os.PathLike[str]) -> str:
     return read_bytes(path).decode("utf-8", "surrogateescape")
 
 
+def as_patch(data: bytes) -> bytes:
+    return clean(data).rstrip(b"\r\n") + b"\n"
+
+
 def read_patch(path: str | os.PathLike[str]) -> tuple[bytes, str]:
     """Return a patch's text and the digest that identifies it."""
-    data = read_bytes(path, PATCH_LIMIT).rstrip(b"\r\n") + b"\n"
+    data = as_patch(read_bytes(path, PATCH_LIMIT))
     return data, hashlib.sha256(data).hexdigest()

@@ -15,6 +15,8 @@ import downloads
 from projects import GREETING_PATCH, REPOSITORY, git, replace, run, snapshot, write
 
 SAMPLE = 2
+# Each change to the tool tries other steps, and one version always tries the same.
+SEED = b"".join(path.read_bytes() for path in sorted(REPOSITORY.glob("build_tools/**/*.py")))
 
 
 def wait_for(condition):
@@ -38,14 +40,19 @@ def assert_nothing_half_done(project):
     assert all((entry / "contents.json").exists() for entry in project.entries())
 
 
+def state_of(project):
+    """Every file and folder, and what git has staged."""
+    return snapshot(project.root), git(project.root, "submodule", "status")
+
+
 def prepare(project, scenario):
     """Set the scene, and return the command's arguments."""
     if scenario == "pin":
         project.tool("pin", "--offline")
         return ["pin", "1.22.0", "--offline"]
-    if scenario == "init":
+    if scenario.startswith("init"):
         write(project.root / "mine/__init__.py", "")
-        return ["init", "--offline", "--uv", "--record-in", "mine"]
+        return [*scenario.split(), "mine", "--offline", "--uv", "--record-in", "mine"]
     if scenario == "fetch":
         shutil.rmtree(project.cache / "v1/headers/apache-tvm-ffi-0.1.16"), downloads.build_wheels()
         return ["fetch"]
@@ -70,8 +77,9 @@ def faults(warm, tmp_path_factory, fault, arguments):
         return run(*command, cwd=warm.root, env=warm.env(), code=None)
 
     steps = range(1, int(attempt("count", 0).stdout.split()[-1]) + 1)
+    undisturbed = state_of(warm)
     if not os.environ.get("CUDNN_TESTS_ALL_FAULTS"):
-        steps = random.Random(arguments[0] + fault).sample(steps, SAMPLE)
+        steps = random.Random(SEED + f"{arguments[0]} {fault}".encode()).sample(steps, SAMPLE)
     for step in steps:
         done = attempt(fault, step)
         context = f"step {step}:\n{done.output}"
@@ -80,7 +88,7 @@ def faults(warm, tmp_path_factory, fault, arguments):
             assert done.returncode == -signal.SIGKILL, context
         elif done.returncode:
             assert "No space left" in done.stderr and "unexpected" not in done.stderr, context
-        yield done, context
+        yield done, context, undisturbed
 
 
 SCENARIOS = [
@@ -90,7 +98,8 @@ SCENARIOS = [
     "wheel",
     "pin",
     "release",
-    "init",
+    "init --shim",
+    "init --copy-runtime",
     "fetch",
 ]
 
@@ -100,7 +109,7 @@ SCENARIOS = [
 def test_a_fault_at_any_step(warm, tmp_path_factory, scenario, fault):
     arguments = prepare(warm, scenario)
     checkout, out = snapshot(warm.checkout), warm.base / "out"
-    for done, context in faults(warm, tmp_path_factory, fault, arguments):
+    for done, context, undisturbed in faults(warm, tmp_path_factory, fault, arguments):
         if scenario != "pin" or (fault == "full" and done.returncode):
             assert snapshot(warm.checkout) == checkout, context
         if scenario.startswith("install"):
@@ -115,10 +124,8 @@ def test_a_fault_at_any_step(warm, tmp_path_factory, scenario, fault):
         if scenario == "pin":
             assert warm.tool("version").stdout == "1.22.0\n", context
             assert git(warm.checkout, "status", "--short") == "", context
-        if scenario == "init":
-            assert (
-                "cudnn-frontend.json is the pin's" in warm.tool("check", "--no-installed").stdout
-            ), context
+        if not scenario.startswith("install"):
+            assert state_of(warm) == undisturbed, context
         warm.tool("cache", "prune")
         assert_nothing_half_done(warm)
 
@@ -137,10 +144,11 @@ def test_a_fault_loses_no_patch_and_no_edit(project, tmp_path_factory, command, 
     edited = project.root / ".cudnn-vendor/edit/a" / header
     replace(edited, "// a", "// a, edited")
     write(project.root / "c.diff", GREETING_PATCH)
-    for _, context in faults(project, tmp_path_factory, fault, arguments):
+    for _, context, undisturbed in faults(project, tmp_path_factory, fault, arguments):
         assert "// a, edited" in edited.read_text(), context
         again = project.tool(*arguments, code=None)
         assert again.returncode == 0 or "already listed" in again.stderr, context + again.output
+        assert state_of(project) == undisturbed, context
         project.tool("patch", "save", "a", "--offline")
         project.tool("check", "--no-installed")
         text = Path(project.tool("headers").stdout.strip(), "cudnn_frontend.h").read_text()

@@ -125,3 +125,13 @@ def test_the_cmake_target_falls_back_on_a_builds_headers_after_the_hosts_own(col
     run(source / "build/plain", code=21), run(source / "build/own", code=7)
     shutil.rmtree(cold.cache / "v1/headers")
     assert "add your own" in cold.tool("headers", "--cmake-dir", "--offline").stderr
+
+
+def test_a_failure_leaves_no_folder_that_would_spoil_the_next_run(by_version):
+    write(by_version.root / "pyproject.toml", "")
+    write(by_version.root / "mine/__init__.py", "")
+    before = snapshot(by_version.root)
+    by_version.tool("init", "1.35.9", "--copy-runtime", "mine", code=4)
+    assert snapshot(by_version.root) == before
+    by_version.tool("init", "1.23.0", "--copy-runtime", "mine")
+    assert (by_version.root / "mine/_cudnn_vendor/_core.py").exists()

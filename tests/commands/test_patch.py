@@ -128,7 +128,7 @@ def test_a_conflict_waits_in_a_folder_and_the_project_stays_as_it_was(host):
         error = host.tool("pin", "1.31.0", "--refresh", "--offline", code=3).stderr
         assert "pin 1.31.0 --refresh` again" in error
         assert before == {
-            n: data for n, data in snapshot(host.root).items() if ".cudnn-vendor/" not in n
+            n: data for n, data in snapshot(host.root).items() if ".cudnn-vendor" not in n
         }
     folder = Path(error.partition("waits in ")[2].split("\n")[0])
     text = (folder / HEADER).read_text()
@@ -238,3 +238,20 @@ def test_refresh_after_something_else_moved_the_pin(host):
     assert [
         each["name"] for each in host.json("pin", "1.31.0", "--refresh", "--offline")["patches"]
     ] == ["patches/1.patch"]
+
+
+def test_a_file_that_no_patch_can_take_is_named_and_kept(project):
+    header = "include/cudnn_frontend.h"
+    folder = Path(project.tool("patch", "edit", "a").stdout.strip())
+    replace(folder / header, "42", "50")
+    hidden = write(folder / ".clang-format", "")
+    assert ".clang-format" in project.tool("patch", "save", "a", "--offline").stderr
+
+    command = "pin", "1.31.0", "--refresh", "--offline"
+    project.tool(*command, code=3)
+    (waiting,) = project.root.glob(".cudnn-vendor/conflict/*")
+    write(waiting / header, (folder / header).read_text())
+    test = write(waiting / "test/test_new.py", "")
+    assert "test/test_new.py" in project.tool(*command).stderr
+    assert hidden.exists() and snapshot(waiting) == {"test": None, "test/test_new.py": b""}
+    assert test.exists()

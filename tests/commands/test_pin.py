@@ -7,7 +7,17 @@ import pytest
 
 import downloads
 from cudnn_vendor_build._api import compare
-from projects import ANSWER_PATCH, SUBMODULE, cache_at, commit, git, replace, run, snapshot, write
+from projects import (
+    ANSWER_PATCH,
+    SUBMODULE,
+    commit,
+    git,
+    replace,
+    run,
+    settings_at,
+    snapshot,
+    write,
+)
 
 
 def state(project):
@@ -96,7 +106,7 @@ def test_a_tag_that_misreports_its_version_is_not_a_release(project):
         ("absorbed", "0.patch is already in include/cudnn_frontend.h"),
         ("unknown", "could not be fetched"),
         ("edited", "uncommitted edits"),
-        ("busy index", "gitlink could not be updated"),
+        ("busy index", "`git update-index` failed"),
     ],
 )
 def test_on_failure_everything_stays_as_it_was(project, obstacle, cause):
@@ -128,7 +138,7 @@ def test_a_version_pin_moves_in_place_and_gets_hashes(by_version):
 
 def diff(old, new):
     wheels = (str(downloads.frontend_wheel(version)) for version in (old, new))
-    return compare.run(cache_at().settings, *wheels, [])._asdict()
+    return compare.run(settings_at(), *wheels, [])._asdict()
 
 
 def test_diff_of_published_versions_names_a_lost_parameter(by_version):

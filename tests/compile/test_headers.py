@@ -8,7 +8,7 @@ import pytest
 from cudnn_vendor_build._compile import assemble, cuda, cudnn
 from cudnn_vendor_build._source import trees
 from cudnn_vendor_build._system import interpreter
-from projects import cache_at, fake_cudnn
+from projects import fake_cudnn, settings_at
 
 
 @pytest.fixture
@@ -37,7 +37,7 @@ def test_with_no_cudnn_the_headers_are_as_new_as_the_tree_tests_for(
         f"#if CUDNN_VERSION >= 90100\n#if (CUDNN_VERSION >= {tested})\n#if CUDNN_VERSION >= 99900"
     )
     newest = cudnn.newest_tested(trees.of_files({"include/a.h": text.encode()}))
-    found = cudnn.locate(python, cache_at().settings, frontend, newest)
+    found = cudnn.locate(python, settings_at(), frontend, newest)
     assert found.folder is None and cudnn.wheels(found.version)[0].endswith(wheel)
 
 
@@ -45,7 +45,7 @@ def test_the_setting_beats_what_is_installed_and_a_variable_beats_the_setting(py
     installed = fake_cudnn(Path(python.site, "nvidia/cudnn"), 5).parents[1] / "include"
 
     def choose(wanted):
-        return cudnn.locate(python, cache_at(cudnn_headers=wanted).settings, "1.23.0", None)
+        return cudnn.locate(python, settings_at(cudnn_headers=wanted), "1.23.0", None)
 
     assert [choose(each) for each in (None, "9.5", "9.50")] == [
         ("9.5.1", installed),
@@ -57,10 +57,10 @@ def test_the_setting_beats_what_is_installed_and_a_variable_beats_the_setting(py
 
 
 def test_with_no_cuda_headers_the_major_version_is_the_backends(python):
-    assert cuda.locate(python, cache_at().settings).major is None
+    assert cuda.locate(python, settings_at()).major is None
     Path(python.site, "nvidia_cudnn_cu12-9.20.0.dist-info").mkdir()
-    assert cuda.locate(python, cache_at().settings).major == "12"
-    assert cuda.locate(python, cache_at(cuda_headers="13").settings).major == "13"
+    assert cuda.locate(python, settings_at()).major == "12"
+    assert cuda.locate(python, settings_at(cuda_headers="13")).major == "13"
 
 
 def test_headers_that_lose_features_or_rule_out_the_backend_are_pointed_out():

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from cudnn_vendor_build._compile import keys, variables
 from cudnn_vendor_build._source import applier, trees
-from cudnn_vendor_build._source.pins import Pin
+from cudnn_vendor_build._source.kinds import RevisionPin
 from cudnn_vendor_build._system import interpreter
 from projects import ANSWER_PATCH, GREETING_PATCH, MINIATURE, REPOSITORY, read_tree
 
@@ -27,7 +27,7 @@ class Keys(NamedTuple):
 def key(files=FILES, patches=(), python=PYTHON, profile="fast", **variables):
     tree = trees.of_files(files)
     parsed = tuple(applier.parse("x", text.encode()) for text in patches)
-    pin = Pin("checkout", "1.23.0", parsed, digest=trees.digest(tree.hashes))
+    pin = RevisionPin("1.23.0", patches=parsed, digest=trees.digest(tree.hashes))
     with mock.patch.object(os, "environ", variables):
         module = keys.of_module(applier.apply(tree, parsed), python, profile)
         return Keys(keys.of_wheel(pin, python, profile), module.digest)

@@ -8,7 +8,7 @@ import pytest
 import downloads
 from cudnn_vendor_build._compile import diagnose, headers, jobs
 from cudnn_vendor_build._system import interpreter
-from projects import Venv, cache_at, fake_cudnn, provenance_of, replace, write
+from projects import Venv, fake_cudnn, provenance_of, replace, settings_at, write
 
 GB = 1 << 30
 FAILED = "FAILED: python/CMakeFiles/x.dir/Unity/unity_batch0_cxx.cxx.o\nc++\n"
@@ -127,7 +127,7 @@ def test_with_no_toolkit_every_header_comes_from_wheels(tmp_path, monkeypatch, b
         monkeypatch.delenv(name, raising=False)
     venv = Venv(tmp_path / "venv")
     (venv.site / f"nvidia_cudnn_{backend}-9.20.0.dist-info").mkdir()
-    needs = headers.of_cuda(interpreter.inspect(venv.python), cache_at().settings)
+    needs = headers.of_cuda(interpreter.inspect(venv.python), settings_at())
     assert len(needs) == 4
     assert all(need.folder is None and ending in need.wheels[0] for need in needs)
 

@@ -59,7 +59,7 @@ def test_a_python_patch_needs_no_compiler_and_can_declare_a_fix(warm):
     assert warm.evaluate("""
         gates = [supports(without_defects=d) for d in ("experimental-recursion", True)]
         [defect["id"] for defect in known_defects()], list(map(bool, gates))
-    """) == [["workspace-alloc-ignored"], [True, False]]
+    """) == [["workspace-alloc-ignored", "replay-after-free"], [True, False]]
 
 
 def test_not_applying_is_told_from_already_upstream(project):

@@ -90,7 +90,7 @@ def test_credentials_reach_no_output_and_no_file(by_revision):
             "pin", "-v", "--json", code=4, CUDNN_VENDOR_REPOSITORY=url, GIT_ALLOW_PROTOCOL="http"
         )
     assert server in done.output and "s3cret" not in done.output
-    assert not [data for data in snapshot(by_revision.cache).values() if b"s3cret" in data]
+    assert not [data for data in snapshot(by_revision.cache).values() if b"s3cret" in (data or b"")]
 
 
 @pytest.fixture

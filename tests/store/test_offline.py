@@ -9,7 +9,16 @@ import downloads
 from cudnn_vendor_build import CudnnVendorError
 from cudnn_vendor_build._index import pip, published
 from cudnn_vendor_build._system import interpreter
-from projects import Venv, as_an_ordinary_user, cache_at, run, serving, snapshot, tiny_wheel, write
+from projects import (
+    Venv,
+    as_an_ordinary_user,
+    run,
+    serving,
+    settings_at,
+    snapshot,
+    tiny_wheel,
+    write,
+)
 
 
 @pytest.mark.parametrize("installer", ["pip", "uv"])
@@ -105,5 +114,5 @@ def test_a_wheel_for_another_abi_is_never_cached(tmp_path, monkeypatch):
     monkeypatch.setattr(pip.Pip, "download", old_pip)
     free_threaded = interpreter.inspect()._replace(suffix=".cpython-314t-x86_64-linux-gnu.so")
     with pytest.raises(CudnnVendorError, match="not for cp314t"):
-        published.get(cache_at(tmp_path).settings, free_threaded, "1.35.1")
+        published.get(settings_at(tmp_path), free_threaded, "1.35.1")
     assert not list(tmp_path.rglob("*.whl"))

@@ -47,10 +47,7 @@ def run(settings: Settings, python: Interpreter | None) -> list[Finding]:
 def of_pin(settings: Settings, pin: Pin) -> Iterator[Finding]:
     """The source, and the lock against it."""
     kind = "a release" if pin.is_release else "not provably a release"
-    place = pin.revision or "the published wheel"
-    if settings.source:
-        place = str(settings.source) if pin.checkout else "the lock, as the checkout is empty"
-    yield ok("source", f"{pin.version}, commit {pin.commit or 'unknown'}, {kind}: {place}")
+    yield ok("source", f"{pin.version}, commit {pin.commit or 'unknown'}, {kind}: {pin.place()}")
     if pin.edits:
         yield note("source", f"uncommitted edits: {', '.join(pin.edits[:10])}")
     lock = pin.lock or lockfile.read(settings.root)
@@ -70,7 +67,7 @@ def of_pin(settings: Settings, pin: Pin) -> Iterator[Finding]:
 
 
 def _patches(settings: Settings, pin: Pin) -> Iterator[Finding]:
-    if pin.patches and not pin.checkout:
+    if pin.patches and not pin.folder:
         yield note("patches", "read; with no checkout, they are applied by `pin` and `install`")
     elif pin.patches:
         try:

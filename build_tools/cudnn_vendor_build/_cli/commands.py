@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from argparse import Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -30,12 +31,13 @@ def _load(arguments: Namespace) -> _settings.Settings:
     return _settings.load(arguments.root, flags)
 
 
-def _load_to_change(arguments: Namespace) -> _settings.Settings:
-    """The settings, once any change to the pin that was interrupted is undone."""
-    from .._host import transaction
+@contextmanager
+def _changing(arguments: Namespace) -> Iterator[_settings.Settings]:
+    """Take the project's mutex, and only then read its settings."""
+    from .._host import plans
 
-    transaction.recover(_load(arguments))
-    return _load(arguments)
+    with plans.exclusive(Path(_settings.find_root(arguments.root))):
+        yield _load(arguments)
 
 
 def _target(
@@ -105,7 +107,8 @@ def doctor(arguments: Namespace) -> Output:
 def pin(arguments: Namespace) -> Output:
     from .._commands import pin
 
-    lock = pin.run(_load_to_change(arguments), arguments.target, refreshing=arguments.refresh)
+    with _changing(arguments) as settings:
+        lock = pin.run(settings, arguments.target, refresh=arguments.refresh)
     line = f"Pinned {lock.version}" + (f" at {lock.commit}" if lock.commit else "")
     return Output(formats.plain(lock), line)
 
@@ -113,19 +116,22 @@ def pin(arguments: Namespace) -> Output:
 def patch_edit(arguments: Namespace) -> Output:
     from .._commands import patch
 
-    return _path(patch.edit(_load_to_change(arguments), arguments.name))
+    with _changing(arguments) as settings:
+        return _path(patch.edit(settings, arguments.name))
 
 
 def patch_save(arguments: Namespace) -> Output:
     from .._commands import patch
 
-    return _path(patch.save(_load_to_change(arguments), arguments.name))
+    with _changing(arguments) as settings:
+        return _path(patch.save(settings, arguments.name))
 
 
 def patch_add(arguments: Namespace) -> Output:
     from .._commands import patch
 
-    return _path(patch.add(_load_to_change(arguments), arguments.origin, arguments.name))
+    with _changing(arguments) as settings:
+        return _path(patch.add(settings, arguments.origin, arguments.name))
 
 
 def fetch(arguments: Namespace) -> Output:
@@ -155,9 +161,9 @@ def headers(arguments: Namespace) -> Output:
 def init(arguments: Namespace) -> Output:
     from .._commands import init
 
-    settings = _load_to_change(arguments)
     wanted = init.Wanted(arguments.shim_in, arguments.copy_runtime, arguments.record, arguments.uv)
-    outcome = init.run(settings, wanted, arguments.python)
+    with _changing(arguments) as settings:
+        outcome = init.run(settings, wanted, arguments.python)
     return Output(outcome, text.init(outcome.written, outcome.advice, settings.root))
 
 
@@ -178,8 +184,7 @@ def verify(arguments: Namespace) -> Output:
     settings, findings = _load(arguments), []
     path = Path(arguments.path) if arguments.path else None
     if path:
-        is_pinned = settings.source or settings.version or settings.revision
-        pin = resolve.resolve(settings, describe=True) if is_pinned else None
+        pin = resolve.resolve(settings, describe=True) if settings.is_pinned else None
         findings = verify.run(settings, pin, path, list(map(interpreter.inspect, arguments.python)))
     if arguments.teardown and not any(finding.status == "problem" for finding in findings):
         findings.append(teardown.run(settings, path))

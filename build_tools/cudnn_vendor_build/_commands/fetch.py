@@ -18,9 +18,9 @@ def run(settings: Settings, python: Interpreter, *, no_deps: bool) -> Path:
     """Return the cache's folder. What is installed here is fetched too: the other may lack it."""
     cache, pin = Cache(settings), resolve.resolve(settings)
     compiled = obtain.is_compiled(settings, pin)
-    if not compiled or pin.kind == "version":
+    if not compiled or not pin.has_source:
         content.published(settings, pin, python)
-    if compiled or pin.kind == "revision":
+    if compiled or pin.has_source:
         tree = content.patched(settings, pin, python, whole=True)
     if compiled:
         problems = assemble.Problems()

@@ -1,10 +1,11 @@
-"""Set a framework up. Nothing of the user's is overwritten, and on failure nothing has changed."""
+"""Set a framework up, overwriting nothing of the user's. The caller holds the project's mutex."""
 
 from __future__ import annotations
 
 import os
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,13 +13,14 @@ from cudnn_vendor import _project
 
 from .. import _settings
 from .._compile import cudnn
-from .._host import advice, declarations, pinfiles, shims, transaction, uvproject
+from .._host import advice, declarations, pinfiles, plans, shims, uvproject
+from .._host.plans import Files, Plan
 from .._host.pyproject import SETTINGS, Pyproject
 from .._install import inspection
 from .._settings import Settings
 from .._source import lockfile, resolve
 from .._source.pins import Pin
-from .._system import disk, formats, interpreter, own, report, versions
+from .._system import formats, interpreter, own, report, versions
 from .._system.errors import COMMAND, SettingsError, failing_as
 from .._system.interpreter import Interpreter
 
@@ -44,40 +46,39 @@ def run(settings: Settings, wanted: Wanted, exe: str | None = None) -> Outcome:
     python = interpreter.target(
         exe or (wanted.uv and interpreter.project_environment(root)) or None, root
     )
-    settings = _with_pin(settings, host, python)
+    settings = _with_pin(settings._replace(on_uv=wanted.uv), host, python)
     settings, files = _with_shim(settings, host, wanted)
     settings = _with_records(settings, host, wanted.record_in)
     ours = _own_requirement(host)
     if wanted.uv:
         files.update(_for_uv(settings, host, ours, python))
 
-    with transaction.transaction(settings) as changes:
-        # Unlike `pin`, this must not accept a checkout that has moved.
-        pin = resolve.resolve(settings, describe=True)
-        if (settings.shim or settings.record_in) and (accept := _own_range(settings, pin)):
-            host.set(SETTINGS, {"accept": accept})
-            settings, pin = settings._replace(accept=accept), pin._replace(accept=accept)
-        if wanted.uv:
-            uvproject.link(host, pin)
-        changes.write({**host.changes(), **files})
-        if pin.lock and pin.lock.accept == pin.accept:
-            report.note(f"Keeping {lockfile.path(root)}, which exists")
-            changes.write(pinfiles.records(settings, pin))
-        elif pin.lock:
-            lock = formats.to_bytes(pin.lock._replace(accept=pin.accept))
-            changes.write({**pinfiles.records(settings, pin), lockfile.path(root): lock})
-        else:
-            pinfiles.write(settings, pin, None, changes)
-    for folder in {path.parent for path, data in files.items() if data is None}:
-        disk.remove(folder)
+    # Unlike `pin`, this must not accept a checkout that has moved.
+    pin = resolve.resolve(settings, describe=True)
+    if (settings.shim or settings.record_in) and (accept := _own_range(settings, pin)):
+        host.set(SETTINGS, {"accept": accept})
+        settings, pin = settings._replace(accept=accept), replace(pin, accept=accept)
+    if wanted.uv:
+        uvproject.link(host, pin)
+    written = plans.commit(root, Plan(_with_lock(settings, pin, files) | host.changes()))
     steps = advice.next_steps(settings, host, pin, ours or own.PLACEHOLDER)
     if ours and (wanted.uv or any(ours in step for step in steps)):
         own.warn_if_local(ours, f"{_project.UV_PROJECT}/" * wanted.uv + "pyproject.toml")
-    return Outcome(changes.written, steps)
+    return Outcome(written, steps)
+
+
+def _with_lock(settings: Settings, pin: Pin, files: Files) -> Files:
+    if not pin.lock:
+        return pinfiles.of(settings, pinfiles.locked(settings, pin), None, files)
+    path, files = lockfile.path(settings.root), files | pinfiles.records(settings, pin, files)
+    if pin.lock.accept != pin.accept:
+        return files | {path: formats.to_bytes(pin.lock._replace(accept=pin.accept))}
+    report.note(f"Keeping {path}, which exists")
+    return files
 
 
 def _with_pin(settings: Settings, host: Pyproject, python: Interpreter) -> Settings:
-    if not (settings.source or settings.version or settings.revision):
+    if not settings.is_pinned:
         settings = settings._replace(version=_installed_version(python))
     if (pinned := host.get(*SETTINGS, "version")) and _settings.version(pinned) != settings.version:
         raise SettingsError(
@@ -90,11 +91,9 @@ def _with_pin(settings: Settings, host: Pyproject, python: Interpreter) -> Setti
     return settings
 
 
-def _with_shim(
-    settings: Settings, host: Pyproject, wanted: Wanted
-) -> tuple[Settings, dict[Path, bytes | None]]:
+def _with_shim(settings: Settings, host: Pyproject, wanted: Wanted) -> tuple[Settings, Files]:
     """The settings with the shim's place, and the files to write or to remove."""
-    root, files = settings.root, dict[Path, bytes | None]()
+    root, files = settings.root, Files()
     shim = Path(wanted.shim_in).resolve() / _settings.SHIM if wanted.shim_in else settings.shim
     copy = Path(wanted.copy_in, shims.FOLDER).resolve() if wanted.copy_in else settings.runtime_copy
     if shim and wanted.copy_in:
@@ -135,7 +134,7 @@ def _files_of_copy(folder: Path, shim: Path) -> list[Path]:
             f"{shim.name} replaces {folder}. It has no `testing` or `vendored_*` functions, and "
             f'follows no in-place or editable build. Take "{folder.name}" out of `packages`.'
         )
-    return found
+    return [*found, *folder.glob("__pycache__/*")]
 
 
 def _with_records(settings: Settings, host: Pyproject, names: Sequence[str]) -> Settings:
@@ -176,9 +175,7 @@ def _own_requirement(host: Pyproject) -> str | None:
     )
 
 
-def _for_uv(
-    settings: Settings, host: Pyproject, ours: str | None, python: Interpreter
-) -> dict[Path, bytes]:
+def _for_uv(settings: Settings, host: Pyproject, ours: str | None, python: Interpreter) -> Files:
     if not host.get("project", "name"):
         raise SettingsError(
             f"{host.path} has no [project] table with a name", "uv needs one: run `uv init`."

@@ -40,9 +40,9 @@ def run(
 
 def _folder_to_run(settings: Settings, pin: Pin) -> tuple[Pin, Path]:
     """The edit folder of the last patch if that is open, and otherwise the checkout."""
-    from .._queue import editfolders
+    from .._host import plans
+    from .._queue import editfolders, edits
     from .._queue.rebase import name_of
-    from . import patch
 
     listed = list(map(name_of, settings.patches))
     folders = editfolders.all_open(settings)
@@ -59,12 +59,15 @@ def _folder_to_run(settings: Settings, pin: Pin) -> tuple[Pin, Path]:
             f"Save all but one, or delete their folders in {PRIVATE}/edit.",
         )
     if last:
-        return patch.bring_up_to_date(settings, pin, last[0]), last[0].path
-    if pin.checkout and not any(trees.in_package(n) for each in pin.patches for n in each.files()):
-        return pin, pin.checkout.folder
+        with plans.exclusive(settings.root):
+            pin, files = edits.brought_up_to_date(pin, last[0])
+            plans.commit(settings.root, plans.Plan(files))
+        return pin, last[0].path
+    if pin.folder and not any(trees.in_package(n) for each in pin.patches for n in each.files()):
+        return pin, pin.folder
     cause = (
         "a patch changes python/cudnn/, so the checkout's files are not the pin's"
-        if pin.checkout
+        if pin.folder
         else "the project has no checkout"
     )
     name = shlex.quote(listed[-1]) if listed else "NAME"

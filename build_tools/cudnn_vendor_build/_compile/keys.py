@@ -32,7 +32,7 @@ def _settings(python: Interpreter, profile: Profile) -> dict[str, str]:
 
 def of_wheel(pin: Pin, python: Interpreter, profile: Profile) -> str:
     """The key of a whole wheel. It needs none of the source's files."""
-    uncleaned = pin.checkout.uncleaned if pin.checkout else []
+    uncleaned = pin.uncleaned
     fetched = pin.lock.release_source if pin.lock else None
     content = [pin.local_version, pin.digest, uncleaned, fetched]
     return disk.digest_of([*content, _settings(python, profile)])

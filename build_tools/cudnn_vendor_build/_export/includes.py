@@ -106,8 +106,8 @@ def _installed(settings: Settings, pin: Pin) -> trees.Tree | None:
 def include_dir(settings: Settings, pin: Pin) -> Path:
     if found := installed_to_compile_against(settings, pin):
         return found.site / "include"
-    if pin.checkout and not pin.patches:
-        return pin.checkout.folder / "include"
+    if pin.folder and not pin.patches:
+        return pin.folder / "include"
     return _export(settings, pin, files(settings, pin), []) / "include"
 
 

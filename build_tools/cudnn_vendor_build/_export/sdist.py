@@ -31,9 +31,9 @@ def files(settings: Settings, pin: Pin, project: Path) -> dict[str, bytes]:
     for name in (*settings.patches, *[".gitmodules"] * (project == root)):
         if (path := Path(_project.resolve(str(root), name))).exists():
             carried[inside(path)] = path.read_bytes()
-    if pin.checkout:
-        folder = inside(pin.checkout.folder)
-        carried.update({f"{folder}/{name}": data for name, data in pin.checkout.tree.items()})
+    if pin.folder:
+        folder = inside(pin.folder)
+        carried.update({f"{folder}/{name}": data for name, data in pin.source(settings).items()})
     if project != root:
         table = _project.settings_table(str(root)) | (
             {"source": inside(settings.source)} if settings.source else {}

@@ -19,6 +19,7 @@ from cudnn_vendor import _core, _files
 from .._settings import Settings
 from .._system import versions
 from . import runtime_requirements
+from .plans import Files
 
 # Files that declare the framework's own dependencies, and so get `accept`'s range.
 _PACKAGING = ("*/pyproject.toml", "*/setup.py", "*/setup.cfg", "*/build_tools/*.py")
@@ -185,12 +186,12 @@ class Wanted(NamedTuple):
     accept: str | None
 
 
-def rewritten(settings: Settings, old: Wanted, new: Wanted) -> dict[Path, bytes]:
+def rewritten(settings: Settings, old: Wanted, new: Wanted, planned: Files) -> Files:
     """The files that stated the old pin's requirement, changed to state the new one's."""
-    changed = {}
+    changed: Files = {}
     for path in files(settings) if old != new else ():
         # Latin-1 maps bytes to characters one to one, so all other bytes stay as they are.
-        text = before = path.read_bytes().decode("latin-1")
+        text = before = (planned.get(path) or path.read_bytes()).decode("latin-1")
         matches = [*search(_REQUIREMENT, text), *search(_TABLE, text)]
         for match in (
             sorted(matches, key=re.Match.start, reverse=True) if "--hash=" not in text else ()

@@ -9,6 +9,7 @@ from typing import Any
 from cudnn_vendor import _files, _project
 
 from .._system.errors import SettingsError, failing_as
+from .plans import Files
 
 SETTINGS = ("tool", "cudnn-vendor")
 
@@ -90,9 +91,15 @@ class Pyproject:
             ) from error
         self._text, self._data = text, data
 
-    def changes(self) -> dict[Path, bytes]:
+    def changes(self) -> Files:
         """The file with its new bytes, if it was edited."""
-        return {self.path: self.encode()} if self._text != self._original else {}
+        if self._text == self._original:
+            return {}
+        if self.path.exists() and _files.read_text(self.path) != self._original:
+            raise SettingsError(
+                f"{self.path} changed while it was in use", "Run the command again."
+            )
+        return {self.path: self.encode()}
 
     def encode(self) -> bytes:
         crlf = self.path.exists() and b"\r\n" in self.path.read_bytes()

@@ -15,6 +15,7 @@ from .._source.pins import Pin
 from .._system import interpreter, report
 from .._system.errors import SettingsError
 from . import declarations
+from .plans import Files
 from .pyproject import Pyproject
 
 _UV = ("tool", "uv")
@@ -40,7 +41,7 @@ def path(root: Path) -> Path:
     return root / _project.UV_PROJECT / "pyproject.toml"
 
 
-def create(settings: Settings, ours: str) -> dict[Path, bytes]:
+def create(settings: Settings, ours: str) -> Files:
     """The folder's pyproject.toml, unless it exists. `ours` is the requirement for cudnn-vendor."""
     if path(settings.root).exists():
         return {}
@@ -52,7 +53,7 @@ def create(settings: Settings, ours: str) -> dict[Path, bytes]:
     return project.changes()
 
 
-def updated(settings: Settings) -> dict[Path, bytes]:
+def updated(settings: Settings) -> Files:
     """That file with the current patches among its cache keys, if the project has it."""
     if not path(settings.root).exists():
         return {}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -139,7 +140,7 @@ def _add_requirements(
 def _not_the_pin(installed: Installed, pin: Pin) -> str | None:
     if installed.damage or installed.editable:
         return installed.damage or "it is an editable install"
-    found = inspection.compare(installed, pin._replace(accept=None))
+    found = inspection.compare(installed, replace(pin, accept=None))
     return None if found.result == "same" else f"it {found.reason}"
 
 
@@ -156,7 +157,7 @@ def other_build(
     if built and installed.metadata and installed.version != pin.local_version:
         return "it was built from another kind of pin"
     if built is None or built.module.origin == "published":
-        published_will_do = settings.prebuilt or pin.kind in ("version", "lock")
+        published_will_do = settings.prebuilt or not pin.has_source
         return None if published_will_do else "its module is the published one, not a build of ours"
     if built.key != keys.of_wheel(pin, python, settings.profile):
         return "it was built with other settings"

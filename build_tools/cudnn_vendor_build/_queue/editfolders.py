@@ -1,24 +1,27 @@
 """The folders where a patch is edited, in the project's .cudnn-vendor.
 
 Each has a hidden twin that holds what it held when it was opened or last saved. The difference
-between the two is the unsaved edits.
+between the two is the unsaved edits. Nothing here writes: it gives the files for a plan.
 """
 
 from __future__ import annotations
 
+import os
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from cudnn_vendor._core import PRIVATE
 from cudnn_vendor._live import EDIT_RECORD
 
-from .._install import deploy
+from .._host.plans import Files
 from .._settings import Settings
+from .._source import trees
 from .._source.checkouts import Checkout
 from .._source.pins import Pin
 from .._source.trees import Tree
 from .._store.cache import Cache
-from .._system import disk, formats
+from .._system import formats, report
 
 
 class EditFolder(NamedTuple):
@@ -33,63 +36,53 @@ class EditFolder(NamedTuple):
     def twin(self) -> Path:
         return self.path.with_name(".saved") / self.name
 
-    def read(self) -> tuple[Tree, Tree]:
-        """What it held when it was last saved, and what it holds now."""
-        return Checkout(self.twin, Cache(self.settings)).tree, Checkout(
-            self.path, Cache(self.settings)
-        ).tree
+    def saved(self) -> Tree:
+        """What it held when it was last saved. One that the user copied or renamed has nothing."""
+        return read(self.settings, self.twin)
+
+    def now(self) -> Tree:
+        return read(self.settings, self.path)
 
     def unsaved(self) -> list[str]:
-        return Tree.differing(*self.read()) if self.twin.exists() and self.path.exists() else []
+        return self.saved().differing(self.now())
 
-    def update(
-        self, tree: Tree, pin: Pin, *, seen: Tree | None = None, edited: Tree | None = None
-    ) -> None:
+    def updated(self, tree: Tree, pin: Pin, seen: Tree, edited: Tree | None = None) -> Files:
         """Make `tree` its saved state, which is `pin` up to its own patch.
 
         It then holds that tree, or `edited`. A file that has changed since it was `seen` is left.
         """
-        if not self.path.exists():
-            write(self.settings, self.twin, tree)
-        late = write(self.settings, self.path, edited or tree, seen)
+        now, saved = self.now(), self.saved()
+        late = {name for name, _ in now.hashes.items() ^ seen.hashes.items()}
+        held = (edited or tree).changed({name: now.get(name) for name in late})
         # Such a file lacks what the tree brings, so its saved state must lack that too.
-        behind = [n for n in late if seen and seen.hashes.get(n) != tree.hashes.get(n)]
-        saved = Checkout(self.twin, Cache(self.settings)).tree if behind else tree
-        write(self.settings, self.twin, tree.changed({name: saved.get(name) for name in behind}))
+        behind = {n: saved.get(n) for n in late if seen.hashes.get(n) != tree.hashes.get(n)}
         names = [Path(record.name).stem for record in pin.patch_records]
         count = names.index(self.name) + 1 if self.name in names else len(names)
-        record = pin._replace(patches=pin.patches[:count]).build_record()
-        disk.write(self.path / EDIT_RECORD, formats.to_bytes(record))
+        record = replace(pin, patches=pin.patches[:count]).build_record()
+        return {
+            **changes(self.twin, saved, tree.changed(behind)),
+            **changes(self.path, now, held),
+            self.path / EDIT_RECORD: formats.to_bytes(record),
+        }
 
 
 def all_open(settings: Settings) -> list[EditFolder]:
     paths = sorted((settings.root / PRIVATE / "edit").glob("[!.]*"))
-    return [
-        folder
-        for folder in (EditFolder(settings, path.name) for path in paths)
-        if folder.twin.exists()
-    ]
+    folders = (EditFolder(settings, path.name) for path in paths)
+    return [folder for folder in folders if folder.twin.exists()]
 
 
-def write(settings: Settings, folder: Path, tree: Tree, seen: Tree | None = None) -> list[str]:
-    """Make a folder hold a tree, but for the files changed since `seen`, which are returned."""
-    deploy.private_folder(settings.root)
-    if not folder.exists():
-        draft = folder.with_name(f".{folder.name}.partial")
-        disk.remove(draft)
-        disk.write_tree(draft, tree)
-        draft.rename(folder)
-        return []
-    present = Checkout(folder, Cache(settings)).tree
-    late = {name for name, _ in present.hashes.items() ^ (seen or present).hashes.items()}
-    changes = {name: tree.get(name) for name in present.differing(tree) if name not in late}
-    for name in (name for name, data in changes.items() if data is None):
-        (folder / name).unlink()
-        for parent in (folder / name).parents:
-            if any(parent.iterdir()):
-                break
-            parent.rmdir()
-    for name, data in changes.items():
-        if data is not None:
-            disk.write(folder / name, data)
-    return sorted(late)
+def read(settings: Settings, folder: Path) -> Tree:
+    return Checkout(folder, Cache(settings)).tree if folder.is_dir() else trees.of_files({})
+
+
+def changes(folder: Path, old: Tree, new: Tree) -> Files:
+    return {folder / name: new.get(name) for name in old.differing(new)}
+
+
+def warn_of_others(folder: Path, tree: Tree) -> None:
+    """A build has no tests and no hidden files, so no patch takes them."""
+    paths = (Path(at, name) for at, _, names in os.walk(folder) for name in names)
+    names = {str(path.relative_to(folder)) for path in paths if path.suffix != ".pyc"}
+    if others := sorted(names - {*tree, EDIT_RECORD}):
+        report.warn(f"no build uses {', '.join(others[:3])}, so it stays in {folder}, unsaved")

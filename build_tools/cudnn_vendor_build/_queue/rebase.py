@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import os
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from cudnn_vendor import _project
 from cudnn_vendor._core import PRIVATE
 
+from .._host import plans
+from .._host.plans import Files, Plan
 from .._host.pyproject import SETTINGS, Pyproject
-from .._host.transaction import Transaction
 from .._settings import Settings
-from .._source import applier, content, git, merging, trees
+from .._source import applier, content, merging, trees
 from .._source.applier import Patch
-from .._source.checkouts import Checkout
 from .._source.pins import Pin
 from .._source.trees import Tree
 from .._store.cache import Cache
@@ -22,6 +23,7 @@ from .._system import disk, process, report
 from .._system.errors import COMMAND, SettingsError, SourceError
 from .._system.formats import Lock
 from . import editfolders
+from .editfolders import EditFolder
 
 
 def name_of(entry: str) -> str:
@@ -71,33 +73,41 @@ class Rebase:
             return merged
         stamp = disk.digest_of([trees.digest(tree.hashes) for tree in (ours, theirs)])[:8]
         folder = self.settings.root / PRIVATE / "conflict" / f"{name}-{stamp}"
-        if not folder.exists():
-            editfolders.write(self.settings, folder, merged)
-        resolved = Checkout(folder, self.cache).tree
+        if not (resolved := editfolders.read(self.settings, folder)):
+            plans.commit(self.settings.root, Plan(editfolders.changes(folder, resolved, merged)))
+            resolved = merged
         if left := [n for n in conflicts if n in resolved and merging.has_markers(resolved[n])]:
             raise SourceError(
                 f"the patch {name} conflicts in {', '.join(left)}. The conflict waits in {folder}",
                 f"Resolve the markers there, and run `{COMMAND} {process.pasteable(self.command)}` "
                 "again. Until then the project stays as it was.",
             )
-        self._resolved.append(folder)
+        editfolders.warn_of_others(folder, resolved)
+        self._resolved += [folder / name for name in resolved]
         return theirs.changed({name: resolved.get(name) for name in theirs.differing(resolved)})
 
-    def apply(self, settings: Settings, host: Pyproject, changes: Transaction) -> Settings:
-        """Write the patches, and edit the list in `host`. Returns the settings with that list."""
-        root = str(settings.root)
-        changes.write(
-            {Path(_project.resolve(root, entry)): data for entry, data in self.rewritten.items()}
-        )
-        for entry in (entry for entry in self.rewritten if entry not in settings.patches):
+    def listed_in(self, host: Pyproject) -> Settings:
+        """Edit the list of patches in `host`, and return the settings with that list."""
+        listed = self.settings.patches
+        for entry in (entry for entry in self.rewritten if entry not in listed):
             host.append(SETTINGS, "patches", entry)
-        for entry in (entry for entry in self.dropped if entry in settings.patches):
+        for entry in (entry for entry in self.dropped if entry in listed):
             host.remove(SETTINGS, "patches", entry)
-        entries = dict.fromkeys([*settings.patches, *self.rewritten])
-        return settings._replace(patches=tuple(e for e in entries if e not in self.dropped))
+        entries = dict.fromkeys([*listed, *self.rewritten])
+        return self.settings._replace(patches=tuple(e for e in entries if e not in self.dropped))
 
-    def finish(self, pin: Pin, saved: str | None = None, seen: Tree | None = None) -> None:
-        """Say what was done, and update the edit folders. The `saved` one held `seen`."""
+    def files(self, pin: Pin, saved: str | None = None, seen: Tree | None = None) -> Files:
+        """The patches, and the edit folders that can follow them. The `saved` one held `seen`."""
+        root, files = str(self.settings.root), Files.fromkeys(self._resolved)
+        files |= {Path(_project.resolve(root, at)): data for at, data in self.rewritten.items()}
+        for folder in (EditFolder(self.settings, name) for name in self.trees):
+            if folder.name == saved and seen:
+                files |= folder.updated(self.trees[folder.name], pin, seen)
+            elif (now := folder.now()) and not folder.saved().differing(now):
+                files |= folder.updated(self.trees[folder.name], pin, now)
+        return files
+
+    def say(self, saved: str | None = None) -> None:
         for entry in self.settings.patches:
             if name_of(entry) in self.trees.keys() - {saved} and entry not in self.dropped:
                 report.note(
@@ -106,15 +116,6 @@ class Rebase:
         for entry in self.dropped:
             why = "it changes nothing" if name_of(entry) == saved else "the source has its changes"
             report.warn(f"{entry} is no longer listed, since {why}. You can delete the file.")
-        for folder in editfolders.all_open(self.settings):
-            if tree := self.trees.get(folder.name):
-                last_saved, now = folder.read()
-                if folder.name == saved and seen:
-                    folder.update(tree, pin, seen=seen)
-                elif not last_saved.differing(now):
-                    folder.update(tree, pin, seen=now)
-        for path in self._resolved:
-            disk.remove(path)
 
 
 def _applied(tree: Tree, patch: Patch) -> Tree | None:
@@ -123,30 +124,14 @@ def _applied(tree: Tree, patch: Patch) -> Tree | None:
     return None
 
 
-def run(
-    settings: Settings, lock: Lock | None, current: Pin, new: Pin, tree: Tree | None, target: str
+def onto(
+    settings: Settings, lock: Lock | None, current: Pin, new: Pin, command: list[str]
 ) -> Rebase:
-    """Rebase the patches onto a new pin, whose files are `tree` unless it is a release."""
-    rebase = Rebase(settings, ["pin", target, "--refresh"])
-    if current.patches:
-        if tree is None:
-            tree = content.pristine(settings, new._replace(patches=current.patches))
-        entries = zip(settings.patches, current.patches, strict=True)
-        rebase.queue(list(entries), _base(settings, lock, current), tree)
+    """Rebase the patches onto a new pin. git, or a bot, may have moved the current one already."""
+    rebase = Rebase(settings, command)
+    if patches := current.patches:
+        made_for_lock = lock and lock.patches == current.patch_records
+        base = current.as_locked(settings, lock) if lock and made_for_lock else current
+        old, tree = (content.pristine(settings, replace(at, patches=patches)) for at in (base, new))
+        rebase.queue(list(zip(settings.patches, patches, strict=True)), old, tree)
     return rebase
-
-
-def _base(settings: Settings, lock: Lock | None, current: Pin) -> Tree:
-    """The files that the patches were made for. git, or a bot, may have moved the pin already."""
-    if lock and lock.patches == current.patch_records:
-        if current.checkout and current.commit and lock.commit not in (None, current.commit):
-            return git.files_at(current.checkout.folder, str(lock.commit), settings.offline)
-        if current.kind != "checkout" and bool(lock.revision) == bool(current.revision):
-            current = current._replace(
-                version=lock.version,
-                lock=lock,
-                revision=lock.revision,
-                commit=lock.commit,
-                digest=lock.source,
-            )
-    return content.pristine(settings, current)

@@ -77,7 +77,7 @@ def _refuse_loose_source(settings: Settings, pin: Pin) -> None:
         )
     if settings.allow_unpinned:
         return
-    if pin.checkout and pin.edited is None:
+    if pin.folder and pin.edited is None:
         raise SourceError(
             "with neither git nor a lock, nothing shows that the checkout is unedited",
             f"Run `{COMMAND} pin`, or pass --allow-unpinned.",

@@ -149,7 +149,7 @@ def _against_pin(settings: Settings, named: Described, wheel: Wheel, pin: Pin) -
         )
     elif not built and hashes and named.sha256 not in hashes:
         yield problem(topic, "its hash is not that of a published wheel in the lock", _REMAKE)
-    elif pin.kind in ("checkout", "revision"):
+    elif pin.has_source:
         made = built.module.generated if built else ()
         theirs = trees.of_wheel(wheel).only(lambda name: name not in made)
         if name := trees.first_conflict(content.patched(settings, pin), theirs):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from itertools import groupby
 from typing import NamedTuple
 
@@ -30,19 +30,17 @@ class Patch(NamedTuple):
         return sorted({name for change in self.changes for name in change[:2] if name})
 
 
-def load(settings: Settings) -> tuple[Patch, ...]:
-    """The project's patches, in order."""
+def load(settings: Settings, planned: Mapping[str, bytes]) -> tuple[Patch, ...]:
+    """The project's patches, in order. Those that are `planned` are not read from their files."""
     patches = []
-    for name in settings.patches:
+    for entry in settings.patches:
         with failing_as(SourceError, "Correct the `patches` setting."):
-            data, _ = _files.read_patch(_project.resolve(str(settings.root), name))
-        patches.append(
-            parse(
-                os.path.basename(name) if os.path.isabs(name) else name,
-                data,
-                checkout_path(settings),
+            path = _project.resolve(str(settings.root), entry)
+            data = (
+                _files.as_patch(planned[entry]) if entry in planned else _files.read_patch(path)[0]
             )
-        )
+        name = os.path.basename(entry) if os.path.isabs(entry) else entry
+        patches.append(parse(name, data, checkout_path(settings)))
     return tuple(patches)
 
 

@@ -14,6 +14,7 @@ from pathlib import Path
 from cudnn_vendor import _files
 
 from .._store.cache import Cache
+from .._system import disk
 from .._system.errors import SourceError
 from . import git, trees
 
@@ -26,7 +27,7 @@ class Checkout:
     """A folder's build inputs as they are now. Reading one that changes later is an error."""
 
     def __init__(self, folder: Path, cache: Cache) -> None:
-        self.folder = folder
+        self.folder = self._files = folder
         memo, self._cleaned, built, self._blob_ids = cache.digests(folder, "source"), {}, {}, {}
         for name, status in _inputs(folder):
             cleaned, raw, self._blob_ids[name] = memo.get(name, _digests, status).split()
@@ -36,8 +37,14 @@ class Checkout:
         self.tree = trees.Tree(built, self._load)
         self.digest = trees.digest(self._cleaned)
 
+    def at(self, commit: str, cache: Cache, offline: bool) -> Checkout:
+        """What the folder would hold at another commit. It is not changed."""
+        other = exported(self.folder, commit, cache, offline)
+        other.folder, other.commit, other.edits = self.folder, commit, []
+        return other
+
     def _load(self, name: str) -> bytes:
-        data = trees.as_built(name, (self.folder / name).read_bytes())
+        data = trees.as_built(name, (self._files / name).read_bytes())
         if trees.sha256(data) != self.tree.hashes[name]:
             raise SourceError(
                 f"{self.folder / name} changed while it was in use", "Run the command again."
@@ -91,6 +98,17 @@ class Checkout:
             id = blobs.get(os.path.relpath(path.resolve(), self.folder.resolve()), ("", ""))[1]
         data = path.read_bytes()
         return id in (_blob_id(data, id), _blob_id(_files.clean(data), id))
+
+
+def exported(repository: Path, commit: str, cache: Cache, offline: bool) -> Checkout:
+    """A commit's files, in the cache."""
+
+    def fill(entry: Path) -> None:
+        with cache.scratch() as scratch:
+            git.export(repository, commit, scratch, offline)
+            disk.write_tree(entry / "source", Checkout(scratch, cache).tree)
+
+    return Checkout(cache.ensure("sources", f"{commit}-exported", fill) / "source", cache)
 
 
 def _digests(path: str) -> str:

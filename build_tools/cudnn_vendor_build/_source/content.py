@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from .._settings import Settings
 from .._system import interpreter
-from .._system.errors import COMMAND, SourceError
+from .._system.errors import SourceError
 from .._system.interpreter import Interpreter
 from . import applier, revisions, trees
 from .pins import Pin
@@ -46,15 +46,10 @@ def pristine(
     settings: Settings, pin: Pin, python: Interpreter | None = None, *, whole: bool = False
 ) -> Tree:
     """The unpatched files: of a release, only its wheel's, unless patches or `whole` need more."""
-    if pin.checkout:
-        return pin.checkout.tree
-    if pin.revision:
-        return revisions.locked(settings, pin.revision, pin.commit, pin.digest).checkout.tree
-    if not whole and all(trees.in_wheel(name) for each in pin.patches for name in each.files()):
-        return published(settings, pin, python)
-    if pin.kind == "lock":
-        raise needs_checkout(pin)
-    return release(settings, pin, python).checkout.tree
+    in_wheel = all(trees.in_wheel(name) for each in pin.patches for name in each.files())
+    if pin.has_source or whole or not in_wheel:
+        return pin.source(settings, python)
+    return published(settings, pin, python)
 
 
 def patched(
@@ -73,13 +68,6 @@ def patched(
 
 def shipped(settings: Settings, pin: Pin) -> Tree:
     """At least the patched package and headers. A release's source is not fetched for them."""
-    if pin.kind in ("checkout", "revision"):
+    if pin.has_source:
         return patched(settings, pin)
     return applier.apply(published(settings, pin), pin.patches, only=trees.in_wheel)
-
-
-def needs_checkout(pin: Pin) -> SourceError:
-    return SourceError(
-        f"{pin.why_not_published_module()}, so the published wheel cannot serve",
-        f"The frontend must be compiled. Fill the submodule: `{COMMAND} install --init`.",
-    )

@@ -11,9 +11,8 @@ from pathlib import Path
 
 from cudnn_vendor import _git
 
-from .._system import disk, process
+from .._system import disk, process, report
 from .._system.errors import SourceError
-from . import trees
 
 # A git hook exports these, and they would change what our commands refer to.
 _INHERITED = (
@@ -30,6 +29,7 @@ def run(
     stdin: bytes = b"",
     offline: bool = False,
     plain: bool = False,
+    index: Path | None = None,
 ) -> process.Result:
     """Run git in a folder. `plain` leaves the user's settings out, for output that we keep."""
     env = process.environment(**dict.fromkeys(_INHERITED), GIT_OPTIONAL_LOCKS="0", LANGUAGE="en")
@@ -38,6 +38,8 @@ def run(
         env.update(HOME=os.devnull, XDG_CONFIG_HOME=os.devnull, GIT_CONFIG_NOSYSTEM="1")
     if folder in _made_here:  # named outright, it is not refused where a mount gives another owner
         env.update(GIT_DIR=str(folder / ".git"), GIT_WORK_TREE=str(folder))
+    if index:
+        env["GIT_INDEX_FILE"] = str(index)
     if offline:
         env["GIT_ALLOW_PROTOCOL"] = "file"
     return process.ask(["git", "-C", folder, *arguments], env=env, stdin=stdin)
@@ -58,6 +60,26 @@ def answer(folder: Path, *arguments: str | Path) -> str | None:
 
 def find_commit(checkout: Path, name: str) -> str | None:
     return answer(checkout, "rev-parse", "--verify", "--quiet", f"{name}^{{commit}}")
+
+
+def find_or_fetch(checkout: Path, name: str, offline: bool) -> str:
+    if commit := find_commit(checkout, name):
+        if find_commit(checkout, f"{name}@{{upstream}}") not in (None, commit):
+            report.warn(
+                f"the checkout's own {name} is taken, which differs from the remote's. "
+                f"For that one, give {remote(checkout)}/{name}."
+            )
+        return commit
+    with report.step(f"Fetching {name.removeprefix('refs/tags/')}"):
+        refspec = f"{name}:{name}" if name.startswith("refs/tags/") else name
+        result = run(checkout, "fetch", "--", remote(checkout), refspec, offline=offline)
+        if result.code == 0 and (commit := find_commit(checkout, "FETCH_HEAD")):
+            return commit
+        raise SourceError(
+            f"{checkout} has no {name}, and it could not be fetched:{result.tail(3)}",
+            "Check the spelling and your network. Not every published version has a tag; give a "
+            "commit in full.",
+        )
 
 
 def head(checkout: Path) -> str | None:
@@ -93,24 +115,14 @@ def blobs(checkout: Path, commit: str) -> dict[str, tuple[str, str]] | None:
     return {name: (mode, id) for mode, kind, id, name in rows if kind == "blob"}
 
 
-def files_at(checkout: Path, commit: str, offline: bool) -> trees.Tree:
-    """The build inputs of a commit, read without checking it out."""
-    listed = blobs(checkout, commit) or {}
-    ids = {name: id for name, (_, id) in listed.items() if trees.is_input(name)}
-    wanted = "\n".join(ids.values()).encode()
-    result = run(checkout, "cat-file", "--batch", stdin=wanted, offline=offline)
-    data, files, start = result.data, {}, 0
-    for name in ids:
-        body = data.find(b"\n", start) + 1
-        header = data[start:body].split()
-        if len(header) != 3:  # a partial clone fetches each file as it is asked for
-            raise SourceError(
-                f"git could not read {name} of commit {commit:.12}: {result.errors.strip()[-400:]}",
-                "Run the command again when the checkout's remote can be reached.",
-            )
-        end = body + int(header[2])
-        files[name], start = trees.as_built(name, data[body:end]), end + 1
-    return trees.of_files(files)
+def export(checkout: Path, commit: str, folder: Path, offline: bool) -> None:
+    """Write a commit's files into another folder, as checking it out would."""
+    words = f"--work-tree={folder}", "read-tree", "--no-recurse-submodules", "--reset", "-u", commit
+    if (result := run(checkout, *words, offline=offline, index=folder / ".index")).code:
+        raise SourceError(  # a partial clone fetches each file as it is asked for
+            f"git could not read commit {commit:.12}:{result.tail(3)}",
+            "Run the command again when the checkout's remote can be reached.",
+        )
 
 
 def init_command(root: Path, checkout: Path, *, empty: bool) -> list[str]:

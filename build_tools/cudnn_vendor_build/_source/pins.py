@@ -2,58 +2,94 @@
 
 from __future__ import annotations
 
-from typing import Literal, NamedTuple
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar, NamedTuple
 
 from cudnn_vendor._core import DISTRIBUTION, Record
 
+from .._settings import Settings
 from .._system import disk, formats
 from .._system.formats import BuildRecord, Lock, PatchRecord
+from .._system.interpreter import Interpreter
 from . import trees
 from .applier import Patch
-from .checkouts import Checkout
 
 
-class Pin(NamedTuple):
-    """`kind` says what pins it. It is "lock" where the lock stands in for an empty checkout."""
+class Move(NamedTuple):
+    pin: Pin  # with no patches and no lock
+    settings: dict[str, str]  # that name it
 
-    kind: Literal["checkout", "lock", "revision", "version"]
+
+@dataclass(frozen=True)
+class Pin(ABC):
+    """What every kind of pin has. The kinds are in `kinds.py`."""
+
     version: str
-    patches: tuple[Patch, ...] = ()
-    lock: Lock | None = None  # None too if it records another version
     commit: str | None = None
     digest: str | None = None  # of the unpatched source
     native: str | None = None
-    checkout: Checkout | None = None
     revision: str | None = None
+    patches: tuple[Patch, ...] = ()
+    lock: Lock | None = None  # None too if it records another version
     accept: str | None = None
+
+    has_source: ClassVar[bool] = False  # whether its files are the source, and not a wheel's
+    needs_index: ClassVar[bool] = False  # whether only an index can show that it exists
+
+    @abstractmethod
+    def place(self) -> str:
+        """Where its files come from, for a message."""
+
+    @abstractmethod
+    def source(self, settings: Settings, python: Interpreter | None = None) -> trees.Tree:
+        """All that a build needs, before patching."""
+
+    @abstractmethod
+    def move(self, settings: Settings, target: str) -> Move:
+        """The pin of this kind at another version or commit. The project is not changed."""
+
+    def as_locked(self, settings: Settings, lock: Lock) -> Pin:
+        """The pin as it was when a lock was written."""
+        return self
+
+    def with_source_in(self, settings: Settings, lock: Lock) -> Lock | None:
+        """The lock with all that a build needs, or None if that cannot be had now."""
+        return lock
+
+    def warn_unless_release(self) -> None:
+        """Say why the lock records no release, where the user may expect one."""
+        return
+
+    @property
+    def folder(self) -> Path | None:
+        """The user's own folder of its source."""
+        return None
+
+    @property
+    def uncleaned(self) -> list[str]:
+        """The hashes of package data that a wheel gets with other bytes than were digested."""
+        return []
 
     @property
     def edits(self) -> list[str] | None:
-        """The checkout's uncommitted changes, or None where git cannot tell."""
-        return self.checkout.edits if self.checkout else None
+        """The uncommitted changes, or None where git cannot tell."""
+        return None
 
     @property
     def edited(self) -> bool | None:
-        if self.edits is not None or self.kind == "revision":
-            return bool(self.edits)
         return self.digest != self.lock.source if self.lock else None
 
     @property
     def is_release(self) -> bool:
         """Whether the files, before patching, are provably those of a release."""
-        if self.kind == "version" or self.revision == f"v{self.version}":
-            return True
-        if self.lock and self.lock.release and self.lock.source == self.digest:
-            return True
-        return bool(self.checkout and self.checkout.is_at_tag(self.version)) and self.edits == []
+        return bool(self.lock and self.lock.release and self.lock.source == self.digest)
 
     @property
     def is_at_a_release(self) -> bool:
-        """Whether the checkout's commit is provably a release's, whatever its known edits."""
-        if not self.checkout or self.edits is None:
-            return False
-        locked = self.lock and self.lock.release and self.lock.commit == self.commit
-        return locked or self.checkout.is_at_tag(self.version)
+        """Whether its commit is provably a release's, whatever its known edits."""
+        return False
 
     @property
     def patch_records(self) -> tuple[PatchRecord, ...]:

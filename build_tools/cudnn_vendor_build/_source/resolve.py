@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from cudnn_vendor._project import CHECKOUT_FILES, DEFAULT_SOURCE, is_checkout
@@ -13,6 +15,7 @@ from .._system.errors import COMMAND, SettingsError, SourceError, failing_as
 from .._system.formats import Lock
 from . import applier, git, lockfile, trees
 from .checkouts import Checkout
+from .kinds import CheckoutPin, LockPin, ReleasePin, RevisionPin
 from .pins import Pin
 
 
@@ -42,28 +45,27 @@ def resolve(settings: Settings, *, init: bool = False, describe: bool = False) -
 
 def read(settings: Settings, lock: Lock | None, describe: bool = False) -> Pin:
     """The pin as it stands, whether or not the gitlink and the lock agree."""
-    pin = _unpatched(settings, lock, describe)
+    return complete(settings, _unpatched(settings, lock, describe), lock, {})
+
+
+def complete(settings: Settings, pin: Pin, lock: Lock | None, planned: Mapping[str, bytes]) -> Pin:
+    """Give a pin the project's patches, lock and range. `planned` patches are not yet on disk."""
     if settings.accept and not versions.satisfies(pin.version, settings.accept):
         raise SettingsError(
             f"`accept` is {settings.accept}, which excludes the pinned {pin.version}",
             "Change `accept` so that it contains the pin.",
         )
-    return pin._replace(
-        patches=applier.load(settings),
-        lock=lock if lock and lock.version == pin.version else None,
-        accept=settings.accept,
-    )
+    lock = lock if lock and lock.version == pin.version else None
+    return replace(pin, patches=applier.load(settings, planned), lock=lock, accept=settings.accept)
 
 
 def _unpatched(settings: Settings, lock: Lock | None, describe: bool) -> Pin:
     if settings.version:
-        return Pin("version", settings.version)
+        return ReleasePin(settings.version)
     if settings.revision and lock and lock.revision == settings.revision:
-        return _of_lock(lock)._replace(kind="revision", revision=settings.revision)
+        return RevisionPin(lock.version, lock.commit, lock.source, lock.native, lock.revision)
     if settings.revision:
-        from . import revisions
-
-        return of_revision(settings.revision, *revisions.fetch(settings, settings.revision)[:2])
+        return RevisionPin.fetch(settings, settings.revision)
     folder = settings.source
     if not folder:
         raise SettingsError(
@@ -72,23 +74,10 @@ def _unpatched(settings: Settings, lock: Lock | None, describe: bool) -> Pin:
             f"Give the project's folder as --root, or set it up with `{COMMAND} init`.",
         )
     if is_checkout(str(folder)):
-        found = Checkout(folder, Cache(settings))
-        version = trees.version(found.tree, folder)
-        return Pin("checkout", version, (), None, found.commit, found.digest, found.native, found)
+        return CheckoutPin.of(Checkout(folder, Cache(settings)), folder)
     if _is_empty(folder) and lock and (describe or (settings.prebuilt and lock.release)):
-        return _of_lock(lock)
+        return LockPin(lock.version, lock.commit, lock.source, lock.native)
     raise _not_a_checkout(settings, folder, lock)
-
-
-def _of_lock(lock: Lock) -> Pin:
-    return Pin("lock", lock.version, (), None, lock.commit, lock.source, lock.native)
-
-
-def of_revision(revision: str, commit: str, fetched: Checkout) -> Pin:
-    version = trees.version(fetched.tree, revision)
-    return Pin(
-        "revision", version, (), None, commit, fetched.digest, fetched.native, None, revision
-    )
 
 
 def _is_empty(folder: Path) -> bool:
@@ -151,7 +140,7 @@ def _disagreement(settings: Settings, pin: Pin, lock: Lock | None) -> str | None
         if lock and lock.version != pin.version:
             return f"`version` is {pin.version}, but the lock records {lock.version}"
         return None
-    subject = f"the checkout {settings.source}" if pin.checkout else "the lock"
+    subject = f"the checkout {settings.source}" if pin.folder else "the lock"
     guards = {
         "the gitlink": git.gitlink(settings.root, settings.source),
         "the lock": lock.commit if lock else None,
@@ -168,8 +157,8 @@ def _disagreement(settings: Settings, pin: Pin, lock: Lock | None) -> str | None
 
 
 def _way_back(settings: Settings, pin: Pin) -> str:
-    link = pin.checkout and git.gitlink(settings.root, pin.checkout.folder)
-    if not pin.checkout or link in (None, pin.commit, git.CONFLICT):
+    link = pin.folder and git.gitlink(settings.root, pin.folder)
+    if not pin.folder or link in (None, pin.commit, git.CONFLICT):
         return ""
-    command = git.init_command(settings.root, pin.checkout.folder, empty=False)
+    command = git.init_command(settings.root, pin.folder, empty=False)
     return f"\nTo go back to the gitlink, run `git {process.pasteable(command)}`."

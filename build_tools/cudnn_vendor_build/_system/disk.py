@@ -7,7 +7,7 @@ import hashlib
 import json
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -33,20 +33,30 @@ def is_writable(folder: Path) -> bool:
     return existing.is_dir() and os.access(existing, os.W_OK | os.X_OK)
 
 
-def write(path: Path, data: bytes) -> None:
-    """Replace a file in one step, keeping its mode and any link to it."""
+def write(path: Path, data: bytes, *, durable: bool = True) -> None:
+    """Replace a file in one step, keeping its mode, its owner and any link to it."""
     path = Path(os.path.realpath(path))
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{os.urandom(4).hex()}.partial")
     try:
         with writing_to(path.parent), open(partial, "wb") as file:
             file.write(data)
-            os.fsync(file.fileno())
+            file.flush()
+            if durable:
+                os.fsync(file.fileno())
         if path.exists():
+            with suppress(OSError):  # only root may give a file away
+                os.chown(partial, path.stat().st_uid, path.stat().st_gid)
             partial.chmod(path.stat().st_mode)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def remove_partial(folder: Path) -> None:
+    """Remove what a killed `write` left in a folder."""
+    for path in folder.glob(f".*.{'[0-9a-f]' * 8}.partial"):
+        path.unlink()
 
 
 def write_tree(folder: Path, files: Mapping[str, bytes]) -> None:

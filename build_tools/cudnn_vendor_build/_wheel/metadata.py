@@ -44,6 +44,6 @@ def of_pin(settings: Settings, pin: Pin, python: Interpreter) -> Metadata:
     from .._index import published
 
     patched = any("pyproject.toml" in patch.files() for patch in pin.patches)
-    if pin.kind in ("checkout", "revision") or patched:
+    if pin.has_source or patched:
         return of_tree(content.patched(settings, pin, python))
     return parse(published.of_any_platform(settings, python, pin.version, pin.lock).metadata())

@@ -64,7 +64,7 @@ def to_share(settings: Settings, pin: Pin, python: Interpreter) -> Wheel:
 
 def is_compiled(settings: Settings, pin: Pin) -> bool:
     """Whether the module is to be compiled, and not taken from the published wheel."""
-    may_be_published = settings.prebuilt or pin.kind in ("version", "lock")
+    may_be_published = settings.prebuilt or not pin.has_source
     return not may_be_published or bool(pin.why_not_published_module())
 
 
@@ -75,17 +75,14 @@ def obtain(settings: Settings, pin: Pin, python: Interpreter, *, local: bool = F
     if settings.push and not settings.remote_cache:
         report.warn("nothing is pushed, since no `remote-cache` is set")
     job = _plan(settings, pin, python)
-    has_source = pin.kind in ("checkout", "revision")
     if not is_compiled(settings, pin):
         try:
             return _published(job, local)
         except ToolchainError as error:
-            if not has_source:
+            if not pin.has_source:
                 raise
             report.note(f"The published wheel cannot be used, so it is built: {error.cause}")
-    elif pin.kind == "lock":
-        raise content.needs_checkout(pin)
-    elif settings.prebuilt or not has_source:
+    elif settings.prebuilt or not pin.has_source:
         reason = pin.why_not_published_module()
         report.note(f"The published wheel cannot be used, so it is built: {reason}")
     return _built(job)
@@ -119,7 +116,7 @@ def _published(job: Job, local: bool) -> Wheel:
     settings, cache, pin = job.settings, job.cache, job.pin
     wheel = published.get(settings, job.python, pin.version, pin.lock)
     generated: set[str] = set()
-    if pin.kind in ("checkout", "revision"):
+    if pin.has_source:
         release, ours = pin.is_release, content.pristine(settings, pin)
         shipped = trees.of_wheel(wheel)
         theirs = shipped.only(lambda name: release or not trees.in_package(name))
@@ -258,7 +255,7 @@ def _store(job: Job, base: Wheel, tree: Tree, module: Module) -> Wheel:
         name = (
             f"{module.key!s:.24}-cudnn{module.cudnn}-cuda{cuda.major_of(module.cuda)}-{job.stamp}"
         )
-        if pin.kind == "version" and pin.lock:
+        if pin.lock:
             commit, digest = pin.lock.release_commit, pin.lock.release_source
             provenance = provenance._replace(release_commit=commit, release_source=digest)
     folder = job.cache.put(
