@@ -1,13 +1,22 @@
 """The places where a project names the frontend: `check` reads them, and `pin` rewrites them."""
 
+import ast
 import re
+import shlex
+import shutil
+from configparser import ConfigParser
+from functools import partial
 
 import pytest
+import tomlkit
+from hypothesis import given
+from hypothesis import strategies as st
+from packaging.requirements import Requirement
 
 from cudnn_vendor_build import _settings
 from cudnn_vendor_build._checks import check
 from cudnn_vendor_build._commands import pin
-from projects import ANSWER_PATCH, GREETING_PATCH, SUBMODULE, replace, write
+from projects import ANSWER_PATCH, GREETING_PATCH, SUBMODULE, git, replace, snapshot, write
 
 NAME, REPO = "nvidia-cudnn-frontend", "https://example.invalid/NVIDIA/cudnn-frontend"
 
@@ -53,6 +62,10 @@ PLACES = [
     ("docker/Dockerfile.cuda", f"RUN pip install {NAME}==V"),
     (".github/workflows/ci.yml", f"run: pip install '{NAME}<=V'"),
     ("CMakeLists.txt", f"FetchContent_Declare(fe GIT_REPOSITORY {REPO}.git\n  GIT_TAG vV)"),
+    ("pyproject.toml", f'[tool.poetry.dependencies.{NAME}]\noptional = true\nversion = "V"'),
+    (".ci/gpu.yml", f"script: pip install {NAME}==V"),
+    ("tools/install.sh", f"pip install {NAME}==V"),
+    ("third_party/fe.bzl", f'urls = ["{REPO}/archive/vV.zip"]'),
     ("cmake/fe.cmake", f"URL {REPO}/archive/refs/tags/vV.tar.gz"),
 ]
 
@@ -125,11 +138,13 @@ def test_accept_becomes_the_requirement_only_where_dependencies_are_declared(roo
 
 
 def test_a_new_patch_gives_the_line_its_local_version(project):
-    line = write(project.root / "requirements.txt", f"{NAME}==1.23.0\n")
+    line = write(project.root / "setup.cfg", f"[options]\ninstall_requires = {NAME}==1.23.0\n")
+    image = write(project.root / "Dockerfile", f"RUN pip install {NAME}==1.23.0\n")
     project.tool("pin", "--offline")
     project.patch(ANSWER_PATCH)
-    project.tool("pin", "--offline")
-    assert line.read_text() == project.json("version")["requirement"] + "\n"
+    assert re.search("Dockerfile:1 .* --find-links", project.tool("pin", "--offline").stderr)
+    assert line.read_text().endswith(project.json("version")["requirement"] + "\n")
+    assert image.read_text().endswith("==1.23.0\n")
     write(
         project.root / "CMakeLists.txt",
         f"include_directories(${{CMAKE_SOURCE_DIR}}/{SUBMODULE}/include)\n",
@@ -154,3 +169,97 @@ def test_a_build_requirement_a_constraint_and_a_command_stay_exact(root):
         .read_text()
         .endswith(f'{others}[project]\ndependencies = [\n  "{NAME}>=1.29,<2",\n]\n')
     )
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("Dockerfile", "ARG CUDNN_FRONTEND_VERSION=V"),
+        (".ci/setup", f"git clone -b vV {REPO}"),
+        ("CMakeLists.txt", 'CPMAddPackage("gh:NVIDIA/cudnn-frontend#vV")'),
+        ("recipe/meta.yaml", f"  - {NAME} V"),
+        ("README.md", f"Run `pip install {NAME}==V`."),
+    ],
+)
+def test_any_other_line_that_names_another_version_is_a_note(root, name, text):
+    for version, count in (("1.30.0", 0), ("1.10.0", 1)):
+        write(root / name, re.sub(r"V(?![A-Z])", version, text))
+        assert (len(findings(root, "note")), findings(root, "problem")) == (count, [])
+
+
+def test_what_cannot_install_an_old_version_is_no_problem(root):
+    with open(root / "pyproject.toml", "a") as file:
+        file.write('[project]\nrequires-python = ">=3.10"\n')
+    write(root / "CMakeLists.txt", f"#[[\nURL {REPO}/archive/v1.10.0.zip\n]]")
+    write(root / "requirements.txt", f'{NAME}==1.10.0; python_version < "3.10"')
+    write(root / "gate.py", 'cudnn_frontend_version_at_least("1.10.0")')
+    write(root / "out/requirements.txt", f"{NAME}==1.10.0")
+    write(root / ".gitignore", "out")
+    git(root, "init", "-q")
+    assert findings(root, "problem") + findings(root, "note") == []
+    replace(root / "requirements.txt", "3.10", "3.11")
+    assert len(findings(root, "problem")) == 1
+
+
+def test_pin_leaves_archives_prose_links_and_other_projects_alone(root):
+    line = f"{NAME}==1.30.0\n"
+    write(root / "Dockerfiles/CHANGELOG.md", line)
+    write(root / "sub/requirements.txt", line)
+    write(root / "sub/pyproject.toml", '[tool.cudnn-vendor]\nversion = "1.30.0"\n')
+    shutil.make_archive(root / "Dockerfiles/context", "tar", root / "sub")
+    shutil.copy(root / "Dockerfiles/context.tar", root / "Dockerfile.tar")
+    (root / "constraints.txt").symlink_to(write(root.parent / "outside.txt", line))
+    before = snapshot(root)
+    pin.run(settings(root), "1.33.0")
+    changed = {name for name, data in snapshot(root).items() if before.get(name) != data}
+    assert changed == {"pyproject.toml", "cudnn-frontend.lock"}
+
+
+FORMS = {
+    "setup.py": ("setup(install_requires=['R'], setup_requires=['R'])  # R\n", ast.parse),
+    "sub/pyproject.toml": (
+        '[project]\ndependencies = ["R"]\n[tool.x]\nrun = "pip install R"\n',
+        tomlkit.parse,
+    ),
+    "setup.cfg": (
+        "[options]\ninstall_requires =\n  R\n",
+        lambda text: ConfigParser().read_string(text),
+    ),
+    "requirements.txt": ("R\n", lambda text: Requirement(text.strip())),
+    "Dockerfile": ("run pip install R && true\n", shlex.split),
+    "notes.md": ("R", str),
+}
+
+
+@given(
+    st.dictionaries(
+        st.sampled_from(list(FORMS)),
+        st.tuples(
+            st.sampled_from([NAME, "NVIDIA_cudnn.frontend[cutedsl]", f"{NAME}-extras"]),
+            st.sampled_from(["==1.30.0", " == 1.30", ">=1.30.0", "==1.30.0,!=1.2", "==1.29.0", ""]),
+            st.sampled_from(["\n", "\r\n"]),
+        ),
+    ),
+    st.binary(max_size=20),
+    st.sampled_from(["", 'accept = ">=1.29,<2"\n']),
+)
+def test_pin_changes_only_versions_and_every_file_still_parses(
+    tmp_path_factory, chosen, noise, accept
+):
+    root = tmp_path_factory.mktemp("any") / "host"
+    write(root / "pyproject.toml", f'[tool.cudnn-vendor]\nversion = "1.30.0"\n{accept}')
+    binary = noise + f"\0 {NAME}==1.30.0\n".encode()
+    (root / "Dockerfile.bin").write_bytes(binary)
+    texts = {
+        n: FORMS[n][0].replace("R", a + b).replace("\n", end) for n, (a, b, end) in chosen.items()
+    }
+    for name, text in texts.items():
+        write(root / name, "").write_bytes(text.encode())
+    pin.run(settings(root), "1.33.0")
+    assert (root / "Dockerfile.bin").read_bytes() == binary
+    without_versions = partial(re.sub, r"[=<>!]=? ?\d[\d.]*,?", "")
+    for name, text in texts.items():
+        after = (root / name).read_bytes().decode()
+        FORMS[name][1](after)
+        assert without_versions(after) == without_versions(text)
+        assert after.count("<2") <= (name != "Dockerfile" and name != "notes.md")

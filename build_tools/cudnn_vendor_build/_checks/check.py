@@ -18,7 +18,7 @@ from .._settings import Settings
 from .._source import content, lockfile, resolve, trees
 from .._source.pins import Pin
 from .._store.cache import Cache
-from .._system import identity, own
+from .._system import identity, own, versions
 from .._system.errors import COMMAND, SourceError
 from .._system.findings import Finding, note, of_error, ok, problem
 from .._system.interpreter import Interpreter
@@ -97,8 +97,13 @@ def _declarations(settings: Settings, pin: Pin) -> Iterator[Finding]:
     script = settings.root / "setup.py"  # the hooks narrow the requirement themselves
     hooked = script.is_file() and "setup_kwargs" in _files.read_text(script)
     checked = (settings.shim or settings.record_in) and not hooked
+    mentions: dict[Path, str] = {}  # one for each file is enough
     for found in declarations.find(settings):
         where = f"{os.path.relpath(found.path, settings.root)}:{found.line}: {found.entry}"
+        if found.kind == "mention":
+            if not versions.satisfies(found.value, pin.accept or f"=={pin.version}"):
+                mentions.setdefault(found.path, f"{where} (not the pin)")
+            continue
         if found.kind == "specifier":
             fits = SpecifierSet(found.value).contains(pin.wanted_version, prereleases=True)
         elif pin.commit and re.fullmatch("[0-9a-f]{7,64}", found.value):
@@ -117,6 +122,9 @@ def _declarations(settings: Settings, pin: Pin) -> Iterator[Finding]:
             yield problem(
                 "declaration", f"{where} excludes the pinned {pin.wanted_version}", remedy
             )
+    yield from (
+        note("declaration", text, "If it installs that, change it.") for text in mentions.values()
+    )
     for path, line in declarations.bare_names_of_ours(settings):
         yield note(
             "declaration",
@@ -140,8 +148,8 @@ def _unpatched_headers(settings: Settings, pin: Pin) -> Iterator[Finding]:
             else settings.source.parts[-1:]
         )
     )
-    for path in declarations.files(settings, declarations.CMAKE):
-        for match in declarations.search(rf"(?<![\w-]){folder}(?![\w.-])", _files.read_text(path)):
+    for path, text in declarations.files(settings, declarations.CMAKE):
+        for match in declarations.search(rf"(?<![\w-]){folder}(?![\w.-])", text):
             yield problem(
                 "headers",
                 f"{os.path.relpath(path, settings.root)}:{declarations.line_of(match)[0]} uses the "

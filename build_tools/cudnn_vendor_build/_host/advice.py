@@ -38,7 +38,8 @@ def _for_the_build(settings: Settings, host: Pyproject, pin: Pin, ours: str) -> 
             "  setup(**setup_kwargs(...))"
         )
     declared = any(
-        each.run_time or each.path.parent == root for each in declarations.find(settings)
+        each.run_time or (each.path.parent == root and each.kind != "mention")
+        for each in declarations.find(settings)
     )
     if not hooks and "setup_kwargs" not in script and not declared:
         listed = (

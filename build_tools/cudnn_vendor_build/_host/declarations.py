@@ -5,55 +5,29 @@ The files are searched as text: one rule then serves them all, and an edit keeps
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Iterator
-from fnmatch import fnmatch
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
-from cudnn_vendor import _core, _files
-
 from .._settings import Settings
-from .._system import versions
-from . import runtime_requirements
+from .._system import report, versions
+from .._system.errors import COMMAND
+from . import projectfiles, runtime_requirements
 from .plans import Files
+from .pyproject import Pyproject
 
-# Files that declare the framework's own dependencies, and so get `accept`'s range.
-_PACKAGING = ("*/pyproject.toml", "*/setup.py", "*/setup.cfg", "*/build_tools/*.py")
-CMAKE = ("*/CMakeLists.txt", "*.cmake")
-_OTHERS = (
-    *("*requirements*.txt", "*requirements*.in", "*constraints*.txt", "*overrides*.txt"),
-    *(
-        "*/environment*.yml",
-        "*/environment*.yaml",
-        "*/Pipfile",
-        "*/uv.toml",
-        "*/pixi.toml",
-        "*/tox.ini",
-    ),
-    *("*Dockerfile*", "*Containerfile*", "*.dockerfile", "/.github/*.yml", "/.github/*.yaml"),
+CMAKE = r"(.*/)?CMakeLists\.txt|.*\.cmake"
+# Files in which a requirement or a URL is surely acted on. Anywhere else it may be prose or a test.
+_ACTIVE = (
+    rf"{CMAKE}|.*\.(sh|bzl|dockerfile)|\.(github|ci)/.*\.ya?ml|\.gitlab-ci\.yml"
+    r"|.*(requirements|constraints|overrides).*\.(txt|in)|(.*/)?(build_tools/.*\.py"
+    r"|setup\.(py|cfg)|(pyproject|uv|pixi)\.toml|environment[^/]*\.ya?ml|Pipfile|tox\.ini"
+    r"|[^/]*(Docker|Container)file[^/]*(?<!\.md)(?<!\.rst))"
 )
-_SKIPPED = {
-    "3rdparty",
-    "third_party",
-    "build",
-    "dist",
-    "node_modules",
-    "site-packages",
-    "__pycache__",
-}
-_OTHER_PROJECTS = {
-    ".git",
-    "pyvenv.cfg",
-    "conda-meta",
-    "CMakeCache.txt",
-    "manifest.json",
-    _core.LOCK,
-}
-_DEPTH = 5
 
 _NAME = r"(?<![\w/.-])nvidia[-_.]cudnn[-_.]frontend(?![\w-])"
 _CLAUSE = r"(?:===?|[<>]=?|[!~]=)[ \t]*v?\d[\w.*+!-]*"
@@ -63,8 +37,8 @@ _REQUIREMENT = (
 _BARE = rf"""(?:^[ \t]*|["']){_NAME}(?:\[[^\]\n]*\])?(?P<it>)[ \t]*(?:;|\r?$|["'](?![ \t]*=))"""
 _CONDA = rf"{_NAME}=(?P<it>\d[\d.*]*)"
 _TABLE = (  # as Poetry, Pipenv and pixi write it
-    rf"""^[ \t"']*{_NAME}["']?[ \t]*=[ \t]*"""
-    r"""(?:\{[^}\n]*\bversion[ \t]*=[ \t]*)?["'](?P<it>[^"'\n]+)["']"""
+    rf"""(?:^[ \t"']*{_NAME}["']?[ \t]*=[ \t]*(?:\{{[^}}\n]*\bversion[ \t]*=[ \t]*)?"""
+    r"""|^\[[\w.-]*\.nvidia-cudnn-frontend\][^\[]*?^version[ \t]*=[ \t]*)["'](?P<it>[^"'\n]+)["']"""
 )
 _WHEEL = r"nvidia_cudnn_frontend-(?P<it>\d[\w.+%]*)-(?:cp|py)"
 _ARCHIVE = r"cudnn[-_]frontend(?:\.git)?(?:@|/archive/(?:refs/\w+/)?|/tarball/)(?P<it>[\w.-]+)"
@@ -72,6 +46,8 @@ _GIT_TAG = (
     r"""cudnn[-_]frontend(?:\.git)?["']?[\s,]+"""
     r"""(?:GIT_TAG\s+|(?:tag|rev|branch)\s*=\s*)["']?(?P<it>[\w.-]+)"""
 )
+_ANY_NAME = r"cudnn[-_ ]frontend(?:_(?:version|tag|ref|branch))?(?![\w-]|\()"
+_ANY_VERSION = r"(?<![\w.>])(?<!>=)(?<!>= )v?([01]\.\d+\.\d+)(?![.\d])"
 _OURS = (
     r"""(?:^|(?<!\.)["'])cudnn[-_]vendor(?:\[[^\]\n]*\])?[ \t]*"""
     r"""(?:(?:[<>;]|[=!~]=)[^\n]*)?(?:["'][ \t]*(?:[,\]]|$)|$)"""
@@ -82,44 +58,17 @@ class Declaration(NamedTuple):
     path: Path
     line: int
     entry: str  # the line's text
-    kind: Literal["specifier", "reference"]
+    kind: Literal["specifier", "reference", "mention"]  # a mention may install nothing
     value: str  # a specifier; or a tag, a branch or a commit
     run_time: bool = False  # whether the framework's users get it
 
 
-def files(
-    settings: Settings, patterns: tuple[str, ...] = _PACKAGING + CMAKE + _OTHERS
-) -> Iterator[Path]:
-    """The project's files that match, leaving out other projects and environments inside it."""
-    for folder, inner, names in os.walk(settings.root):
-        relative = folder.removeprefix(str(settings.root))
-        if Path(folder) == settings.source or (
-            relative and not _OTHER_PROJECTS.isdisjoint(names + inner)
-        ):
-            inner.clear()
-            continue
-        wanted = (
-            name for name in inner if name not in _SKIPPED and (name[0] != "." or name == ".github")
-        )
-        inner[:] = sorted(wanted) if relative.count("/") < _DEPTH else []
-        for name in sorted(names):
-            if _is_one_of(f"{relative}/{name}", patterns) and _is_small_file(Path(folder, name)):
-                yield Path(folder, name)
-
-
-def _is_one_of(name: str, patterns: tuple[str, ...]) -> bool:
-    return any(fnmatch(name, pattern) for pattern in patterns)
-
-
-def _is_small_file(path: Path) -> bool:
-    return path.is_file() and path.stat().st_size <= _files.TEXT_LIMIT
-
-
 def search(pattern: str, text: str) -> Iterator[re.Match[str]]:
-    """The matches that are not in a comment."""
+    """The matches that are not in a comment, of the usual kind or CMake's long one."""
+    long = [each.span() for each in re.finditer(r"(?s)#\[(=*)\[.*?(?:\]\1\]|\Z)", text)]
     for match in re.finditer(pattern, text, re.IGNORECASE | re.MULTILINE):
         before = text[text.rfind("\n", 0, match.start()) + 1 : match.start()]
-        if not re.search(r"(^|\s)#", before):
+        if not re.search(r"(^|\s)#", before) and not any(a < match.start() < b for a, b in long):
             yield match
 
 
@@ -129,27 +78,49 @@ def line_of(match: re.Match[str]) -> tuple[int, str]:
     return number + 1, match.string.split("\n")[number].strip()
 
 
+def files(settings: Settings, pattern: str = _ACTIVE) -> Iterator[tuple[Path, str]]:
+    """The files whose path in the project matches, each with its text."""
+    found = projectfiles.mentioning_cudnn(settings)
+    return (
+        each for each in found if re.fullmatch(pattern, str(each[0].relative_to(settings.root)))
+    )
+
+
 def find(settings: Settings) -> Iterator[Declaration]:
     """Each place that says which version of the frontend the project wants."""
-    for path in files(settings):
-        text = _files.read_text(path)
-        for pattern in (_REQUIREMENT, _BARE, _CONDA, _TABLE, _WHEEL, _ARCHIVE, _GIT_TAG):
-            for match in search(pattern, text):
-                specifier = _as_specifier(pattern, match["it"])
-                if pattern == _BARE and not _is_dependency(path, match):
-                    continue
-                if specifier is not None:
-                    yield Declaration(
-                        path,
-                        *line_of(match),
-                        "specifier",
-                        specifier,
-                        pattern in (_REQUIREMENT, _BARE, _TABLE) and _is_dependency(path, match),
-                    )
-                elif pattern in (_ARCHIVE, _GIT_TAG):
-                    yield Declaration(
-                        path, *line_of(match), "reference", _without_suffix(match["it"])
-                    )
+    pythons = Pyproject(settings.root / "pyproject.toml").get("project", "requires-python")
+    for path, text in projectfiles.mentioning_cudnn(settings):
+        active = re.fullmatch(_ACTIVE, str(path.relative_to(settings.root)))
+        sure = list(_declared(path, text)) if active else []
+        yield from (each for each in sure if _can_apply(each.entry, str(pythons or "")))
+        for match in search(_ANY_NAME, text):
+            number, line = line_of(match)
+            named = (
+                [] if any(each.line == number for each in sure) else re.findall(_ANY_VERSION, line)
+            )
+            yield from (Declaration(path, number, line[:200], "mention", it) for it in named[:1])
+
+
+def _declared(path: Path, text: str) -> Iterator[Declaration]:
+    for pattern in (_REQUIREMENT, _BARE, _CONDA, _TABLE, _WHEEL, _ARCHIVE, _GIT_TAG):
+        for match in search(pattern, text):
+            run_time = pattern in (_REQUIREMENT, _BARE, _TABLE) and _is_dependency(path, match)
+            specifier = _as_specifier(pattern, match["it"])
+            if specifier is not None and (run_time or pattern != _BARE):
+                yield Declaration(path, *line_of(match), "specifier", specifier, run_time)
+            elif pattern in (_ARCHIVE, _GIT_TAG):
+                yield Declaration(path, *line_of(match), "reference", _without_suffix(match["it"]))
+
+
+def _can_apply(line: str, pythons: str) -> bool:
+    """False for a line whose marker asks only for Pythons that the project excludes."""
+    clauses = re.findall(r"""python_version *([<>=!]=?) *\\?["'](\d+\.\d+)""", line)
+    with suppress(InvalidSpecifier):
+        if clauses and " or " not in line and len(re.findall(_NAME, line, re.IGNORECASE)) == 1:
+            marker, allowed = SpecifierSet(",".join(map("".join, clauses))), SpecifierSet(pythons)
+            minors = (f"3.{minor}" for minor in range(40))
+            return any(it in marker and (it in allowed or f"{it}.99" in allowed) for it in minors)
+    return True
 
 
 def _without_suffix(name: str) -> str:
@@ -175,8 +146,10 @@ def _as_specifier(pattern: str, text: str) -> str | None:
 
 def bare_names_of_ours(settings: Settings) -> Iterator[tuple[Path, int]]:
     """Where the project requires cudnn-vendor by name alone."""
-    for path in files(settings, ("*/pyproject.toml", "*/setup.py", *_OTHERS[:2])):
-        yield from ((path, line_of(match)[0]) for match in search(_OURS, _files.read_text(path)))
+    for path, text in files(
+        settings, r"(.*/)?(pyproject\.toml|setup\.py)|.*requirements.*\.(txt|in)"
+    ):
+        yield from ((path, line_of(match)[0]) for match in search(_OURS, text))
 
 
 class Wanted(NamedTuple):
@@ -189,15 +162,17 @@ class Wanted(NamedTuple):
 def rewritten(settings: Settings, old: Wanted, new: Wanted, planned: Files) -> Files:
     """The files that stated the old pin's requirement, changed to state the new one's."""
     changed: Files = {}
-    for path in files(settings) if old != new else ():
+    for path, _ in files(settings) if old != new else ():
         # Latin-1 maps bytes to characters one to one, so all other bytes stay as they are.
         text = before = (planned.get(path) or path.read_bytes()).decode("latin-1")
         matches = [*search(_REQUIREMENT, text), *search(_TABLE, text)]
-        for match in (
-            sorted(matches, key=re.Match.start, reverse=True) if "--hash=" not in text else ()
-        ):
+        if path.is_symlink() or "--hash=" in text:
+            continue
+        for match in sorted(matches, key=re.Match.start, reverse=True):
             if specifier := _successor(match, old, new, _is_dependency(path, match)):
                 text = text[: match.start("it")] + specifier + text[match.end("it") :]
+                if "+" in new.version and "+" not in specifier:
+                    report.note(f"{path}:{line_of(match)[0]} {unpatched(new.version)}")
         if text != before:
             changed[path] = text.encode("latin-1")
     return changed
@@ -207,21 +182,29 @@ def _is_dependency(path: Path, match: re.Match[str]) -> bool:
     return runtime_requirements.holds(path, match.string, *match.span("it"))
 
 
-def _successor(match: re.Match[str], old: Wanted, new: Wanted, takes_range: bool) -> str | None:
+def unpatched(version: str) -> str:
+    return (
+        f"installs the published wheel, since no index has {version}. For the patched one, run "
+        f"`{COMMAND} wheel DIR`, and give DIR to the installer there as --find-links."
+    )
+
+
+def _successor(match: re.Match[str], old: Wanted, new: Wanted, run_time: bool) -> str | None:
+    """A range or a local version goes only where the framework's users get it."""
     text = match["it"]
     if (given := _as_specifier(match.re.pattern, text)) is None:
         return None
-    if old.accept and SpecifierSet(given) == SpecifierSet(old.accept):
-        return None if new.accept == old.accept else new.accept or f"=={new.version}"
-    for before, after in (
-        (old.version, new.version),
-        map(versions.public, (old.version, new.version)),
-    ):
-        if SpecifierSet(given) == SpecifierSet(f"=={before}"):
-            if takes_range and new.accept and not old.accept:
-                return new.accept
-            return re.sub(r"v?\d.*", after, text)
-    return None
+    asked, public = SpecifierSet(given), versions.public(new.version)
+    if old.accept and asked == SpecifierSet(old.accept):
+        return (
+            None if new.accept == old.accept or not run_time else new.accept or f"=={new.version}"
+        )
+    if asked not in (SpecifierSet(f"=={it}") for it in (old.version, versions.public(old.version))):
+        return None
+    if run_time and new.accept and not old.accept:
+        return new.accept
+    local = "+" in given or (run_time and "+" not in old.version)
+    return re.sub(r"v?\d.*", new.version if local else public, text)
 
 
 def names_frontend(line: str) -> bool:
