@@ -103,4 +103,4 @@ def install(
     target = interpreter.target(python, chosen.root, required=True)
     # A setup.py may be calling us, under an installer.
     options = Options(force, private, no_deps, in_build=True)
-    return install.run(chosen, target, options, init=init, editable=editable).installed.folder
+    return install.run(chosen, target, options, init=init, in_place=editable).installed.folder

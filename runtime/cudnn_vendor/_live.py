@@ -16,11 +16,11 @@ def editable(copy: Copy) -> Record | None:
     return None
 
 
-def record_of(copy: Record, folder: str) -> Record:
-    """What an editable install is a build of. Edits in its folder are no difference."""
+def record_of(copy: Record, folder: str, own: bool) -> Record:
+    """What an editable install is a build of. Edits in the project's `own` are no difference."""
     if (path := Path(folder, EDIT_RECORD)).is_file():
         return {**read_record(path), "version": copy["version"]}
-    return {"version": copy["version"], "patches": copy.get("patches", ())}
+    return {"version": copy["version"], "patches": copy.get("patches", ())} if own else copy
 
 
 def newer_native_source(checkout: str, since_ns: int, others: tuple[str, ...] = ()) -> str | None:

@@ -50,7 +50,8 @@ class LivePin(Pin):
 
     def objection(self, copy: Copy, record: Record | None = None) -> tuple[str, str]:
         if editable := _live.editable(copy):
-            record = _live.record_of(copy.record, editable["folder"])
+            own = not self.root or Path(editable["folder"]) == self.checkout
+            record = _live.record_of(copy.record, editable["folder"], own)
         elif self.checkout and copy.folder == self.checkout / "python/cudnn":
             record = {**self.record, "version": copy.version, "patches": ()}
         problem, policy = super().objection(copy, record)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from projects import ANSWER_PATCH, GREETING_PATCH, replace, write
+from projects import ANSWER_PATCH, GREETING_PATCH, Project, commit, replace, write
 
 GREETING = "python/cudnn/greeting.py"
 
@@ -100,3 +100,46 @@ def test_a_folder_that_the_pin_has_left_behind_is_noticed_and_brought_up_to_date
         "unsaved.py"
         in Path(warm.tool("patch", "save", "0", "--offline").stdout.strip()).read_text()
     )
+
+
+def test_an_older_file_that_is_moved_back_is_seen_by_its_content(warm):
+    header = warm.checkout / "include/cudnn_frontend.h"
+    backup = shutil.copy2(header, warm.base)
+    replace(header, "42", "50")
+    warm.tool("install", "--editable")
+    shutil.move(backup, header)
+    assert "was built before" in warm.tool("check", code=1).stdout
+    warm.tool("install", "--editable")
+    assert warm.facts()["answer"] == 42
+
+
+def test_another_projects_editable_install_of_another_commit_is_a_difference(warm, upstream):
+    other = Project(warm.base / "other", upstream)
+    write(other.checkout / "python/cudnn/more.py", "")
+    commit(other.checkout)
+    other.tool("pin", "--offline")
+    other.tool("install", "--editable", "--python", warm.venv.python, "--cache-dir", warm.cache)
+    assert "was built from commit" in warm.tool("check", code=1).stdout
+    assert "was built from commit" in warm.evaluate("info()['warning']")
+
+
+def test_a_kill_between_a_full_and_an_editable_install_is_repaired(warm):
+    warm.tool("install")
+    full = shutil.copytree(warm.venv.site / "cudnn", warm.base / "full")
+    warm.tool("install", "--editable")
+    shutil.rmtree(warm.venv.site / "cudnn")
+    shutil.move(full, warm.venv.site / "cudnn")  # the new RECORD, beside the old package
+    warm.tool("install", "--editable")
+    replace(warm.checkout / GREETING, "hello", "edited")
+    assert warm.evaluate("get_symbol('GREETING')") == "edited"
+
+
+@pytest.mark.parametrize("recorded", [True, False])
+def test_a_users_own_file_and_link_in_the_package_are_kept(warm, recorded):
+    warm.tool("install")
+    mine = write(warm.venv.site / "cudnn/mine.py", "")
+    (link := mine.with_name("kernels")).symlink_to(warm.root)
+    if not recorded:
+        shutil.rmtree(next(warm.venv.site.glob("nvidia_cudnn_frontend-*")))
+    warm.tool("install", "--force")
+    assert mine.exists() and link.readlink() == warm.root

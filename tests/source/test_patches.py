@@ -172,3 +172,10 @@ def test_teardown_fails_on_1_31_passes_on_1_32_and_passes_once_patched(by_versio
 def test_teardown_that_cannot_run_is_not_a_pass(by_version):
     result = by_version.json("verify", "--teardown", code=4, CXX="/no/compiler")
     assert (result["ok"], result["findings"][0]["status"]) == (False, "not-run")
+
+
+def test_600_patches(project):
+    new = "--- /dev/null\n+++ b/include/{0}.h\n@@ -0,0 +1 @@\n+// {0}\n"
+    project.patch(*map(new.format, range(600)))
+    folder = Path(project.tool("headers").stdout.strip())
+    assert (folder / "0.h").exists() and (folder / "599.h").exists()

@@ -46,14 +46,15 @@ def record_hash(digest: str) -> str:
 
 
 class Wheel:
-    """An open wheel. Threads may read it at once. Its faults raise UnreadableError."""
+    """An open wheel. Its faults raise UnreadableError."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
         with self._checked():
             self._file = open(path, "rb")  # noqa: SIM115
             weakref.finalize(self, self._file.close)
-            listed = zipfile.ZipFile(self._file).infolist()
+            self._archive = zipfile.ZipFile(self._file)
+            listed = self._archive.infolist()
             if len(listed) > COUNT_LIMIT:
                 raise ValueError(f"it holds more than the limit of {COUNT_LIMIT} files")
             if sum(max(each.file_size, each.compress_size) for each in listed) > SIZE_LIMIT:
@@ -82,18 +83,9 @@ class Wheel:
             return os.pread(descriptor, member.compress_size, start)
 
     def read(self, name: str) -> bytes:
-        """`zipfile` would unpack all that a file holds, whatever size the directory gave it."""
-        member, data = self.members[name], self.compressed(name)
-        with self._checked():
-            if member.compress_type != zipfile.ZIP_STORED:
-                data = zlib.decompressobj(-zlib.MAX_WBITS).decompress(data, member.file_size + 1)
-            if len(data) > member.file_size:
-                raise ValueError(
-                    f"{name} is past the limit of {member.file_size} bytes that it gave"
-                )
-            if zlib.crc32(data) != member.CRC:
-                raise ValueError(f"{name} is damaged")
-        return data
+        """With no size, `zipfile` would unpack more than the directory says that a file holds."""
+        with self._checked(), self._archive.open(name) as file:
+            return file.read(self.members[name].file_size + 1)
 
     def is_executable(self, name: str) -> bool:
         return bool(self.members[name].external_attr >> 16 & 0o100)

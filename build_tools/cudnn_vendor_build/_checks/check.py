@@ -12,7 +12,7 @@ from packaging.specifiers import SpecifierSet
 from cudnn_vendor import _core, _files
 
 from .._host import declarations, pinfiles, shims
-from .._install import inspection
+from .._install import editable, inspection
 from .._install.inspection import Installed
 from .._settings import Settings
 from .._source import content, lockfile, resolve, trees
@@ -218,9 +218,9 @@ def _installed(
         return problem("installed", f"{subject}: {installed.damage}", remedy)
     found = inspection.compare(installed, pin)
     if installed.editable:
-        from .._install import editable
-
-        if reason := editable.staleness(installed) or (found.reason and f"it {found.reason}"):
+        if reason := editable.staleness(installed, Cache(settings)) or (
+            found.reason and f"it {found.reason}"
+        ):
             return problem(
                 "installed", f"{subject}: {reason}", f"Run `{COMMAND} install --editable{flags}`."
             )

@@ -90,7 +90,7 @@ def install(arguments: Namespace) -> Output:
     settings, python = _target(arguments, required=True)
     options = Options(arguments.force, arguments.private, arguments.no_deps)
     found, changed = install.run(
-        settings, python, options, init=arguments.init, editable=arguments.editable
+        settings, python, options, init=arguments.init, in_place=arguments.editable
     )
     verb = "Installed" if changed else "Already installed:"
     line = f"{verb} cuDNN frontend {found.version} in {found.folder}"

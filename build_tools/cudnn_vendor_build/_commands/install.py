@@ -8,11 +8,12 @@ from pathlib import Path
 
 from cudnn_vendor._core import PRIVATE
 
-from .._install import ensure
+from .._install import editable, ensure
 from .._install.ensure import Options, Outcome
 from .._settings import Settings
 from .._source import resolve, trees
 from .._source.pins import Pin
+from .._store.cache import Cache
 from .._system import report
 from .._system.errors import COMMAND, SettingsError
 from .._system.formats import Editable
@@ -20,21 +21,17 @@ from .._system.interpreter import Interpreter
 
 
 def run(
-    settings: Settings, python: Interpreter, options: Options, *, init: bool, editable: bool
+    settings: Settings, python: Interpreter, options: Options, *, init: bool, in_place: bool
 ) -> Outcome:
     started = time.time_ns()  # before any file is read, so that an edit during the build counts
     pin = resolve.resolve(settings, init=init)
-    if editable:
-        from .._install import editable as in_place
-
+    if in_place:
         pin, folder = _folder_to_run(settings, pin)
-        outcome = in_place.run(
-            settings, pin, python, options, Editable(folder=str(folder), built_ns=started)
-        )
-    else:
-        outcome = ensure.run(settings, pin, python, options)
-    if (outcome.changed or editable) and not options.private and python.is_from_uv():
-        _warn_of_uv(settings.root, outcome, editable)
+        record = Editable(str(folder), started, editable.native(folder, Cache(settings)))
+        options = options._replace(editable=record)
+    outcome = ensure.run(settings, pin, python, options)
+    if (outcome.changed or in_place) and not options.private and python.is_from_uv():
+        _warn_of_uv(settings.root, outcome, in_place)
     return outcome
 
 
@@ -76,13 +73,13 @@ def _folder_to_run(settings: Settings, pin: Pin) -> tuple[Pin, Path]:
     )
 
 
-def _warn_of_uv(root: Path, outcome: Outcome, editable: bool) -> None:
+def _warn_of_uv(root: Path, outcome: Outcome, in_place: bool) -> None:
     from .._host import uvproject
     from .._index import uv
 
     if not uv.manages(root):
         return
-    if editable:
+    if in_place:
         report.warn("`uv run` and `uv sync` would undo this install. Use `uv run --no-sync`.")
     elif outcome.installed.provenance and not uvproject.path(root).exists():
         report.warn(

@@ -22,7 +22,6 @@ from .._system.formats import BuildRecord
 FOLDER = "_cudnn_vendor"
 CURRENT = "this release"
 CORE = Path(_core.__file__)
-_FORWARDER = Path(__file__).parent / "data" / "forwarder.txt"
 # The `digest` of each earlier release's package, and of its one file.
 _RELEASED = {
     "6189add9c5efec4c59c43f28491f99fdc0e550192e3b466bd601ed1b3634f5dd": "0.1.0",
@@ -151,7 +150,9 @@ def one_file(path: Path) -> bytes:
 
 def forwarder(root: Path) -> dict[Path, bytes]:
     """The host's own `build_tools` hides the one that we ship, so it needs the entry point too."""
-    path, data = root / "build_tools" / "cudnn_frontend.py", _FORWARDER.read_bytes()
+    name, site = "build_tools/cudnn_frontend.py", Path(__file__).parents[2]
+    ours = site / name if (site / name).exists() else site.parent / name  # in our repository
+    path, data = root / name, ours.read_bytes()
     theirs = _files.read_bytes(path) if path.exists() else None
     if path.parent.is_dir() and (theirs is None or sha256(theirs) == _FORWARDER_0_1_0):
         return {path: data}

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import csv
 import os
+import re
 import shutil
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -26,6 +26,7 @@ _PRIVATE = (
     f"Use a virtual environment, or keep the build in the project: `{COMMAND} install --private`."
 )
 _TRIAL_SECONDS = 300
+_MADE = rf"{_core.PROVENANCE}|{_live.EDITABLE}|_compiled_module.*\.so|.*\.pyc"
 
 
 class MissingModuleError(InstallError):
@@ -89,38 +90,37 @@ def placing(
         "headers": f"{prefix}/include",
     }
     intact = old and not old.damage and old.site == site
+    new, info, owned = stage / site.relative_to("/"), payload.wheel.info, _owned(site)
     try:
         disk.remove(stage)
         with report.step(f"Unpacking {payload.wheel.path.name}"), disk.writing_to(site):
-            _stage(payload, stage, schemes, python, old.files if old and intact else {})
+            unpack.into(
+                stage, payload, schemes, python.executable, old.files if old and intact else {}
+            )
+            _insist_on_import(python, new)
         yield
-        files = inspection.listed_files(stage / "site" / payload.wheel.info)
+        files = inspection.listed_files(new / info)
         with disk.writing_to(site):
-            _swap(stage, site, schemes, payload.wheel.info, files)
+            _keep_foreign_files(site, new, owned | {*files, *payload.wheel.hashes})
+            _swap(stage, site, info, owned - {*files})
     finally:
-        _remove(stage)
+        disk.remove(stage)
     cache.digests(site).assume((name, digest) for name, digest in files.items() if digest)
 
 
-def _stage(
-    payload: Payload,
-    stage: Path,
-    schemes: dict[str, str],
-    python: Interpreter,
-    reusable: dict[str, str],
-) -> None:
-    """Write the files, and see that they import. The kernels are written while that is tried."""
-    folder, site = stage / "site", Path(schemes["platlib"])
-    code = list(filter(unpack.is_code, payload.names))
-    unpack.files(payload.wheel, code, folder, site, reusable)
-    unpack.records(payload, stage, schemes, python.executable)
-    with ThreadPoolExecutor(1) as other:
-        rest = [name for name in payload.names if not unpack.is_code(name)]
-        written = other.submit(unpack.files, payload.wheel, rest, folder, site, reusable)
-        result = try_import(python, folder)
-        written.result()
-    if result.code:  # it may have read a file that was not there yet
-        result = try_import(python, folder)
+def _owned(site: Path) -> set[str]:
+    """The files of each frontend that is installed, or that a killed install was swapping."""
+    stage, owned = site / inspection.STAGE, set[str]()
+    found = inspection.frontends(interpreter.distributions_in(site))
+    staged = [*stage.glob("old*"), *(stage / site.relative_to("/")).glob("*.dist-info")]
+    for metadata in [*(each.metadata for each in found), *staged]:
+        with suppress(_files.UnreadableError, ValueError, csv.Error):
+            owned |= inspection.listed_files(metadata).keys()
+    return owned
+
+
+def _insist_on_import(python: Interpreter, folder: Path) -> None:
+    result = try_import(python, folder)
     if result.code:
         kind = MissingModuleError if "ModuleNotFoundError" in result.text else InstallError
         raise kind(
@@ -134,23 +134,15 @@ def _stage(
         )
 
 
-def _swap(
-    stage: Path, site: Path, schemes: dict[str, str], info: str, files: dict[str, str]
-) -> None:
+def _swap(stage: Path, site: Path, info: str, unwanted: set[str]) -> None:
     """Everything old is moved into the stage, so that a failure can put it back."""
-    new, owned = stage / "site", set[str]()
+    pairs = {site / name: stage / site.relative_to("/") / name for name in (info, "cudnn")}
+    whole = list(pairs.values())
+    for folder, inner, names in os.walk(stage):
+        inner[:] = [name for name in inner if Path(folder, name) not in whole]
+        pairs |= {Path(folder.removeprefix(str(stage)), n): Path(folder, n) for n in names}
     old = [found.metadata for found in inspection.frontends(interpreter.distributions_in(site))]
-    for metadata in old:
-        with suppress(_files.UnreadableError, ValueError, csv.Error):
-            owned |= inspection.listed_files(metadata).keys()
-    if owned:
-        _keep_foreign_files(site, new, owned | files.keys())
-    pairs = {site / name: new / name for name in (info, "cudnn")}
-    for scheme in stage.iterdir():
-        for top in set(scheme.iterdir()) - {new / info, new / "cudnn"}:
-            for path in filter(Path.is_file, [top, *top.rglob("*")]):
-                pairs[Path(schemes.get(scheme.name, site), path.relative_to(scheme))] = path
-    dropped = [site / n for n in owned - files.keys() if not n.startswith(("cudnn/", "/", "../"))]
+    dropped = [site / name for name in unwanted if not name.startswith(("cudnn/", "/", "../"))]
     # A killed pip keeps the old folders under names that start with "~".
     kept = [*site.glob("~*nn/_compiled_module*.so"), *site.glob("~*/cudnn_frontend_version.h")]
     leftovers = [*(file.parent for file in kept), *site.glob(inspection.PIP_LEFTOVER)]
@@ -165,25 +157,13 @@ def _swap(
         undo.pop_all()
 
 
-def _remove(folder: Path) -> None:
-    if folder.is_dir() and not folder.is_symlink():
-        unpack.in_parallel(
-            os.unlink, [f"{at}/{name}" for at, _, names in os.walk(folder) for name in names]
-        )
-    disk.remove(folder)
-
-
 def _keep_foreign_files(site: Path, new: Path, owned: set[str]) -> None:
     """Another distribution, or the user, may have put files into the package."""
-    ours = (_core.PROVENANCE, _live.EDITABLE)
     for folder, inner, names in os.walk(site / "cudnn"):
-        inner[:] = [name for name in inner if name != "__pycache__"]
+        links = [name for name in inner if os.path.islink(f"{folder}/{name}")]
         relative = folder[len(str(site)) + 1 :]
-        for name in names:
-            if (
-                f"{relative}/{name}" not in owned
-                and name not in ours
-                and not name.startswith("_compiled_module")
-            ):
-                (new / relative).mkdir(parents=True, exist_ok=True)
-                shutil.copy2(f"{folder}/{name}", new / relative / name, follow_symlinks=False)
+        for name in [*names, *links]:
+            kept = new / relative / name
+            if not (f"{relative}/{name}" in owned or re.fullmatch(_MADE, name) or kept.exists()):
+                kept.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy2(f"{folder}/{name}", kept, follow_symlinks=False)

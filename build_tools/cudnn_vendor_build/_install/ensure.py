@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -15,13 +14,13 @@ from .._source.pins import Pin
 from .._store.cache import Cache
 from .._system import report
 from .._system.errors import COMMAND, InstallError, ToolchainError
+from .._system.formats import Editable
 from .._system.interpreter import Interpreter
-from . import dsl, inspection, requirements
+from . import dsl, editable, inspection, requirements
 from .inspection import Installed
 
 if TYPE_CHECKING:
     from .._archive.wheelfile import Wheel
-    from .unpack import Payload
 
 
 class Options(NamedTuple):
@@ -29,6 +28,7 @@ class Options(NamedTuple):
     private: bool = False
     no_deps: bool = False
     in_build: bool = False  # an installer is running us
+    editable: Editable | None = None  # the pin must hold what its folder does
 
 
 class Outcome(NamedTuple):
@@ -36,105 +36,126 @@ class Outcome(NamedTuple):
     changed: bool
 
 
-def _whole(wheel: Wheel) -> Payload:
-    from .unpack import Payload
+class _Install(NamedTuple):
+    settings: Settings
+    pin: Pin
+    python: Interpreter
+    options: Options
 
-    return Payload(wheel, list(wheel.hashes), {})
+    @property
+    def site(self) -> Path:
+        private = inspection.private_site(self.settings.root, self.python)
+        return private if self.options.private else Path(self.python.site)
+
+    def look(self, *, verify: bool = True) -> Installed | None:
+        sites = [self.site] if self.options.private else self.python.path
+        return inspection.first_in(sites, Cache(self.settings) if verify else None)
+
+    def current(self) -> tuple[Installed | None, str | None]:
+        """What is installed, and why that will not do."""
+        found, wanted = None if self.options.force else self.look(), self.options.editable
+        if not found:
+            return None, None
+        if not wanted:
+            reason = _not_the_pin(found, self.pin)
+        elif found.editable and found.editable.folder != wanted.folder:
+            reason = f"it runs {found.editable.folder}"
+        else:
+            reason = found.damage or editable.staleness(found, Cache(self.settings))
+        return found, reason or _other_build(self.settings, found, self.pin, self.python)
+
+    def obtain(self) -> Wheel:
+        from .._wheel import obtain
+        from . import deploy
+
+        deploy.check_writable(self.settings, self.python, self.options.private)  # before the build
+        return obtain.obtain(
+            self.settings, self.pin, self.python, local=bool(self.options.editable)
+        )
+
+    def deploy(self, wheel: Wheel | None) -> Outcome:
+        """Put a wheel in place, with its requirements. With no wheel, add only those."""
+        from . import deploy
+
+        with deploy.exclusive(self.settings, self.python, self.options.private):
+            found, reason = self.current()  # another process may have installed it meanwhile
+            if found and not (wheel and reason):
+                self._add_requirements(requirements.declared(found.metadata))
+                return Outcome(found, changed=not wheel)
+            self._place(wheel or self.obtain(), found)
+            installed = self.look(verify=False)
+        if not installed:
+            cause = f"{self.site} is not on the path of {self.python.executable}"
+            raise InstallError(cause, "Check that Python's set-up.")
+        if not os.path.samefile(installed.site, self.site):
+            raise InstallError(
+                f"the wheel was installed in {self.site}, but {installed.folder} comes before it",
+                "Remove that copy, or take its folder out of PYTHONPATH.",
+            )
+        return Outcome(installed, changed=True)
+
+    def _place(self, wheel: Wheel, old: Installed | None) -> None:
+        from .._wheel import metadata
+        from . import deploy
+        from .unpack import Payload
+
+        payload = Payload(wheel, list(wheel.hashes), {})
+        if record := self.options.editable:
+            payload = Payload(wheel, *editable.files(wheel, self.pin.version, record))
+        lines = metadata.parse(wheel.metadata()).requirements
+        arguments = Cache(self.settings), self.python, self.site, payload, old
+        try:  # the requirements come after the trial, so that a broken build changes nothing
+            with deploy.placing(*arguments):
+                self._add_requirements(lines)
+        except deploy.MissingModuleError:
+            if not self._add_requirements(lines):
+                raise
+            with deploy.placing(*arguments):
+                pass
+
+    def _add_requirements(self, declared: tuple[str, ...]) -> bool:
+        """Whether there were any to add."""
+        from . import deploy
+
+        lines = (
+            () if self.options.no_deps else requirements.with_extras(declared, self.settings.root)
+        )
+        unmet = requirements.unmet(lines, self.python)
+        if unmet and self.options.private and (reason := deploy.refusal(self.python)):
+            names = ", ".join(each.requirement for each in unmet)
+            report.warn(f"{reason}, so these requirements are left out: {names}")
+        elif unmet:
+            requirements.install(self.settings, self.python, lines, in_build=self.options.in_build)
+        return bool(unmet)
 
 
 def run(settings: Settings, pin: Pin, python: Interpreter, options: Options) -> Outcome:
     """Install the pinned frontend, unless it is there."""
-    cache = Cache(settings)
-    outcome = replace_if(
-        settings, pin, python, options, lambda found: stale(settings, found, pin, python)
-    )
+    install = _Install(settings, pin, python, options)
+    found, reason = install.current()
+    if found and reason:
+        report.note(f"Replacing {found.version}: {reason}")
+    if not found or reason:
+        outcome = install.deploy(install.obtain())
+    elif options.no_deps or requirements.are_met(settings, python, found.metadata):
+        outcome = Outcome(found, changed=False)
+    else:
+        outcome = install.deploy(None)
+    _warn(install)
+    return outcome
+
+
+def _warn(install: _Install) -> None:
+    settings, pin, python, options = install
     private = None if options.private else inspection.in_private(settings, python)
     if private and (reason := _not_the_pin(private, pin)):
         report.warn(
             f"the shim prefers the private build in {private.folder.parent}, but {reason}. "
             f"Delete that folder, or run `{COMMAND} install --private`."
         )
-    for each in dsl.overwritten(cache, python):
+    for each in dsl.overwritten(Cache(settings), python):
         command = installers.for_advice(settings, python).advice(each.requirement, again=True)
         report.warn(f"{each.text}. Run `{command}`.")
-    return outcome
-
-
-def replace_if(
-    settings: Settings,
-    pin: Pin,
-    python: Interpreter,
-    options: Options,
-    objection: Callable[[Installed], str | None],
-    select: Callable[[Wheel], Payload] = _whole,
-) -> Outcome:
-    """Given an objection to what is there, install what `select` takes from the wheel."""
-    private = options.private
-
-    site = inspection.private_site(settings.root, python) if private else Path(python.site)
-
-    def look(*, verify: bool = True) -> Installed | None:
-        return inspection.first_in(
-            [site] if private else python.path, Cache(settings) if verify else None
-        )
-
-    installed = None if options.force else look()
-    reason = installed and objection(installed)
-    right = installed if not reason else None
-    if right and (options.no_deps or requirements.are_met(settings, python, right.metadata)):
-        return Outcome(right, changed=False)
-
-    from .._wheel import metadata, obtain
-    from . import deploy
-
-    if right:
-        with deploy.exclusive(settings, python, private):
-            lines = requirements.with_extras(requirements.declared(right.metadata), settings.root)
-            _add_requirements(settings, python, lines, options)
-        return Outcome(right, changed=True)
-    if installed and reason:
-        report.note(f"Replacing {installed.version}: {reason}")
-    deploy.check_writable(settings, python, private)
-    wheel = obtain.obtain(settings, pin, python, local=select is not _whole)
-    with deploy.exclusive(settings, python, private):
-        installed = None if options.force else look()
-        if installed and not objection(installed):
-            return Outcome(installed, changed=False)  # another process did it while we waited
-        lines = () if options.no_deps else metadata.parse(wheel.metadata()).requirements
-        lines = requirements.with_extras(lines, settings.root)
-        try:  # the requirements come after the trial, so that a broken build changes nothing
-            with deploy.placing(Cache(settings), python, site, select(wheel), installed):
-                _add_requirements(settings, python, lines, options)
-        except deploy.MissingModuleError:
-            if not requirements.unmet(lines, python):
-                raise
-            _add_requirements(settings, python, lines, options)
-            with deploy.placing(Cache(settings), python, site, select(wheel), installed):
-                pass
-        installed = look(verify=False)
-    if installed and not os.path.samefile(installed.site, site):
-        raise InstallError(
-            f"the wheel was installed in {site}, but {installed.folder} comes before it",
-            "Remove that copy, or take its folder out of PYTHONPATH.",
-        )
-    if not installed:
-        raise InstallError(
-            f"{site} is not on the path of {python.executable}", "Check that Python's set-up."
-        )
-    return Outcome(installed, changed=True)
-
-
-def _add_requirements(
-    settings: Settings, python: Interpreter, lines: tuple[str, ...], options: Options
-) -> None:
-    from . import deploy
-
-    unmet = requirements.unmet(lines, python) if options.private and lines else []
-    if unmet and (reason := deploy.refusal(python)):
-        names = ", ".join(each.requirement for each in unmet)
-        report.warn(f"{reason}, so these requirements are left out: {names}")
-    elif lines:
-        requirements.install(settings, python, lines, in_build=options.in_build)
 
 
 def _not_the_pin(installed: Installed, pin: Pin) -> str | None:
@@ -144,12 +165,7 @@ def _not_the_pin(installed: Installed, pin: Pin) -> str | None:
     return None if found.result == "same" else f"it {found.reason}"
 
 
-def stale(settings: Settings, installed: Installed, pin: Pin, python: Interpreter) -> str | None:
-    """Why the installed copy is not the one that these settings would install, if it is not."""
-    return _not_the_pin(installed, pin) or other_build(settings, installed, pin, python)
-
-
-def other_build(
+def _other_build(
     settings: Settings, installed: Installed, pin: Pin, python: Interpreter
 ) -> str | None:
     """How a copy of the pinned source was built otherwise than it would be here."""

@@ -112,7 +112,8 @@ def record(installed: Installed, pin: Pin | None = None) -> Record:
     """Unlike the shim, we may see that a copy with no provenance is someone's own build."""
     found = identity.of_copy(installed.version, installed.provenance)
     if installed.editable:
-        return _live.record_of(found, installed.editable.folder)
+        own = not pin or Path(installed.editable.folder) == pin.folder
+        return _live.record_of(found, installed.editable.folder, own)
     published = installed.provenance or _looks_published(installed, pin)
     return found if published else {**found, "release": False}
 

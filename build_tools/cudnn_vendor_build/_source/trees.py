@@ -36,11 +36,12 @@ class Tree(Files):
         self.hashes = hashes
         self.added = added  # by patches
         self._load = load
+        self._written: dict[str, bytes] = {}
 
     def __getitem__(self, name: str) -> bytes:
         if name not in self.hashes:
             raise KeyError(name)
-        return self._load(name)
+        return self._written[name] if name in self._written else self._load(name)
 
     def __contains__(self, name: object) -> bool:
         return name in self.hashes
@@ -57,10 +58,12 @@ class Tree(Files):
         hashes = {name: digest for name, digest in self.hashes.items() if name not in changes}
         hashes.update({name: sha256(data) for name, data in written.items()})
         added = self.added | (written.keys() - self.hashes.keys())
-        return Tree(hashes, lambda name: written[name] if name in written else self[name], added)
+        tree = Tree(hashes, self._load, added)
+        tree._written = {**self._written, **written}
+        return tree
 
     def only(self, wanted: Callable[[str], bool]) -> Tree:
-        return Tree({n: digest for n, digest in self.hashes.items() if wanted(n)}, self._load)
+        return Tree({n: digest for n, digest in self.hashes.items() if wanted(n)}, self.__getitem__)
 
     def differing(self, other: Tree) -> list[str]:
         """The files that only one of the two has, or that hold other text."""

@@ -9,7 +9,6 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
 
 _AT_FDCWD, _RENAME_EXCHANGE = -100, 2
 
@@ -78,16 +77,6 @@ def copy(source: Path, target: Path) -> None:
         partial.replace(target)
     finally:
         partial.unlink(missing_ok=True)
-
-
-def copy_into(source: str, target: BinaryIO) -> None:
-    """Copy in the kernel, which shares the blocks where the file system can."""
-    with open(source, "rb", buffering=0) as file:
-        try:
-            while os.copy_file_range(file.fileno(), target.fileno(), 1 << 30):
-                pass
-        except (OSError, AttributeError):  # not every kernel and C library has it
-            target.write(file.read())
 
 
 def exchange(one: Path, other: Path) -> None:

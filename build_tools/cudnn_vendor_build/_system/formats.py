@@ -90,6 +90,7 @@ class Provenance(NamedTuple):
 class Editable(NamedTuple):
     folder: str  # laid out as a checkout
     built_ns: int  # when the module's sources were read
+    native: str | None = None  # their digest
 
 
 class NewerFormatError(UnreadableError):
