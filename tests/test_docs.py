@@ -1,5 +1,6 @@
 """The manual's examples run, and its tables name what the code has."""
 
+import ast
 import re
 import shlex
 
@@ -77,7 +78,12 @@ def test_troubleshooting_quotes_real_messages():
     files = (
         path for top in ("build_tools", "runtime") for path in (REPOSITORY / top).rglob("*.py")
     )
-    source = re.sub(r'"\s*\n\s*f?"', "", "".join(path.read_text() for path in files))
+    nodes = (node for path in files for node in ast.walk(ast.parse(path.read_text())))
+    nodes = [node for node in nodes if isinstance(node, (ast.Constant, ast.Expr))]
+    docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
+    source = "\n".join(
+        str(n.value) for n in nodes if isinstance(n, ast.Constant) and n not in docstrings
+    )
     cells = re.findall(r"(?m)^\| (`.*?`) \|", text_of("troubleshooting.md"))
     quotes = re.findall("`(.*?)`", " ".join(cells))
     assert len(quotes) > 20 and [quote for quote in quotes if quote not in source] == []

@@ -163,7 +163,7 @@ def _keep_foreign_files(site: Path, new: Path, owned: set[str]) -> None:
         links = [name for name in inner if os.path.islink(f"{folder}/{name}")]
         relative = folder[len(str(site)) + 1 :]
         for name in [*names, *links]:
-            kept = new / relative / name
-            if not (f"{relative}/{name}" in owned or re.fullmatch(_MADE, name) or kept.exists()):
+            foreign = f"{relative}/{name}" not in owned and not re.fullmatch(_MADE, name)
+            if foreign and not (kept := new / relative / name).exists():
                 kept.parent.mkdir(parents=True, exist_ok=True)
                 shutil.copy2(f"{folder}/{name}", kept, follow_symlinks=False)

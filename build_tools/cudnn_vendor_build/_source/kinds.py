@@ -21,7 +21,6 @@ from .pins import Move, Pin
 from .trees import Tree
 
 
-@dataclass(frozen=True)
 class LockPin(Pin):
     """The lock alone, which stands in for an empty checkout."""
 
@@ -38,7 +37,6 @@ class LockPin(Pin):
         raise SourceError("the checkout is empty", f"Fill it: `{COMMAND} install --init`.")
 
 
-@dataclass(frozen=True)
 class ReleasePin(Pin):
     """The `version` setting: a published wheel."""
 
@@ -78,7 +76,6 @@ class ReleasePin(Pin):
         return lock._replace(release_commit=commit, release_source=fetched.digest)
 
 
-@dataclass(frozen=True)
 class RevisionPin(Pin):
     """The `revision` setting: a tag or a commit, which is fetched into the cache."""
 
