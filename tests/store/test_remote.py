@@ -2,6 +2,7 @@
 
 import hashlib
 import http.server
+import importlib.util
 import json
 import shutil
 import socket
@@ -11,12 +12,18 @@ from contextlib import suppress
 
 import pytest
 
+import downloads
 from cudnn_vendor_build._store import remote
 from projects import pack, replace, serving, unzip
 
 
 @pytest.fixture
-def s3():
+def fsspec():
+    downloads.need(importlib.util.find_spec("fsspec"), "fsspec")
+
+
+@pytest.fixture
+def s3(fsspec):
     import boto3
     from moto.server import ThreadedMotoServer
 
@@ -80,7 +87,7 @@ def test_s3_round_trip(warm, s3):
     assert (warm.facts()["answer"], warm.compiles()) == (42, [])
 
 
-def test_http_is_read_and_its_credentials_appear_nowhere(pushed):
+def test_http_is_read_and_its_credentials_appear_nowhere(fsspec, pushed):
     with serving(pushed.base) as server:
         url = f"http://me:s3cret@{server}/shared?token=s3cret"
         done = pushed.tool("install", "-v", "--json", "--remote-cache", url)
@@ -88,7 +95,7 @@ def test_http_is_read_and_its_credentials_appear_nowhere(pushed):
     assert "s3cret" not in done.output + json.dumps(pushed.provenance())
 
 
-def test_the_users_fsspec_settings_are_kept(pushed):
+def test_the_users_fsspec_settings_are_kept(fsspec, pushed):
     settings = json.dumps({"client_kwargs": {"headers": {"X-Team": "ours"}}})
     with serving(pushed.base, lambda headers: headers["X-Team"]) as server:
         pushed.wheel("--remote-cache", f"http://{server}/shared", FSSPEC_HTTP=settings)
@@ -96,7 +103,7 @@ def test_the_users_fsspec_settings_are_kept(pushed):
 
 
 @pytest.mark.parametrize("scheme", ["http", "s3"])
-def test_an_outage_costs_a_warning_and_a_local_build(cold, closed_port, scheme):
+def test_an_outage_costs_a_warning_and_a_local_build(fsspec, cold, closed_port, scheme):
     server = f"http://me:s3cret@127.0.0.1:{closed_port}"
     aws = {"AWS_ACCESS_KEY_ID": "key", "AWS_SECRET_ACCESS_KEY": "key", "AWS_ENDPOINT_URL": server}
     url = server if scheme == "http" else "s3://team/frontend"
@@ -144,7 +151,9 @@ def test_a_wrong_entry_is_never_taken_and_a_push_replaces_it(pushed, change, rea
 
 
 @pytest.mark.parametrize(("pause", "reason"), [(0.05, "too slowly"), (0, "larger than the limit")])
-def test_a_server_that_never_finishes_is_given_up(tmp_path, monkeypatch, caplog, pause, reason):
+def test_a_server_that_never_finishes_is_given_up(
+    fsspec, tmp_path, monkeypatch, caplog, pause, reason
+):
     class Endless(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
             self.send_response(200), self.end_headers()
