@@ -19,7 +19,7 @@ import threading
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
-from functools import cache, lru_cache, partial, wraps
+from functools import cache, lru_cache, partial
 from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
 from types import SimpleNamespace
@@ -393,7 +393,7 @@ def _try_backend() -> None:
 def _signatures(value: Any) -> list[set[str]]:
     """The parameters of each overload. A compiled function has them only in its docstring."""
     function = vars(value).get("__init__", value) if inspect.isclass(value) else value
-    name, found = re.escape(getattr(function, "__name__", "")), []
+    name, found = re.escape(getattr(function, "__name__", "")), list[set[str]]()
     text = "" if hasattr(function, "__code__") else function.__doc__ or ""
     nested = r"""'[^']*'|"[^"]*"|\([^()]*\)|\[[^\[\]]*\]|\{[^{}]*\}|<[^<>]*>"""  # holds commas
     for listed in re.findall(rf"(?m)^(?:\d+\. )?{name}\((.*)\) -> ", text):
@@ -421,13 +421,13 @@ def _symbol(cudnn: Any, name: str, parameters: list[str]) -> Any:
         cause = f"`{name}` of cuDNN frontend {cudnn.__version__} failed to load"
         raise FrontendUnavailableError(f"{cause}: {error.__cause__ or error!r}.") from error
     # Later releases make pygraph's methods from tables, and hand **kwargs to the compiled ones.
-    if "**kwargs" in signatures[0] and re.search(r"pygraph\.\w+$", name):
+    if "**kwargs" in signatures[0] and (method := re.search(r"pygraph\.(\w+)$", name)):
         with suppress(AttributeError, TypeError):
             known = inspect.getclosurevars(value).nonlocals
             rows = {**known.get("spec", known), "outputs": (), "reinfer": ()}.values()
-            signatures[0].update(each for row in rows if type(row) is tuple for each in row)
-            compiled = getattr(cudnn._compiled_module.backend_graph, part, None)
-            inner = cudnn.pygraph.execute if part == "execute_plan_at_index" else compiled
+            signatures[0].update(each for row in rows if isinstance(row, tuple) for each in row)
+            compiled = getattr(cudnn._compiled_module.backend_graph, method[1], None)
+            inner = cudnn.pygraph.execute if method[1] == "execute_plan_at_index" else compiled
             signatures = [signatures[0] | names for names in _signatures(inner)]
     missing = min((sorted({*parameters} - names) for names in signatures), key=len)
     _insist(not missing, f"`{name}` has no parameter {', '.join(missing)}; **kwargs proves none")
@@ -606,7 +606,6 @@ class Frontend:
         reason = self._why_not(frontend, backend, symbols, parameters, without_defects, dsl)
         return Verdict(reason) if reason else _YES
 
-    @wraps(supports, assigned=())  # it takes the same arguments
     def require(self, *needs: Any, **named: Any) -> Any:
         """Return the `cudnn` module if `supports` says True, and raise its reason if not."""
         if not self.supports(*needs, **named):
@@ -724,7 +723,7 @@ class Frontend:
             _modules.update(it for it in list(sys.modules.items()) if re.match(r"cudnn\b", it[0]))
             prepare_libraries()
         self._memo.clear()  # every answer was False, perhaps for a reason that is now gone
-        self._memo.update(pin=pin, copy=copy, cudnn=cudnn)
+        self._memo.update({"pin": pin, "copy": copy, "cudnn": cudnn})
         return cudnn
 
     def _ask_backend(self) -> Any:
@@ -736,7 +735,7 @@ class Frontend:
         return self._memo.setdefault("backend", as_version(cudnn.backend_version()))
 
     def _at_least(self, version: Any, of_backend: bool) -> bool:
-        key = (of_backend, version) if type(version) is str or type(version) is int else None
+        key = (of_backend, version) if type(version) in (str, int) else None
         if key and key in self._memo:
             return not self._memo[key]
         with suppress(Exception):
@@ -789,6 +788,7 @@ class Frontend:
 # What torch.compiler.assume_constant_result does, so that a gate causes no graph break.
 for _name in ("_why_not", "_at_least"):
     vars(getattr(Frontend, _name))["_dynamo_marked_constant"] = True
+vars(Frontend.require)["__wrapped__"] = Frontend.supports  # it takes the same arguments
 _YES = Verdict()
 # Each method is also a function of this module.
 FUNCTIONS = [name for name in vars(Frontend) if not name.startswith("_")]
