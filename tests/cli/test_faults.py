@@ -85,7 +85,9 @@ def faults(warm, tmp_path_factory, fault, arguments):
         context = f"step {step}:\n{done.output}"
         wait_for(lambda: not processes_in(warm.base))
         if fault == "kill":
-            assert done.returncode == -signal.SIGKILL, context
+            # Whether a digest is worth remembering depends on the clock, so a run can be shorter.
+            ended_first = done.returncode == 0 and int(done.stdout.split()[-1]) < step
+            assert done.returncode == -signal.SIGKILL or ended_first, context
         elif done.returncode:
             assert "No space left" in done.stderr and "unexpected" not in done.stderr, context
         yield done, context, undisturbed

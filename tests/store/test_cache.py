@@ -12,7 +12,7 @@ import downloads
 from cudnn_vendor_build._archive import wheelfile
 from cudnn_vendor_build._compile import keys
 from cudnn_vendor_build._system import interpreter, mutex
-from projects import Project, Venv, provenance_of, replace, settings_at, write
+from projects import Project, Venv, cache_at, provenance_of, replace, write
 
 NO_TOOLS = {"PATH": "/nowhere", "PIP_FIND_LINKS": "/nowhere"}
 
@@ -77,7 +77,7 @@ def test_other_cudnn_headers_get_their_own_entry(warm):
 def test_a_module_that_does_not_fit_this_machine_is_refused(warm_cache, needs, reason):
     module = wheelfile.Wheel(next(warm_cache.glob("v1/wheels/*/*.whl"))).provenance().module
     assert module.glibc.startswith("2.")
-    found = keys.incompatibility(module._replace(**needs), interpreter.inspect(), settings_at())
+    found = keys.incompatibility(module._replace(**needs), interpreter.inspect(), cache_at())
     assert reason in found if reason else found is None
 
 
