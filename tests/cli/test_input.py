@@ -197,7 +197,7 @@ def test_a_wheel_that_understates_its_sizes_is_refused_at_what_it_stated(tmp_pat
     data = path.read_bytes()
     path.write_bytes(data.replace(struct.pack("<I", 50 << 20), struct.pack("<I", 100)))
     tracemalloc.start()
-    with pytest.raises(UnreadableError, match="not a usable wheel: .*bomb.py"):
+    with pytest.raises(UnreadableError, match=r"not a usable wheel: .*bomb\.py"):
         wheelfile.Wheel(path).verify()
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
