@@ -12,6 +12,7 @@ from .._install import editable, ensure
 from .._install.ensure import Options, Outcome
 from .._settings import Settings
 from .._source import resolve, trees
+from .._source.checkouts import Checkout
 from .._source.pins import Pin
 from .._store.cache import Cache
 from .._system import report
@@ -27,7 +28,9 @@ def run(
     pin = resolve.resolve(settings, init=init)
     if in_place:
         pin, folder = _folder_to_run(settings, pin)
-        record = Editable(str(folder), started, editable.native(folder, Cache(settings)))
+        record = Editable(
+            str(folder), started, editable.native(Checkout(folder, Cache(settings)).tree)
+        )
         options = options._replace(editable=record)
     outcome = ensure.run(settings, pin, python, options)
     if (outcome.changed or in_place) and not options.private and python.is_from_uv():

@@ -28,10 +28,11 @@ def edit(settings: Settings, name: str) -> Path:
     """Open a patch's edit folder, and return it."""
     pin, folder = _open(settings), EditFolder(settings, edits.checked(name))
     tree, now = edits.place_of(settings, pin, folder.name).after, folder.now()
-    saved = folder.saved() or tree
+    twin = folder.saved()
+    saved = twin or tree
     if now and (unsaved := saved.differing(now)):
         report.note(f"Keeping the unsaved edits, such as {unsaved[0]}")
-        files = editfolders.changes(folder.twin, folder.saved(), saved)
+        files = editfolders.changes(folder.twin, twin, saved)
     else:
         files = folder.updated(tree, pin, now)
     plans.commit(settings.root, Plan(files))

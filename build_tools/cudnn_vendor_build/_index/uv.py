@@ -146,8 +146,10 @@ class Uv(Installer):
         )
 
     def is_offline(self) -> bool:
+        if self.settings.offline:
+            return True
         shown = process.ask(self._command("pip", "compile", "-", "--show-settings"), env=_ours())
-        return self.settings.offline or "connectivity: Offline" in shown.text
+        return "connectivity: Offline" in shown.text
 
     def _command(self, *words: str) -> list[str]:
         options = ["--python", self.python.executable, "--no-python-downloads", "--color=never"]

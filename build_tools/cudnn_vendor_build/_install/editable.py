@@ -20,9 +20,9 @@ if TYPE_CHECKING:
 _STUB = Path(__file__).parent / "data" / "editable.txt"
 
 
-def native(folder: Path, cache: Cache) -> str:
+def native(tree: trees.Tree) -> str:
     """The digest of a folder's files outside the package."""
-    return trees.digest(Checkout(folder, cache).tree.hashes, lambda n: not trees.in_package(n))
+    return trees.digest(tree.hashes, lambda n: not trees.in_package(n))
 
 
 def staleness(installed: Installed, cache: Cache) -> str | None:
@@ -32,13 +32,13 @@ def staleness(installed: Installed, cache: Cache) -> str | None:
     folder, read = Path(installed.editable.folder), installed.provenance.module.read
     if not (folder / _project.CHECKOUT_FILES[1]).is_file():
         return f"its source {folder} is gone"
-    hashes = Checkout(folder, cache).tree.hashes
-    changed = [file.name for file in read if hashes.get(file.name) != file.sha256]
+    tree = Checkout(folder, cache).tree
+    changed = [file.name for file in read if tree.hashes.get(file.name) != file.sha256]
     if not installed.editable.native:  # 0.2.0 recorded only a time
         changed += filter(
             None, [_live.newer_native_source(str(folder), installed.editable.built_ns)]
         )
-    elif installed.editable.native != native(folder, cache):
+    elif installed.editable.native != native(tree):
         changed.append(f"the C++ or CMake in {folder}")
     return f"its module was built before {changed[0]} changed" if changed else None
 
