@@ -1,17 +1,25 @@
 """The manual's examples run, and its tables name what the code has."""
 
 import ast
+import os
 import re
 import shlex
 
 import pytest
 
+import downloads
 from cudnn_vendor import _core
 from cudnn_vendor_build import _settings
 from cudnn_vendor_build._cli import parser
-from projects import GREETING_PATCH, REPOSITORY, run, write
+from projects import GREETING_PATCH, REPOSITORY, Project, Venv, run, write
 
 PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
+MINE = """
+[project]
+name = "mine"
+version = "1"
+dependencies = ["packaging", "nvidia-cudnn-frontend>=1.25"]
+"""
 FAKE = """
 import runpy, sys
 from cudnn_vendor.testing import fake_frontend
@@ -49,6 +57,24 @@ def test_the_examples_run_in_order(warm, page):
             write(warm.root / "pyproject.toml", code)
             warm.variables["CUDNN_VENDOR_REMOTE_CACHE"] = warm.base  # never the example's bucket
             assert warm.tool("version").stdout == "1.23.0\n"
+
+
+def test_the_readme_works_from_top_to_bottom(tmp_path, our_wheels):
+    """In a new project and an empty environment, with the real wheels."""
+    user = Project(tmp_path / "user").finding_wheels_in(our_wheels)
+    fresh = Venv(tmp_path / "fresh")
+    downloads.frontend_wheel("1.35.1")
+    write(user.root / "pyproject.toml", MINE)
+    package = write(user.root / "src/mine/__init__.py", "")
+    fresh.pip("install", "pip", env=user.env(PIP_FIND_LINKS=downloads.wheel("pip").parent))
+    env = user.env(PATH=f"{fresh.folder}/bin:{os.environ['PATH']}")
+    ours = next(our_wheels.glob("cudnn_vendor-*.whl"))
+    (_, commands), (_, code), *_ = blocks(REPOSITORY / "README.md")
+    run("bash", "-ec", commands.replace("PATH/TO/cudnn-vendor", str(ours)), cwd=user.root, env=env)
+    write(package, code)
+    fresh.pip("install", user.root, env=env)
+    shown = run(fresh.python, "-c", "import mine", cwd=tmp_path, env=env).stdout
+    assert shown.startswith("slow path: no cuDNN backend is installed")
 
 
 def test_every_public_name_is_documented():
