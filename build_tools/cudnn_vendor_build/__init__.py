@@ -5,18 +5,17 @@ keyword arguments override settings, with `_` for `-`: `profile="upstream"`, `ca
 Progress goes to the `cudnn_vendor_build` logger.
 """
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 
+from cudnn_vendor._core import BUILD_RECORD as _BUILD_RECORD
+
 from . import _settings
 from ._source import resolve as _resolve
-from ._system.errors import BuildError as _BuildError
+from ._system import disk as _disk
+from ._system import errors as _errors
+from ._system import interpreter as _interpreter
 from ._system.errors import CudnnVendorError
-from ._system.errors import InstallError as _InstallError
-from ._system.errors import SourceError as _SourceError
-from ._system.errors import failing_as as _failing_as
 
 __all__ = [
     "CudnnVendorError",
@@ -31,19 +30,19 @@ __all__ = [
 _Place = str | os.PathLike[str]
 
 
-@_failing_as(_SourceError)
+@_errors.failing_as(_errors.SourceError)
 def pinned_version(root: _Place | None = None, **settings: object) -> str:
     """The pinned version, such as "1.23.0"."""
     return _resolve.resolve(_settings.load(root, settings), describe=True).version
 
 
-@_failing_as(_SourceError)
+@_errors.failing_as(_errors.SourceError)
 def requirement(root: _Place | None = None, **settings: object) -> str:
     """The line for a framework's dependencies, which only the pin satisfies, or `accept`."""
     return _resolve.resolve(_settings.load(root, settings), describe=True).requirement()
 
 
-@_failing_as(_SourceError)
+@_errors.failing_as(_errors.SourceError)
 def include_dir(root: _Place | None = None, **settings: object) -> Path:
     """The folder of the pinned, patched C++ headers. Nothing is compiled."""
     from ._export import includes
@@ -52,21 +51,18 @@ def include_dir(root: _Place | None = None, **settings: object) -> Path:
     return includes.include_dir(chosen, includes.pin_for_headers(chosen))
 
 
-@_failing_as(_SourceError)
+@_errors.failing_as(_errors.SourceError)
 def write_record(package_dir: _Place, root: _Place | None = None) -> Path:
     """Write the build record into a package's folder, and return its path. For a build hook."""
-    from cudnn_vendor._core import BUILD_RECORD
-
     from ._integrations.delivery import Delivery
-    from ._system import disk
 
-    path = Path(package_dir, BUILD_RECORD).absolute()
+    path = Path(package_dir, _BUILD_RECORD).absolute()
     chosen = _settings.load(root, {})
-    disk.write(path, Delivery(chosen, chosen.root).record())
+    _disk.write(path, Delivery(chosen, chosen.root).record())
     return path
 
 
-@_failing_as(_BuildError)
+@_errors.failing_as(_errors.BuildError)
 def build_wheel(
     directory: _Place = "dist",
     *,
@@ -75,14 +71,13 @@ def build_wheel(
     **settings: object,
 ) -> Path:
     """Put the pinned frontend's wheel in `directory`, and return its path."""
-    from ._system import interpreter
     from ._wheel import obtain
 
     chosen = _settings.load(root, settings)
-    return obtain.export(chosen, _resolve.resolve(chosen), interpreter.inspect(python), directory)
+    return obtain.export(chosen, _resolve.resolve(chosen), _interpreter.inspect(python), directory)
 
 
-@_failing_as(_InstallError)
+@_errors.failing_as(_errors.InstallError)
 def install(
     *,
     root: _Place | None = None,
@@ -97,10 +92,9 @@ def install(
     """Install the pinned frontend unless it is already there, and return its package folder."""
     from ._commands import install
     from ._install.ensure import Options
-    from ._system import interpreter
 
     chosen = _settings.load(root, settings)
-    target = interpreter.target(python, chosen.root, required=True)
+    target = _interpreter.target(python, chosen.root, required=True)
     # A setup.py may be calling us, under an installer.
     options = Options(force, private, no_deps, in_build=True)
     return install.run(chosen, target, options, init=init, in_place=editable).installed.folder

@@ -1,7 +1,5 @@
 """Settings: a flag, then CUDNN_VENDOR_<NAME>, then [tool.cudnn-vendor], then the default."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Callable, Mapping

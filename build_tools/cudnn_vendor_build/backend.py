@@ -4,12 +4,12 @@ The pin is that of the nearest project at or above the folder that is built. Onl
 compiles. `config_settings` may override settings.
 """
 
-from __future__ import annotations
-
 import io
 import tarfile
 from collections.abc import Mapping
 from pathlib import Path
+
+from cudnn_vendor._core import DISTRIBUTION
 
 from . import _settings
 from ._export import sdist
@@ -26,9 +26,7 @@ _Config = Mapping[str, object] | None
 
 def _pin(config_settings: _Config) -> tuple[_settings.Settings, Pin]:
     # uv gives every package the same config settings, so those of other backends are left out.
-    ours = {
-        key: value for key, value in (config_settings or {}).items() if key in _settings.PARSERS
-    }
+    ours = {key: it for key, it in (config_settings or {}).items() if key in _settings.PARSERS}
     settings = _settings.load(None, ours)
     return settings, resolve.resolve(settings, init=not settings.prebuilt)
 
@@ -40,11 +38,7 @@ def _stem(pin: Pin) -> str:
 
 def _metadata(settings: _settings.Settings, pin: Pin) -> bytes:
     found = metadata.of_pin(settings, pin, interpreter.inspect())
-    lines = [
-        "Metadata-Version: 2.1",
-        "Name: nvidia-cudnn-frontend",
-        f"Version: {pin.local_version}",
-    ]
+    lines = ["Metadata-Version: 2.1", f"Name: {DISTRIBUTION}", f"Version: {pin.local_version}"]
     lines += [f"Requires-Python: {found.python}"] * bool(found.python)
     lines += [f"Provides-Extra: {extra}" for extra in found.extras]
     lines += [f"Requires-Dist: {line}" for line in found.requirements]
@@ -74,11 +68,8 @@ def build_sdist(sdist_directory: str, config_settings: _Config = None) -> str:
     """An sdist that holds the pin, and so builds with no project around it."""
     with rendering():
         settings, pin = _pin(config_settings)
-        files = {
-            "pyproject.toml": Path("pyproject.toml").read_bytes(),
-            "PKG-INFO": _metadata(settings, pin),
-        }
-        files.update(sdist.files(settings, pin, Path.cwd()))
+        files = {"pyproject.toml": Path("pyproject.toml").read_bytes()}
+        files |= {"PKG-INFO": _metadata(settings, pin), **sdist.files(settings, pin, Path.cwd())}
         name = f"{_stem(pin)}.tar.gz"
         with tarfile.open(Path(sdist_directory, name), "w:gz") as archive:
             for path, data in sorted(files.items()):

@@ -1,7 +1,5 @@
 """setuptools hooks: `setup(**setup_kwargs(...))`."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -29,8 +27,5 @@ def setup_kwargs(
         project = Path.cwd()  # as setuptools itself assumes
         plan = delivery.Delivery(_settings.load(root, settings or {}), project)
         changed = plan.requirements(kwargs.get("install_requires"), kwargs.get("extras_require"))
-    return {
-        **kwargs,
-        **changed,
-        "distclass": setuptools.distribution(plan, kwargs.get("distclass")),
-    }
+    distclass = setuptools.distribution(plan, kwargs.get("distclass"))
+    return {**kwargs, **changed, "distclass": distclass}

@@ -1,6 +1,7 @@
 """Read the two facts that are needed from git's own files, so that git need not be installed."""
 
 import os
+import re
 
 from ._files import UnreadableError, read_text
 
@@ -24,43 +25,25 @@ def _resolve(folder: str, ref: str) -> str:
         folder = os.path.join(folder, read_text(f"{folder}/commondir").strip())
     if os.path.isfile(f"{folder}/{ref}"):
         return read_text(f"{folder}/{ref}").strip()
-    for line in read_text(f"{folder}/packed-refs").splitlines():
-        commit, _, name = line.partition(" ")
-        if name == ref:
-            return commit
-    return ""
+    return "".join(re.findall(rf"(?m)^(\w+) {re.escape(ref)}$", read_text(f"{folder}/packed-refs")))
 
 
 def frontend_submodule(root: str) -> str | None:
     """The path of the `.gitmodules` entry whose URL names the frontend, exactly if one does."""
     if not os.path.isfile(f"{root}/.gitmodules"):
         return None
-    sections: list[dict[str, str]] = [{}]
-    for line in map(str.strip, read_text(f"{root}/.gitmodules").split("\n")):
-        if line.startswith("["):
-            sections.append({})
-        elif not line.startswith(("#", ";")):
-            key, _, value = line.partition("=")
-            sections[-1][key.strip().lower()] = _config_value(value)
     candidates = []
-    for section in sections:
-        url = section.get("url", "").lower().replace("_", "-").replace(":", "/")
+    for section in re.split(r"(?m)^\s*\[", read_text(f"{root}/.gitmodules")):
+        lines = re.findall(r"(?im)^[ \t]*(url|path)[ \t]*=(.*)", section)
+        values = {key.lower(): _config_value(value) for key, value in lines}
+        url = values.get("url", "").lower().replace("_", "-").replace(":", "/")
         name = url.rstrip("/").rpartition("/")[2].removesuffix(".git")
-        if name.startswith("cudnn-frontend") and section.get("path"):
-            candidates.append((name != "cudnn-frontend", section["path"]))
+        if name.startswith("cudnn-frontend") and values.get("path"):
+            candidates.append((name != "cudnn-frontend", values["path"]))
     return min(candidates, key=lambda candidate: candidate[0])[1] if candidates else None
 
 
 def _config_value(text: str) -> str:
     """Apply git-config's quoting: double quotes, backslashes, and comments outside quotes."""
-    value, quoted, letters = "", False, iter(text.strip())
-    for letter in letters:
-        if letter == "\\":
-            value += next(letters, "")
-        elif letter == '"':
-            quoted = not quoted
-        elif letter in "#;" and not quoted:
-            return value.rstrip()
-        else:
-            value += letter
-    return value
+    kept = re.findall(r'^(?:"(?:\\.|[^"])*"|\\.|[^#;])*', text)[0].strip()
+    return re.sub(r'\\(.)|"', r"\1", kept)

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import traceback
 from importlib.machinery import PathFinder
 
 # The frontend imports these packages, so a lone .py file of such a name is never the real one.
@@ -29,24 +30,15 @@ def bare_folders(name: str) -> list[str]:
 
 def _providers(name: str) -> int:
     folders = {os.path.realpath(entry) for entry in sys.path if isinstance(entry, str)}
-    return sum(
-        os.path.isfile(f"{folder}/{name}.py") or os.path.isdir(f"{folder}/{name}")
-        for folder in folders
-    )
+    return sum(os.path.isfile(f"{at}/{name}.py") or os.path.isdir(f"{at}/{name}") for at in folders)
 
 
-def _involved(error: BaseException) -> list[str]:
-    names: list[object] = []
-    link: BaseException | None = error
-    for _ in range(20):
-        if link is None:
-            break
-        names.append(getattr(link, "name", None))
-        names.append(getattr(getattr(link, "obj", None), "__name__", None))
-        frames = link.__traceback__
-        while frames:
-            if frames.tb_frame.f_code.co_name == "<module>":
-                names.append(frames.tb_frame.f_globals.get("__name__"))
-            frames = frames.tb_next
-        link = link.__cause__
-    return [name.partition(".")[0] for name in names if name and isinstance(name, str)]
+def _involved(error: BaseException | None, depth: int = 20) -> list[str]:
+    """The packages that an error and its causes name, or that were being imported."""
+    if error is None or not depth:
+        return []
+    frames = (frame for frame, _ in traceback.walk_tb(error.__traceback__))
+    names = [getattr(error, "name", None), getattr(getattr(error, "obj", None), "__name__", None)]
+    names += [it.f_globals.get("__name__") for it in frames if it.f_code.co_name == "<module>"]
+    packages = [name.partition(".")[0] for name in names if name and isinstance(name, str)]
+    return packages + _involved(error.__cause__, depth - 1)

@@ -13,7 +13,7 @@ import pytest
 from cudnn_vendor._files import UnreadableError
 from cudnn_vendor_build import CudnnVendorError, _settings
 from cudnn_vendor_build._archive import wheelfile
-from cudnn_vendor_build._system import console, report
+from cudnn_vendor_build._system import report
 from projects import SUBMODULE, git, replace, tiny_wheel, write
 
 SAVED = {
@@ -185,10 +185,9 @@ def test_progress_is_a_live_line_on_a_terminal_and_quiet_with_q(cold):
 
 
 def test_progress_is_plain_lines_elsewhere(capsys):
-    screen = console.Console()
-    with report.reporting_to(screen):
-        for second in range(70):
-            screen.tick("Compiling", second)
+    screen = report.Console(0)
+    for second in range(70):
+        screen.tick("Compiling", second)
     assert capsys.readouterr().err == "  0:30 Compiling\n  1:00 Compiling\n"
 
 

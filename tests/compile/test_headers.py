@@ -5,17 +5,17 @@ from pathlib import Path
 
 import pytest
 
-from cudnn_vendor_build._compile import assemble, cuda, cudnn
+from cudnn_vendor_build._compile import assemble, headers, search
 from cudnn_vendor_build._source import trees
 from cudnn_vendor_build._system import interpreter
-from projects import fake_cudnn, settings_at
+from projects import fake_cudnn, settings_at, write
 
 
 @pytest.fixture
 def python(tmp_path, monkeypatch):
     """An interpreter on a machine with no CUDA and no cuDNN."""
     monkeypatch.setattr("os.environ", {})
-    monkeypatch.setattr(cuda, "SYSTEM_PREFIXES", ())
+    monkeypatch.setattr(search, "SYSTEM_PREFIXES", ())
     site = tmp_path / "site-packages"
     site.mkdir()
     return interpreter.inspect()._replace(prefix=str(tmp_path), site=str(site), path=[str(site)])
@@ -36,18 +36,18 @@ def test_with_no_cudnn_the_headers_are_as_new_as_the_tree_tests_for(
     text = (
         f"#if CUDNN_VERSION >= 90100\n#if (CUDNN_VERSION >= {tested})\n#if CUDNN_VERSION >= 99900"
     )
-    newest = cudnn.newest_tested(trees.of_files({"include/a.h": text.encode()}))
-    found = cudnn.locate(python, settings_at(), frontend, newest)
-    assert found.folder is None and cudnn.wheels(found.version)[0].endswith(wheel)
+    newest = search.newest_tested(trees.of_files({"include/a.h": text.encode()}))
+    found = headers.of_cudnn(python, settings_at(), frontend, newest)
+    assert found.folder is None and found.wheels[0].endswith(wheel)
 
 
 def test_the_setting_beats_what_is_installed_and_a_variable_beats_the_setting(python, tmp_path):
     installed = fake_cudnn(Path(python.site, "nvidia/cudnn"), 5).parents[1] / "include"
 
     def choose(wanted):
-        return cudnn.locate(python, settings_at(cudnn_headers=wanted), "1.23.0", None)
+        return search.cudnn(python, settings_at(cudnn_headers=wanted), "1.23.0", None)
 
-    assert [choose(each) for each in (None, "9.5", "9.50")] == [
+    assert [choose(each)[:2] for each in (None, "9.5", "9.50")] == [
         ("9.5.1", installed),
         ("9.5", installed),
         ("9.50", None),
@@ -57,20 +57,28 @@ def test_the_setting_beats_what_is_installed_and_a_variable_beats_the_setting(py
 
 
 def test_with_no_cuda_headers_the_major_version_is_the_backends(python):
-    assert cuda.locate(python, settings_at()).major is None
+    assert search.cuda(python, settings_at()).version == ""
     Path(python.site, "nvidia_cudnn_cu12-9.20.0.dist-info").mkdir()
-    assert cuda.locate(python, settings_at()).major == "12"
-    assert cuda.locate(python, settings_at(cuda_headers="13")).major == "13"
+    assert search.cuda(python, settings_at()).version == "12"
+    assert search.cuda(python, settings_at(cuda_headers="13")).version == "13"
 
 
-def test_headers_that_lose_features_or_rule_out_the_backend_are_pointed_out():
-    assert "up to 9.29.0 are compiled out" in "".join(
-        assemble.header_warnings("1.35.1", "9.27.0", "9.29.0", None)
-    )
-    assert "needs-backend-9.22" in "".join(
-        assemble.header_warnings("1.23.0", "9.27.0", "9.22.0", "9.19.0.56")
-    )
-    assert list(assemble.header_warnings("1.23.0", "9.27.0", "9.22.0", "9.24.0.43")) == []
+def test_a_toolkit_that_only_the_loader_knows_is_found(python, tmp_path, monkeypatch):
+    write(tmp_path / "kit/include/cuda_runtime.h", "")
+    write(tmp_path / "kit/include/cuda_runtime_api.h", "#define CUDART_VERSION 12040")
+    monkeypatch.setattr(search._core, "locate", lambda name: tmp_path / "kit/lib64" / name)
+    assert search.cuda(python, settings_at())[:2] == ("12", tmp_path / "kit/include")
+
+
+def test_headers_that_lose_features_or_rule_out_the_backend_are_pointed_out(python):
+    def warnings(*versions):
+        return "".join(assemble.header_warnings(*versions, python))
+
+    assert "up to 9.29.0 are compiled out" in warnings("1.35.1", "9.27.0", "9.29.0")
+    (backend := Path(python.site, "nvidia_cudnn_cu13-9.19.0.56.dist-info")).mkdir()
+    assert "needs-backend-9.22" in warnings("1.23.0", "9.27.0", "9.22.0")
+    backend.rename(backend.with_name("nvidia_cudnn_cu13-9.24.0.43.dist-info"))
+    assert warnings("1.23.0", "9.27.0", "9.22.0") == ""
 
 
 def test_the_setting_is_fetched_recorded_and_shown_by_doctor(cold):

@@ -1,10 +1,10 @@
 """What an upgrade removes, adds or changes, between published versions, wheels or checkouts."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
+
+from packaging.requirements import InvalidRequirement, Requirement
 
 from cudnn_vendor import _project
 
@@ -17,6 +17,7 @@ from .._source.checkouts import Checkout
 from .._store.cache import Cache
 from .._system import identity, interpreter
 from .._system.errors import SettingsError, SourceError, failing_as
+from .._system.formats import PatchRecord
 from .._wheel import metadata
 from .._wheel.metadata import Metadata
 from . import impact, surface, uses
@@ -102,7 +103,8 @@ def run(settings: Settings, old_name: str | None, new_name: str, used_by: list[s
 
 def _read(settings: Settings, name: str | None, *, listed: bool) -> _Side:
     """Without `listed`, its names are not gathered: that parses hundreds of files."""
-    built, patches = None, None
+    patches: tuple[PatchRecord, ...] = ()
+    headers = None
     if name is None:
         pin = resolve.resolve(settings, describe=True)
         tree, patches = content.shipped(settings, pin), pin.patch_records
@@ -112,23 +114,15 @@ def _read(settings: Settings, name: str | None, *, listed: bool) -> _Side:
         described = metadata.of_tree(tree)
     else:
         wheel = Wheel(Path(name)) if Path(name).is_file() else _download(settings, name)
-        tree, described, built = (
-            trees.of_wheel(wheel),
-            metadata.parse(wheel.metadata()),
-            wheel.provenance(),
-        )
+        tree, described = trees.of_wheel(wheel), metadata.parse(wheel.metadata())
+        if built := wheel.provenance():
+            patches, headers = built.patches, built.module.cudnn
     version, scopes = trees.version(tree, name or "the pin"), Scopes(tree)
-    defects = identity.defects(
-        version, patches or (built.patches if built else ()), built and built.module.cudnn
-    )
-    return _Side(
-        version, surface.symbols(scopes) if listed else {}, described, list(defects), scopes
-    )
+    defects = list(identity.defects(version, patches, headers))
+    return _Side(version, surface.symbols(scopes) if listed else {}, described, defects, scopes)
 
 
 def _spell(line: str) -> str:
-    from packaging.requirements import InvalidRequirement, Requirement
-
     try:
         return str(Requirement(line))
     except InvalidRequirement:
@@ -185,9 +179,6 @@ def _changes(old: Symbol, new: Symbol) -> Iterator[str]:
         if name not in old.parameters:
             required = now.default is None and now.kind != "variadic"
             yield f"gained {name}" + (" (required)" if required else "")
-    before, after = (
-        [name for name, each in side.items() if each.kind.startswith("positional")]
-        for side in (old.parameters, new.parameters)
-    )
+    before, after = impact.positional(old.parameters), impact.positional(new.parameters)
     if moved := [n for at, n in enumerate(before) if n in after and after.index(n) != at]:
         yield f"positions moved, from {moved[0]} on"

@@ -1,7 +1,5 @@
 """What an upgrade does to each place that uses the frontend."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -35,7 +33,7 @@ def of_uses(uses: list[Use], old: Scopes, new: Scopes) -> list[Impact]:
     return sorted(found)
 
 
-def _positional(parameters: dict[str, Parameter]) -> list[str]:
+def positional(parameters: dict[str, Parameter]) -> list[str]:
     return [name for name, each in parameters.items() if each.kind.startswith("positional")]
 
 
@@ -43,9 +41,8 @@ def _of_call(call: Call, old: Symbol, new: Symbol) -> Iterator[tuple[str, str, b
     """Each parameter whose change this call meets, the change, and whether it breaks the call."""
     if old.parameters is None or new.parameters is None:
         return
-    was_at, is_at = (
-        _positional(side)[: call.positional] for side in (old.parameters, new.parameters)
-    )
+    was_at = positional(old.parameters)[: call.positional]
+    is_at = positional(new.parameters)[: call.positional]
     for at, name in enumerate(was_at):
         if name != (now := is_at[at] if at < len(is_at) else None):
             renamed = name not in new.parameters and now is not None and now not in old.parameters

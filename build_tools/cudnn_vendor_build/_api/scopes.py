@@ -1,10 +1,9 @@
 """Follow a name through the frontend's imports and lazy tables, from its source. Nothing is run."""
 
-from __future__ import annotations
-
 import ast
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from .._source import trees
@@ -24,6 +23,13 @@ class Definition(NamedTuple):
 
 
 Scope = dict[str, Link | ast.AST]
+
+
+def parse(data: bytes) -> ast.Module | None:
+    with suppress(SyntaxError, ValueError, RecursionError), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return ast.parse(data)
+    return None
 
 
 def strings(node: object) -> list[str]:
@@ -51,7 +57,9 @@ class Scopes:
         """The names that a module binds, at once or lazily."""
         if module not in self._scopes:
             scope = self._scopes[module] = {}
-            for name, binding in self.bindings(module, self._parse(module)):
+            if not (tree := parse(self.sources.get(module, b""))):
+                self.unreadable.append(module)
+            for name, binding in self.bindings(module, tree.body if tree else []):
                 scope[name] = binding
             if isinstance(hook := scope.get("__getattr__"), ast.FunctionDef):
                 self._locals[module] = dict(self.bindings(module, hook.body))
@@ -86,15 +94,6 @@ class Scopes:
         if isinstance(node, ast.Attribute) and isinstance(owner, Link) and owner.name is None:
             return self.resolve(owner.module, node.attr)
         return None
-
-    def _parse(self, module: str) -> list[ast.stmt]:
-        try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")
-                return ast.parse(self.sources.get(module, b"")).body
-        except (SyntaxError, ValueError, RecursionError):
-            self.unreadable.append(module)
-            return []
 
     def bindings(self, module: str, body: list[ast.stmt]) -> Iterator[tuple[str, Link | ast.AST]]:
         for node in body:

@@ -1,7 +1,5 @@
 """A frontend's public Python names, and their parameters."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
@@ -49,11 +47,8 @@ def walk(scopes: Scopes, parts: list[str]) -> Iterator[Symbol | None]:
                 return
             found = scopes.resolve(module, part)
         else:
-            owner = (
-                scopes.evaluate(found.module, found.node.func)
-                if isinstance(found.node, ast.Call)
-                else found
-            )
+            made_by = found.node.func if isinstance(found.node, ast.Call) else None
+            owner = scopes.evaluate(found.module, made_by) if made_by else found
             if part not in (members := _members(scopes, owner)):
                 yield from [None] if members else []
                 return

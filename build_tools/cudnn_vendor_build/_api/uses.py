@@ -1,11 +1,12 @@
 """Find the frontend's names that some Python code uses, from its source. Nothing is run."""
 
-from __future__ import annotations
-
 import ast
 import os
-import warnings
+import re
+from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,11 +14,14 @@ from cudnn_vendor import _files, _project
 
 from .._host import shims
 from .._system.errors import SettingsError
-from .scopes import FUNCTIONS, strings
+from .scopes import FUNCTIONS, parse, strings
 
 _RETURN_THE_MODULE = ("import_cudnn_frontend", "require")
 _GATES = ("supports", "require", "requires_frontend")
+# With this many arguments, each copes with a name that is absent.
+_LOOKUPS = {"hasattr": 2, "getattr": 3, "get_symbol": 2, "import_module": 2}
 _SKIPPED = ("__pycache__", "site-packages", "node_modules", shims.FOLDER)
+Slot = tuple[ast.AST, str]  # a variable: its function or module, and its name
 
 
 class Call(NamedTuple):
@@ -49,26 +53,21 @@ def find(paths: list[str]) -> tuple[list[Use], list[str]]:
     # Frameworks hand the module and its functions out through helpers and variables of their own.
     shared = Shared({}, {})
     for _ in range(3):
-        words = [
-            name.encode()
-            for name in ("cudnn", "get_symbol", "supports(", *shared.returns, *shared.variables)
-        ]
+        words = ("cudnn", "get_symbol", "supports(", *shared.returns, *shared.variables)
         for file in (file for file in files if file not in modules):
             try:
-                if any(map((data := _files.read_bytes(file)).__contains__, words)):
-                    with warnings.catch_warnings():
-                        warnings.simplefilter("ignore")
-                        modules[file] = ast.parse(data)
-            except (_files.UnreadableError, SyntaxError, ValueError, RecursionError):
+                data = _files.read_bytes(file)
+                if any(word.encode() in data for word in words):
+                    modules[file] = parse(data)
+            except _files.UnreadableError:
                 modules[file] = None
         readers = [_Reader(file, tree, shared) for file, tree in modules.items() if tree]
         shared = Shared({}, {})
         for reader in readers:
             reader.share(shared)
     uses = {use for reader in readers for use in reader.uses()}
-    return sorted(uses, key=lambda use: use[:3]), [
-        file for file, tree in modules.items() if not tree
-    ]
+    unreadable = [file for file, tree in modules.items() if not tree]
+    return sorted(uses, key=lambda use: use[:3]), unreadable
 
 
 def _python_files(path: str) -> Iterator[str]:
@@ -79,19 +78,12 @@ def _python_files(path: str) -> Iterator[str]:
     for folder, inner, names in os.walk(path):
         foreign = folder != path and ("pyvenv.cfg" in names or _project.is_checkout(folder))
         inner[:] = [] if foreign else sorted(n for n in inner if n[0] != "." and n not in _SKIPPED)
-        yield from (
-            str(Path(folder, n)) for n in sorted(names) if n.endswith(".py") and not foreign
-        )
+        names = [] if foreign else sorted(names)
+        yield from (str(Path(folder, name)) for name in names if name.endswith(".py"))
 
 
 def _last_name(node: ast.AST) -> str | None:
-    return (
-        node.id
-        if isinstance(node, ast.Name)
-        else node.attr
-        if isinstance(node, ast.Attribute)
-        else None
-    )
+    return getattr(node, "id", None) or getattr(node, "attr", None)
 
 
 def _text(node: ast.AST | None) -> str | None:
@@ -118,95 +110,65 @@ class _Reader:
             self.nodes.append((node, scope))
             inner = node if isinstance(node, FUNCTIONS) and scope is tree else scope
             pending += ((child, inner) for child in reversed(list(ast.iter_child_nodes(node))))
-        self.tree, self.local = tree, set()
-        self.values: dict[tuple[ast.AST, str], set[str]] = {}
-        self.keys: dict[tuple[ast.AST, str], dict[str, int]] = {}
-        for node, scope in self.nodes:
-            if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
-                self.local.add((scope, node.id))
+        self.tree = tree
+        self.values: defaultdict[Slot, set[str]] = defaultdict(set)
+        self.keys: defaultdict[Slot, dict[str, int]] = defaultdict(dict)
+        names = ((n, scope) for n, scope in self.nodes if isinstance(n, ast.Name))
+        self.local = {(scope, n.id) for n, scope in names if isinstance(n.ctx, ast.Store)}
         for node, scope in self.nodes:
             if isinstance(node, ast.Global):
                 self.local -= {(scope, name) for name in node.names}
         for node, scope in self.nodes * 2:  # twice, as a function may use what is assigned below it
             self._bind(node, scope)
 
-    def _slot(self, scope: ast.AST, node: ast.AST) -> tuple[ast.AST, str]:
+    def _slot(self, scope: ast.AST, node: ast.AST) -> Slot:
         name = ast.unparse(node) if isinstance(node, (ast.Name, ast.Attribute)) else ""
         return (scope, name) if (scope, name) in self.local else (self.tree, name)
 
     def _bind(self, node: ast.AST, scope: ast.AST) -> None:
-        for name, dotted, _ in _imports(node):
-            self.local.add((scope, name))
-            self.values.setdefault((scope, name), set()).add(dotted)
+        bound = [(name, {dotted}) for name, dotted, _ in _imports(node)]
         if isinstance(node, ast.ImportFrom) and (node.level or not _is_frontend(node.module)):
-            for alias in (each for each in node.names if each.name in self.shared.variables):
-                self.local.add(slot := (scope, alias.asname or alias.name))
-                self.values.setdefault(slot, set()).update(self.shared.variables[alias.name])
+            known = (each for each in node.names if each.name in self.shared.variables)
+            bound = [(each.asname or each.name, self.shared.variables[each.name]) for each in known]
+        for name, values in bound:
+            self.local.add((scope, name))
+            self.values[scope, name] |= values
         if isinstance(node, (ast.Assign, ast.AnnAssign, ast.NamedExpr)) and node.value:
             for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
                 if isinstance(target, ast.Subscript) and (key := _text(target.slice)):
-                    self.keys.setdefault(self._slot(scope, target.value), {})[key] = target.lineno
+                    self.keys[self._slot(scope, target.value)][key] = target.lineno
                 elif isinstance(target, (ast.Name, ast.Attribute)):
-                    self.values.setdefault(self._slot(scope, target), set()).update(
-                        self._value(node.value, scope)
-                    )
-                    self.keys.setdefault(self._slot(scope, target), {}).update(
-                        self._keys(node.value, scope)
-                    )
-        elif (
-            isinstance(node, ast.Call)
-            and isinstance(node.func, ast.Attribute)
-            and node.func.attr == "update"
-        ):
-            self.keys.setdefault(self._slot(scope, node.func.value), {}).update(
-                self._passed(node, scope)
-            )
+                    self.values[self._slot(scope, target)] |= self._value(node.value, scope)
+                    self.keys[self._slot(scope, target)] |= self._keys(node.value, scope)
+        elif isinstance(node, ast.Call) and _last_name(node.func) == "update":
+            owner = getattr(node.func, "value", node)
+            self.keys[self._slot(scope, owner)] |= self._passed(node, scope, node.args)
 
     def _keys(self, node: ast.AST, scope: ast.AST) -> dict[str, int]:
         """The keys that a dictionary is seen to get, each with its line."""
         if isinstance(node, ast.Dict):
-            keys = {}
-            for key, value in zip(node.keys, node.values, strict=True):
-                keys.update(
-                    {text: key.lineno}
-                    if key and (text := _text(key))
-                    else {}
-                    if key
-                    else self._keys(value, scope)
-                )
-            return keys
+            spread = [value for key, value in zip(node.keys, node.values, strict=True) if not key]
+            keys = {key: line for each in spread for key, line in self._keys(each, scope).items()}
+            return keys | {text: key.lineno for key in node.keys if key and (text := _text(key))}
         if isinstance(node, ast.Call):
-            return self._passed(node, scope) if _last_name(node.func) == "dict" else {}
-        return dict(self.keys.get(self._slot(scope, node), {})) if _last_name(node) else {}
+            return self._passed(node, scope, node.args) if _last_name(node.func) == "dict" else {}
+        return dict(self.keys[self._slot(scope, node)]) if _last_name(node) else {}
 
-    def _passed(self, call: ast.Call, scope: ast.AST, of_dict: bool = True) -> dict[str, int]:
-        keys = {
-            key: line
-            for each in call.args
-            if of_dict
-            for key, line in self._keys(each, scope).items()
-        }
-        for keyword in call.keywords:
-            keys.update(
-                {keyword.arg: keyword.lineno} if keyword.arg else self._keys(keyword.value, scope)
-            )
-        return keys
+    def _passed(self, call: ast.Call, scope: ast.AST, mappings: list[ast.expr]) -> dict[str, int]:
+        """A call's keywords, and the keys of some `mappings` that it takes."""
+        spread = [*mappings, *(each.value for each in call.keywords if not each.arg)]
+        keys = {key: line for each in spread for key, line in self._keys(each, scope).items()}
+        return keys | {each.arg: each.lineno for each in call.keywords if each.arg}
 
     def _value(self, node: ast.AST, scope: ast.AST) -> set[str]:
         """The dotted names that an expression may stand for. An instance stands for its class."""
         if isinstance(node, ast.Name):
             return self.values.get(self._slot(scope, node), set())
         if isinstance(node, ast.Attribute):
-            inner = {
-                f"{owner}.{node.attr}"
-                for owner in self._value(node.value, scope)
-                if owner.count(".") < 8
-            }
-            return (
-                inner
-                or self.values.get((self.tree, ast.unparse(node)))
-                or self.shared.variables.get(node.attr, set())
-            )
+            owners = self._value(node.value, scope)
+            inner = {f"{owner}.{node.attr}" for owner in owners if owner.count(".") < 8}
+            held = inner or self.values.get((self.tree, ast.unparse(node)))
+            return held or self.shared.variables.get(node.attr, set())
         if isinstance(node, (ast.IfExp, ast.BoolOp)):
             parts = [node.body, node.orelse] if isinstance(node, ast.IfExp) else node.values
             return {name for part in parts for name in self._value(part, scope)}
@@ -222,9 +184,7 @@ class _Reader:
         if function in ("getattr", "hasattr") and node.args[1:] and (member := _text(node.args[1])):
             return {f"{owner}.{member}" for owner in self._value(node.args[0], scope)}
         called = self._value(node.func, scope)
-        classes = {
-            n for n in called if (leaf := n.rpartition(".")[2]) == "pygraph" or leaf[:1].isupper()
-        }
+        classes = {name for name in called if re.search(r"\.(pygraph|[A-Z]\w*)$", name)}
         return classes if called else self.shared.returns.get(function or "", set())
 
     def share(self, shared: Shared) -> None:
@@ -247,50 +207,33 @@ class _Reader:
                 yield from self._of_call(node, scope)
 
     def _of_call(self, node: ast.Call, scope: ast.AST) -> Iterator[Use]:
-        function, passed = _last_name(node.func), self._passed(node, scope, of_dict=False)
-        starred = any(isinstance(each, ast.Starred) for each in node.args)
-        count = next(
-            (at for at, each in enumerate(node.args) if isinstance(each, ast.Starred)),
-            len(node.args),
-        )
-        call = Call(
-            count, frozenset(passed), not starred and all(each.arg for each in node.keywords)
-        )
+        function, passed = _last_name(node.func), self._passed(node, scope, [])
+        plain = list(takewhile(lambda each: not isinstance(each, ast.Starred), node.args))
+        complete = plain == node.args and all(each.arg for each in node.keywords)
+        call = Call(len(plain), frozenset(passed), complete)
+        use = partial(Use, self.file, node.lineno)
         for name in self._value(node.func, scope):
-            yield Use(self.file, node.lineno, name, call, keyword_lines=tuple(passed.items()))
-        if function in ("get_symbol", "getattr", "hasattr", "import_module"):
-            asked = function == "hasattr" or len(node.args) + len(node.keywords) > 1 + (
-                function == "getattr"
-            )
-            yield from (
-                Use(self.file, node.lineno, n, asked=asked) for n in self._value(node, scope)
-            )
+            yield use(name, call, keyword_lines=tuple(passed.items()))
+        if function in _LOOKUPS:
+            asked = len(node.args) + len(node.keywords) >= _LOOKUPS[function]
+            yield from (use(name, asked=asked) for name in self._value(node, scope))
         if function in _GATES:
             given = dict(zip(("", "", "symbols", "parameters"), node.args, strict=False))
             given.update({each.arg or "": each.value for each in node.keywords})
             asked, table = function != "require", given.get("parameters")
-            yield from (
-                Use(self.file, node.lineno, _dotted(n), asked=asked)
-                for n in strings(given.get("symbols"))
-            )
-            for key, value in (
-                zip(table.keys, table.values, strict=True) if isinstance(table, ast.Dict) else ()
-            ):
-                wanted = Call(0, frozenset(strings(value)), complete=False)
-                yield from (
-                    Use(self.file, node.lineno, _dotted(n), wanted, asked) for n in strings(key)
-                )
+            yield from (use(_dotted(name), asked=asked) for name in strings(given.get("symbols")))
+            if isinstance(table, ast.Dict):
+                for key, value in zip(table.keys, table.values, strict=True):
+                    wanted = Call(0, frozenset(strings(value)), complete=False)
+                    yield from (use(_dotted(name), wanted, asked) for name in strings(key))
 
 
 def _imports(node: ast.AST, whole: bool = False) -> Iterator[tuple[str, str, int]]:
     """The variable, the dotted name and the line of each import from the frontend."""
     if isinstance(node, ast.Import):
         for alias in (each for each in node.names if _is_frontend(each.name)):
-            yield (
-                alias.asname or "cudnn",
-                alias.name if alias.asname or whole else "cudnn",
-                alias.lineno,
-            )
+            dotted = alias.name if alias.asname or whole else "cudnn"
+            yield alias.asname or "cudnn", dotted, alias.lineno
     elif isinstance(node, ast.ImportFrom) and not node.level and _is_frontend(node.module):
         for alias in (each for each in node.names if each.name != "*"):
             yield alias.asname or alias.name, f"{node.module}.{alias.name}", alias.lineno

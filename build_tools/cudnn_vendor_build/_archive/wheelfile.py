@@ -1,8 +1,6 @@
 """Read a wheel one file at a time, within limits."""
 
-from __future__ import annotations
-
-import binascii
+import base64
 import csv
 import hashlib
 import os
@@ -30,19 +28,16 @@ _LOCAL_HEADER = struct.Struct("<26xHH")  # it ends with the lengths of the name 
 
 def parse_record(text: str) -> dict[str, str]:
     """The files that a RECORD lists, each with its SHA-256 in hex, or "" if it gives none."""
+    rows = (row for row in csv.reader(text.splitlines()) if len(row) == 3)
     return {
-        row[0]: binascii.a2b_base64(row[1][7:].replace("-", "+").replace("_", "/") + "=").hex()
-        if row[1][:7] == "sha256="
-        else ""
-        for row in csv.reader(text.splitlines())
-        if len(row) == 3
+        name: base64.urlsafe_b64decode(digest[7:] + "=").hex() if digest[:7] == "sha256=" else ""
+        for name, digest, _ in rows
     }
 
 
 def record_hash(digest: str) -> str:
     """A SHA-256 in hex, as a RECORD spells it after `sha256=`."""
-    text = binascii.b2a_base64(bytes.fromhex(digest)).decode()
-    return text.rstrip("=\n").replace("+", "-").replace("/", "_")
+    return base64.urlsafe_b64encode(bytes.fromhex(digest)).decode().rstrip("=")
 
 
 class Wheel:
@@ -71,7 +66,7 @@ class Wheel:
         faults = (zipfile.BadZipFile, zlib.error, struct.error, csv.Error, ValueError, RuntimeError)
         try:
             yield
-        except (*faults, EOFError, OSError) as error:
+        except (*faults, EOFError, KeyError, OSError) as error:
             raise UnreadableError(f"{self.path} is not a usable wheel: {error}") from error
 
     def compressed(self, name: str) -> bytes:
@@ -94,9 +89,7 @@ class Wheel:
     def info(self) -> str:
         """The name of the .dist-info folder."""
         found = [m[1] for n in self.members if (m := re.fullmatch(r"([^/]+\.dist-info)/WHEEL", n))]
-        if len(found) != 1 or not {f"{found[0]}/{n}" for n in ("METADATA", "RECORD")} <= {
-            *self.members
-        }:
+        if len(found) != 1 or f"{found[0]}/METADATA" not in self.members:
             raise UnreadableError(f"{self.path} is not a usable wheel: its .dist-info is malformed")
         return found[0]
 

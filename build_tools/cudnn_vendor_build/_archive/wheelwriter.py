@@ -1,7 +1,5 @@
 """Write a wheel with no trace of this time, folder or umask."""
 
-from __future__ import annotations
-
 import csv
 import hashlib
 import io
@@ -24,7 +22,7 @@ class Writer:
         self._record = f"{info}/RECORD"
         self._rows: list[tuple[str, str, int]] = []
 
-    def __enter__(self) -> Writer:
+    def __enter__(self) -> "Writer":
         return self
 
     def __exit__(self, kind: object, error: object, traceback: object) -> None:
@@ -67,9 +65,7 @@ def pack(metadata: Path, folder: Path) -> Path:
     from importlib.metadata import PathDistribution
 
     site, stem = metadata.parent, metadata.name.removesuffix(".dist-info")
-    tags = [
-        tag.split("-") for tag in re.findall(r"(?m)^Tag: *(\S+)", (metadata / "WHEEL").read_text())
-    ]
+    tags = re.findall(r"(?m)^Tag: *(\w+)-(\w+)-(\S+)", (metadata / "WHEEL").read_text())
     joined = "-".join(".".join(dict.fromkeys(column)) for column in zip(*tags, strict=True))
     added = {f"{metadata.name}/{name}" for name in _ADDED_BY_INSTALLERS}
     added |= {f"bin/{entry.name}" for entry in PathDistribution(metadata).entry_points}
@@ -77,8 +73,6 @@ def pack(metadata: Path, folder: Path) -> Path:
     with Writer(path, metadata.name) as wheel:
         for name in sorted(parse_record((metadata / "RECORD").read_text()).keys() - added):
             inside = f"{stem}.data/scripts/{name[4:]}" if name.startswith("bin/") else name
-            if "__pycache__" not in name:
-                wheel.add(
-                    inside, (site / name).read_bytes(), executable=os.access(site / name, os.X_OK)
-                )
+            if "__pycache__" not in (file := site / name).parts:
+                wheel.add(inside, file.read_bytes(), executable=os.access(file, os.X_OK))
     return path

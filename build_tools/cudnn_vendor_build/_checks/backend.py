@@ -1,7 +1,5 @@
 """What lies under the frontend: cuDNN's parts, cuBLAS, NVRTC, the CUDA runtime and the driver."""
 
-from __future__ import annotations
-
 import os
 import re
 import shlex
@@ -11,7 +9,6 @@ from typing import Any
 
 from cudnn_vendor import _core
 
-from .._compile import cudnn
 from .._index.interface import Installer
 from .._system import versions
 from .._system.findings import Finding, note, ok, problem
@@ -31,19 +28,16 @@ def findings(probe: Probe, installer: Installer) -> Iterator[Finding]:
     parts = [*loaded, *found.values()]
     places = [*{each.path.parent: each for each in parts if "libcudnn" in each.path.name}.values()]
     mixture = "cuDNN is mixed from " + ", and ".join(each.place() for each in places)
-    graph = _graph(
-        probe, driverless_jit=not any("precompiled" in n or "libcuda." in n for n in found)
-    )
-
+    driverless_jit = not any("precompiled" in name or "libcuda." in name for name in found)
+    graph = _graph(probe, driverless_jit)
     fault = info["backend_reason"] or (graph.status == "problem" and "the graph below fails")
     if len(info["backend_paths"]) > 1 or (fault and places[1:] and "cublas" not in fault):
         yield problem("backend", mixture, _separate(places, installer))
     elif fault:
         yield problem("backend", *_repair(fault, facts, next(iter(places), None), installer))
     else:
-        yield ok(
-            "backend", f"cuDNN {info['backend_version']} from {''.join(info['backend_paths'])}"
-        )
+        path = "".join(info["backend_paths"])
+        yield ok("backend", f"cuDNN {info['backend_version']} from {path}")
         if places[1:]:
             yield note("backend", f"{mixture}, which works", _separate(places, installer))
     if places:
@@ -56,9 +50,8 @@ def findings(probe: Probe, installer: Installer) -> Iterator[Finding]:
 
 def _wheel(name: str, major: int) -> str:
     """NVIDIA dropped the suffix with CUDA 13, except from cuDNN."""
-    return (
-        f"nvidia-{name}-cu{major}" if major < 13 or name == "cudnn" else f"nvidia-{name}=={major}.*"
-    )
+    has_suffix = major < 13 or name == "cudnn"
+    return f"nvidia-{name}-cu{major}" if has_suffix else f"nvidia-{name}=={major}.*"
 
 
 def _graph(probe: Probe, driverless_jit: bool) -> Finding:
@@ -66,11 +59,8 @@ def _graph(probe: Probe, driverless_jit: bool) -> Finding:
     step, error = probe.facts.get("step"), probe.facts.get("error", "")
     remedy = "Correct the backend, as above."
     if "error" not in probe.facts:
-        return problem(
-            "graph",
-            f"{step} a matmul, the process {probe.result.ending()}:{probe.result.tail(8)}",
-            remedy,
-        )
+        ending = f"{probe.result.ending()}:{probe.result.tail(8)}"
+        return problem("graph", f"{step} a matmul, the process {ending}", remedy)
     if step == "describing" or ("SUBLIBRARY_LOADING" in error and driverless_jit):
         return note("graph", f"none could be planned here: {error}")
     if error and (step == "building" or "SUBLIBRARY" in error):
@@ -89,10 +79,9 @@ def _separate(places: list[Library], installer: Installer) -> str:
 
 
 def _reinstall(library: Library | None, installer: Installer, major: int = 13) -> str:
-    ours = cudnn.backends(installer.python)
-    if library and not any(
-        library.path.is_relative_to(at.metadata.parent.resolve()) for at in ours
-    ):
+    ours = installer.python.backends()
+    sites = {each.metadata.parent.resolve() for each in ours}
+    if library and sites.isdisjoint(library.path.parents):
         return f"Restore the cuDNN in {library.path.parent}, or remove it."
     if ours:
         return f"Run `{installer.advice(f'{ours[0].name}=={ours[0].version}', again=True)}`."

@@ -1,7 +1,5 @@
 """Compare everything in a project with its pin, and the installed copy too. It changes nothing."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator
@@ -85,11 +83,8 @@ def _records_in(settings: Settings, pin: Pin) -> Iterator[Finding]:
         except _files.UnreadableError as error:
             yield problem("record", str(error), _PIN)
             continue
-        yield (
-            ok("record", f"{path} is the pin's")
-            if current
-            else problem("record", f"{path} is stale", _PIN)
-        )
+        stale = problem("record", f"{path} is stale", _PIN)
+        yield ok("record", f"{path} is the pin's") if current else stale
 
 
 def _declarations(settings: Settings, pin: Pin) -> Iterator[Finding]:
@@ -111,20 +106,20 @@ def _declarations(settings: Settings, pin: Pin) -> Iterator[Finding]:
         else:
             yield note("declaration", f"{where} cannot be compared with the pin", remedy)
             continue
-        wider = (
-            fits and found.run_time and checked and shims.rejected(found.value, pin.build_record())
-        )
-        if wider:
-            yield problem("declaration", f"{where} {wider}", shims.narrowing(pin.build_record()))
-        elif fits:
-            yield ok("declaration", where)
-        else:
+        if not fits:
             yield problem(
                 "declaration", f"{where} excludes the pinned {pin.wanted_version}", remedy
             )
-    yield from (
-        note("declaration", text, "If it installs that, change it.") for text in mentions.values()
-    )
+        elif (
+            found.run_time
+            and checked
+            and (wider := shims.rejected(found.value, pin.build_record()))
+        ):
+            yield problem("declaration", f"{where} {wider}", shims.narrowing(pin.build_record()))
+        else:
+            yield ok("declaration", where)
+    for text in mentions.values():
+        yield note("declaration", text, "If it installs that, change it.")
     for path, line in declarations.bare_names_of_ours(settings):
         yield note(
             "declaration",
@@ -137,17 +132,11 @@ def _declarations(settings: Settings, pin: Pin) -> Iterator[Finding]:
 
 def _unpatched_headers(settings: Settings, pin: Pin) -> Iterator[Finding]:
     """Patches never touch the checkout, so CMake must not take its headers from there."""
-    if not settings.source or not any(
-        map(trees.is_header, (n for p in pin.patches for n in p.files()))
-    ):
+    patched = (name for patch in pin.patches for name in patch.files())
+    if not settings.source or not any(map(trees.is_header, patched)):
         return
-    folder = re.escape(
-        "/".join(
-            settings.source.parts[-2:]
-            if settings.source.parent != settings.root
-            else settings.source.parts[-1:]
-        )
-    )
+    parts = Path(os.path.relpath(settings.source, settings.root)).parts
+    folder = re.escape("/".join(parts[-2:]))
     for path, text in declarations.files(settings, declarations.CMAKE):
         for match in declarations.search(rf"(?<![\w-]){folder}(?![\w.-])", text):
             yield problem(
@@ -169,12 +158,8 @@ def _copy(settings: Settings) -> Iterator[Finding]:
 def _of_copy(settings: Settings, topic: str, copy: Path) -> Finding:
     release = shims.release_of(copy)
     update = f"Run `{COMMAND} init --shim {os.path.relpath(copy.parent)}`."
-    newer = {
-        "accept": settings.accept,
-        "record-in": settings.record_in,
-        "revision": settings.revision,
-    }
-    beyond_it = [f"`{key}`" for key, value in newer.items() if value and release == "0.1.0"]
+    newer = ("accept", "record-in", "revision") if release == "0.1.0" else ()
+    beyond_it = ", ".join(f"`{key}`" for key in newer if getattr(settings, key.replace("-", "_")))
     if not release:
         return problem(topic, f"{copy} has been edited", f"Delete it, and run `{COMMAND} init`.")
     if copy.is_dir() and settings.shim == copy.with_suffix(".py"):
@@ -182,51 +167,36 @@ def _of_copy(settings: Settings, topic: str, copy: Path) -> Finding:
     if release == shims.CURRENT:
         return ok(topic, f"{copy} is up to date")
     if beyond_it:
-        return problem(
-            topic, f"{copy} is from 0.1.0, which cannot honour {', '.join(beyond_it)}", update
-        )
-    limit = ", but rejects a patched editable install once `cudnn` is imported" * (
-        release == "0.1.0"
-    )
+        return problem(topic, f"{copy} is from 0.1.0, which cannot honour {beyond_it}", update)
+    limit = ", but rejects a patched editable install once `cudnn` is imported" if newer else ""
     return note(topic, f"{copy} is from {release}, and still works{limit}", update)
 
 
 def _of_environment(settings: Settings, pin: Pin, python: Interpreter) -> Iterator[Finding]:
-    cache = Cache(settings)
     private = inspection.in_private(settings, python)
-    installed = private or inspection.in_environment(cache, python)
-    yield _installed(settings, pin, python, installed, bool(private))
-    if installed and not installed.damage:
+    flags = " --private" * bool(private) + " --prebuilt" * settings.prebuilt
+    if not (installed := private or inspection.in_environment(Cache(settings), python)):
+        remedy = f"Run `{COMMAND} install{flags}`. To check the project alone, pass --no-installed."
+        yield problem("installed", f"no frontend is installed for {python.executable}", remedy)
+        return
+    yield _installed(settings, pin, installed, flags)
+    if not installed.damage:
         yield from environment.findings(settings, python, installed)
 
 
-def _installed(
-    settings: Settings,
-    pin: Pin,
-    python: Interpreter,
-    installed: Installed | None,
-    private: bool,
-) -> Finding:
-    flags = " --private" * private + " --prebuilt" * settings.prebuilt
-    remedy = f"Run `{COMMAND} install{flags}`."
-    if installed is None:
-        remedy += " To check the project alone, pass --no-installed."
-        return problem("installed", f"no frontend is installed for {python.executable}", remedy)
+def _installed(settings: Settings, pin: Pin, installed: Installed, flags: str) -> Finding:
     subject = f"{installed.version} in {installed.folder}"
+    remedy = f"Run `{COMMAND} install{flags}`."
     remedy += identity.loss(inspection.record(installed), pin.record(with_release=False))
     if installed.damage:
         return problem("installed", f"{subject}: {installed.damage}", remedy)
-    found = inspection.compare(installed, pin)
-    if installed.editable:
-        if reason := editable.staleness(installed, Cache(settings)) or (
-            found.reason and f"it {found.reason}"
-        ):
-            return problem(
-                "installed", f"{subject}: {reason}", f"Run `{COMMAND} install --editable{flags}`."
-            )
-        return note("installed", f"{subject} runs {installed.editable.folder} as it is", remedy)
-    if found.result == "same":
+    result, reason = inspection.compare(installed, pin)
+    if not installed.editable and result == "same":
         return ok("installed", subject)
-    return (note if found.result == "accepted" else problem)(
-        "installed", f"{subject}: it {found.reason}", remedy
-    )
+    if not installed.editable:
+        kind = note if result == "accepted" else problem
+        return kind("installed", f"{subject}: it {reason}", remedy)
+    if fault := editable.staleness(installed, Cache(settings)) or (reason and f"it {reason}"):
+        remedy = f"Run `{COMMAND} install --editable{flags}`."
+        return problem("installed", f"{subject}: {fault}", remedy)
+    return note("installed", f"{subject} runs {installed.editable.folder} as it is", remedy)

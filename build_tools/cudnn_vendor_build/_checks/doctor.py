@@ -1,14 +1,12 @@
 """Which frontend and backend load, from where, and what is wrong. The import runs in a child."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from cudnn_vendor import _core, _files
 
-from .._compile import assemble, cudnn
+from .._compile import assemble
 from .._host import shims
 from .._index import installers
 from .._index.interface import Installer
@@ -88,12 +86,8 @@ def _pin(
     if installed and not installed.editable and info.get("path") == str(installed.folder):
         found = inspection.compare(installed, pin)
         if found.result != "same" and info["available"] and not info["warning"]:
-            yield note(
-                "frontend",
-                f"it {found.reason}",
-                f"Run `{COMMAND} install`."
-                + identity.loss(inspection.record(installed), pin.record()),
-            )
+            loss = identity.loss(inspection.record(installed), pin.record())
+            yield note("frontend", f"it {found.reason}", f"Run `{COMMAND} install`.{loss}")
 
 
 def _frameworks(python: Interpreter, installed: Installed | None) -> Iterator[Finding]:
@@ -137,18 +131,13 @@ def _frontend(info: dict[str, Any]) -> Iterator[Finding]:
     if built := info["provenance"]:
         facts = {"commit": built["commit"], "edited": built["edited"], **built["module"]}
         facts["patches"] = ", ".join(patch["name"] for patch in built["patches"]) or "none"
-        shown = (
-            name
-            for name, value in facts.items()
-            if name not in ("key", "data_names") and type(value) not in (dict, list)
-        )
-        yield ok("provenance", "; ".join(f"{name} {facts[name]}" for name in shown))
+        plain = [name for name, value in facts.items() if not isinstance(value, (dict, list))]
+        shown = (f"{name} {facts[name]}" for name in plain if name not in ("key", "data_names"))
+        yield ok("provenance", "; ".join(shown))
     elif info["version"]:
         yield note("provenance", "none: a published wheel, or a build that is not cudnn-vendor's")
-    copy = {"version": info["version"], **(built or {})}
-    for name, each in (
-        _core.defects_of(copy, info["backend_version"]).items() if copy["version"] else ()
-    ):
+    copy, backend = {"version": info["version"], **(built or {})}, info["backend_version"]
+    for name, each in _core.defects_of(copy, backend).items() if copy["version"] else ():
         yield note("known defect", f"{name}: {each['effect']}", f"To avoid it, {each['remedy']}.")
     if info["available"] and versions.satisfies(info["version"], ">=1.27"):
         yield note("bug reports", "NVIDIA asks for the output of `python -m cudnn.collect_env`")
@@ -158,14 +147,13 @@ def _environment(
     settings: Settings, installer: Installer, installed: Installed | None
 ) -> Iterator[Finding]:
     python = installer.python
-    for what, found in (
-        ("frontends", inspection.frontends(python.distributions())),
-        ("backends", cudnn.backends(python)),
-    ):
+    kinds = {
+        "frontends": inspection.frontends(python.distributions()),
+        "backends": python.backends(),
+    }
+    for what, found in kinds.items():
         if len(found) > 1:
-            copies = ", ".join(
-                f"{each.name} {each.version} in {each.metadata.parent}" for each in found
-            )
+            copies = ", ".join(f"{it.name} {it.version} in {it.metadata.parent}" for it in found)
             # In one folder they share files. In several, the first merely hides the rest.
             clash = len({each.metadata.parent for each in found}) < len(found)
             removal = installer.removal(*dict.fromkeys(each.name for each in found))
@@ -177,12 +165,9 @@ def _environment(
         yield problem("files", f"{installed.folder}: {installed.damage}", remedy)
     elif installed:
         yield from environment.findings(settings, python, installed)
-    if installed and (built := installed.provenance) and built.module.cudnn:
-        version = next((each.version for each in cudnn.backends(python)), None)
-        module = built.module
-        for line in assemble.header_warnings(
-            built.version, str(module.cudnn), module.cudnn_tested, version
-        ):
+    if installed and (built := installed.provenance) and (headers := built.module.cudnn):
+        tested = built.module.cudnn_tested
+        for line in assemble.header_warnings(built.version, headers, tested, python):
             yield note("headers", line)
 
 

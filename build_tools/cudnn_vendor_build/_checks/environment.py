@@ -1,16 +1,15 @@
 """The frontend imports whatever the state of its requirements. Its kernels fail when they run."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from cudnn_vendor._core import DSL
 
 from .._index import installers
-from .._install import dsl, requirements
+from .._install import dsl, needs
 from .._install.inspection import Installed
 from .._settings import Settings
 from .._store.cache import Cache
+from .._system import requirements
 from .._system.findings import Finding, note, problem
 from .._system.interpreter import Interpreter
 
@@ -20,18 +19,16 @@ def findings(settings: Settings, python: Interpreter, installed: Installed) -> I
         return f"Run `{installers.for_advice(settings, python).advice(requirement, again=again)}`."
 
     lines = requirements.declared(installed.metadata)
-    wanted = requirements.unmet(requirements.with_extras(lines, settings.root), python)
+    wanted = requirements.unmet(needs.of(lines, settings, python), python)
     for line, version in wanted:
         if version:
             text = f"the frontend needs {line}, and {version} is installed"
             yield problem("requirements", text, run(line))
         else:
             yield note("requirements", f"some kernels need {line}", run(line))
-    optional = [
-        line.partition(";")[0] for line in lines if line.startswith(DSL) and "extra" in line
-    ]
+    optional = [line.partition(";")[0].strip() for line in lines if line.startswith(DSL)]
     for line, version in requirements.unmet(optional, python):
-        if version and (line, version) not in wanted:
+        if version and not any(each.requirement.startswith(DSL) for each in wanted):
             text = f"the frontend's optional kernels need {line}, and {version} is installed"
             yield note("requirements", text, run(line))
     for each in dsl.overwritten(Cache(settings), python):

@@ -1,13 +1,11 @@
 """Say where a shared library is from: its version, its package, and the variable that chose it."""
 
-from __future__ import annotations
-
 import os
 import re
 from pathlib import Path
 from typing import NamedTuple
 
-from .._compile import cudnn
+from .._compile import search
 from .._system import interpreter
 from .._system.interpreter import Distribution
 
@@ -32,8 +30,8 @@ def describe(name: str) -> Library:
     numbers = path.name.partition(".so.")[2]
     if package:
         numbers = package.version
-    elif "cudnn" in path.name and (headers := cudnn.inspect(path.parent.parent / "include")):
-        numbers = numbers if "." in numbers else headers.version
+    elif "cudnn" in path.name and "." not in numbers:
+        numbers = search.cudnn_version(path.parent.parent / "include") or numbers
     chosen = (each for each in VARIABLES if entries_without(each, path) != entries_without(each))
     return Library(path, numbers, package, next(chosen, None))
 

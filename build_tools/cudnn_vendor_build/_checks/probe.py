@@ -1,7 +1,5 @@
 """Run the child process that imports the frontend and plans a graph, and gather what it says."""
 
-from __future__ import annotations
-
 import json
 from typing import Any, NamedTuple
 

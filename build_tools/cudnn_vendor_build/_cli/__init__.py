@@ -1,57 +1,49 @@
 """The command: parse, run one subcommand, print its result, and render errors."""
 
-from __future__ import annotations
-
 import json
+import logging
 import os
 import re
 import signal
 import sys
+import traceback
 from collections.abc import Sequence
 from types import FrameType
 
 from .._system import report
-from .._system.console import Console, coloured
-from .._system.errors import CudnnVendorError, failing_as
+from .._system.errors import CudnnVendorError, SourceError, failing_as
 from . import commands, parser
 
 
-class _Terminated(KeyboardInterrupt):
-    pass
-
-
 def _terminate(number: int, frame: FrameType | None) -> None:
-    raise _Terminated  # so that SIGTERM cleans up as Ctrl-C does
+    raise KeyboardInterrupt(number)  # so that SIGTERM cleans up as Ctrl-C does
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments = parser.build().parse_args(argv)
-    level = (
-        report.DEBUG if arguments.verbose else report.WARNING if arguments.quiet else report.INFO
-    )
-    console = Console(level)
+    argv = sys.argv[1:] if argv is None else argv
+    arguments = parser.build(argv).parse_args(argv)
+    level = logging.WARNING if arguments.quiet else logging.INFO
     signal.signal(signal.SIGTERM, _terminate)
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="surrogateescape")  # a path need not be valid UTF-8
-    handler, kind = commands.TABLE[arguments.command]
+    kind = commands.ERRORS.get(name := arguments.command.split()[0], SourceError)
     try:
-        with report.reporting_to(console), failing_as(kind):
-            output = handler(arguments)
+        with report.on_console(logging.DEBUG if arguments.verbose else level), failing_as(kind):
+            output: commands.Output = getattr(commands, name)(arguments)
     except KeyboardInterrupt as stop:
-        console.clear()
         print("interrupted", file=sys.stderr)
-        return 128 + (signal.SIGTERM if isinstance(stop, _Terminated) else signal.SIGINT)
+        return 128 + int(stop.args[0] if stop.args else signal.SIGINT)
     except Exception as error:
-        console.clear()
         output = _render(error, kind, arguments.verbose)
-    console.clear()
     if arguments.json:
         text = json.dumps(_redacted(output.data), indent=2)
     elif output.exact and not sys.stdout.isatty():
         text = output.text
     else:
         status = r"(?m)^(ok|note|problem|not-run)(?= )"
-        text = re.sub(status, lambda word: coloured(word[0], sys.stdout), report.safe(output.text))
+        text = re.sub(
+            status, lambda word: report.coloured(word[0], sys.stdout), report.safe(output.text)
+        )
     try:
         if text:
             print(text, flush=True)
@@ -62,17 +54,13 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _render(error: Exception, kind: type[CudnnVendorError], verbose: bool) -> commands.Output:
     if verbose:
-        import traceback
-
         print(report.safe("".join(traceback.format_exception(error))), file=sys.stderr)
     if not isinstance(error, CudnnVendorError):
-        remedy = (
-            "This is a bug in cudnn-vendor. Run the command with -v, and report what it prints."
-        )
+        remedy = "This is a bug in cudnn-vendor. Run the command with -v, and report the output."
         if isinstance(error, ModuleNotFoundError):
             remedy = "Install cudnn-vendor again, with its requirements."
         error = kind(f"unexpected {type(error).__name__}: {error}", remedy)
-    print(f"{coloured('error', sys.stderr)}: {error}", file=sys.stderr)
+    print(f"{report.coloured('error', sys.stderr)}: {error}", file=sys.stderr)
     facts = {"cause": error.cause, "remedy": error.remedy, "exit_code": error.exit_code}
     return commands.Output({"error": facts}, "", error.exit_code)
 

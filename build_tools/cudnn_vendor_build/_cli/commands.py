@@ -1,22 +1,32 @@
 """One function for each subcommand. Each imports its heavy code only when it runs."""
 
-from __future__ import annotations
-
+import gc
 from argparse import Namespace
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from .. import _settings
+from .._settings import Settings
 from .._source import resolve
+from .._store.cache import Cache
 from .._system import formats, interpreter
-from .._system.errors import BuildError, CudnnVendorError, InstallError, SettingsError, SourceError
+from .._system.errors import BuildError, CudnnVendorError, InstallError, SettingsError
+from .._system.findings import Finding, exit_code
 from .._system.interpreter import Interpreter
 from . import text
 
-if TYPE_CHECKING:
-    from .._system.findings import Finding
+# What a failure of the file system counts as. For any other command, it is a SourceError.
+ERRORS: dict[str, type[CudnnVendorError]] = {
+    "init": SettingsError,
+    "cache": SettingsError,
+    "wheel": BuildError,
+    "release": BuildError,
+    "install": InstallError,
+    "doctor": CudnnVendorError,
+    "verify": CudnnVendorError,
+}
 
 
 class Output(NamedTuple):
@@ -26,13 +36,13 @@ class Output(NamedTuple):
     exact: bool = False  # a path that a script may be reading
 
 
-def _load(arguments: Namespace) -> _settings.Settings:
+def _load(arguments: Namespace) -> Settings:
     flags = {k: v for k, v in vars(arguments).items() if k.replace("_", "-") in _settings.PARSERS}
     return _settings.load(arguments.root, flags)
 
 
 @contextmanager
-def _changing(arguments: Namespace) -> Iterator[_settings.Settings]:
+def _changing(arguments: Namespace) -> Iterator[Settings]:
     """Take the project's mutex, and only then read its settings."""
     from .._host import plans
 
@@ -40,9 +50,7 @@ def _changing(arguments: Namespace) -> Iterator[_settings.Settings]:
         yield _load(arguments)
 
 
-def _target(
-    arguments: Namespace, *, required: bool = False
-) -> tuple[_settings.Settings, Interpreter]:
+def _target(arguments: Namespace, *, required: bool = False) -> tuple[Settings, Interpreter]:
     settings = _load(arguments)
     return settings, interpreter.target(arguments.python, settings.root, required=required)
 
@@ -52,8 +60,6 @@ def _path(path: Path) -> Output:
 
 
 def _report(findings: list[Finding]) -> Output:
-    from .._system.findings import exit_code
-
     code = exit_code(findings)
     fields = ("topic", "status", "text", "remedy")
     rows = [{field: getattr(finding, field) for field in fields} for finding in findings]
@@ -63,9 +69,8 @@ def _report(findings: list[Finding]) -> Output:
 def version(arguments: Namespace) -> Output:
     pin = resolve.resolve(_load(arguments), describe=True)
     data = {"version": pin.version, "commit": pin.commit}
-    return Output(
-        {**data, "requirement": pin.requirement()} if arguments.json else data, pin.version
-    )
+    data |= {"requirement": pin.requirement()} if arguments.json else {}  # it may take git
+    return Output(data, pin.version)
 
 
 def check(arguments: Namespace) -> Output:
@@ -113,25 +118,14 @@ def pin(arguments: Namespace) -> Output:
     return Output(formats.plain(lock), line)
 
 
-def patch_edit(arguments: Namespace) -> Output:
+def patch(arguments: Namespace) -> Output:
     from .._commands import patch
 
     with _changing(arguments) as settings:
-        return _path(patch.edit(settings, arguments.name))
-
-
-def patch_save(arguments: Namespace) -> Output:
-    from .._commands import patch
-
-    with _changing(arguments) as settings:
-        return _path(patch.save(settings, arguments.name))
-
-
-def patch_add(arguments: Namespace) -> Output:
-    from .._commands import patch
-
-    with _changing(arguments) as settings:
-        return _path(patch.add(settings, arguments.origin, arguments.name))
+        if arguments.command == "patch add":
+            return _path(patch.add(settings, arguments.origin, arguments.name))
+        action = patch.edit if arguments.command == "patch edit" else patch.save
+        return _path(action(settings, arguments.name))
 
 
 def fetch(arguments: Namespace) -> Output:
@@ -141,8 +135,6 @@ def fetch(arguments: Namespace) -> Output:
 
 
 def diff(arguments: Namespace) -> Output:
-    import gc
-
     from .._api import compare
 
     gc.disable()  # two thirds of the time would go on rescanning syntax trees that all stay alive
@@ -191,41 +183,12 @@ def verify(arguments: Namespace) -> Output:
     return _report(findings)
 
 
-def cache_list(arguments: Namespace) -> Output:
-    from .._store.cache import Cache
-
+def cache(arguments: Namespace) -> Output:
     cache = Cache(_load(arguments))
-    items = cache.items()
-    data = {"path": cache.root, "limit": cache.limit, "items": items}
-    return Output(data, text.cache(items, cache.root, cache.limit))
-
-
-def cache_prune(arguments: Namespace) -> Output:
-    from .._store.cache import Cache
-
-    cache = Cache(_load(arguments))
+    if arguments.command == "cache list":
+        items = cache.items()
+        data = {"path": cache.root, "limit": cache.limit, "items": items}
+        return Output(data, text.cache(items, cache.root, cache.limit))
     removed = cache.prune(0 if arguments.all else cache.limit)
     line = f"Removed {len(removed)} items, {text.size(sum(item.size for item in removed))}"
     return Output({"removed": removed}, line)
-
-
-# With each, the error that a failure of the file system counts as.
-TABLE: dict[str, tuple[Callable[[Namespace], Output], type[CudnnVendorError]]] = {
-    "version": (version, SourceError),
-    "check": (check, SourceError),
-    "wheel": (wheel, BuildError),
-    "install": (install, InstallError),
-    "doctor": (doctor, CudnnVendorError),
-    "pin": (pin, SourceError),
-    "patch edit": (patch_edit, SourceError),
-    "patch save": (patch_save, SourceError),
-    "patch add": (patch_add, SourceError),
-    "fetch": (fetch, SourceError),
-    "diff": (diff, SourceError),
-    "headers": (headers, SourceError),
-    "init": (init, SettingsError),
-    "release": (release, BuildError),
-    "verify": (verify, CudnnVendorError),
-    "cache list": (cache_list, SettingsError),
-    "cache prune": (cache_prune, SettingsError),
-}

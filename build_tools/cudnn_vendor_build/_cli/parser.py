@@ -1,50 +1,11 @@
 """The subcommands and their flags. A flag named after a setting overrides that setting."""
 
-from __future__ import annotations
-
 import argparse
 import os
+from collections.abc import Sequence
 from typing import Any
 
-_SWITCH: dict[str, Any] = {"action": "store_true", "default": None}
-_PATH: dict[str, Any] = {"metavar": "DIR", "type": os.path.abspath}
-
-_FLAGS: dict[str, dict[str, Any]] = {
-    "--root": {
-        **_PATH,
-        "help": "the project (default: the nearest at or above the working folder)",
-    },
-    "--json": {"action": "store_true", "help": "print the result as JSON"},
-    "-v --verbose": {"action": "store_true", "help": "show commands, their output and tracebacks"},
-    "-q --quiet": {"action": "store_true", "help": "show only results, warnings and errors"},
-    "--source": {**_PATH, "help": "the frontend's checkout"},
-    "--cache-dir": {**_PATH, "help": "the local cache"},
-    "--offline": {**_SWITCH, "help": "download nothing"},
-    "--allow-unpinned": {**_SWITCH, "help": "accept a checkout that the gitlink or lock rejects"},
-    "--prebuilt": {**_SWITCH, "help": "take the published wheel when it is provably the pin"},
-    "--jobs": {"metavar": "N", "help": "compilers at once (default: from cores and memory)"},
-    "--profile": {"metavar": "NAME", "help": "fast (the default), or upstream"},
-    "--build-isolation": {
-        "action": argparse.BooleanOptionalAction,
-        "help": "always, or never, build in a private environment",
-    },
-    "--remote-cache": {
-        "metavar": "URL",
-        "type": lambda text: text if "://" in text else os.path.abspath(text),
-        "help": "a shared folder, or an s3://, gs:// or https:// URL",
-    },
-    "--push": {**_SWITCH, "help": "upload the build to the remote cache"},
-    "--python": {"metavar": "EXE", "help": "an interpreter, its version, or an environment"},
-}
-_EVERYWHERE = ("--root", "--json", "-v --verbose", "-q --quiet")
-_PINNED = ("--source", "--allow-unpinned")
-_FETCHING = ("--cache-dir", "--offline")
-_BUILDING = (
-    *_PINNED,
-    *_FETCHING,
-    *("--prebuilt", "--jobs", "--profile", "--build-isolation", "--remote-cache", "--push"),
-)
-
+from .._system import own
 
 _HELP = """\
 set up
@@ -78,39 +39,129 @@ exit codes: 0 fine, 1 a check found a problem, 2 usage or settings, 3 source,
 """
 
 
+def _value(metavar: str, summary: str, **more: object) -> dict[str, Any]:
+    return {"metavar": metavar, "help": summary, **more}
+
+
+def _values(metavar: str, summary: str, **more: object) -> dict[str, Any]:
+    return _value(metavar, f"{summary}; repeatable", action="append", default=[], **more)
+
+
+def _switch(summary: str) -> dict[str, Any]:
+    return {"action": "store_true", "default": None, "help": summary}
+
+
+def _folder(text: str) -> str:
+    return text if "://" in text else os.path.abspath(text)
+
+
+_EVERYWHERE = {
+    "--root": _value("DIR", "the project (default: the nearest one)", type=os.path.abspath),
+    "--json": _switch("print the result as JSON"),
+    "-v --verbose": _switch("show commands, their output and tracebacks"),
+    "-q --quiet": _switch("show only results, warnings and errors"),
+}
+_SOURCE = {"--source": _value("DIR", "the frontend's checkout", type=os.path.abspath)}
+_CACHE = {"--cache-dir": _value("DIR", "the local cache", type=os.path.abspath)}
+_PYTHON = {"--python": _value("EXE", "an interpreter, its version, or an environment")}
+_PREBUILT = {"--prebuilt": _switch("take the published wheel when it is provably the pin")}
+_NO_DEPS = {"--no-deps": _switch("leave out the frontend's requirements")}
+_NAME = {"name": _value("NAME", "the patch's name")}
+_PINNED = _SOURCE | {"--allow-unpinned": _switch("accept a checkout that is not the locked one")}
+_FETCHING = _CACHE | {"--offline": _switch("download nothing")}
+_CHANGING = _SOURCE | _FETCHING
+_READING = _PINNED | _FETCHING | _PREBUILT
+_BUILDING = _READING | {
+    "--jobs": _value("N", "compilers at once (default: from cores and memory)"),
+    "--profile": _value("NAME", "fast (the default), or upstream"),
+    "--build-isolation": {
+        "action": argparse.BooleanOptionalAction,
+        "help": "always, or never, build in a private environment",
+    },
+    "--remote-cache": _value("URL", "a folder, or an s3://, gs:// or https:// URL", type=_folder),
+    "--push": _switch("upload the build to the remote cache"),
+}
+_COMMANDS: dict[str, dict[str, dict[str, Any]]] = {
+    "init": {
+        "version": _value("VERSION", "pin a published release", nargs="?"),
+        "--shim": _value("PACKAGE_DIR", "put the one-file shim into a package", dest="shim_in"),
+        "--copy-runtime": _value("PACKAGE_DIR", "copy the whole package cudnn_vendor instead"),
+        "--record-in": _values("PACKAGE_DIR", "keep a record of the pin there", dest="record"),
+        "--uv": _switch("have uv build the pinned frontend"),
+        **(_CHANGING | _PYTHON),
+    },
+    "check": _PINNED | _PREBUILT | _PYTHON | {"--no-installed": _switch("check only the project")},
+    "install": {
+        "--force": _switch("reinstall even if the right build is there"),
+        "--init": _switch("fetch the submodule if it is empty"),
+        "--private": _switch("keep the build in the project's .cudnn-vendor folder"),
+        "--editable": _switch("run the Python files and kernels of the checkout or an open patch"),
+        **(_NO_DEPS | _BUILDING | _PYTHON),
+    },
+    "wheel": {
+        "folder": _value("DIR", "default: dist", nargs="?", default="dist"),
+        **(_BUILDING | _PYTHON),
+    },
+    "headers": {"--cmake-dir": _switch("print the folder of a CMake package instead"), **_READING},
+    "version": _PINNED,
+    "fetch": _PINNED | _CACHE | _PREBUILT | _PYTHON | _NO_DEPS,
+    "patch edit": _NAME | _CHANGING,
+    "patch save": _NAME | _CHANGING,
+    "patch add": {
+        "origin": _value("REF_OR_FILE", "a whole commit, a branch, or a file"),
+        "--name": _value("NAME", "the patch's name (default: from the subject or the file)"),
+        **_CHANGING,
+    },
+    "diff": {
+        "old": _value("OLD", "a version, a wheel or a checkout (default: the pin)", nargs="?"),
+        "new": _value("NEW", "the same, or latest"),
+        "--used-by": _values("PATH", "show only what this code uses, and exit 1 if that breaks"),
+        **_FETCHING,
+    },
+    "pin": {
+        "target": _value("VERSION", "a release, a commit, or latest", nargs="?"),
+        "--refresh": _switch("rebase the patches onto the new pin"),
+        **_CHANGING,
+    },
+    "release": {
+        "folder": _value("DIR", "a folder that is empty or does not exist"),
+        "--python": _values("EXE", "an interpreter to build for (default: this one)"),
+        "--add": _value("FILE", "wheels and sdists to add", action="extend", nargs="+", default=[]),
+        **_BUILDING,
+    },
+    "verify": {
+        "path": _value("PATH", "optional with --teardown", nargs="?"),
+        "--python": _values("EXE", "an interpreter for the trial install"),
+        "--teardown": _switch("test the headers for the use-after-free at exit"),
+        **_READING,
+    },
+    "doctor": {"--gpu": _switch("run a convolution and an attention graph"), **_SOURCE, **_PYTHON},
+    "cache list": _CACHE,
+    "cache prune": {
+        "--cache-limit": _value("SIZE", "the size to get under, such as 2GB"),
+        "--all": _switch("remove everything that is not in use"),
+        **_CACHE,
+    },
+}
+_ACTIONS = {
+    "patch edit": "print a folder that holds the source, with the patches up to NAME applied",
+    "patch save": "turn that folder's edits into patches/NAME.patch, and update the lock",
+    "patch add": "carry an upstream commit, or a patch file",
+    "cache list": "list what the cache holds",
+    "cache prune": "remove the least recently used",
+}
+
+
 class _Version(argparse.Action):
     """Reads the metadata only when asked, since that is slow."""
 
     def __call__(self, parser: argparse.ArgumentParser, *unused: object) -> None:
-        from .._system import own
-
         print(f"cudnn-vendor {own.version()}")
         parser.exit()
 
 
-def _command(group: Any, name: str, *flags: str, summary: str = "") -> argparse.ArgumentParser:
-    """A top command's summary is its line in the help."""
-    listed = {"help": summary} if summary else {}
-    summary = summary or _HELP.partition(f"\n  {name} ")[2].partition("\n")[0].strip()
-    command: argparse.ArgumentParser = group.add_parser(
-        name.split()[-1], description=summary, allow_abbrev=False, **listed
-    )
-    command.set_defaults(command=name)
-    for flag in (*flags, *_EVERYWHERE):
-        command.add_argument(*flag.split(), **_FLAGS[flag])
-    return command
-
-
-def _switches(command: argparse.ArgumentParser, **summaries: str) -> None:
-    for name, summary in summaries.items():
-        command.add_argument("--" + name.replace("_", "-"), action="store_true", help=summary)
-
-
-def _pythons(command: argparse.ArgumentParser, summary: str) -> None:
-    command.add_argument("--python", action="append", default=[], metavar="EXE", help=summary)
-
-
-def build() -> argparse.ArgumentParser:
+def build(argv: Sequence[str] = ()) -> argparse.ArgumentParser:
+    """With only the command that `argv` names, if it names one: an idle install feels the rest."""
     parser = argparse.ArgumentParser(
         prog="cudnn-vendor",
         description=f"Build, ship and import exactly the cuDNN frontend that you pin.\n\n{_HELP}",
@@ -119,88 +170,15 @@ def build() -> argparse.ArgumentParser:
         allow_abbrev=False,
     )
     parser.add_argument("--version", action=_Version, nargs=0, help="print cudnn-vendor's version")
-    group = parser.add_subparsers(
-        metavar="COMMAND", required=True, help="one of the above; each has --help"
-    )
-
-    init = _command(group, "init", "--source", *_FETCHING, "--python")
-    init.add_argument("version", nargs="?", metavar="VERSION", help="pin a published release")
-    summary = "put the shim, as one file that holds the pin, into a package"
-    init.add_argument("--shim", dest="shim_in", metavar="PACKAGE_DIR", help=summary)
-    summary = "copy the whole package cudnn_vendor instead"
-    init.add_argument("--copy-runtime", metavar="PACKAGE_DIR", help=summary)
-    summary = "keep a record of the pin in this package; repeatable"
-    init.add_argument(
-        "--record-in",
-        dest="record",
-        action="append",
-        default=[],
-        metavar="PACKAGE_DIR",
-        help=summary,
-    )
-    _switches(init, uv="have uv build the pinned frontend")
-    check = _command(group, "check", *_PINNED, "--prebuilt", "--python")
-    _switches(check, no_installed="leave the installed copy out")
-
-    no_deps = "leave out the frontend's requirements"
-    _switches(
-        _command(group, "install", *_BUILDING, "--python"),
-        force="reinstall even if the right build is there",
-        init="fetch the submodule if it is empty",
-        private="keep the build in the project's .cudnn-vendor folder",
-        editable="run the Python files and kernels of the checkout, or of an open patch",
-        no_deps=no_deps,
-    )
-    wheel = _command(group, "wheel", *_BUILDING, "--python")
-    wheel.add_argument("folder", nargs="?", default="dist", metavar="DIR", help="default: dist")
-    headers = _command(group, "headers", *_PINNED, *_FETCHING, "--prebuilt")
-    _switches(headers, cmake_dir="print the folder of a CMake package instead")
-    _command(group, "version", *_PINNED)
-    _switches(
-        _command(group, "fetch", *_PINNED, "--cache-dir", "--prebuilt", "--python"), no_deps=no_deps
-    )
-
-    actions = group.add_parser("patch").add_subparsers(metavar="ACTION", required=True)
-    for name, summary in (
-        ("edit", "print a folder that holds the source, with the patches up to NAME applied"),
-        ("save", "turn that folder's edits into patches/NAME.patch, and update the lock"),
-    ):
-        action = _command(actions, f"patch {name}", "--source", *_FETCHING, summary=summary)
-        action.add_argument("name", metavar="NAME", help="the patch's name")
-    summary = "carry an upstream commit, or a patch file"
-    add = _command(actions, "patch add", "--source", *_FETCHING, summary=summary)
-    add.add_argument("origin", metavar="REF_OR_FILE", help="a whole commit, a branch, or a file")
-    add.add_argument("--name", help="the patch's name (default: from the subject or the file)")
-    diff = _command(group, "diff", *_FETCHING)
-    diff.add_argument(
-        "old", nargs="?", metavar="OLD", help="a version, a wheel or a checkout (default: the pin)"
-    )
-    diff.add_argument("new", metavar="NEW", help="the same, or latest")
-    summary = "show only what this code uses, and exit 1 if that breaks; repeatable"
-    diff.add_argument("--used-by", action="append", default=[], metavar="PATH", help=summary)
-    pin = _command(group, "pin", "--source", *_FETCHING)
-    pin.add_argument("target", nargs="?", metavar="VERSION", help="a release, a commit, or latest")
-    _switches(pin, refresh="rebase the patches onto the new pin")
-
-    release = _command(group, "release", *_BUILDING)
-    release.add_argument("folder", metavar="DIR", help="a folder that is empty or does not exist")
-    _pythons(release, "an interpreter to build for; repeatable (default: this one)")
-    summary = "include these wheels and sdists"
-    release.add_argument(
-        "--add", action="extend", nargs="+", default=[], metavar="FILE", help=summary
-    )
-    verify = _command(group, "verify", *_PINNED, *_FETCHING, "--prebuilt")
-    verify.add_argument("path", nargs="?", metavar="PATH", help="optional with --teardown")
-    _pythons(verify, "an interpreter for the trial install; repeatable")
-    _switches(verify, teardown="test the headers for the use-after-free at exit")
-
-    doctor = _command(group, "doctor", "--source", "--python")
-    _switches(doctor, gpu="run a convolution and an attention graph")
-    actions = group.add_parser("cache").add_subparsers(metavar="ACTION", required=True)
-    _command(actions, "cache list", "--cache-dir", summary="list what the cache holds")
-    prune = _command(
-        actions, "cache prune", "--cache-dir", summary="remove the least recently used"
-    )
-    prune.add_argument("--cache-limit", metavar="SIZE", help="the size to get under, such as 2GB")
-    _switches(prune, all="remove everything that is not in use")
+    groups = {"": parser.add_subparsers(metavar="COMMAND", required=True, help="each has --help")}
+    for name in [name for name in _COMMANDS if name.split()[0] in argv[:1]] or _COMMANDS:
+        top, _, word = name.rpartition(" ")
+        if top not in groups:
+            groups[top] = groups[""].add_parser(top).add_subparsers(metavar="ACTION", required=True)
+        summary = _ACTIONS.get(name) or _HELP.partition(f"\n  {name} ")[2].partition("\n")[0]
+        listed: dict[str, Any] = {"help": summary} if top else {}
+        command = groups[top].add_parser(word, description=summary, allow_abbrev=False, **listed)
+        command.set_defaults(command=name)
+        for flag, options in (_COMMANDS[name] | _EVERYWHERE).items():
+            command.add_argument(*flag.split(), **options)
     return parser

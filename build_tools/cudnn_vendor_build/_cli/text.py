@@ -1,15 +1,14 @@
 """Results as people read them."""
 
-from __future__ import annotations
-
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from .._store.cache import Item
+from .._system.findings import Finding
+
 if TYPE_CHECKING:
     from .._api.compare import Report
-    from .._store.cache import Item
-    from .._system.findings import Finding
 
 
 def findings(found: list[Finding]) -> str:
@@ -27,19 +26,15 @@ def cache(items: list[Item], root: Path, limit: int) -> str:
         f"{item.kind:<13}{next(item.path.glob('*.whl'), item.path).name}"
         for item in items
     ]
-    return "\n".join(
-        [*lines, f"{size(sum(item.size for item in items))} of {size(limit)} in {root}"]
-    )
+    total = f"{size(sum(item.size for item in items))} of {size(limit)} in {root}"
+    return "\n".join([*lines, total])
 
 
-def diff(result: Report) -> str:
-    used = [
-        (use.breaks, f"{use.file}:{use.line}: {use.name}: {use.change}")
-        for use in result.uses or ()
-    ]
+def diff(result: "Report") -> str:
+    used = {use: f"{use.file}:{use.line}: {use.name}: {use.change}" for use in result.uses or ()}
     sections = {
-        "Breaks your code": [line for breaks, line in used if breaks],
-        "May change what your code does": [line for breaks, line in used if not breaks],
+        "Breaks your code": [line for use, line in used.items() if use.breaks],
+        "May change what your code does": [line for use, line in used.items() if not use.breaks],
         "Removed": result.removed,
         "Changed": [f"{name}: {'; '.join(how)}" for name, how in result.changed.items()],
         "Added": result.added,

@@ -1,12 +1,10 @@
 """Fill the cache with everything that `install --offline` will need, on any machine like this."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
-from .._compile import assemble, buildenv, cudnn, headers
+from .._compile import buildenv, headers, search
 from .._index import installers
-from .._install import requirements
+from .._install import needs
 from .._settings import Settings
 from .._source import content, resolve
 from .._store.cache import Cache
@@ -23,17 +21,11 @@ def run(settings: Settings, python: Interpreter, *, no_deps: bool) -> Path:
     if compiled or pin.has_source:
         tree = content.patched(settings, pin, python, whole=True)
     if compiled:
-        problems = assemble.Problems()
-        needs = assemble.header_needs(
-            settings, python, pin.version, cudnn.newest_tested(tree), problems
-        )
-        problems.raise_any()
-        for need in (*needs, headers.of_dlpack(python)):
+        cudnn = headers.of_cudnn(python, settings, pin.version, search.newest_tested(tree))
+        for need in (cudnn, *headers.of_cuda(python, settings), headers.of_dlpack(python)):
             headers.provide(need._replace(folder=None), settings, python)
-        installers.wheelhouse(settings, python, buildenv.lines(buildenv.declared(tree, python)))
+        buildenv.wheelhouse(buildenv.declared(tree, python), python, settings)
     lines = () if no_deps else metadata.of_pin(settings, pin, python).requirements
-    if needed := list(
-        map(str, requirements.applicable(requirements.with_extras(lines, settings.root), python))
-    ):
+    if needed := needs.of(lines, settings, python):
         installers.wheelhouse(settings, python, needed)
     return cache.root.parent

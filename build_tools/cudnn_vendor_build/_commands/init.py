@@ -1,7 +1,5 @@
 """Set a framework up, overwriting nothing of the user's. The caller holds the project's mutex."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Sequence
@@ -12,7 +10,6 @@ from typing import NamedTuple
 from cudnn_vendor import _project
 
 from .. import _settings
-from .._compile import cudnn
 from .._host import advice, declarations, pinfiles, plans, shims, uvproject
 from .._host.plans import Files, Plan
 from .._host.pyproject import SETTINGS, Pyproject
@@ -169,10 +166,8 @@ def _installed_version(python: Interpreter) -> str:
 def _own_requirement(host: Pyproject) -> str | None:
     """The project's own direct reference to us wins over how this copy was installed."""
     lines = host.get("build-system", "requires") or ()
-    return (
-        next((line for line in lines if re.match(r"cudnn[-_]vendor\s*@", line)), None)
-        or own.requirement()
-    )
+    direct = (line for line in lines if re.match(r"cudnn[-_]vendor\s*@", line))
+    return next(direct, None) or own.requirement()
 
 
 def _for_uv(settings: Settings, host: Pyproject, ours: str | None, python: Interpreter) -> Files:
@@ -186,7 +181,7 @@ def _for_uv(settings: Settings, host: Pyproject, ours: str | None, python: Inter
             "Install it by path or URL, and run the command again.",
         )
     # An isolated build cannot see the project's backend.
-    backend = next(iter(cudnn.backends(python) or cudnn.backends(interpreter.inspect())), None)
+    backend = next(iter(python.backends() or interpreter.inspect().backends()), None)
     if backend and not settings.cudnn_headers:
         host.set(SETTINGS, {"cudnn-headers": ".".join(backend.version.split(".")[:2])})
     if backend and not settings.cuda_headers and backend.name.endswith("12"):

@@ -1,14 +1,13 @@
 """`install`, with what depends on the project: its edit folders, and its use of uv."""
 
-from __future__ import annotations
-
 import shlex
 import time
 from pathlib import Path
 
 from cudnn_vendor._core import PRIVATE
+from cudnn_vendor._project import UV_PROJECT
 
-from .._install import editable, ensure
+from .._install import ensure
 from .._install.ensure import Options, Outcome
 from .._settings import Settings
 from .._source import resolve, trees
@@ -28,10 +27,8 @@ def run(
     pin = resolve.resolve(settings, init=init)
     if in_place:
         pin, folder = _folder_to_run(settings, pin)
-        record = Editable(
-            str(folder), started, editable.native(Checkout(folder, Cache(settings)).tree)
-        )
-        options = options._replace(editable=record)
+        native = trees.native(Checkout(folder, Cache(settings)).tree)
+        options = options._replace(editable=Editable(str(folder), started, native))
     outcome = ensure.run(settings, pin, python, options)
     if (outcome.changed or in_place) and not options.private and python.is_from_uv():
         _warn_of_uv(settings.root, outcome, in_place)
@@ -48,11 +45,8 @@ def _folder_to_run(settings: Settings, pin: Pin) -> tuple[Pin, Path]:
     folders = editfolders.all_open(settings)
     # A patch that has not been saved yet will be the last. One with no edits gives way.
     new = [each for each in folders if each.name not in listed]
-    last = (
-        [each for each in new if each.unsaved()]
-        or new
-        or [each for each in folders if each.name in listed[-1:]]
-    )
+    last = [each for each in new if each.unsaved()] or new
+    last = last or [each for each in folders if each.name in listed[-1:]]
     if len(last) > 1:
         raise SettingsError(
             f"the new patches {' and '.join(each.name for each in last)} are open together",
@@ -65,11 +59,8 @@ def _folder_to_run(settings: Settings, pin: Pin) -> tuple[Pin, Path]:
         return pin, last[0].path
     if pin.folder and not any(trees.in_package(n) for each in pin.patches for n in each.files()):
         return pin, pin.folder
-    cause = (
-        "a patch changes python/cudnn/, so the checkout's files are not the pin's"
-        if pin.folder
-        else "the project has no checkout"
-    )
+    patched = "a patch changes python/cudnn/, so the checkout's files are not the pin's"
+    cause = patched if pin.folder else "the project has no checkout"
     name = shlex.quote(listed[-1]) if listed else "NAME"
     raise SettingsError(
         f"--editable has no folder to run: {cause}", f"Run `{COMMAND} patch edit {name}` first."
@@ -77,14 +68,13 @@ def _folder_to_run(settings: Settings, pin: Pin) -> tuple[Pin, Path]:
 
 
 def _warn_of_uv(root: Path, outcome: Outcome, in_place: bool) -> None:
-    from .._host import uvproject
     from .._index import uv
 
     if not uv.manages(root):
         return
     if in_place:
         report.warn("`uv run` and `uv sync` would undo this install. Use `uv run --no-sync`.")
-    elif outcome.installed.provenance and not uvproject.path(root).exists():
+    elif outcome.installed.provenance and not (root / UV_PROJECT).exists():
         report.warn(
             "`uv run` and `uv sync` will replace this build with what uv's lock names. "
             f"Run `{COMMAND} init --uv`, and uv builds the pin itself."

@@ -1,7 +1,5 @@
 """`patch edit`, `patch save` and `patch add`. The caller holds the project's mutex."""
 
-from __future__ import annotations
-
 import os
 import shlex
 from pathlib import Path
@@ -100,11 +98,8 @@ def _commit(
 ) -> Path:
     """Write the patches, the lock and the edit folders. The patch's own folder held `seen`."""
     path, name = settings.root / place.entry, name_of(place.entry)
-    if (
-        not place.patch
-        and path.exists()
-        and _files.read_patch(path)[0] != rebase.rewritten[place.entry]
-    ):
+    unlisted = not place.patch and path.exists()
+    if unlisted and _files.read_patch(path)[0] != rebase.rewritten[place.entry]:
         raise SettingsError(f"{path} exists, and is not in `patches`", "List it, or move it away.")
     old, host = lockfile.read(settings.root), Pyproject(settings.root / "pyproject.toml")
     after = rebase.listed_in(host)

@@ -1,7 +1,5 @@
 """Accept the checkout or move the pin. The caller holds the project's mutex."""
 
-from __future__ import annotations
-
 from .._host import pinfiles, plans
 from .._host.plans import Plan
 from .._host.pyproject import SETTINGS, Pyproject

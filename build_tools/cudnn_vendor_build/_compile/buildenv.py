@@ -1,23 +1,20 @@
 """The Python that runs the tree's build backend: the user's if it suits, else a private one."""
 
-from __future__ import annotations
-
 import os
 import re
-import shutil
 from pathlib import Path
 from typing import NamedTuple
 
 from packaging.requirements import InvalidRequirement, Requirement
-from packaging.specifiers import SpecifierSet
 
 from .._index import installers
 from .._settings import Settings
 from .._source import project, trees
 from .._store.cache import Cache
-from .._system import disk, interpreter, process, report, versions
+from .._system import disk, interpreter, process, report, requirements
 from .._system.errors import SourceError, ToolchainError
 from .._system.interpreter import Interpreter, canonical
+from .._system.requirements import Unmet
 
 _BINDINGS = {"pybind11": "pybind11/share/cmake/pybind11", "nanobind": "nanobind/cmake"}
 _OUR_CMAKE = (3, 21)  # the first that reads CMAKE_TOOLCHAIN_FILE from the environment
@@ -31,21 +28,19 @@ class BuildEnvironment(NamedTuple):
     versions: dict[str, str]
 
 
-def declared(files: trees.Files, python: Interpreter) -> list[Requirement]:
+def declared(files: trees.Files, python: Interpreter) -> list[str]:
     """The tree's build requirements, with CMake's floor raised to what its CMake files ask."""
     try:
-        requirements = list(map(Requirement, project.read(files).build_requirements))
+        lines = requirements.applicable(project.read(files).build_requirements, python)
     except (InvalidRequirement, TypeError) as error:
-        raise SourceError(
-            f"the frontend's build requirements are malformed: {error}",
-            "Restore its pyproject.toml.",
-        ) from error
+        cause = f"the frontend's build requirements are malformed: {error}"
+        raise SourceError(cause, "Restore its pyproject.toml.") from error
     pattern = rb"(?i)cmake_minimum_required\s*\(\s*VERSION\s+(\d+)\.(\d+)"
     floors = [(int(a), int(b)) for a, b in re.findall(pattern, files.get("CMakeLists.txt", b""))]
-    for requirement in requirements:
-        if canonical(requirement.name) == "cmake":
-            requirement.specifier &= ">={}.{}".format(*max([_OUR_CMAKE, *floors]))
-    return [r for r in requirements if r.marker is None or r.marker.evaluate(python.markers())]
+    parsed = list(map(Requirement, lines))
+    for requirement in (each for each in parsed if canonical(each.name) == "cmake"):
+        requirement.specifier &= ">={}.{}".format(*max([_OUR_CMAKE, *floors]))
+    return list(map(str, parsed))
 
 
 def search_path(python: Interpreter) -> str:
@@ -53,78 +48,62 @@ def search_path(python: Interpreter) -> str:
     return os.pathsep.join([python.scripts, os.environ.get("PATH", os.defpath)])
 
 
-def _program_version(name: str, python: Interpreter) -> str | None:
-    program = shutil.which(name, path=search_path(python))
-    result = process.ask([program, "--version"], env=process.environment()) if program else None
-    match = re.search(r"\d+(\.\d+)+", result.text) if result and not result.code else None
-    return match[0] if match else None
+def _programs(python: Interpreter) -> dict[str, str]:
+    """The versions of CMake and ninja, which count wherever they are from. Empty if absent."""
+    env = process.environment(PATH=search_path(python))
+    results = {name: process.ask([name, "--version"], env=env) for name in ("cmake", "ninja")}
+    texts = {name: "" if result.code else result.text for name, result in results.items()}
+    return {name: "".join(re.findall(r"\d+\.[\d.]*\d", text)[:1]) for name, text in texts.items()}
 
 
-def _versions_in(python: Interpreter) -> dict[str, str]:
-    programs = {name: _program_version(name, python) for name in ("cmake", "ninja")}
-    packages = {name: v for name, v in python.versions().items() if name not in programs}
-    return {**packages, **{name: version for name, version in programs.items() if version}}
+def unmet(lines: list[str], python: Interpreter) -> list[Unmet]:
+    """Any ninja does, since an exact pin would fight other packages. No extra is needed."""
+    loose = [re.sub(r"\[.*?\]|(?<=^ninja)==.*", "", line) for line in lines]
+    old = any(each.installed for each in requirements.unmet(["setuptools>=70.1"], python))
+    return requirements.unmet(loose + ["wheel"] * old, python, _programs(python))
 
 
-def unmet(requirements: list[Requirement], python: Interpreter) -> dict[str, str]:
-    """For each requirement that the environment does not meet, what it has instead."""
-    have, problems = _versions_in(python), {}
-    for requirement in requirements:
-        name, wanted = canonical(requirement.name), requirement.specifier
-        if name == "ninja" and str(wanted).startswith("=="):
-            wanted = SpecifierSet()  # any ninja does, and an exact pin would fight other packages
-        version = have.get(name, "")
-        if not versions.is_valid(version) or not wanted.contains(version, prereleases=True):
-            problems[f"{name}{wanted}"] = f"{version} is installed" if version else "not installed"
-    setuptools = have.get("setuptools", "")
-    if versions.is_valid(setuptools) and versions.satisfies(setuptools, "<70.1"):
-        problems.update({} if "wheel" in have else {"wheel": "not installed"})
-    return problems
-
-
-def of(requirements: list[Requirement], python: Interpreter, private: bool) -> BuildEnvironment:
+def of(lines: list[str], python: Interpreter, private: bool) -> BuildEnvironment:
     """Describe an environment that meets the requirements."""
-    names = [canonical(requirement.name) for requirement in requirements]
+    names = [canonical(Requirement(line).name) for line in lines]
     bindings = {}
     for name in filter(_BINDINGS.__contains__, names):
         folders = (Path(site, _BINDINGS[name]) for site in python.path)
         if folder := next(filter(Path.is_dir, folders), None):  # else it is in a system prefix
             bindings[name] = folder
-    have = _versions_in(python)
-    return BuildEnvironment(python, private, bindings, {n: have[n] for n in names if n in have})
+    have = python.versions() | _programs(python)
+    return BuildEnvironment(python, private, bindings, {n: have[n] for n in names if have.get(n)})
 
 
-def _folder(requirements: list[Requirement], python: Interpreter, cache: Cache) -> Path:
+def _folder(lines: list[str], python: Interpreter, cache: Cache) -> Path:
     """A cache that was copied elsewhere gets a new environment, since scripts hold their path."""
     identity = [os.path.realpath(python.executable), python.version, str(cache.root)]
-    return cache.root / "environments" / disk.digest_of([identity, lines(requirements)])[:16]
+    return cache.root / "environments" / disk.digest_of([identity, ["wheel", *lines]])[:16]
 
 
-def lines(requirements: list[Requirement]) -> list[str]:
+def wheelhouse(lines: list[str], python: Interpreter, settings: Settings) -> Path:
     """What a private environment is made from."""
-    return ["wheel", *(str(requirement).partition(";")[0] for requirement in requirements)]
+    return installers.wheelhouse(settings, python, ["wheel", *lines])
 
 
-def is_at_hand(requirements: list[Requirement], python: Interpreter, settings: Settings) -> bool:
+def is_at_hand(lines: list[str], python: Interpreter, settings: Settings) -> bool:
     """Whether a private environment can be had with no download."""
-    made = (_folder(requirements, python, Cache(settings)) / _COMPLETE).exists()
-    return made or bool(installers.cached_wheelhouse(settings, python, lines(requirements)))
+    made = (_folder(lines, python, Cache(settings)) / _COMPLETE).exists()
+    return made or bool(installers.cached_wheelhouse(settings, python, ["wheel", *lines]))
 
 
-def private(
-    requirements: list[Requirement], python: Interpreter, settings: Settings
-) -> BuildEnvironment:
+def private(lines: list[str], python: Interpreter, settings: Settings) -> BuildEnvironment:
     """A reusable environment in the cache. It is made in place: its scripts hold their path."""
-    folder = _folder(requirements, python, Cache(settings))
-    with Cache(settings).mutex(f"environments-{folder.name}"):
+    folder = _folder(lines, python, cache := Cache(settings))
+    with cache.mutex(f"environments-{folder.name}"):
         works = (folder / _COMPLETE).exists() and (folder / "bin/python").exists()
-        if not works or unmet(requirements, _inside(folder)):
-            wheels = installers.wheelhouse(settings, python, lines(requirements))
-            Cache(settings).discard(folder)
+        if not works or unmet(lines, _inside(folder)):
+            wheels = wheelhouse(lines, python, settings)
+            cache.discard(folder)
             with report.step("Making a private build environment"):
-                _create(make_venv(folder, python), requirements, wheels, settings)
+                _fill(make_venv(folder, python), lines, wheels, settings)
         os.utime(folder)
-        return of(requirements, _inside(folder), private=True)
+        return of(lines, _inside(folder), private=True)
 
 
 def _inside(folder: Path) -> Interpreter:
@@ -144,12 +123,10 @@ def make_venv(folder: Path, python: Interpreter) -> Interpreter:
     return _inside(folder)
 
 
-def _create(
-    inside: Interpreter, requirements: list[Requirement], wheels: Path, settings: Settings
-) -> None:
+def _fill(inside: Interpreter, lines: list[str], wheels: Path, settings: Settings) -> None:
     installer = installers.for_local_files(settings, inside)
-    result = installer.install_local(inside, wheels, *lines(requirements))
-    if result.code or unmet(requirements, inside):
+    result = installer.install_local(inside, wheels, "wheel", *lines)
+    if result.code or unmet(lines, inside):
         Cache(settings).discard(Path(inside.prefix))
         raise ToolchainError(
             f"the frontend's build requirements could not be installed:{result.tail(4)}",

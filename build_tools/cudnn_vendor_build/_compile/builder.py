@@ -1,7 +1,5 @@
 """Compile a staged copy through the tree's own build backend."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import warnings
@@ -9,6 +7,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal, NamedTuple
+
+from build import BuildBackendException, BuildException, ProjectBuilder
 
 from .._archive import wheelwriter
 from .._archive.wheelfile import Wheel
@@ -94,24 +94,23 @@ def built(
                 "A linker that cannot read the compiler's objects does that. Check LDFLAGS, or "
                 f"pass --jobs 1.\nThe full log is {log}",
             )
-        read = sorted(
-            name for name in depfiles.read(staged, env) if trees.in_package(name) and name in tree
+        read = sorted(filter(trees.in_package, depfiles.read(staged, env) & tree.keys()))
+        glibc, libstdcxx = elf.needs(code)
+        module = Module(
+            origin="compiled",
+            key=key.digest,
+            inputs=key.inputs,
+            split="apart" if clashed else strategy.name,
+            compiler=toolchain.compiler.description,
+            cudnn=toolchain.cudnn_version,
+            cuda=toolchain.cuda_version,
+            tools=toolchain.environment.versions,
+            glibc=glibc,
+            libstdcxx=libstdcxx,
+            cudnn_tested=toolchain.cudnn_tested,
+            read=tuple(FileHash(name, tree.hashes[name]) for name in read),
         )
-        yield (
-            wheel,
-            Module(
-                origin="compiled",
-                key=key.digest,
-                inputs=key.inputs,
-                split="apart" if clashed else strategy.name,
-                compiler=toolchain.compiler.description,
-                cudnn=toolchain.cudnn_version,
-                cuda=toolchain.cuda_version,
-                tools=toolchain.environment.versions,
-                cudnn_tested=toolchain.cudnn_tested,
-                read=tuple(FileHash(name=name, sha256=tree.hashes[name]) for name in read),
-            )._replace(**elf.needs(code)._asdict()),
-        )
+        yield wheel, module
 
 
 def _build(
@@ -151,8 +150,6 @@ def _build(
 
 
 def _run_backend(staged: Path, python: str, env: dict[str, str], log: Path) -> Path:
-    from build import BuildBackendException, BuildException, ProjectBuilder
-
     failures = []
 
     def runner(
@@ -166,9 +163,8 @@ def _run_backend(staged: Path, python: str, env: dict[str, str], log: Path) -> P
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # the backend's advice is for the frontend's authors
         try:
-            return Path(
-                ProjectBuilder(staged, python, runner).build("wheel", staged.with_name("wheel"))
-            )
+            builder = ProjectBuilder(staged, python, runner)
+            return Path(builder.build("wheel", staged.with_name("wheel")))
         except (BuildBackendException, BuildException) as error:
             failures.append(process.Result(1, b"", f"BuildError: {error}"))
             raise _FailedError(failures[0]) from error
@@ -182,7 +178,8 @@ def _environment(workspace: Path, toolchain: Toolchain, strategy: Strategy) -> d
     # CPATH is searched before the headers that we chose, and this other variable after them.
     includes = [os.environ.get(name) for name in ("CPATH", "CPLUS_INCLUDE_PATH")]
     # pybind11 and nanobind embed __FILE__ too.
-    maps = [f"-ffile-prefix-map={site}=." for site in _binding_sites(build)]
+    above = {str(parent) for folder in build.bindings.values() for parent in folder.parents}
+    maps = [f"-ffile-prefix-map={site}=." for site in build.python.path if site in above]
     (workspace / "tmp").mkdir()
     ours = dict(
         CPATH=None,
@@ -212,8 +209,3 @@ def _environment(workspace: Path, toolchain: Toolchain, strategy: Strategy) -> d
     if build.private:
         env.pop("PYTHONPATH", None)
     return env
-
-
-def _binding_sites(build: buildenv.BuildEnvironment) -> list[str]:
-    folders = build.bindings.values()
-    return [site for site in build.python.path if any(f.is_relative_to(site) for f in folders)]

@@ -1,7 +1,5 @@
 """The two things that a user must bring: a C++ compiler, and Python's headers."""
 
-from __future__ import annotations
-
 import os
 import re
 import shlex
@@ -58,7 +56,7 @@ def find() -> Compiler:
 
 def check_python_headers(python: Interpreter) -> None:
     if not Path(python.include, "Python.h").is_file():
-        short = python.version.rpartition(".")[0]
+        short = python.short_version
         raise ToolchainError(
             f"Python's headers are missing: there is no {python.include}/Python.h",
             f"Install them (`apt install python{short}-dev`, `dnf install python{short}-devel`).",

@@ -1,7 +1,5 @@
 """Which of a tree's files the compiler read, from the records that it left for the build tool."""
 
-from __future__ import annotations
-
 import os
 import re
 from pathlib import Path
@@ -19,8 +17,7 @@ def read(staged: Path, env: dict[str, str]) -> set[str]:
             listed += [line.strip() for line in os.fsdecode(output).splitlines() if line[:1] == " "]
         for name in (name for name in names if name.endswith(".d")):
             text = os.fsdecode(Path(folder, name).read_bytes())
-            listed += [
-                re.sub(r"\\(.)", r"\1", word) for word in re.findall(r"(?:\\.|[^\s\\])+", text)
-            ]
+            words = re.findall(r"(?:\\.|[^\s\\])+", text)
+            listed += [re.sub(r"\\(.)", r"\1", word) for word in words]
         paths += [os.path.join(folder, path) for path in listed]
     return {os.path.relpath(path, staged) for path in set(paths)}

@@ -1,7 +1,5 @@
 """Read a failed build's output: the first error, its likely cause, and any clash of names."""
 
-from __future__ import annotations
-
 import os
 import re
 

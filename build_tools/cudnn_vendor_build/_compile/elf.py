@@ -1,24 +1,15 @@
 """What a shared library offers, and what it needs."""
 
-from __future__ import annotations
-
 import io
 import re
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
 from elftools.common.exceptions import ELFError
 from elftools.elf.elffile import ELFFile
 
 # The N of GLIBCXX_3.4.N in the release of libstdc++ that brought each CXXABI_1.3.M.
 _CXXABI_ARRIVALS = {9: 21, 10: 22, 11: 23, 12: 26, 13: 29, 14: 31, 15: 33}
-
-
-class Needs(NamedTuple):
-    """The oldest libraries that a module runs on."""
-
-    glibc: str | None
-    libstdcxx: str | None
 
 
 def _sections(data: bytes, kind: str) -> list[Any]:
@@ -38,7 +29,8 @@ def is_python_module(data: bytes) -> bool:
     return any(each.name.startswith("PyInit_") for table in tables for each in table.iter_symbols())
 
 
-def needs(data: bytes) -> Needs:
+def needs(data: bytes) -> tuple[str | None, str | None]:
+    """The oldest glibc and libstdc++ that a module runs on."""
     names = [
         version.name
         for section in _sections(data, "SHT_GNU_verneed")
@@ -48,9 +40,7 @@ def needs(data: bytes) -> Needs:
     glibc = _numbers("GLIBC_2.", names) + [36] * ("GLIBC_ABI_DT_RELR" in names)
     libstdcxx = _numbers("GLIBCXX_3.4.", names)
     libstdcxx += [_CXXABI_ARRIVALS.get(number, 0) for number in _numbers("CXXABI_1.3.", names)]
-    return Needs(
-        f"2.{max(glibc)}" if glibc else None, f"3.4.{max(libstdcxx)}" if libstdcxx else None
-    )
+    return f"2.{max(glibc)}" if glibc else None, f"3.4.{max(libstdcxx)}" if libstdcxx else None
 
 
 def newest_glibcxx(path: str) -> str:

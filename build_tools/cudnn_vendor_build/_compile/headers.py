@@ -1,20 +1,18 @@
 """List the headers that a build needs, and complete what is there from their makers' wheels."""
 
-from __future__ import annotations
-
 import os
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from .._index import installers
-from .._index.interface import Installer, NotListedError
+from .._index.interface import FETCH_FIRST, Installer, NotListedError
 from .._settings import Settings
 from .._store.cache import Cache
-from .._system import disk, report
+from .._system import disk, interpreter, report
 from .._system.errors import ToolchainError
 from .._system.interpreter import Interpreter
-from . import cuda, cudnn
+from . import search
 
 # For each header that the frontend needs, the wheels of CUDA 12 and of CUDA 13 that hold it.
 # Exact versions, so that two machines with no toolkit make the same module.
@@ -24,6 +22,7 @@ _CUDA = {
     "nv/target": ("nvidia-cuda-cccl-cu12==12.9.27", "nvidia-cuda-cccl==13.0.85"),
     "nvrtc.h": ("nvidia-cuda-nvrtc-cu12==12.9.86", "nvidia-cuda-nvrtc==13.0.88"),
 }
+_CUDNN_KINDS = ("jit-cu13", "jit-cu12", "cu13", "cu12")  # in the order to try
 _DLPACK = ("apache-tvm-ffi==0.1.16",)
 _DLPACK_VARIABLE = "FETCHCONTENT_SOURCE_DIR_DLPACK"
 
@@ -40,41 +39,35 @@ class Need(NamedTuple):
         return self.wheels[0].replace("==", "-").removesuffix(".*")
 
 
-def _need(header: str, wheels: tuple[str, ...], folders: list[Path]) -> Need:
-    found = next((folder for folder in folders if os.path.isfile(folder / header)), None)
-    return Need(header, found and found.absolute(), wheels, tuple(dict.fromkeys(folders)))
+def _need(header: str, wheels: tuple[str, ...], places: list[Path]) -> Need:
+    found = next((folder for folder in places if os.path.isfile(folder / header)), None)
+    return Need(header, found and found.absolute(), wheels, tuple(dict.fromkeys(places)))
 
 
 def of_cudnn(python: Interpreter, settings: Settings, frontend: str, tested: str | None) -> Need:
-    searched = tuple(dict.fromkeys(filter(os.path.isdir, cudnn.search_path(python))))
-    folder = cudnn.locate(python, settings, frontend, tested).folder
-    wheels = cudnn.wheels(cudnn.to_download(settings, frontend, tested))
-    return Need("cudnn.h", folder, wheels, searched)
+    searched = tuple(dict.fromkeys(filter(os.path.isdir, search.cudnn_folders(python))))
+    version = search.to_download(settings, frontend, tested)
+    known = [wheel for each, wheel in search.DOWNLOADS.items() if search.matches(each, version)]
+    wheels = known or [f"nvidia-cudnn-{kind}=={version}.*" for kind in _CUDNN_KINDS]
+    folder = search.cudnn(python, settings, frontend, tested).folder
+    return Need("cudnn.h", folder, tuple(wheels), searched)
 
 
 def of_cuda(python: Interpreter, settings: Settings) -> list[Need]:
     """One toolkit, completed from wheels of its own major version. The runtime's need is first."""
-    toolkit = cuda.locate(python, settings)
-    if toolkit.problem:
-        raise toolkit.problem
-    if not toolkit.folder:
-        toolkit = cuda.first_toolkit(_pathfinder(), toolkit.major) or toolkit
-    major = "12" if int(toolkit.major or 13) < 13 else "13"
-    searched = [toolkit.folder, toolkit.folder / "cccl"] if toolkit.folder else []
-    searched += cuda.in_wheels(python, major)
+    version, folder, problem = search.cuda(python, settings)
+    if problem:
+        raise problem
+    major = "12" if int(version or 13) < 13 else "13"
+    searched = ([folder, folder / "cccl"] if folder else []) + search.cuda_wheels(python, major)
     return [_need(header, (wheels[major == "13"],), searched) for header, wheels in _CUDA.items()]
 
 
-def _pathfinder() -> list[Path]:
-    """It also finds a toolkit that only the loader knows of."""
-    from cuda.pathfinder import find_nvidia_header_directory
-
-    try:
-        found = find_nvidia_header_directory("cudart")
-    except (RuntimeError, OSError) as error:  # its probe runs in a child, which can fail
-        report.detail(f"cuda-pathfinder failed: {error}")
-        return []
-    return [Path(found)] if found else []
+def folders(settings: Settings, frontend: str, tested: str | None) -> list[Path]:
+    """The cuDNN and CUDA headers that a build would use, for other programs than the module."""
+    python = interpreter.target(None, settings.root)
+    needs = [of_cudnn(python, settings, frontend, tested), *of_cuda(python, settings)]
+    return list(dict.fromkeys(provide(need, settings, python) for need in needs))
 
 
 def of_dlpack(python: Interpreter) -> Need:
@@ -104,21 +97,16 @@ def provide(need: Need, settings: Settings, python: Interpreter) -> Path:
 
     def fill(folder: Path) -> None:
         if settings.offline:
-            raise ToolchainError(f"--offline lacks {absence(need, Cache(settings))}")
-        with (
-            report.step(f"Downloading {need.wheels[0]} for its headers"),
-            Cache(settings).scratch() as scratch,
-        ):
+            raise ToolchainError(f"--offline lacks {absence(need, cache)}", FETCH_FIRST)
+        with report.step(f"Downloading {wheel} for its headers"), cache.scratch() as scratch:
             _unpack(need.wheels, installers.choose(settings, python), scratch / "site")
-            anchors = list(scratch.glob(f"site/**/include/{need.header}"))
-            if not anchors:
-                raise ToolchainError(
-                    f"{need.wheels[0]} holds no {need.header}", "Check your index."
-                )
+            if not (anchors := list(scratch.glob(f"site/**/include/{need.header}"))):
+                raise ToolchainError(f"{wheel} holds no {need.header}", "Check your index.")
             top = min(map(str, anchors), key=len).removesuffix(need.header)
             disk.move(Path(top), folder / "include")
 
-    return need.folder or Cache(settings).ensure("headers", need.item, fill) / "include"
+    cache, wheel = Cache(settings), need.wheels[0]
+    return need.folder or cache.ensure("headers", need.item, fill) / "include"
 
 
 def _unpack(wheels: tuple[str, ...], installer: Installer, folder: Path) -> None:

@@ -1,7 +1,5 @@
 """How many compilers fit this machine, or the container that we run in."""
 
-from __future__ import annotations
-
 import os
 import re
 from pathlib import Path
@@ -11,19 +9,18 @@ from .._system.errors import SettingsError
 MEMORY_PER_JOB = 3 << 30
 
 
-def _numbers(path: Path) -> list[int]:
-    try:
-        return [int(word) for word in path.read_text().split() if word.lstrip("-").isdigit()]
-    except OSError:
-        return []
+def _read(path: Path) -> str:
+    """One of the kernel's files, which a container may lack."""
+    return path.read_text() if os.access(path, os.R_OK) else ""
+
+
+def _numbers(*paths: Path) -> list[int]:
+    return [int(word) for path in paths for word in re.findall(r"-?\d+", _read(path))]
 
 
 def _cgroups(system: Path, controller: str) -> list[Path]:
     """Our cgroup and those above it, in version 2's layout and in version 1's."""
-    try:
-        rows = [row.split(":", 2) for row in (system / "proc/self/cgroup").read_text().splitlines()]
-    except OSError:
-        return []
+    rows = [row.split(":", 2) for row in _read(system / "proc/self/cgroup").splitlines()]
     folders = []
     for _, controllers, name in rows:
         if not controllers or controller in controllers.split(","):
@@ -33,23 +30,17 @@ def _cgroups(system: Path, controller: str) -> list[Path]:
 
 
 def memory(system: Path = Path("/")) -> int:
-    try:
-        match = re.search(r"MemAvailable:\s+(\d+)", (system / "proc/meminfo").read_text())
-    except OSError:
-        match = None
+    match = re.search(r"MemAvailable:\s+(\d+)", _read(system / "proc/meminfo"))
     limits = [int(match[1]) << 10 if match else MEMORY_PER_JOB]
     for folder in _cgroups(system, "memory"):
-        limits += _numbers(folder / "memory.max") + _numbers(folder / "memory.limit_in_bytes")
+        limits += _numbers(folder / "memory.max", folder / "memory.limit_in_bytes")
     return min(limits)
 
 
 def cores(system: Path = Path("/")) -> int:
     limits = [len(os.sched_getaffinity(0))]
     for folder in _cgroups(system, "cpu"):
-        share = _numbers(folder / "cpu.max") or [
-            *_numbers(folder / "cpu.cfs_quota_us"),
-            *_numbers(folder / "cpu.cfs_period_us"),
-        ]
+        share = _numbers(*(folder / f"cpu.{n}" for n in ("max", "cfs_quota_us", "cfs_period_us")))
         if len(share) == 2 and min(share) > 0:
             limits.append(-(-share[0] // share[1]))
     return min(limits)

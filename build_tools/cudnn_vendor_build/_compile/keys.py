@@ -1,8 +1,7 @@
 """A build is known by its content. A key holds no path of ours or time, and needs no compiler."""
 
-from __future__ import annotations
-
 import os
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +12,7 @@ from .._store.cache import Cache
 from .._system import disk
 from .._system.formats import Module
 from .._system.interpreter import Interpreter
-from . import cuda, cudnn, variables
+from . import search, variables
 
 RECIPE = 2  # raise it whenever the same inputs would give another module
 
@@ -32,15 +31,13 @@ def _settings(python: Interpreter, profile: Profile) -> dict[str, str]:
 
 def of_wheel(pin: Pin, python: Interpreter, profile: Profile) -> str:
     """The key of a whole wheel. It needs none of the source's files."""
-    uncleaned = pin.uncleaned
     fetched = pin.lock.release_source if pin.lock else None
-    content = [pin.local_version, pin.digest, uncleaned, fetched]
+    content = [pin.local_version, pin.digest, pin.uncleaned, fetched]
     return disk.digest_of([*content, _settings(python, profile)])
 
 
 def of_module(tree: trees.Tree, python: Interpreter, profile: Profile) -> ModuleKey:
-    native = trees.digest(tree.hashes, lambda name: not trees.in_package(name))
-    inputs = {"native source": native, **_settings(python, profile)}
+    inputs = {"native source": trees.native(tree), **_settings(python, profile)}
     return ModuleKey(disk.digest_of(inputs), inputs)
 
 
@@ -48,11 +45,11 @@ def other_headers(
     module: Module, version: str, python: Interpreter, settings: Settings
 ) -> str | None:
     """How a compiled module's headers differ from those that a build here would use."""
-    wanted = cudnn.locate(python, settings, version, module.cudnn_tested).version
-    if not cudnn.matches(module.cudnn, wanted):
+    wanted = search.cudnn(python, settings, version, module.cudnn_tested).version
+    if not search.matches(module.cudnn, wanted):
         return f"it was built with cuDNN {module.cudnn} headers, not {wanted}"
-    major = cuda.locate(python, settings).major
-    if major and cuda.major_of(module.cuda) != major:
+    major = search.cuda(python, settings).version
+    if major and search.major_of(module.cuda) != major:
         return f"it was built with CUDA {module.cuda} headers, not those of CUDA {major}"
     return None
 
@@ -60,14 +57,14 @@ def other_headers(
 def incompatibility(module: Module, python: Interpreter, cache: Cache) -> str | None:
     """Why a compiled module would not load on this machine, if it would not."""
     glibc = os.confstr("CS_GNU_LIBC_VERSION") if "gnu" in python.suffix else None
-    if glibc and module.glibc and _number(module.glibc, 1) > _number(glibc, 1):
+    if glibc and module.glibc and _numbers(module.glibc) > _numbers(glibc):
         return f"it needs glibc {module.glibc}, and this machine has {glibc}"
     if python.libstdcxx and module.libstdcxx:
         library = Path(python.libstdcxx)
         memo = cache.digests(library.parent, library.name)
         have = memo.get(library.name, _newest_glibcxx)
         memo.save()
-        if have and _number(module.libstdcxx, 2) > _number(have, 2):
+        if have and _numbers(module.libstdcxx) > _numbers(have):
             return f"it needs GLIBCXX_{module.libstdcxx}, and this machine has {have}"
     return None
 
@@ -78,6 +75,5 @@ def _newest_glibcxx(path: str) -> str:
     return elf.newest_glibcxx(path)
 
 
-def _number(version: str, position: int) -> int:
-    parts = version.split(".")
-    return int(parts[position]) if parts[position:] and parts[position].isdecimal() else 0
+def _numbers(version: str) -> list[int]:
+    return list(map(int, re.findall(r"\d+", version)))

@@ -1,7 +1,5 @@
 """Lay out a workspace: a copy of the source to build, and what CMake needs beside it."""
 
-from __future__ import annotations
-
 import os
 import re
 from pathlib import Path
@@ -11,12 +9,6 @@ from .._system import disk
 from .assemble import Toolchain
 
 DATA = Path(__file__).parent / "data"
-_CMAKE_FILES = {
-    "toolchain.cmake": "toolchain.cmake",
-    "tune.cmake": "tune.cmake",
-    "FindCUDAToolkit.cmake": "FindCUDAToolkit.cmake",
-    "dlpack/CMakeLists.txt": "dlpack.cmake",
-}
 
 
 def source(workspace: Path, files: trees.Tree, *, unity: bool) -> Path:
@@ -41,9 +33,9 @@ def _guarded(files: trees.Files) -> trees.Files:
 def dependencies(workspace: Path, toolchain: Toolchain) -> Path:
     """Write our CMake files, beside links to the headers."""
     folder = workspace / "dependencies"
-    disk.write_tree(
-        folder, {name: (DATA / data).read_bytes() for name, data in _CMAKE_FILES.items()}
-    )
+    files = {path.name: path.read_bytes() for path in DATA.glob("*.cmake")}
+    files["dlpack/CMakeLists.txt"] = files.pop("dlpack.cmake")
+    disk.write_tree(folder, files)
     links = {"dlpack/include/dlpack": toolchain.dlpack / "dlpack"}
     links.update({f"cuda/{number}": path for number, path in enumerate(toolchain.cuda)})
     # File by file, since their folder may be /usr/include.

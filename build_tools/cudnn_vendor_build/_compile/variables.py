@@ -1,7 +1,5 @@
 """What becomes of each environment variable that a build can read. docs/building.md lists them."""
 
-from __future__ import annotations
-
 import os
 
 from .._system import disk

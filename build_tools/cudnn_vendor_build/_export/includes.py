@@ -1,13 +1,11 @@
 """The pinned, patched C++ headers, and a CMake package for them, with no compile."""
 
-from __future__ import annotations
-
 import re
 from pathlib import Path
 
 from cudnn_vendor import _core
 
-from .._compile import cudnn
+from .._compile import headers, search
 from .._install import inspection
 from .._install.inspection import Installed
 from .._settings import Settings
@@ -61,9 +59,8 @@ def installed_to_compile_against(settings: Settings, pin: Pin) -> Installed | No
         if result in ("same", "accepted") and has_headers:
             return found
         fault = reason if has_headers else "has no headers"
-        cause = f"{found.version} in {found.site} {fault}" + ", nor in `accept`" * (
-            has_headers and bool(pin.accept)
-        )
+        cause = f"{found.version} in {found.site} {fault}"
+        cause += ", nor in `accept`" if has_headers and pin.accept else ""
     raise ToolchainError(
         f'`compile-against` is "installed", but of the cuDNN frontend, {cause}',
         f"Install '{pin.requirement()}'. An isolated build needs it in build-system.requires."
@@ -89,18 +86,12 @@ def build_record(settings: Settings, pin: Pin) -> BuildRecord:
 def _installed(settings: Settings, pin: Pin) -> trees.Tree | None:
     """With no download to be had, an intact install of the pin has the same headers."""
     found = inspection.in_environment(Cache(settings), interpreter.target(None, settings.root))
-    if (
-        not found
-        or found.damage
-        or found.editable
-        or inspection.compare(found, pin).result != "same"
-    ):
+    intact = found and not (found.damage or found.editable)
+    if not found or not intact or inspection.compare(found, pin).result != "same":
         return None
     report.note(f"The headers are taken from the installed {found.version}")
-    site = found.site
-    return trees.Tree(found.files, lambda name: (site / name).read_bytes()).only(
-        lambda name: trees.is_header(name) and trees.is_input(name)
-    )
+    tree = trees.Tree(found.files, lambda name: (found.site / name).read_bytes())
+    return tree.only(trees.is_header).only(trees.is_input)
 
 
 def include_dir(settings: Settings, pin: Pin) -> Path:
@@ -113,20 +104,11 @@ def include_dir(settings: Settings, pin: Pin) -> Path:
 
 def cmake_dir(settings: Settings, pin: Pin) -> Path:
     """The folder of the CMake package. It also offers the CUDA and cuDNN headers, if it can."""
-    from .._compile import assemble
-
     tree = files(settings, pin)
     try:
-        fallback = assemble.header_folders(
-            settings,
-            interpreter.target(None, settings.root),
-            pin.version,
-            cudnn.newest_tested(tree),
-        )
+        fallback = headers.folders(settings, pin.version, search.newest_tested(tree))
     except ToolchainError as error:
-        report.warn(
-            f"the CMake package has no CUDA and cuDNN headers, so add your own: {error.cause}"
-        )
+        report.warn(f"the CMake package has no CUDA and cuDNN headers, so add yours: {error.cause}")
         fallback = []
     return _export(settings, pin, tree, fallback) / _PACKAGE
 
@@ -135,12 +117,11 @@ def _export(settings: Settings, pin: Pin, tree: trees.Tree, fallback: list[Path]
     """The folder is named by its content, so a build system sees a new pin as a new path."""
     record = build_record(settings, pin)
     numbers = ".".join(re.findall(r"\d+", record.version)[:3]).encode()
-    tree = tree.changed({_core.BUILD_RECORD: formats.to_bytes(record)}).changed(
-        {
-            f"{_PACKAGE}/{path.name}": path.read_bytes().replace(b"@VERSION@", numbers)
-            for path in _DATA.glob("cudnn_frontend-config*.cmake")
-        }
-    )
+    templates = _DATA.glob("cudnn_frontend-config*.cmake")
+    added = {
+        f"{_PACKAGE}/{at.name}": at.read_bytes().replace(b"@VERSION@", numbers) for at in templates
+    }
+    tree = tree.changed({**added, _core.BUILD_RECORD: formats.to_bytes(record)})
 
     def fill(folder: Path) -> None:
         disk.write_tree(folder, tree)

@@ -1,7 +1,5 @@
 """What an sdist must carry so that it builds alone, with no git and no project around it."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 from cudnn_vendor import _core, _project
@@ -35,12 +33,9 @@ def files(settings: Settings, pin: Pin, project: Path) -> dict[str, bytes]:
         folder = inside(pin.folder)
         carried.update({f"{folder}/{name}": data for name, data in pin.source(settings).items()})
     if project != root:
-        table = _project.settings_table(str(root)) | (
-            {"source": inside(settings.source)} if settings.source else {}
-        )
+        table = _project.settings_table(str(root))
+        table |= {"source": inside(settings.source)} if settings.source else {}
         own = Pyproject(project / "pyproject.toml")
-        own.set(
-            SETTINGS, {key: value for key, value in table.items() if key not in _OF_THE_ROOT_ALONE}
-        )
+        own.set(SETTINGS, {key: it for key, it in table.items() if key not in _OF_THE_ROOT_ALONE})
         carried["pyproject.toml"] = own.encode()
     return carried

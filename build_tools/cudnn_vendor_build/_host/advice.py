@@ -1,7 +1,5 @@
 """What `init` leaves for the user to do, for the layout and the build backend of the project."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
 
@@ -26,9 +24,8 @@ def _for_the_build(settings: Settings, host: Pyproject, pin: Pin, ours: str) -> 
     root, requires = settings.root, str(host.get("build-system", "requires"))
     backend = host.get("build-system", "build-backend") or "setuptools"
     # A project's own backend often wraps that of setuptools.
-    setuptools = "setuptools" in backend or (
-        "setuptools" in requires and host.get("build-system", "backend-path")
-    )
+    wrapped = "setuptools" in requires and host.get("build-system", "backend-path")
+    setuptools = "setuptools" in backend or wrapped
     script = _files.read_text(root / "setup.py") if (root / "setup.py").is_file() else ""
     hooks = setuptools and script and not (settings.record_in or settings.shim)
     if hooks and "setup_kwargs" not in script:
@@ -76,9 +73,7 @@ def _for_the_shim(settings: Settings) -> Iterator[str]:
             folder = os.path.relpath(copy.parent, root)
             yield f"For your users to get the pin, run:\n  {COMMAND} init --record-in {folder}"
         return
-    found = (
-        path.parent for top in ("src/*", "*") for path in sorted(root.glob(f"{top}/__init__.py"))
-    )
+    found = (at.parent for top in ("src/*", "*") for at in sorted(root.glob(f"{top}/__init__.py")))
     packages = [at for at in found if at.name not in ("build_tools", "test", "tests")]
     for package in [*settings.record_in, *packages][:1]:
         folder = os.path.relpath(package, root)

@@ -3,8 +3,6 @@
 The files are searched as text: one rule then serves them all, and an edit keeps their layout.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -28,6 +26,7 @@ _ACTIVE = (
     r"|setup\.(py|cfg)|(pyproject|uv|pixi)\.toml|environment[^/]*\.ya?ml|Pipfile|tox\.ini"
     r"|[^/]*(Docker|Container)file[^/]*(?<!\.md)(?<!\.rst))"
 )
+_REQUIRING = r"(.*/)?(pyproject\.toml|setup\.py)|.*requirements.*\.(txt|in)"
 
 _NAME = r"(?<![\w/.-])nvidia[-_.]cudnn[-_.]frontend(?![\w-])"
 _CLAUSE = r"(?:===?|[<>]=?|[!~]=)[ \t]*v?\d[\w.*+!-]*"
@@ -80,10 +79,9 @@ def line_of(match: re.Match[str]) -> tuple[int, str]:
 
 def files(settings: Settings, pattern: str = _ACTIVE) -> Iterator[tuple[Path, str]]:
     """The files whose path in the project matches, each with its text."""
-    found = projectfiles.mentioning_cudnn(settings)
-    return (
-        each for each in found if re.fullmatch(pattern, str(each[0].relative_to(settings.root)))
-    )
+    for path, text in projectfiles.mentioning_cudnn(settings):
+        if re.fullmatch(pattern, str(path.relative_to(settings.root))):
+            yield path, text
 
 
 def find(settings: Settings) -> Iterator[Declaration]:
@@ -95,10 +93,8 @@ def find(settings: Settings) -> Iterator[Declaration]:
         yield from (each for each in sure if _can_apply(each.entry, str(pythons or "")))
         for match in search(_ANY_NAME, text):
             number, line = line_of(match)
-            named = (
-                [] if any(each.line == number for each in sure) else re.findall(_ANY_VERSION, line)
-            )
-            yield from (Declaration(path, number, line[:200], "mention", it) for it in named[:1])
+            if (named := re.search(_ANY_VERSION, line)) and all(it.line != number for it in sure):
+                yield Declaration(path, number, line[:200], "mention", named[1])
 
 
 def _declared(path: Path, text: str) -> Iterator[Declaration]:
@@ -146,9 +142,7 @@ def _as_specifier(pattern: str, text: str) -> str | None:
 
 def bare_names_of_ours(settings: Settings) -> Iterator[tuple[Path, int]]:
     """Where the project requires cudnn-vendor by name alone."""
-    for path, text in files(
-        settings, r"(.*/)?(pyproject\.toml|setup\.py)|.*requirements.*\.(txt|in)"
-    ):
+    for path, text in files(settings, _REQUIRING):
         yield from ((path, line_of(match)[0]) for match in search(_OURS, text))
 
 
@@ -196,9 +190,8 @@ def _successor(match: re.Match[str], old: Wanted, new: Wanted, run_time: bool) -
         return None
     asked, public = SpecifierSet(given), versions.public(new.version)
     if old.accept and asked == SpecifierSet(old.accept):
-        return (
-            None if new.accept == old.accept or not run_time else new.accept or f"=={new.version}"
-        )
+        changes = run_time and new.accept != old.accept
+        return (new.accept or f"=={new.version}") if changes else None
     if asked not in (SpecifierSet(f"=={it}") for it in (old.version, versions.public(old.version))):
         return None
     if run_time and new.accept and not old.accept:

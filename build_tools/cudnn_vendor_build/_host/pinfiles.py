@@ -1,7 +1,5 @@
 """The lock, and all else in the project that must follow the pin."""
 
-from __future__ import annotations
-
 import os
 from dataclasses import replace
 from pathlib import Path

@@ -5,8 +5,6 @@ journal holds what each step replaces. An error undoes the steps at once. After 
 command that takes the mutex does.
 """
 
-from __future__ import annotations
-
 import base64
 import os
 from collections.abc import Iterable, Iterator, Mapping

@@ -1,7 +1,5 @@
 """List a project's own text files: not the frontend's, an environment's or another project's."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator

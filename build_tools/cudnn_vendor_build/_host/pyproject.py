@@ -1,10 +1,10 @@
 """Read and edit a pyproject.toml, keeping its comments, layout and line ends."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
+
+import tomlkit
 
 from cudnn_vendor import _files, _project
 
@@ -39,9 +39,7 @@ class Pyproject:
         """Add to an array, unless it has the item."""
         old = self.get(*table, key)
         if not isinstance(old, list) or not old:
-            self.set(
-                table, {key: [item] if old in (None, []) else [*_project.path_list(old), item]}
-            )
+            self.set(table, {key: [*_project.path_list([] if old is None else old), item]})
         elif item not in old:
             self._edit(table, key, [*old, item], lambda inner: inner[key].append(_item(item)))
 
@@ -61,17 +59,13 @@ class Pyproject:
         self, table: tuple[str, ...], key: str, value: object, change: Callable[[Any], object]
     ) -> None:
         """Make a change, and keep it only if it gives that value and alters nothing else."""
-        import tomlkit
-
         try:
             document = inner = tomlkit.parse(self._text)
             for name in table:
                 inner = inner.get(name) if inner is not None else None  # type: ignore[assignment]
-            if inner is None or (
-                table == ("tool", "uv")
-                and "[tool.uv]" not in self._text
-                and "[tool.uv." in self._text
-            ):
+            # tomlkit would put the key of a table that has only sub-tables under one of those.
+            implicit = "[tool.uv]" not in self._text and "[tool.uv." in self._text
+            if inner is None or (implicit and table == ("tool", "uv")):
                 body = tomlkit.dumps({key: _item(value)})
                 text = f"{self._text.rstrip()}\n\n[{'.'.join(table)}]\n{body}".lstrip()
             else:
@@ -108,8 +102,6 @@ class Pyproject:
 
 def _item(value: object) -> Any:
     """Tables are written inline, and an array of them one to a line."""
-    import tomlkit
-
     if isinstance(value, dict):
         table = tomlkit.inline_table()
         table.update({key: _item(item) for key, item in value.items()})

@@ -3,8 +3,6 @@
 The place is replaced with a marker, and the file is parsed to see where the marker lands.
 """
 
-from __future__ import annotations
-
 import ast
 import configparser
 import re
@@ -69,16 +67,11 @@ def _in_code(node: ast.AST, names: tuple[str, ...]) -> bool:
 def _is_read_by_the_build(path: Path) -> bool:
     """Whether a requirements file is named where the project's dependencies are declared."""
     for folder in path.parents[:2]:
+        files = (folder / name for name in ("pyproject.toml", "setup.cfg", "setup.py"))
+        toml, cfg, script = (_files.read_text(at) if at.is_file() else "" for at in files)
+        places = [_in_pyproject(toml, "files"), _in_setup_cfg(cfg)]
+        places += [script] if path.stem == "requirements" else []
         name = re.escape(str(path.relative_to(folder)))
-        texts = {
-            each: _files.read_text(folder / each) if (folder / each).is_file() else ""
-            for each in ("pyproject.toml", "setup.cfg", "setup.py")
-        }
-        places = [
-            _in_pyproject(texts["pyproject.toml"], "files"),
-            _in_setup_cfg(texts["setup.cfg"]),
-        ]
-        places += [texts["setup.py"]] if path.stem == "requirements" else []
         if re.search(rf"(?<![\w/-]){name}", " ".join(map(str, places))):
             return True
     return False

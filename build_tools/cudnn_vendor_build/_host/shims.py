@@ -3,8 +3,6 @@
 A copy is compared by its syntax tree, so a formatter or an added notice is no edit.
 """
 
-from __future__ import annotations
-
 import ast
 import json
 import re
@@ -46,16 +44,10 @@ def digest(copy: Path) -> str:
     files = package(copy) if copy.is_dir() else {"": _files.read_bytes(copy)}
     shapes = {}
     for name, data in files.items():
-        body = _parse(data)
-        imports = [
-            [getattr(node, "module", ""), _shape(alias)]
-            for node in body
-            if isinstance(node, (ast.Import, ast.ImportFrom))
-            for alias in node.names
-        ]
-        rest = [
-            n for n in body if not isinstance(n, (ast.Import, ast.ImportFrom)) and not _is_pin(n)
-        ]
+        body = [node for node in _parse(data) if not _is_pin(node)]
+        found = [node for node in body if isinstance(node, (ast.Import, ast.ImportFrom))]
+        imports = [[getattr(n, "module", ""), _shape(alias)] for n in found for alias in n.names]
+        rest = [node for node in body if node not in found]
         shapes[name] = [sorted(map(str, imports)), _shape(rest)]
     return disk.digest_of(shapes)
 
@@ -72,11 +64,8 @@ def _shape(node: Any) -> Any:
     if isinstance(node, list):
         return [_shape(each) for each in node if not _says_nothing(each)]
     if isinstance(node, ast.AST):
-        fields = ((name, it) for name, it in ast.iter_fields(node) if name != "kind")
-        return [
-            type(node).__name__,
-            {name: _shape(it) for name, it in fields if it not in (None, [])},
-        ]
+        fields = {name: it for name, it in ast.iter_fields(node) if it not in (None, [])}
+        return [type(node).__name__, {n: _shape(it) for n, it in fields.items() if n != "kind"}]
     return repr(node)
 
 

@@ -1,7 +1,5 @@
 """The small project through which uv builds the pinned frontend, and the host's link to it."""
 
-from __future__ import annotations
-
 import glob
 import os
 import re
@@ -65,11 +63,8 @@ def updated(settings: Settings) -> Files:
 
 def _cache_keys(settings: Settings) -> list[dict[str, str]]:
     def relative(name: str | Path) -> str:
-        return glob.escape(
-            os.path.relpath(
-                _project.resolve(str(settings.root), str(name)), settings.root / _project.UV_PROJECT
-            )
-        )
+        whole = _project.resolve(str(settings.root), str(name))
+        return glob.escape(os.path.relpath(whole, path(settings.root).parent))
 
     names = ["pyproject.toml", *map(relative, ("pyproject.toml", _core.LOCK, *settings.patches))]
     if settings.source:  # not its tests and samples, which would slow every `uv run`
@@ -83,19 +78,15 @@ def link(host: Pyproject, pin: Pin) -> None:
     _keep_inherited_settings(host)
     dynamic = host.get("project", "dynamic") or ()
     tables = [host.get("project", "optional-dependencies"), host.get("dependency-groups")]
-    lists = [
-        host.get("project", "dependencies"),
-        *(each for t in tables for each in (t or {}).values()),
-    ]
+    lists = [host.get("project", "dependencies"), *(it for t in tables if t for it in t.values())]
     lines = (line for each in lists for line in each or () if isinstance(line, str))
     if "dependencies" not in dynamic and not any(map(declarations.names_frontend, lines)):
         host.append(("project",), "dependencies", pin.requirement())
     if host.get(*_UV, "cache-keys") is None:
         host.set(_UV, {"cache-keys": _DEFAULT_KEYS})
     host.append(_UV, "cache-keys", {"file": _core.LOCK})
-    name = next(
-        filter(declarations.names_frontend, host.get(*_UV, "sources") or ()), _core.DISTRIBUTION
-    )
+    names = filter(declarations.names_frontend, host.get(*_UV, "sources") or ())
+    name = next(names, _core.DISTRIBUTION)
     ours = {"path": _project.UV_PROJECT}
     if (theirs := host.get(*_UV, "sources", name)) is None:
         host.set((*_UV, "sources"), {name: ours})
@@ -108,11 +99,8 @@ def link(host: Pyproject, pin: Pin) -> None:
 def _keep_inherited_settings(host: Pyproject) -> None:
     """uv reads only the nearest file that has settings, so our table would hide a parent's."""
     root = host.path.parent
-    if (
-        host.get(*_UV) is not None
-        or (root / "uv.toml").exists()
-        or interpreter.workspace(root) != root
-    ):
+    has_its_own = host.get(*_UV) is not None or (root / "uv.toml").exists()
+    if has_its_own or interpreter.workspace(root) != root:
         return
     for folder in root.parents:
         file = folder / "uv.toml"

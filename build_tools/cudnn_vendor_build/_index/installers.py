@@ -1,7 +1,5 @@
 """Choose the user's installer, and keep what it downloads for a later install."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,7 +14,7 @@ if TYPE_CHECKING:
     from .interface import Installer
 
 
-def choose(settings: Settings, python: Interpreter | None = None) -> Installer:
+def choose(settings: Settings, python: Interpreter | None = None) -> "Installer":
     """uv in a uv project or environment, and pip elsewhere."""
     from . import pip, uv
 
@@ -35,7 +33,7 @@ def choose(settings: Settings, python: Interpreter | None = None) -> Installer:
     )
 
 
-def for_advice(settings: Settings, python: Interpreter) -> Installer:
+def for_advice(settings: Settings, python: Interpreter) -> "Installer":
     """The installer whose commands to suggest, even where there is none to run."""
     from . import pip
 
@@ -71,7 +69,7 @@ def wheelhouse(settings: Settings, python: Interpreter, lines: list[str]) -> Pat
     return Cache(settings).ensure("requirements", _wheelhouse_name(python, lines), fill)
 
 
-def for_local_files(settings: Settings, python: Interpreter) -> Installer:
+def for_local_files(settings: Settings, python: Interpreter) -> "Installer":
     """Any installer. pip is preferred, since it does not wait for a uv that is running us."""
     from . import pip
 

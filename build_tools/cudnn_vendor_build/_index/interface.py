@@ -1,7 +1,5 @@
 """What we ask of pip or uv. Neither's index settings are read: each applies its own."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -10,10 +8,11 @@ from typing import ClassVar, NamedTuple
 
 from .._settings import Settings
 from .._system import process
-from .._system.errors import ToolchainError
+from .._system.errors import COMMAND, ToolchainError
 from .._system.interpreter import Interpreter
 
 REMEDY = "Check the version, your network, and your index settings and credentials."
+FETCH_FIRST = f"Run `{COMMAND} fetch` on a connected machine, or leave out --offline."
 
 
 class NotListedError(ToolchainError):

@@ -1,7 +1,5 @@
 """List, download and install with pip."""
 
-from __future__ import annotations
-
 import ast
 import json
 import os

@@ -1,8 +1,8 @@
 """NVIDIA's published wheels of the frontend: list them, download one, and check it by the lock."""
 
-from __future__ import annotations
-
+import re
 import shutil
+from functools import partial
 from pathlib import Path
 
 from cudnn_vendor._core import DISTRIBUTION
@@ -15,7 +15,7 @@ from .._system.errors import COMMAND, SourceError, ToolchainError, failing_as
 from .._system.formats import FileHash, Lock
 from .._system.interpreter import Interpreter
 from . import installers
-from .interface import REMEDY, NotListedError
+from .interface import FETCH_FIRST, REMEDY, NotListedError
 
 # Beside a wheel that was made again from its files: the hash of the one that uv downloaded.
 _ORIGINAL = "original.json"
@@ -56,15 +56,10 @@ def get(
     with cache.mutex(f"published-{item}"):
         folder = cache.get("published", item)
         path = next(folder.glob("*.whl")) if folder else None
-        if (
-            not path
-            or not (like or python.suits(path.name))
-            or (locked and not digest(cache, path))
-        ):
-            folder = cache.put(
-                "published", item, lambda to: _download(settings, python, version, locked, like, to)
-            )
-            path = next(folder.glob("*.whl"))
+        usable = path and (like or python.suits(path.name)) and (not locked or digest(cache, path))
+        if not path or not usable:
+            fill = partial(_download, settings, python, version, locked, like)
+            path = next(cache.put("published", item, fill).glob("*.whl"))
     if locked and path.name not in locked:
         raise ToolchainError(
             f"the lock has no hash for {path.name}", f"Run `{COMMAND} pin`, to add it."
@@ -138,10 +133,8 @@ def _download(
     folder: Path,
 ) -> None:
     if settings.offline:
-        raise ToolchainError(
-            f"the published {version} wheel is not in {Cache(settings).chosen / 'published'}",
-            f"Run `{COMMAND} fetch` on a connected machine, or leave out --offline.",
-        )
+        place = Cache(settings).chosen / "published"
+        raise ToolchainError(f"the published {version} wheel is not in {place}", FETCH_FIRST)
     installer = installers.choose(settings, python)
     suited = [digest for name, digest in locked.items() if name == like or python.suits(name)]
     with report.step(f"Downloading the published {version} wheel"), failing_as(SourceError):
@@ -161,7 +154,6 @@ def _download(
         (folder / _ORIGINAL).write_bytes(formats.to_bytes(record))
 
 
-def _tags(name: str) -> object:
-    from packaging.utils import parse_wheel_filename
-
-    return parse_wheel_filename(name)[3]
+def _tags(name: str) -> set[str]:
+    """The parts of a wheel's name. Unpacking loses the order of its tags."""
+    return set(re.split("[-.]", name))

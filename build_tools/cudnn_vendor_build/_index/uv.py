@@ -1,7 +1,5 @@
 """List, download and install with uv. It runs in the project, where it finds its own settings."""
 
-from __future__ import annotations
-
 import json
 import os
 import re
@@ -49,7 +47,7 @@ class Uv(Installer):
 
     def releases(self, name: str, specifier: str) -> Iterator[Release]:
         """uv names one release at a time, with its wheels for some Python and all later ones."""
-        ours = self.python.version.rpartition(".")[0]
+        ours = self.python.short_version
         if specifier.startswith("==="):
             found = self._newest(name, specifier, _OLDEST_PYTHON)
             yield from filter(None, [found or self._newest(name, specifier, ours)])

@@ -1,7 +1,5 @@
 """Put a wheel in place. A working install is given up only for one that has been seen to import."""
 
-from __future__ import annotations
-
 import csv
 import os
 import re
@@ -12,15 +10,14 @@ from pathlib import Path
 
 from cudnn_vendor import _core, _files, _live
 
-from .._compile import cudnn
+from .._archive.wheelfile import Wheel
 from .._settings import Settings
 from .._store.cache import Cache
 from .._system import disk, interpreter, mutex, process, report
 from .._system.errors import COMMAND, InstallError
 from .._system.interpreter import Interpreter
-from . import inspection, unpack
+from . import inspection
 from .inspection import Installed
-from .unpack import Payload
 
 _PRIVATE = (
     f"Use a virtual environment, or keep the build in the project: `{COMMAND} install --private`."
@@ -59,16 +56,11 @@ def exclusive(
     settings: Settings, python: Interpreter, private: bool
 ) -> AbstractContextManager[bool]:
     """The mutex lies in what it guards, since two runs need not share a cache."""
-    folder = private_folder(settings.root) if private else Path(python.site)
+    folder = settings.root / _core.PRIVATE if private else Path(python.site)
+    if private:
+        folder.mkdir(exist_ok=True)
+        (folder / ".gitignore").write_text("*\n")
     return mutex.held(folder / ".cudnn-vendor")
-
-
-def private_folder(root: Path) -> Path:
-    """Make the project's folder of things that git ignores."""
-    folder = root / _core.PRIVATE
-    folder.mkdir(exist_ok=True)
-    (folder / ".gitignore").write_text("*\n")
-    return folder
 
 
 def try_import(python: Interpreter, folder: Path, *flags: str) -> process.Result:
@@ -79,29 +71,31 @@ def try_import(python: Interpreter, folder: Path, *flags: str) -> process.Result
 
 @contextmanager
 def placing(
-    cache: Cache, python: Interpreter, site: Path, payload: Payload, old: Installed | None
+    cache: Cache,
+    python: Interpreter,
+    site: Path,
+    wheel: Wheel,
+    changes: dict[str, bytes | None],
+    old: Installed | None,
 ) -> Iterator[None]:
-    """Stage the files and try them. If the block then succeeds, swap them in."""
+    """Stage a wheel with some changes, and try it. If the block then succeeds, swap it in."""
+    from . import unpack  # an idle install does without it
+
     stage, whole = site / inspection.STAGE, str(site) == python.site
-    prefix = python.prefix if whole else str(site)
-    schemes = {"purelib": str(site), "platlib": str(site), "data": prefix}
-    schemes |= {
-        "scripts": python.scripts if whole else f"{site}/bin",
-        "headers": f"{prefix}/include",
-    }
-    intact = old and not old.damage and old.site == site
-    new, info, owned = stage / site.relative_to("/"), payload.wheel.info, _owned(site)
+    prefix, scripts = (python.prefix, python.scripts) if whole else (str(site), f"{site}/bin")
+    schemes = {"purelib": str(site), "platlib": str(site), "scripts": scripts}
+    schemes |= {"data": prefix, "headers": f"{prefix}/include"}
+    intact = old.files if old and not old.damage and old.site == site else {}
+    new, info, owned = stage / site.relative_to("/"), wheel.info, _owned(site)
     try:
         disk.remove(stage)
-        with report.step(f"Unpacking {payload.wheel.path.name}"), disk.writing_to(site):
-            unpack.into(
-                stage, payload, schemes, python.executable, old.files if old and intact else {}
-            )
+        with report.step(f"Unpacking {wheel.path.name}"), disk.writing_to(site):
+            unpack.into(stage, wheel, changes, schemes, python.executable, intact)
             _insist_on_import(python, new)
         yield
         files = inspection.listed_files(new / info)
         with disk.writing_to(site):
-            _keep_foreign_files(site, new, owned | {*files, *payload.wheel.hashes})
+            _keep_foreign_files(site, new, owned | {*files, *wheel.hashes})
             _swap(stage, site, info, owned - {*files})
     finally:
         disk.remove(stage)
@@ -127,7 +121,7 @@ def _insist_on_import(python: Interpreter, folder: Path) -> None:
             f"the new build does not import: the test {result.ending()}:{result.tail(5)}",
             "The installed frontend was left as it was. Fix the cause, and install again.",
         )
-    if "without a backend" in result.text and not cudnn.backends(python):
+    if "without a backend" in result.text and not python.backends():
         report.warn(
             "no cuDNN backend is installed, and graphs need one. "
             "Run `pip install nvidia-cudnn-cu13`, or nvidia-cudnn-cu12 for CUDA 12."

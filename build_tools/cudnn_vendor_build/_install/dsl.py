@@ -1,9 +1,8 @@
 """The CuTe DSL's wheels install some of the same files, so the last one installed wins."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
+from itertools import product
 from typing import NamedTuple
 
 from cudnn_vendor._core import DSL
@@ -20,13 +19,11 @@ class Overwritten(NamedTuple):
 
 def overwritten(cache: Cache, python: Interpreter) -> Iterator[Overwritten]:
     """Each wheel for a CUDA version whose files have been replaced by the base wheel's."""
-    found = [each for each in python.distributions() if (each.name.startswith(f"{DSL}-libs-"))]
-    listed = {each: each.metadata / "RECORD" for each in found}
-    base = next((each for each in found if each.name.endswith("-base")), None)
-    for wheel in (each for each in found if re.search(r"-cu\d+$", each.name)):
+    found = [each for each in python.distributions() if each.name.startswith(f"{DSL}-libs-")]
+    found = [each for each in found if (each.metadata / "RECORD").is_file()]
+    bases = [each for each in found if each.name.endswith("-base")][:1]
+    for base, wheel in product(bases, (each for each in found if re.search(r"-cu\d+$", each.name))):
         site = wheel.metadata.parent
-        if not (base and listed[base].is_file() and listed[wheel].is_file()):
-            continue
         theirs, ours = (inspection.listed_files(each.metadata) for each in (base, wheel))
         shared = [name for name, digest in ours.items() if theirs.get(name, digest) != digest]
         digests = cache.digests(site, DSL)

@@ -1,12 +1,10 @@
 """An editable install: a copy of the module, beside a stub that runs the package from a folder."""
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from cudnn_vendor import _live, _project
 
+from .._archive.wheelfile import Wheel
 from .._source import trees
 from .._source.checkouts import Checkout
 from .._store.cache import Cache
@@ -14,15 +12,7 @@ from .._system import formats
 from .._system.formats import Editable
 from .inspection import Installed
 
-if TYPE_CHECKING:
-    from .._archive.wheelfile import Wheel
-
 _STUB = Path(__file__).parent / "data" / "editable.txt"
-
-
-def native(tree: trees.Tree) -> str:
-    """The digest of a folder's files outside the package."""
-    return trees.digest(tree.hashes, lambda n: not trees.in_package(n))
 
 
 def staleness(installed: Installed, cache: Cache) -> str | None:
@@ -35,22 +25,20 @@ def staleness(installed: Installed, cache: Cache) -> str | None:
     tree = Checkout(folder, cache).tree
     changed = [file.name for file in read if tree.hashes.get(file.name) != file.sha256]
     if not installed.editable.native:  # 0.2.0 recorded only a time
-        changed += filter(
-            None, [_live.newer_native_source(str(folder), installed.editable.built_ns)]
-        )
-    elif installed.editable.native != native(tree):
+        newer = _live.newer_native_source(str(folder), installed.editable.built_ns)
+        changed += [newer] if newer else []
+    elif installed.editable.native != trees.native(tree):
         changed.append(f"the C++ or CMake in {folder}")
     return f"its module was built before {changed[0]} changed" if changed else None
 
 
-def files(wheel: Wheel, version: str, record: Editable) -> tuple[list[str], dict[str, bytes]]:
-    """The wheel's files that are installed, and our own."""
+def changes(wheel: Wheel, version: str, record: Editable) -> dict[str, bytes | None]:
+    """The wheel's files that are left out, as None, and our own."""
     built = wheel.provenance()
     made = built.module.generated if built else ()
-    package = (name for name in trees.of_wheel(wheel) if trees.in_package(name))
-    extra = {
+    live = (name for name in trees.of_wheel(wheel) if trees.in_package(name) and name not in made)
+    return {
+        **{name.removeprefix("python/"): None for name in live},
         "cudnn/__init__.py": _STUB.read_bytes().replace(b"@VERSION@", version.encode()),
         f"cudnn/{_live.EDITABLE}": formats.to_bytes(record),
     }
-    live = {name.removeprefix("python/") for name in package if name not in made} | {*extra}
-    return [name for name in wheel.hashes if name not in live], extra

@@ -1,26 +1,22 @@
 """Decide whether anything needs installing. This path runs most often, so it imports little."""
 
-from __future__ import annotations
-
 import os
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from .._compile import cuda, keys
+from .._archive.wheelfile import Wheel
+from .._compile import keys, search
 from .._index import installers
 from .._settings import Settings
 from .._source.pins import Pin
 from .._store.cache import Cache
-from .._system import report
+from .._system import report, requirements
 from .._system.errors import COMMAND, InstallError, ToolchainError
 from .._system.formats import Editable
 from .._system.interpreter import Interpreter
-from . import dsl, editable, inspection, requirements
+from . import deploy, dsl, editable, inspection, needs
 from .inspection import Installed
-
-if TYPE_CHECKING:
-    from .._archive.wheelfile import Wheel
 
 
 class Options(NamedTuple):
@@ -66,17 +62,13 @@ class _Install(NamedTuple):
 
     def obtain(self) -> Wheel:
         from .._wheel import obtain
-        from . import deploy
 
         deploy.check_writable(self.settings, self.python, self.options.private)  # before the build
-        return obtain.obtain(
-            self.settings, self.pin, self.python, local=bool(self.options.editable)
-        )
+        local = bool(self.options.editable)
+        return obtain.obtain(self.settings, self.pin, self.python, local=local)
 
     def deploy(self, wheel: Wheel | None) -> Outcome:
         """Put a wheel in place, with its requirements. With no wheel, add only those."""
-        from . import deploy
-
         with deploy.exclusive(self.settings, self.python, self.options.private):
             found, reason = self.current()  # another process may have installed it meanwhile
             if found and not (wheel and reason):
@@ -95,15 +87,9 @@ class _Install(NamedTuple):
         return Outcome(installed, changed=True)
 
     def _place(self, wheel: Wheel, old: Installed | None) -> None:
-        from .._wheel import metadata
-        from . import deploy
-        from .unpack import Payload
-
-        payload = Payload(wheel, list(wheel.hashes), {})
-        if record := self.options.editable:
-            payload = Payload(wheel, *editable.files(wheel, self.pin.version, record))
-        lines = metadata.parse(wheel.metadata()).requirements
-        arguments = Cache(self.settings), self.python, self.site, payload, old
+        record, lines = self.options.editable, requirements.listed_in(wheel.metadata())
+        changes = editable.changes(wheel, self.pin.version, record) if record else {}
+        arguments = Cache(self.settings), self.python, self.site, wheel, changes, old
         try:  # the requirements come after the trial, so that a broken build changes nothing
             with deploy.placing(*arguments):
                 self._add_requirements(lines)
@@ -113,19 +99,15 @@ class _Install(NamedTuple):
             with deploy.placing(*arguments):
                 pass
 
-    def _add_requirements(self, declared: tuple[str, ...]) -> bool:
+    def _add_requirements(self, declared: list[str]) -> bool:
         """Whether there were any to add."""
-        from . import deploy
-
-        lines = (
-            () if self.options.no_deps else requirements.with_extras(declared, self.settings.root)
-        )
+        lines = [] if self.options.no_deps else needs.of(declared, self.settings, self.python)
         unmet = requirements.unmet(lines, self.python)
         if unmet and self.options.private and (reason := deploy.refusal(self.python)):
             names = ", ".join(each.requirement for each in unmet)
             report.warn(f"{reason}, so these requirements are left out: {names}")
         elif unmet:
-            requirements.install(self.settings, self.python, lines, in_build=self.options.in_build)
+            needs.install(self.settings, self.python, lines, in_build=self.options.in_build)
         return bool(unmet)
 
 
@@ -137,7 +119,7 @@ def run(settings: Settings, pin: Pin, python: Interpreter, options: Options) -> 
         report.note(f"Replacing {found.version}: {reason}")
     if not found or reason:
         outcome = install.deploy(install.obtain())
-    elif options.no_deps or requirements.are_met(settings, python, found.metadata):
+    elif options.no_deps or needs.are_met(settings, python, found.metadata):
         outcome = Outcome(found, changed=False)
     else:
         outcome = install.deploy(None)
@@ -182,6 +164,6 @@ def _other_build(
     except ToolchainError as error:
         return error.cause
     reason = reason or keys.incompatibility(built.module, python, Cache(settings))
-    if not reason and (problem := cuda.locate(python, settings).problem):
-        report.warn(f"{problem.cause}. {problem.remedy}")
+    if not reason:
+        search.warn_of_cuda_variable(python, settings)
     return reason

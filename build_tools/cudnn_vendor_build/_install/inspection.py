@@ -1,7 +1,5 @@
 """Look at an installed frontend, without importing it."""
 
-from __future__ import annotations
-
 import csv
 import json
 from collections.abc import Iterable

@@ -1,12 +1,10 @@
 """Write a wheel's files into a staging folder, with the records that pip and uv uninstall by."""
 
-from __future__ import annotations
-
 import io
 import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO
 
 import installer
 from installer.destinations import SchemeDictionaryDestination
@@ -17,34 +15,28 @@ from installer.utils import Scheme
 from .._archive.wheelfile import Wheel, record_hash
 
 
-class Payload(NamedTuple):
-    """What to install: some of a wheel's files, and others of our own."""
-
-    wheel: Wheel
-    names: list[str]
-    extra: Mapping[str, bytes]
-
-
 class _Contents(WheelSource):
-    def __init__(self, payload: Payload, unchanged: Mapping[str, Path]) -> None:
-        super().__init__(*payload.wheel.info.removesuffix(".dist-info").split("-"))
-        self.wheel, self.names, self.extra = payload
-        self.unchanged = unchanged
-
-    @property
-    def dist_info_filenames(self) -> list[str]:
-        return [n.partition("/")[2] for n in self.names if n.startswith(f"{self.wheel.info}/")]
+    def __init__(self, wheel: Wheel, others: Mapping[str, bytes | Path | None]) -> None:
+        super().__init__(*wheel.info.removesuffix(".dist-info").split("-"))
+        self.wheel, self.others = wheel, others
 
     def read_dist_info(self, filename: str) -> str:
         return self.wheel.read(f"{self.wheel.info}/{filename}").decode()
 
+    @property
+    def dist_info_filenames(self) -> list[str]:
+        return [n.partition("/")[2] for n in self.wheel.hashes if n.startswith(self.wheel.info)]
+
     def get_contents(self) -> Iterator[WheelContentElement]:
-        for name in self.names:
-            old = self.unchanged.get(name)
-            data = old.read_bytes() if old else self.wheel.read(name)
-            yield (name, "", ""), io.BytesIO(data), self.wheel.is_executable(name)
-        for name, data in self.extra.items():
-            yield (name, "", ""), io.BytesIO(data), False
+        for name in {**self.wheel.hashes, **self.others}:
+            data = self.others[name] if name in self.others else self.wheel.read(name)
+            if data is not None:
+                stream = io.BytesIO(data.read_bytes() if isinstance(data, Path) else data)
+                yield (
+                    (name, "", ""),
+                    stream,
+                    name in self.wheel.hashes and self.wheel.is_executable(name),
+                )
 
 
 class _Stage(SchemeDictionaryDestination):
@@ -64,11 +56,16 @@ class _Stage(SchemeDictionaryDestination):
 
 
 def into(
-    stage: Path, payload: Payload, schemes: dict[str, str], python: str, old: Mapping[str, str]
+    stage: Path,
+    wheel: Wheel,
+    changes: Mapping[str, bytes | None],
+    schemes: dict[str, str],
+    python: str,
+    old: Mapping[str, str],
 ) -> None:
     """Write each file under `stage`, at its whole final path. `old` has the installed hashes."""
-    same = (name for name, digest in payload.wheel.hashes.items() if old.get(name) == digest)
-    contents = _Contents(payload, {name: Path(schemes["platlib"], name) for name in same})
+    same = {n: Path(schemes["platlib"], n) for n, it in wheel.hashes.items() if old.get(n) == it}
     destination = _Stage(schemes, python, "posix", destdir=str(stage))
-    destination.hashes = {n: it for n, it in payload.wheel.hashes.items() if n not in payload.extra}
-    installer.install(contents, destination, {"INSTALLER": b"cudnn-vendor\n", "REQUESTED": b""})
+    destination.hashes = {name: it for name, it in wheel.hashes.items() if name not in changes}
+    marks = {"INSTALLER": b"cudnn-vendor\n", "REQUESTED": b""}
+    installer.install(_Contents(wheel, {**same, **changes}), destination, marks)

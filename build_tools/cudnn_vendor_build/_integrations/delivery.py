@@ -1,10 +1,5 @@
 """How the frontend reaches a framework's users: its requirement, its headers and its record."""
 
-from __future__ import annotations
-
-import os
-import re
-import sys
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
@@ -16,8 +11,8 @@ from .._install import ensure, inspection
 from .._settings import Settings
 from .._source import resolve
 from .._source.pins import Pin
-from .._system import formats, interpreter, report
-from .._system.errors import COMMAND, THROWAWAY, SettingsError, SourceError, ToolchainError
+from .._system import formats, interpreter, own, report
+from .._system.errors import COMMAND, SettingsError, SourceError, ToolchainError
 from .._system.formats import BuildRecord
 from .dependencies import MAKE_DYNAMIC, Dependencies, Lines
 
@@ -26,17 +21,12 @@ _UNKNOWN = BuildRecord(
 )
 
 
-def is_isolated() -> bool:
-    """Whether we run in an environment that is thrown away after the build."""
-    return bool(re.search(THROWAWAY, f"{sys.prefix}:{os.environ.get('PYTHONPATH', '')}"))
-
-
 class Delivery:
     def __init__(self, settings: Settings, project: Path) -> None:
         self.settings = settings
         self.project = project  # the folder of setup.py, which may lie below the root
         self.mode = settings.delivery
-        if self.mode == "install" and is_isolated():
+        if self.mode == "install" and own.is_isolated():
             self.mode = "depend"
             report.warn(
                 "an isolated build cannot install the cuDNN frontend, so it only depends on it. "
@@ -86,12 +76,8 @@ class Delivery:
         """The build record. With no delivery it has no requirement, and nothing is checked."""
         try:
             record = includes.build_record(self.settings, self.pin)
-        except (
-            SettingsError,
-            SourceError,
-            ToolchainError,
-        ):  # packagers strip the checkout and the lock
-            if self.mode != "none":
+        except (SettingsError, SourceError, ToolchainError):
+            if self.mode != "none":  # packagers strip the checkout and the lock
                 raise
             record = _UNKNOWN
         unchecked = record._replace(release=False, requirement=None, accept=None)

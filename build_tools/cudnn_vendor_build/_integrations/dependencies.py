@@ -1,7 +1,5 @@
 """Put the pin among a setuptools project's dependencies, or check that it is there."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -29,32 +27,25 @@ class Dependencies:
     def __init__(self, project: Path, required: Lines, extras: Mapping[str, Lines] | None) -> None:
         self.pyproject = file = Pyproject(project / "pyproject.toml")
         options = _setup_cfg(project)
-        dynamic = file.get("project") is None or "dependencies" in (
-            file.get("project", "dynamic") or ()
-        )
-        from_files = file.get("tool", "setuptools", "dynamic", "dependencies")
-        self.static = not dynamic or from_files is not None
-        if self.static:
-            self.required = (
-                _in_files(project, from_files)
-                if from_files
-                else _split(file.get("project", "dependencies"))
-            )
+        dynamic = file.get("project", "dynamic") or ()
+        by_file = file.get("tool", "setuptools", "dynamic") or {}
+        in_table = file.get("project") is not None and "dependencies" not in dynamic
+        self.static = in_table or "dependencies" in by_file
+        if "dependencies" in by_file:
+            self.required = _in_files(project, by_file["dependencies"])
+        elif in_table:
+            self.required = _split(file.get("project", "dependencies"))
         else:  # setuptools passes over the list in setup.cfg once the argument holds anything
             self.required = _split(required or options.get("install_requires"))
         self.extras = {name: _split(lines) for name, lines in (extras or {}).items()}
         # Extras that only a file declares can be checked, but not changed.
-        others = [
+        lists = [
+            *self.extras.values(),
             *(file.get("project", "optional-dependencies") or {}).values(),
             *options.get("extras_require", {}).values(),
+            *(_in_files(project, it) for it in by_file.get("optional-dependencies", {}).values()),
         ]
-        for table in (
-            file.get("tool", "setuptools", "dynamic", "optional-dependencies") or {}
-        ).values():
-            others.append(_in_files(project, table))
-        self.optional = _frontend(
-            line for lines in (*self.extras.values(), *others) for line in lines
-        )
+        self.optional = _frontend(line for lines in lists for line in lines)
         self.declared = _frontend(self.required)
 
     def arguments(self, pin: Pin) -> dict[str, object]:
@@ -81,10 +72,7 @@ class Dependencies:
             }
         if not self.static:
             added = [] if self.declared or self.optional else [pin.requirement()]
-            changed["install_requires"] = [
-                *(_pinned(line, pin) for line in self.required),
-                *added,
-            ]
+            changed["install_requires"] = [_pinned(line, pin) for line in self.required] + added
         return changed
 
 
@@ -118,10 +106,8 @@ def _split(lines: Lines) -> list[str]:
 
 def _in_files(project: Path, table: Mapping[str, str | list[str]]) -> list[str]:
     names = table.get("file", [])
-    texts = (
-        _files.read_text(project / name) for name in ([names] if isinstance(names, str) else names)
-    )
-    return [line for text in texts for line in text.splitlines()]
+    paths = (project / name for name in ([names] if isinstance(names, str) else names))
+    return [line for path in paths for line in _files.read_text(path).splitlines()]
 
 
 def _setup_cfg(project: Path) -> dict[str, Any]:

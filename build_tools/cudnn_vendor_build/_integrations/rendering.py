@@ -1,12 +1,9 @@
 """Show progress and errors inside another tool's build."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from .._system import report
-from .._system.console import Console
 from .._system.errors import BuildError, CudnnVendorError, failing_as
 
 
@@ -14,7 +11,7 @@ from .._system.errors import BuildError, CudnnVendorError, failing_as
 def rendering() -> Iterator[None]:
     """End the build with a message, and no traceback."""
     try:
-        with report.reporting_to(Console()), failing_as(BuildError):
+        with report.on_console(), failing_as(BuildError):
             yield
     except CudnnVendorError as error:
         raise SystemExit(f"error: cudnn-vendor: {error}") from None

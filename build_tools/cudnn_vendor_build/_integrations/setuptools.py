@@ -4,8 +4,6 @@ They wrap `Distribution.run_command`, not `cmdclass`. So they also compose with 
 named in pyproject.toml or by a plugin, and that never call `super()`.
 """
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Any
 

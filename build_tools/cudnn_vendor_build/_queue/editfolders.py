@@ -4,9 +4,6 @@ Each has a hidden twin that holds what it held when it was opened or last saved.
 between the two is the unsaved edits. Nothing here writes: it gives the files for a plan.
 """
 
-from __future__ import annotations
-
-import os
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -21,7 +18,7 @@ from .._source.checkouts import Checkout
 from .._source.pins import Pin
 from .._source.trees import Tree
 from .._store.cache import Cache
-from .._system import formats, report
+from .._system import disk, formats, report
 
 
 class EditFolder(NamedTuple):
@@ -82,7 +79,8 @@ def changes(folder: Path, old: Tree, new: Tree) -> Files:
 
 def warn_of_others(folder: Path, tree: Tree) -> None:
     """A build has no tests and no hidden files, so no patch takes them."""
-    paths = (Path(at, name) for at, _, names in os.walk(folder) for name in names)
-    names = {str(path.relative_to(folder)) for path in paths if path.suffix != ".pyc"}
+    names = {
+        str(path.relative_to(folder)) for path in disk.files_in(folder) if path.suffix != ".pyc"
+    }
     if others := sorted(names - {*tree, EDIT_RECORD}):
         report.warn(f"no build uses {', '.join(others[:3])}, so it stays in {folder}, unsaved")

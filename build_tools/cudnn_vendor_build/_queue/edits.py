@@ -1,10 +1,7 @@
 """Turn an edit folder, a file or an upstream commit into a place in the queue."""
 
-from __future__ import annotations
-
 import os
 import re
-import textwrap
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -98,22 +95,12 @@ def _of_commit(repository: Path, commit: str, settings: Settings) -> tuple[bytes
         raise SourceError(
             f"commit {commit:.12} has no parent here", "Fetch its history, or save it as a file."
         )
-    slug, _, message = (
-        git.answer(repository, "log", "-1", "--no-show-signature", "--format=%f%n%B", commit) or ""
-    ).partition("\n")
-    diff = git.run(
-        repository,
-        "diff-tree",
-        "--patch",
-        "--find-renames",
-        parent,
-        commit,
-        offline=settings.offline,
-    )
+    log = git.answer(repository, "log", "-1", "--no-show-signature", "--format=%f%n%B", commit)
+    slug, _, message = (log or "").partition("\n")
+    words = ("diff-tree", "--patch", "--find-renames", parent, commit)
+    diff = git.run(repository, *words, offline=settings.offline)
     # Indented, so that nothing in the message can be read as part of the diff.
-    text = textwrap.indent(
-        message, "  ", lambda line: line.startswith(("diff ", "---", "+++", "@@", "Index: "))
-    )
+    text = re.sub(r"(?m)^(?=diff |---|\+\+\+|@@|Index: )", "  ", message)
     description = os.fsencode(f"{text}\n\nUpstream-Commit: {commit}\n\n")
     return (
         _files.clean(description + diff.data),

@@ -1,7 +1,5 @@
 """Rebase patches onto other files, by three-way merge."""
 
-from __future__ import annotations
-
 import os
 from contextlib import suppress
 from dataclasses import replace

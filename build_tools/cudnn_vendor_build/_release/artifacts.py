@@ -1,7 +1,5 @@
 """Check a framework's own wheels and sdists against a frontend."""
 
-from __future__ import annotations
-
 import tarfile
 import zlib
 from collections.abc import Iterator
@@ -18,12 +16,11 @@ from .._archive import wheelfile
 from .._host import shims
 from .._settings import SHIM, Settings
 from .._source.pins import Pin
-from .._system import formats, identity
+from .._system import formats, identity, requirements
 from .._system.errors import SettingsError
 from .._system.findings import Finding, note, ok, problem
 from .._system.formats import BuildRecord, Lock
 from .._system.interpreter import canonical
-from .._wheel import metadata
 from . import wheelhouse
 
 _REBUILD = 'Build it again from this pin, with delivery = "depend".'
@@ -42,29 +39,24 @@ class Artifact(NamedTuple):
 
 def read(path: Path) -> Artifact:
     """Read a wheel, checking every file against its RECORD, or an sdist."""
+    records: dict[str, BuildRecord | Lock]
     if path.name.endswith(wheelhouse.SDIST):
         names, files = _read_sdist(path)
-        data = next((data for name, data in files.items() if name.endswith("PKG-INFO")), b"")
+        data = next(data for name, data in files.items() if name.endswith("PKG-INFO"))
+        records = {n: formats.parse(Lock, files[n], n) for n in files if n.endswith(".lock")}
     else:
         wheel = wheelfile.Wheel(wheelhouse.describe(path).path)
         wheel.verify()
         names, data = list(wheel.members), wheel.metadata()
-        files = {
-            n: wheel.read(n) for n in names if n.endswith((f"/{_core.BUILD_RECORD}", f"/{SHIM}"))
-        }
-    records: dict[str, BuildRecord | Lock] = {
-        name: formats.parse(Lock, text, name)
-        if name.endswith(".lock")
-        else shims.record_in(text, name)
-        for name, text in files.items()
-        # A record that the build wrote wins over the shim's own.
-        if not name.endswith("PKG-INFO")
-        and not (name.endswith(SHIM) and f"{name.split('/')[0]}/{_core.BUILD_RECORD}" in files)
-    }
+        records = {n: shims.record_in(wheel.read(n), n) for n in names if _is_record(n, wheel)}
     packages = {Path(name).parent.name for name in names if name.endswith("/__init__.py")}
-    return Artifact(
-        path, list(map(Requirement, metadata.parse(data).requirements)), records, packages
-    )
+    return Artifact(path, list(map(Requirement, requirements.listed_in(data))), records, packages)
+
+
+def _is_record(name: str, wheel: wheelfile.Wheel) -> bool:
+    """A record that the build wrote wins over the shim's own."""
+    written = f"{name.split('/')[0]}/{_core.BUILD_RECORD}" in wheel.members
+    return name.endswith(f"/{_core.BUILD_RECORD}") or (name.endswith(f"/{SHIM}") and not written)
 
 
 def _read_sdist(path: Path) -> tuple[list[str], dict[str, bytes]]:
@@ -103,9 +95,7 @@ def against(
 ) -> Iterator[Finding]:
     """The artifact's requirement and its records, against a frontend with this whole version."""
     topic = artifact.path.name
-    pins = [
-        need.specifier for need in artifact.requirements if canonical(need.name) == DISTRIBUTION
-    ]
+    pins = [it.specifier for it in artifact.requirements if canonical(it.name) == DISTRIBUTION]
     if artifact.is_wheel and artifact.records and not pins:
         yield problem(topic, "its metadata does not pin the frontend", _REBUILD)
     if artifact.is_wheel and not artifact.records:
@@ -128,11 +118,8 @@ def against(
                 yield problem(topic, f"its requirement {text}", shims.narrowing(record))
     for pin in pins:
         text = f"it requires {DISTRIBUTION}{pin}, beside {version}"
-        yield (
-            ok(topic, text)
-            if pin.contains(version, prereleases=True)
-            else problem(topic, text, _REBUILD)
-        )
+        fits = pin.contains(version, prereleases=True)
+        yield ok(topic, text) if fits else problem(topic, text, _REBUILD)
 
 
 def against_pin(settings: Settings, pin: Pin | None, artifact: Artifact) -> list[Finding]:
@@ -142,9 +129,8 @@ def against_pin(settings: Settings, pin: Pin | None, artifact: Artifact) -> list
             f"{artifact.path} is not the frontend, and no project was found to compare it with",
             "Give the project's folder as --root.",
         )
+    topic = artifact.path.name
     findings = list(against(settings, artifact, pin.wanted_version, pin.record()))
     if not findings and not artifact.records:
-        return [
-            problem(artifact.path.name, "it neither requires nor records the frontend", _REBUILD)
-        ]
-    return findings or [ok(artifact.path.name, "it records the pin")]
+        return [problem(topic, "it neither requires nor records the frontend", _REBUILD)]
+    return findings or [ok(topic, "it records the pin")]

@@ -1,9 +1,6 @@
 """Assemble a wheelhouse. The folder appears whole and verified, or not at all."""
 
-from __future__ import annotations
-
 import importlib.util
-import os
 import shutil
 import sys
 from pathlib import Path
@@ -57,10 +54,8 @@ def run(settings: Settings, folder: Path, pythons: list[Interpreter], added: lis
                 if (draft / path.name).exists():
                     raise SettingsError(f"{path.name} is given twice", "Leave one --add out.")
                 shutil.copyfile(path, draft / path.name)
-            disk.write_tree(
-                draft,
-                wheelhouse.index_files(wheelhouse.wheels_in(draft), wheelhouse.sdists_in(draft)),
-            )
+            wheels, sdists = wheelhouse.wheels_in(draft), wheelhouse.sdists_in(draft)
+            disk.write_tree(draft, wheelhouse.index_files(wheels, sdists))
             _must_verify(settings, pin, draft, pythons)
             disk.move(draft, folder)
         finally:
@@ -87,43 +82,26 @@ def _refuse_loose_source(settings: Settings, pin: Pin) -> None:
             raise SourceError(finding.text, finding.remedy)
 
 
-def _tool_path() -> str:
-    return buildenv.search_path(interpreter.inspect())
-
-
-def _need_auditwheel() -> None:
-    if not importlib.util.find_spec("auditwheel") or not shutil.which(
-        "patchelf", path=_tool_path()
-    ):
+def _need_auditwheel() -> str:
+    """Return the PATH to run it with."""
+    path = buildenv.search_path(interpreter.inspect())
+    if not importlib.util.find_spec("auditwheel") or not shutil.which("patchelf", path=path):
         raise ToolchainError(
             "a release needs auditwheel and patchelf",
             f"Run `{sys.executable} -m pip install 'auditwheel>=6.4' patchelf`.",
         )
+    return path
 
 
 def _add_frontend(wheel: Path, draft: Path, cache: Cache) -> None:
     if "manylinux" in wheel.name:  # the published module, which NVIDIA has tagged
         shutil.copyfile(wheel, draft / wheel.name)
         return
-    _need_auditwheel()
+    env = process.environment(PATH=_need_auditwheel(), SOURCE_DATE_EPOCH=wheelwriter.EPOCH)
+    repair = (sys.executable, "-m", "auditwheel", "repair", "--exclude=libcu*", "--exclude=libnv*")
     with cache.scratch() as scratch, report.step(f"Tagging {wheel.name}"):
-        command = [
-            sys.executable,
-            "-m",
-            "auditwheel",
-            "repair",
-            "--wheel-dir",
-            str(scratch / "out"),
-        ]
-        result = process.run(
-            [*command, "--exclude", "libcu*", "--exclude", "libnv*", str(wheel)],
-            env={
-                **os.environ,
-                "PATH": _tool_path(),
-                "SOURCE_DATE_EPOCH": wheelwriter.EPOCH,
-                "TMPDIR": str(scratch),
-            },
-        )
+        command = [*repair, f"--wheel-dir={scratch}/out", str(wheel)]
+        result = process.run(command, env=env | {"TMPDIR": str(scratch)})
         if result.code:
             raise BuildError(
                 f"auditwheel could not tag {wheel.name}:{result.tail(4)}",

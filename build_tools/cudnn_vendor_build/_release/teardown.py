@@ -1,19 +1,18 @@
 """Test headers for the use-after-free at exit, with a small program under AddressSanitizer."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 from .._archive.wheelfile import Wheel
-from .._compile import assemble, compiler, diagnose
+from .._compile import compiler, diagnose, headers
 from .._export import includes
 from .._settings import Settings
 from .._source import resolve, trees
 from .._store.cache import Cache
-from .._system import disk, interpreter, process, report
+from .._system import disk, process, report
 from .._system.errors import ToolchainError
 from .._system.findings import Finding, not_run, ok, problem
 
+_PROGRAM = Path(__file__).parent / "data" / "teardown.cpp"
 _TOPIC = "teardown"
 _SANITIZER = "It needs a compiler with AddressSanitizer (libasan), on a kernel that it supports."
 
@@ -39,34 +38,17 @@ def run(settings: Settings, path: Path | None) -> Finding:
         )
     if result.code == 0 and "teardown completed" in result.text:
         return ok(_TOPIC, "get_cuda_symbol() is safe to call at exit")
-    return not_run(
-        _TOPIC, f"could not run: the program {result.ending()}:{result.tail()}", _SANITIZER
-    )
+    ending = f"the program {result.ending()}:{result.tail()}"
+    return not_run(_TOPIC, f"could not run: {ending}", _SANITIZER)
 
 
 def _compile_and_run(settings: Settings, include: trees.Files) -> process.Result:
     cache, cxx = Cache(settings), compiler.find()
-    folders = assemble.header_folders(
-        settings, interpreter.target(None, settings.root), "1.31.0", None
-    )  # any will do
+    folders = headers.folders(settings, "1.31.0", None)  # any will do
+    options = ["-std=c++17", "-w", "-fsanitize=address", *(f"-I{f}" for f in ("include", *folders))]
     with cache.scratch() as scratch:
         disk.write_tree(scratch, include)
-        options = [
-            "-std=c++17",
-            "-w",
-            "-fsanitize=address",
-            "-Iinclude",
-            *(f"-I{f}" for f in folders),
-        ]
-        command = [
-            *cxx.command,
-            *options,
-            str(Path(__file__).parent / "data" / "teardown.cpp"),
-            "-o",
-            "probe",
-            "-ldl",
-        ]
-        result = process.run(command, cwd=scratch)
+        result = process.run([*cxx.command, *options, _PROGRAM, "-oprobe", "-ldl"], cwd=scratch)
         if result.code:
             shown = diagnose.explain(result.text)[0]
             raise ToolchainError(f"the test program did not compile:{shown}", _SANITIZER)

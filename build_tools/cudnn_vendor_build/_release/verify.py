@@ -1,9 +1,6 @@
 """Check a wheelhouse, or one wheel, as its users will meet it."""
 
-from __future__ import annotations
-
 import re
-import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 from email import message_from_bytes
@@ -53,7 +50,10 @@ def run(
             found = ", ".join(wheel.version for wheel in frontends) or "none"
             return [*findings, problem("frontend", f"one version is needed: {found}", _REMAKE)]
         for wheel in frontends:
-            findings += _frontend(settings, wheel, pin, released=path.is_dir())
+            name, opened = wheel.path.name, Wheel(wheel.path)
+            faults = [problem(name, it, _REMAKE) for it in _faults(wheel, opened, path.is_dir())]
+            faults += _against_pin(settings, wheel, opened, pin) if pin else ()
+            findings += faults or [ok(name, "tags, licence, versions and origin")]
         version, built = frontends[0].version, Wheel(frontends[0].path).provenance()
         # A release meets other backends than the one that it was built beside.
         copy = identity.of_copy(version, built)
@@ -69,24 +69,16 @@ def run(
     if pin is None:
         findings.append(note("pin", "not compared: no project was found", "Pass --root."))
     if not any(finding.exit_code for finding in findings):  # never run code that failed a check
-        findings += [
-            _trial(settings, wheel, wheels, [*pythons, interpreter.target(None, settings.root)])
-            for wheel in frontends
-        ]
+        pythons = [*pythons, interpreter.target(None, settings.root)]
+        findings += [_trial(settings, wheel, wheels, pythons) for wheel in frontends]
     return findings
 
 
 def _index(folder: Path, wheels: list[Described]) -> Iterator[Finding]:
-    manifest, sdists = (
-        formats.read(wheelhouse.Manifest, folder / MANIFEST),
-        wheelhouse.sdists_in(folder),
-    )
-    listed = {each.file: each.sha256 for each in manifest.wheels} | {
-        each.name: each.sha256 for each in manifest.sdists
-    }
-    present = {each.path.name: each.sha256 for each in wheels} | {
-        each.name: each.sha256 for each in sdists
-    }
+    manifest = formats.read(wheelhouse.Manifest, folder / MANIFEST)
+    sdists = wheelhouse.sdists_in(folder)
+    listed = {each.file: each.sha256 for each in manifest.wheels} | dict(manifest.sdists)
+    present = {each.path.name: each.sha256 for each in wheels} | dict(sdists)
     expected = wheelhouse.index_files(wheels, sdists)
     wrong = [name for name in {**listed, **present} if listed.get(name) != present.get(name)]
     wrong = wrong or [n for n in expected if _files.read_bytes(folder / n) != expected[n]]
@@ -94,17 +86,6 @@ def _index(folder: Path, wheels: list[Described]) -> Iterator[Finding]:
         yield problem("hashes", f"altered, missing or unlisted: {', '.join(wrong)}", _REMAKE)
     else:
         yield ok("hashes", "the manifest and the requirements file match the wheels")
-
-
-def _frontend(
-    settings: Settings, named: Described, pin: Pin | None, released: bool
-) -> list[Finding]:
-    wheel = Wheel(named.path)
-    findings = [
-        problem(named.path.name, fault, _REMAKE) for fault in _faults(named, wheel, released)
-    ]
-    findings += _against_pin(settings, named, wheel, pin) if pin else ()
-    return findings or [ok(named.path.name, "tags, licence, versions and origin")]
 
 
 def _faults(named: Described, wheel: Wheel, released: bool) -> Iterator[str]:
@@ -123,9 +104,8 @@ def _faults(named: Described, wheel: Wheel, released: bool) -> Iterator[str]:
     if not any(re.search(r"\.dist-info/.*(LICEN[CS]E|COPYING)", name) for name in names):
         yield "it has no licence file"
     try:
-        if not versions.same(
-            version := trees.version(trees.of_wheel(wheel), "wheel"), named.version
-        ):
+        version = trees.version(trees.of_wheel(wheel), "wheel")
+        if not versions.same(version, named.version):
             yield f"its files are those of {version}"
     except SourceError as error:
         yield error.cause.replace("wheel/python/", "").replace("wheel/", "")
@@ -163,15 +143,10 @@ def _python_tag(wheel: Described) -> str:
 
 
 def _find_python(wheel: Described, pythons: list[Interpreter]) -> Interpreter | None:
-    tag = _python_tag(wheel)
     candidates = [*pythons, interpreter.inspect()]
-    if program := shutil.which(f"python3.{tag[1:]}"):
-        with suppress(SettingsError):
-            candidates.append(interpreter.inspect(program))
-    suited = (
-        p for p in candidates if f"-{tag}-" in p.suffix and min(wheel.tags).endswith(p.machine)
-    )
-    return next(suited, None)
+    with suppress(SettingsError):  # there is none of that name
+        candidates.append(interpreter.inspect(f"3.{_python_tag(wheel)[1:]}"))
+    return next((python for python in candidates if python.suits(wheel.path.name)), None)
 
 
 def _trial(

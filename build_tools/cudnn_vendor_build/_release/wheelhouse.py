@@ -1,7 +1,5 @@
 """A wheelhouse's manifest and requirements file. Both follow from its wheels, byte for byte."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import NamedTuple
 
@@ -59,9 +57,7 @@ def sdists_in(folder: Path) -> tuple[FileHash, ...]:
 
 def index_files(wheels: list[Described], sdists: tuple[FileHash, ...] = ()) -> dict[str, bytes]:
     """The requirements file names no sdist: building one would need more than the folder holds."""
-    entries = tuple(
-        Listed(file=w.path.name, name=w.name, version=w.version, sha256=w.sha256) for w in wheels
-    )
+    entries = tuple(Listed(each.path.name, each.name, each.version, each.sha256) for each in wheels)
     hashes: dict[str, list[str]] = {}
     for wheel in wheels:
         hashes.setdefault(f"{wheel.name}=={wheel.version}", []).append(wheel.sha256)

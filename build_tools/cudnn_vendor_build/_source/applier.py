@@ -1,7 +1,5 @@
 """The patch queue: read the patches, and apply them in order to a tree in memory."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Callable, Mapping

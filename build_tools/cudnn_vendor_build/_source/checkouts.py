@@ -3,8 +3,6 @@
 The selection never asks git, so a clone, a zip and an sdist of one commit give one digest.
 """
 
-from __future__ import annotations
-
 import hashlib
 import os
 from collections.abc import Iterator
@@ -37,7 +35,7 @@ class Checkout:
         self.tree = trees.Tree(built, self._load)
         self.digest = trees.digest(self._cleaned)
 
-    def at(self, commit: str, cache: Cache, offline: bool) -> Checkout:
+    def at(self, commit: str, cache: Cache, offline: bool) -> "Checkout":
         """What the folder would hold at another commit. It is not changed."""
         other = exported(self.folder, commit, cache, offline)
         other.folder, other.commit, other.edits = self.folder, commit, []
@@ -84,14 +82,11 @@ class Checkout:
         if id and id == self._blob_ids.get(name):
             return True
         path = self.folder / name
-        if (
-            mode == _LINK
-            and path.is_symlink()
-            and _blob_id(os.fsencode(os.readlink(path)), id) != id
-        ):
+        is_link = mode == _LINK and path.is_symlink()
+        if is_link and _blob_id(os.fsencode(os.readlink(path)), id) != id:
             return False
         if name not in self.tree:
-            return mode == _LINK and path.is_symlink()
+            return is_link
         if mode == _LINK or not id:  # what a link leads to is built, even from outside the inputs
             if not id and all(blobs.get(str(at), ("",))[0] != _LINK for at in Path(name).parents):
                 return False
@@ -108,7 +103,9 @@ def exported(repository: Path, commit: str, cache: Cache, offline: bool) -> Chec
             git.export(repository, commit, scratch, offline)
             disk.write_tree(entry / "source", Checkout(scratch, cache).tree)
 
-    return Checkout(cache.ensure("sources", f"{commit}-exported", fill) / "source", cache)
+    # In the user's repository, git's settings may change the files.
+    name = commit if repository in git.made_here else f"{commit}-exported"
+    return Checkout(cache.ensure("sources", name, fill) / "source", cache)
 
 
 def _digests(path: str) -> str:

@@ -1,7 +1,6 @@
 """The files of a pin, from wherever they are: the checkout, a fetched commit, or a wheel."""
 
-from __future__ import annotations
-
+from .._index.published import get as get_wheel
 from .._settings import Settings
 from .._system import interpreter
 from .._system.errors import SourceError
@@ -13,32 +12,24 @@ from .trees import Tree
 
 def published(settings: Settings, pin: Pin, python: Interpreter | None = None) -> Tree:
     """The package and the headers of the pinned release's wheel."""
-    from .._index import published
-
     python = python or interpreter.target(None, settings.root)
-    return trees.of_wheel(published.get(settings, python, pin.version, pin.lock))
+    return trees.of_wheel(get_wheel(settings, python, pin.version, pin.lock))
 
 
 def release(settings: Settings, pin: Pin, python: Interpreter | None = None) -> revisions.Fetched:
     """The source of a `version` pin, checked against the lock and the published wheel."""
     lock, tag = pin.lock, f"v{pin.version}"
     remedy = "To patch its C++, pin its commit with `revision`, in place of `version`."
+    commit, digest = (lock.release_commit, lock.release_source) if lock else (None, None)
     try:
-        found = revisions.locked(
-            settings, tag, *((lock.release_commit, lock.release_source) if lock else (None, None))
-        )
+        found = revisions.locked(settings, tag, commit, digest)
     except revisions.UnknownRevisionError as error:
         raise type(error)(f"no tag matches the release: {error.cause}", remedy) from None
-    checked = lock and lock.release_source  # by the `pin` that recorded it
-    name = (
-        None
-        if checked
-        else trees.first_conflict(found.checkout.tree, published(settings, pin, python))
-    )
-    if name:
-        raise revisions.UnknownRevisionError(
-            f"no tag matches the release: {name} of {tag} is not the published wheel's", remedy
-        )
+    if digest:  # the `pin` that recorded it has checked it
+        return found
+    if name := trees.first_conflict(found.checkout.tree, published(settings, pin, python)):
+        cause = f"no tag matches the release: {name} of {tag} is not the published wheel's"
+        raise revisions.UnknownRevisionError(cause, remedy)
     return found
 
 

@@ -4,8 +4,6 @@ git may be absent, or may refuse a folder that another user owns. Neither stops 
 never change git's settings to get round it.
 """
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 
@@ -20,7 +18,7 @@ _INHERITED = (
     *(f"GIT_{kind}_PATHSPECS" for kind in ("LITERAL", "GLOB", "NOGLOB", "ICASE")),
 )
 CONFLICT = "a merge conflict"
-_made_here: set[Path] = set()
+made_here: set[Path] = set()
 
 
 def run(
@@ -36,7 +34,7 @@ def run(
     if plain:
         env = {name: value for name, value in env.items() if not name.startswith("GIT_")}
         env.update(HOME=os.devnull, XDG_CONFIG_HOME=os.devnull, GIT_CONFIG_NOSYSTEM="1")
-    if folder in _made_here:  # named outright, it is not refused where a mount gives another owner
+    if folder in made_here:  # named outright, it is not refused where a mount gives another owner
         env.update(GIT_DIR=str(folder / ".git"), GIT_WORK_TREE=str(folder))
     if index:
         env["GIT_INDEX_FILE"] = str(index)
@@ -48,7 +46,7 @@ def run(
 def create(folder: Path, hash_name: str = "sha1") -> None:
     """Make a temporary repository. Its hash is given, since git's default differs by version."""
     disk.remove(folder / ".git")
-    _made_here.add(folder)
+    made_here.add(folder)
     run(folder, "init", "--quiet", "--template=", f"--object-format={hash_name}", plain=True)
 
 
@@ -118,14 +116,17 @@ def blobs(checkout: Path, commit: str) -> dict[str, tuple[str, str]] | None:
 def export(checkout: Path, commit: str, folder: Path, offline: bool) -> None:
     """Write a commit's files into another folder, as checking it out would."""
     words = f"--work-tree={folder}", "read-tree", "--no-recurse-submodules", "--reset", "-u", commit
-    if (result := run(checkout, *words, offline=offline, index=folder / ".index")).code:
+    plain = checkout in made_here
+    if (
+        result := run(checkout, *words, offline=offline, plain=plain, index=folder / ".index")
+    ).code:
         raise SourceError(  # a partial clone fetches each file as it is asked for
             f"git could not read commit {commit:.12}:{result.tail(3)}",
             "Run the command again when the checkout's remote can be reached.",
         )
 
 
-def init_command(root: Path, checkout: Path, *, empty: bool) -> list[str]:
+def init_command(root: Path, checkout: Path, *, empty: bool = True) -> list[str]:
     """git's arguments to put the submodule at its gitlink."""
     # --checkout overrides `update = none`. Only --force brings back files that were deleted.
     force = ["--force"] if empty and (checkout / ".git").exists() else []

@@ -1,7 +1,5 @@
 """The four kinds of pin. Each says what it knows of its files, and how it moves."""
 
-from __future__ import annotations
-
 import os
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -82,7 +80,7 @@ class RevisionPin(Pin):
     has_source = True
 
     @classmethod
-    def fetch(cls, settings: Settings, revision: str, *, freeze: bool = False) -> RevisionPin:
+    def fetch(cls, settings: Settings, revision: str, *, freeze: bool = False) -> "RevisionPin":
         """With `freeze`, a branch is replaced by its commit, since a branch moves on."""
         commit, files, is_branch = revisions.fetch(settings, revision)
         version = trees.version(files.tree, revision)
@@ -121,7 +119,7 @@ class CheckoutPin(Pin):
     checkout: Checkout
 
     @classmethod
-    def of(cls, found: Checkout, where: object) -> CheckoutPin:
+    def of(cls, found: Checkout, where: object) -> "CheckoutPin":
         version = trees.version(found.tree, where)
         return cls(version, found.commit, found.digest, found.native, checkout=found)
 
@@ -176,7 +174,7 @@ class CheckoutPin(Pin):
         moved = self.commit and lock.commit not in (None, self.commit)
         return self._at(settings, str(lock.commit)) if moved else self
 
-    def _at(self, settings: Settings, commit: str) -> CheckoutPin:
+    def _at(self, settings: Settings, commit: str) -> "CheckoutPin":
         found = self.checkout.at(commit, Cache(settings), settings.offline)
         return self.of(found, f"commit {commit:.12}")
 
@@ -204,10 +202,10 @@ def _is_version(target: str) -> bool:
 
 
 def _revision(target: str) -> str:
+    if _is_version(target):
+        return f"v{_settings.version(target)}"
     try:
-        return (
-            f"v{_settings.version(target)}" if _is_version(target) else _settings.revision(target)
-        )
+        return _settings.revision(target)
     except ValueError:
         cause = f"{target!r} is neither a version nor a commit"
         raise SettingsError(cause, "Give one such as 1.23.0.") from None

@@ -1,7 +1,5 @@
 """cudnn-frontend.lock: what makes an sdist, a zip or an empty submodule checkable."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 from cudnn_vendor import _core
@@ -25,9 +23,6 @@ def read(root: Path) -> Lock | None:
         lock = formats.read(Lock, path(root))
     if not versions.is_valid(lock.version):
         raise SourceError(f"{path(root)} has a malformed `version`", _REMEDY)
-    for commit in filter(
-        None, (lock.commit, lock.release_commit)
-    ):  # it names a folder, and goes to git
-        if commit.strip("0123456789abcdef"):
-            raise SourceError(f"{path(root)} has a malformed `commit`", _REMEDY)
+    if f"{lock.commit or ''}{lock.release_commit or ''}".strip("0123456789abcdef"):
+        raise SourceError(f"{path(root)} has a malformed `commit`", _REMEDY)  # it would go to git
     return lock._replace(version=versions.public(lock.version))

@@ -1,7 +1,5 @@
 """Write a patch between two trees, and merge three. git does both."""
 
-from __future__ import annotations
-
 import os
 import re
 from pathlib import Path
@@ -53,6 +51,11 @@ def diff(cache: Cache, old: Tree, new: Tree) -> bytes:
         return _git(scratch, "diff-tree", "--patch", "--find-renames", *commits)
 
 
+def _listed(repository: Path, which: str) -> list[str]:
+    names = _git(repository, "diff", "--name-only", "--no-renames", "-z", which)
+    return os.fsdecode(names).split("\0")[:-1]
+
+
 def has_markers(data: bytes) -> bool:
     return bool(re.search(rb"(?m)^(<{7}|>{7}) ", data))
 
@@ -70,16 +73,9 @@ def merge(cache: Cache, base: Tree, ours: Tree, theirs: Tree) -> Merged:
         _git(scratch, "tag", "patch", _commit(scratch, ours, names, start))
         _git(scratch, "update-ref", "HEAD", _commit(scratch, theirs, names, start))
         _git(scratch, "merge", "--no-commit", "--no-ff", "patch", may_fail=True)
-        unmerged, changed = (
-            os.fsdecode(_git(scratch, "diff", "--name-only", "--no-renames", "-z", which)).split(
-                "\0"
-            )[:-1]
-            for which in ("--diff-filter=U", "HEAD")
-        )
+        unmerged, changed = _listed(scratch, "--diff-filter=U"), _listed(scratch, "HEAD")
         paths = {name: scratch / name for name in (*changed, *unmerged)}
-        files = {
-            name: path.read_bytes() if path.is_file() else None for name, path in paths.items()
-        }
+        files = {name: at.read_bytes() if at.is_file() else None for name, at in paths.items()}
     conflicts = [name for name in unmerged if files[name] is not None] or unmerged
     for name in conflicts:
         if not has_markers(text := files[name] or b""):  # git marks no deletion or rename

@@ -1,11 +1,9 @@
 """A pinned frontend: its version, its patches, and what is known of its source."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from cudnn_vendor._core import DISTRIBUTION, Record
 
@@ -18,7 +16,7 @@ from .applier import Patch
 
 
 class Move(NamedTuple):
-    pin: Pin  # with no patches and no lock
+    pin: "Pin"  # with no patches and no lock
     settings: dict[str, str]  # that name it
 
 
@@ -50,7 +48,7 @@ class Pin(ABC):
     def move(self, settings: Settings, target: str) -> Move:
         """The pin of this kind at another version or commit. The project is not changed."""
 
-    def as_locked(self, settings: Settings, lock: Lock) -> Pin:
+    def as_locked(self, settings: Settings, lock: Lock) -> "Pin":
         """The pin as it was when a lock was written."""
         return self
 
@@ -137,15 +135,8 @@ class Pin(ABC):
         }
 
     def build_record(self) -> BuildRecord:
-        return BuildRecord(
-            version=self.version,
-            commit=self.commit,
-            source=self.digest,
-            patches=self.patch_records,
-            release=self.is_release,
-            requirement=self.requirement(),
-            accept=self.accept,
-        )
+        facts: dict[str, Any] = {**self.record(), "patches": self.patch_records}
+        return BuildRecord(**facts, requirement=self.requirement())
 
     def to_lock(self) -> Lock:
         """The lock for this source. What cannot be derived here is kept from the old one."""

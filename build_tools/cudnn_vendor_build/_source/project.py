@@ -1,7 +1,5 @@
 """What the frontend's own pyproject.toml declares."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 from cudnn_vendor import _project

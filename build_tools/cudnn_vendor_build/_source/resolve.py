@@ -1,7 +1,5 @@
 """Read what a project pins, and refuse it if the gitlink or the lock disagrees."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -93,12 +91,7 @@ def _not_a_checkout(settings: Settings, folder: Path, lock: Lock | None) -> Sour
             f"It may also be too old. {trees.TOO_OLD}",
         )
     if git.gitlink(settings.root, folder):
-        command = [
-            "git",
-            "-C",
-            str(settings.root),
-            *git.init_command(settings.root, folder, empty=True),
-        ]
+        command = ["git", "-C", str(settings.root), *git.init_command(settings.root, folder)]
         remedy = f"Run `{process.pasteable(command)}`, or `{COMMAND} install --init`."
     else:
         remedy = f"Unpack the frontend's source there, from {UPSTREAM}"
@@ -122,7 +115,7 @@ def _or_published(settings: Settings, lock: Lock | None) -> str:
 def _initialise(settings: Settings, folder: Path) -> None:
     if not _is_empty(folder) or not git.gitlink(settings.root, folder):
         return  # git has nothing to offer, and `read` says what would help
-    command = git.init_command(settings.root, folder, empty=True)
+    command = git.init_command(settings.root, folder)
     with report.step("Fetching the submodule"):
         result = git.run(settings.root, *command, offline=settings.offline)
         if result.code:

@@ -1,7 +1,5 @@
 """Fetch one commit of the frontend into the cache."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,10 +8,10 @@ from typing import NamedTuple
 from .._index import installers
 from .._settings import Settings
 from .._store.cache import Cache
-from .._system import disk, report
+from .._system import report
 from .._system.errors import COMMAND, SourceError, ToolchainError
 from . import git
-from .checkouts import Checkout
+from .checkouts import Checkout, exported
 
 
 class UnknownRevisionError(SourceError):
@@ -61,32 +59,19 @@ def _failure(settings: Settings, revision: str, output: str, offline: bool) -> E
 def fetch(settings: Settings, revision: str) -> Fetched:
     """Whatever the revision names now."""
     with repository_with(settings, revision) as (scratch, commit):
-
-        def fill(folder: Path) -> None:
-            # A real checkout, so that links are followed as they are in a submodule.
-            result = git.run(scratch, "checkout", "--quiet", "--detach", commit, plain=True)
-            if result.code:
-                raise SourceError(f"git could not check out {revision}:{result.tail(3)}")
-            disk.write_tree(folder / "source", Checkout(scratch, Cache(settings)).tree)
-
-        is_branch = b"\tbranch '" in (scratch / ".git/FETCH_HEAD").read_bytes()
-        folder = Cache(settings).ensure("sources", commit, fill)
-    return Fetched(
-        commit, Checkout(folder / "source", Cache(settings)), is_branch or revision == "HEAD"
-    )
+        is_branch = (
+            revision == "HEAD" or b"\tbranch '" in (scratch / ".git/FETCH_HEAD").read_bytes()
+        )
+        return Fetched(commit, exported(scratch, commit, Cache(settings), True), is_branch)
 
 
 def locked(settings: Settings, revision: str, commit: str | None, digest: str | None) -> Fetched:
     """The revision as the lock records it, from the cache if it is there."""
-    folder = Cache(settings).get("sources", commit) if commit else None
-    found = (
-        Fetched(commit, Checkout(folder / "source", Cache(settings))) if commit and folder else None
-    )
-    found = found or fetch(settings, revision)
-    if (commit or found.commit, digest or found.checkout.digest) != (
-        found.commit,
-        found.checkout.digest,
-    ):
+    if commit and (folder := Cache(settings).get("sources", commit)):
+        found = Fetched(commit, Checkout(folder / "source", Cache(settings)))
+    else:
+        found = fetch(settings, revision)
+    if commit not in (None, found.commit) or digest not in (None, found.checkout.digest):
         raise SourceError(
             f"{revision} of {settings.repository} is commit {found.commit:.12} with content "
             f"{found.checkout.digest:.12}, but the lock records {commit!s:.12} with {digest!s:.12}",

@@ -1,20 +1,15 @@
 """The files of the frontend that can reach a wheel. A file is read only when it is needed."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping
-from typing import TYPE_CHECKING
 
 from cudnn_vendor import _core, _files, _project
 
+from .._archive.wheelfile import Wheel
 from .._system import versions
 from .._system.errors import SourceError
-
-if TYPE_CHECKING:
-    from .._archive.wheelfile import Wheel
 
 Files = Mapping[str, bytes]
 
@@ -52,7 +47,7 @@ class Tree(Files):
     def __len__(self) -> int:
         return len(self.hashes)
 
-    def changed(self, changes: Mapping[str, bytes | None]) -> Tree:
+    def changed(self, changes: Mapping[str, bytes | None]) -> "Tree":
         """This tree with some files replaced, added, or, for None, removed."""
         written = {name: data for name, data in changes.items() if data is not None}
         hashes = {name: digest for name, digest in self.hashes.items() if name not in changes}
@@ -62,10 +57,10 @@ class Tree(Files):
         tree._written = {**self._written, **written}
         return tree
 
-    def only(self, wanted: Callable[[str], bool]) -> Tree:
+    def only(self, wanted: Callable[[str], bool]) -> "Tree":
         return Tree({n: digest for n, digest in self.hashes.items() if wanted(n)}, self.__getitem__)
 
-    def differing(self, other: Tree) -> list[str]:
+    def differing(self, other: "Tree") -> list[str]:
         """The files that only one of the two has, or that hold other text."""
         names = {name for name, _ in self.hashes.items() ^ other.hashes.items()}
         return sorted(name for name in names if text(self, name) != text(other, name))
@@ -138,26 +133,26 @@ def digest(hashes: Mapping[str, str], wanted: Callable[[str], bool] = bool) -> s
     return sha256(b"".join(os.fsencode(n) + b"\0" + bytes.fromhex(hashes[n]) for n in names))
 
 
+def native(tree: Tree) -> str:
+    """The digest of the files outside the package, which the module is compiled from."""
+    return digest(tree.hashes, lambda name: not in_package(name))
+
+
 def first_conflict(ours: Tree, published: Tree) -> str | None:
     """A file that both hold with other text. Equal files would prove nothing."""
-    return next(
-        iter(published.only(ours.__contains__).differing(ours.only(published.__contains__))), None
-    )
+    names = published.only(ours.__contains__).differing(ours.only(published.__contains__))
+    return names[0] if names else None
 
 
 def version(files: Files, where: object) -> str:
     """The tree's public version, on which its Python package and its header must agree."""
     python_file, header_file = _project.CHECKOUT_FILES[1:]
-    python, header = (
-        files.get(name, b"").decode("utf-8", "replace") for name in (python_file, header_file)
-    )
+    python = files.get(python_file, b"").decode("utf-8", "replace")
+    header = files.get(header_file, b"").decode("utf-8", "replace")
     remedy = "Restore the checkout, or fix the file."
     found = versions.in_source(python)
-    if (
-        header_file not in files
-        and versions.satisfies(found or "0", "<1.6")
-        and "include/cudnn_frontend.h" in files
-    ):
+    has_only_main_header = header_file not in files and "include/cudnn_frontend.h" in files
+    if has_only_main_header and versions.satisfies(found or "0", "<1.6"):
         raise SourceError(f"{where} is too old: it has no {header_file}", TOO_OLD)
     if found is None:
         raise SourceError(f"{where}/{python_file} has no valid __version__", remedy)

@@ -4,8 +4,6 @@ git need not be installed, and `git apply` inside another repository can skip ev
 exit 0. Context must match exactly: a hunk may move, but there is no fuzz.
 """
 
-from __future__ import annotations
-
 import codecs
 import os
 import re
@@ -29,7 +27,7 @@ class Hunk(NamedTuple):
     def side(self, mark: bytes) -> list[bytes]:
         return [line for kind, line in self.lines if kind in (b" ", mark)]
 
-    def reversed(self) -> Hunk:
+    def reversed(self) -> "Hunk":
         swap = {b"-": b"+", b"+": b"-", b" ": b" "}
         lines = tuple((swap[mark], line) for mark, line in self.lines)
         return Hunk(self.new_start, self.old_start, lines, self.trimmed)
@@ -45,7 +43,7 @@ class Change(NamedTuple):
     prefixes: tuple[str, str] | None = None
     commit: int = 0  # which of the patch's commits it is in
 
-    def reversed(self) -> Change:
+    def reversed(self) -> "Change":
         hunks = tuple(hunk.reversed() for hunk in self.hunks)
         return self._replace(old=self.new, new=self.old, hunks=hunks)
 

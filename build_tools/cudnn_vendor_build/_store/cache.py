@@ -1,15 +1,16 @@
 """The cache folder: items that appear whole, are verified on read, and are pruned oldest first."""
 
-from __future__ import annotations
-
 import atexit
 import os
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple, get_args
+
+from platformdirs import user_cache_path
 
 from cudnn_vendor import _files
 
@@ -53,7 +54,8 @@ class Cache:
     def __init__(self, settings: Settings) -> None:
         self._named = settings.cache_dir
         self.limit = settings.cache_limit
-        self.chosen = (settings.cache_dir or _usual_folder()) / f"v{formats.FORMAT}"
+        self._usual = user_cache_path("cudnn-vendor").absolute() / f"v{formats.FORMAT}"
+        self.chosen = (settings.cache_dir or self._usual.parent) / self._usual.name
 
     @cached_property
     def root(self) -> Path:
@@ -65,11 +67,10 @@ class Cache:
                 f"the cache folder {self._named} cannot be written to",
                 "Set `cache-dir` to another.",
             )
-        usual = _usual_folder() / self.chosen.name
-        return usual if _is_ours(usual) else _spare_folder() / self.chosen.name
+        return self._usual if _is_ours(self._usual) else _spare_folder() / self.chosen.name
 
     def digests(self, folder: Path, purpose: str = "sha256") -> Digests:
-        home = self.chosen if _is_ours(self.chosen) else _usual_folder() / self.chosen.name
+        home = self.chosen if _is_ours(self.chosen) else self._usual
         return Digests(home / "digests", folder, purpose)
 
     def mutex(self, name: str, *, wait: bool = True) -> AbstractContextManager[bool]:
@@ -116,7 +117,7 @@ class Cache:
             fill(draft)
             files = tuple(
                 FileHash(name=str(path.relative_to(draft)), sha256=disk.sha256(path))
-                for path in sorted(_walk(draft))
+                for path in sorted(disk.files_in(draft))
             )
             (draft / _CHECKSUMS).write_bytes(formats.to_bytes(Checksums(files=files)))
             self.discard(folder)
@@ -151,13 +152,13 @@ class Cache:
                 disk.remove(folder)
 
     def _sweep(self) -> None:
-        for folder in {path.with_suffix("") for path in _children(self.root / "scratch")}:
+        for folder in _stems(self.root / "scratch"):
             with mutex.held(folder, wait=False) as abandoned:
                 if abandoned:
                     disk.remove(folder)
 
     def _is_in_use_elsewhere(self) -> bool:
-        for stem in set(mutex.stems_in(self.root / "locks")) - {_mark_in_use(self.root)}:
+        for stem in _stems(self.root / "locks") - {_mark_in_use(self.root)}:
             with mutex.held(stem, wait=False) as abandoned:
                 if not abandoned:
                     return True
@@ -217,10 +218,6 @@ def _age(path: Path) -> float:
         return -1
 
 
-def _walk(folder: Path) -> Iterator[Path]:
-    return (Path(at, name) for at, _, names in os.walk(folder) for name in names)
-
-
 def _size(path: Path) -> int:
     walked = (f"{at}/{name}" for at, _, names in os.walk(path) for name in names)
     return sum(os.lstat(part).st_size for part in walked) or path.lstat().st_size
@@ -230,27 +227,24 @@ def _children(folder: Path) -> list[Path]:
     return list(folder.iterdir()) if os.path.isdir(folder) else []
 
 
+def _stems(folder: Path) -> set[Path]:
+    """The name of each mutex in a folder, and of each folder that one guards."""
+    return {Path(str(path).removesuffix(mutex.SUFFIX)) for path in _children(folder)}
+
+
 def _is_ours(root: Path) -> bool:
     """Another user's folders inside a shared one may be closed to us, even if it is open."""
     return disk.is_writable(root) and all(os.access(at, os.W_OK) for at in _children(root))
 
 
-def _usual_folder() -> Path:
-    from platformdirs import user_cache_path
-
-    return user_cache_path("cudnn-vendor").absolute()
-
-
 def _spare_folder() -> Path:
     """Containers often run with no home. The name can be guessed, so check whose the folder is."""
-    import tempfile
-
     spare = Path(tempfile.gettempdir(), f"cudnn-vendor-{os.getuid()}")
     spare.mkdir(mode=0o700, exist_ok=True)
     status = spare.lstat()
     if status.st_uid != os.getuid() or status.st_mode & 0o077:
         raise SettingsError(
-            f"{_usual_folder()} cannot be written to, and {spare} is not private to you",
+            f"the usual cache folder cannot be written to, and {spare} is not private to you",
             "Set CUDNN_VENDOR_CACHE_DIR to a folder of your own.",
         )
     return spare

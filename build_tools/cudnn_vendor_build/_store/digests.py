@@ -4,8 +4,6 @@ A file is known by its size, its inode and both of its times. The change time is
 so an edit that puts the size and the modification time back is still noticed.
 """
 
-from __future__ import annotations
-
 import json
 import os
 import time

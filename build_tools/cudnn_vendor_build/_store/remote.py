@@ -4,10 +4,9 @@ It holds one wheel for each compiled module. A wheel is named by its hash and up
 index file that points to it, so a reader never sees half an entry.
 """
 
-from __future__ import annotations
-
 import re
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -54,8 +53,9 @@ class Remote:
     def push(self, module: str, wheel: Path, scratch: Path, *, replace: bool) -> None:
         """Upload a wheel. An entry that is there already stays, unless `replace`."""
         try:
-            if not replace and self._exists(f"{module}.json", scratch):
-                return
+            with suppress(FileNotFoundError):
+                if not replace:
+                    return self._read(f"{module}.json", scratch / "index", _files.TEXT_LIMIT)
             index = FileHash(name=wheel.name, sha256=disk.sha256(wheel))
             with report.step("Uploading to the remote cache"):
                 self._write(f"{index.sha256}.whl", wheel.read_bytes())
@@ -70,10 +70,8 @@ class Remote:
         report.warn(f"the remote cache {self.location} could not be {verb}: {reason}")
 
     def _url(self, name: str) -> str:
-        base, mark, query = (
-            (self.location, "", "") if self.is_folder else self.location.partition("?")
-        )
-        return f"{base.rstrip('/')}/v{formats.FORMAT}/{name}{mark}{query}"
+        base, *query = [self.location] if self.is_folder else self.location.split("?", 1)
+        return "?".join([f"{base.rstrip('/')}/v{formats.FORMAT}/{name}", *query])
 
     def _locate(self, name: str, limit: int = _WHEEL_LIMIT) -> tuple[Any, str]:
         """fsspec's file system, and the path in it."""
@@ -99,13 +97,6 @@ class Remote:
         if hasattr(filesystem, "retries"):  # s3fs and gcsfs retry by themselves, with back-off
             filesystem.retries = 1
         return filesystem, path
-
-    def _exists(self, name: str, scratch: Path) -> bool:
-        try:
-            self._read(name, scratch / name, _files.TEXT_LIMIT)
-        except FileNotFoundError:
-            return False
-        return True
 
     def _read(self, name: str, target: Path, limit: int) -> None:
         """Copy a file, and give up on one that is too large or comes too slowly."""

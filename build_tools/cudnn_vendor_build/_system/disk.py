@@ -1,11 +1,11 @@
 """Write files so that a crash leaves the old content or the new."""
 
-from __future__ import annotations
-
+import ctypes
 import errno
 import hashlib
 import json
 import os
+import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -32,24 +32,31 @@ def is_writable(folder: Path) -> bool:
     return existing.is_dir() and os.access(existing, os.W_OK | os.X_OK)
 
 
+@contextmanager
+def _replacing(path: Path) -> Iterator[Path]:
+    """A file to write, which then takes the place of `path` in one step."""
+    partial = path.with_name(f".{path.name}.{os.urandom(4).hex()}.partial")
+    try:
+        with writing_to(path.parent):
+            yield partial
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
 def write(path: Path, data: bytes, *, durable: bool = True) -> None:
     """Replace a file in one step, keeping its mode, its owner and any link to it."""
     path = Path(os.path.realpath(path))
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{os.urandom(4).hex()}.partial")
-    try:
-        with writing_to(path.parent), open(partial, "wb") as file:
-            file.write(data)
-            file.flush()
-            if durable:
-                os.fsync(file.fileno())
+    with _replacing(path) as partial, open(partial, "wb") as file:
+        file.write(data)
+        file.flush()
+        if durable:
+            os.fsync(file.fileno())
         if path.exists():
             with suppress(OSError):  # only root may give a file away
                 os.chown(partial, path.stat().st_uid, path.stat().st_gid)
             partial.chmod(path.stat().st_mode)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def remove_partial(folder: Path) -> None:
@@ -69,20 +76,12 @@ def write_tree(folder: Path, files: Mapping[str, bytes]) -> None:
 
 def copy(source: Path, target: Path) -> None:
     """Copy a large file, so that it appears whole."""
-    import shutil
-
-    partial = target.with_name(f".{target.name}.{os.urandom(4).hex()}.partial")
-    try:
+    with _replacing(target) as partial:
         shutil.copyfile(source, partial)
-        partial.replace(target)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def exchange(one: Path, other: Path) -> None:
     """Swap what two paths hold; one of them may hold nothing. On failure, nothing has changed."""
-    import ctypes
-
     swap = getattr(ctypes.CDLL(None), "renameat2", None)
     if not os.path.lexists(other):
         move(one, other)
@@ -100,8 +99,6 @@ def exchange(one: Path, other: Path) -> None:
 
 def move(old: Path, new: Path) -> None:
     """Rename, or else copy and delete: a folder of a container's image cannot be renamed."""
-    import shutil
-
     new.parent.mkdir(parents=True, exist_ok=True)
     try:
         old.rename(new)
@@ -131,10 +128,13 @@ def writing_to(folder: Path) -> Iterator[None]:
         raise
 
 
+def files_in(folder: Path) -> Iterator[Path]:
+    """Every file below a folder. Links to folders are not followed."""
+    return (Path(at, name) for at, _, names in os.walk(folder) for name in names)
+
+
 def remove(path: Path) -> None:
     """Delete a file, a link or a folder, if it is there."""
-    import shutil
-
     if path.is_dir() and not path.is_symlink():
         shutil.rmtree(path, ignore_errors=True)
     else:

@@ -1,12 +1,6 @@
 """One error root. Each error carries its exit code and the remedy for it."""
 
-from __future__ import annotations
-
 import errno
-import os
-import re
-import shlex
-import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
@@ -16,25 +10,7 @@ from . import own
 from .formats import FORMAT, NewerFormatError
 from .report import safe
 
-_ENTRY = "build_tools.cudnn_frontend"
-# How pip, build and uv name the environments that they make for one build, or for one command.
-THROWAWAY = r"/(pip-)?build-env-[a-z0-9_]{8}(/|:)|/(builds|archive|environments)-v\d+/"
-
-
-def _command() -> str:
-    """What remedies tell the user to type: the way that we were started, if that can be typed."""
-    started = os.path.basename(sys.argv[0])
-    if re.search(THROWAWAY, f"{sys.prefix}:{os.environ.get('PYTHONPATH', '')}"):
-        path = (at for at in os.get_exec_path() if not re.search(THROWAWAY, at))
-        if "UV" in os.environ and not any(os.path.exists(f"{at}/cudnn-vendor") for at in path):
-            return f"uvx --from {shlex.quote(own.origin() or 'PATH/TO/cudnn-vendor')} cudnn-vendor"
-    elif started != "cudnn-vendor":
-        module = next((word for word in sys.orig_argv if word == _ENTRY), "cudnn_vendor_build")
-        return f"{shlex.quote(sys.executable)} -m {module}"
-    return "cudnn-vendor"
-
-
-COMMAND = _command()
+COMMAND = own.command()
 
 
 class CudnnVendorError(Exception):

@@ -1,7 +1,5 @@
 """What `check`, `doctor` and `verify` report: a list of findings, and the exit code for it."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from .errors import CudnnVendorError, ToolchainError

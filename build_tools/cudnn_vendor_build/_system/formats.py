@@ -3,8 +3,6 @@
 A field with a default may be absent, and is left out when it holds that default.
 """
 
-from __future__ import annotations
-
 import json
 import os
 from functools import cache

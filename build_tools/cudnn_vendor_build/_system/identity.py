@@ -1,7 +1,5 @@
 """Our typed records, put to the shim's one comparison and its table of defects."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from cudnn_vendor import _core

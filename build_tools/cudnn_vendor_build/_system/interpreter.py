@@ -1,7 +1,5 @@
 """The Python that a wheel is for, and what is installed in it."""
 
-from __future__ import annotations
-
 import glob
 import json
 import os
@@ -46,10 +44,19 @@ class Interpreter(NamedTuple):
     def versions(self) -> dict[str, str]:
         return {found.name: found.version for found in reversed(self.distributions())}
 
+    def backends(self) -> list[Distribution]:
+        """The wheels of cuDNN itself. Each name ends in CUDA's major version."""
+        names = ("nvidia-cudnn-cu", "nvidia-cudnn-jit-cu")
+        return [found for found in self.distributions() if found.name.startswith(names)]
+
     def is_from_uv(self) -> bool:
         """Whether uv made this environment."""
         settings = Path(self.prefix, "pyvenv.cfg")
         return settings.is_file() and b"\nuv = " in settings.read_bytes()
+
+    @property
+    def short_version(self) -> str:
+        return self.version.rpartition(".")[0]
 
     @property
     def abi(self) -> str:
@@ -63,11 +70,6 @@ class Interpreter(NamedTuple):
         native = platform.endswith(self.machine) and "linux" in platform and "linux" in self.suffix
         return abi in (self.abi, *stable) and (native or platform == "any")
 
-    def markers(self) -> dict[str, str]:
-        """What to evaluate a requirement's marker with."""
-        short = self.version.rpartition(".")[0]
-        return {"python_full_version": self.version, "python_version": short, "extra": ""}
-
 
 def canonical(name: str) -> str:
     """A normalised distribution name. `packaging.utils` takes too long to import."""
@@ -79,9 +81,7 @@ def distributions_in(folder: str | Path) -> list[Distribution]:
         names = sorted(os.listdir(folder))
     except OSError:
         return []
-    matches = (
-        re.fullmatch(r"([^-]+)-(\d[^-]*)(?:-.+)?\.(?:dist|egg)-info", name) for name in names
-    )
+    matches = map(re.compile(r"([^-]+)-(\d[^-]*)(?:-.+)?\.(?:dist|egg)-info").fullmatch, names)
     return [Distribution(canonical(m[1]), m[2], Path(folder, m[0])) for m in matches if m]
 
 
@@ -148,14 +148,12 @@ def workspace(root: Path) -> Path:
     """The top of the uv workspace that a project is a member of, or else the project."""
     for top in root.parents:
         table = (uv_table(top) or {}).get("workspace", {})
-        member, excluded = (
-            any(
-                str(root)
-                in glob.glob(os.path.normpath(f"{glob.escape(str(top))}/{each}"), recursive=True)
-                for each in table.get(key, ())
-            )
-            for key in ("members", "exclude")
-        )
+        member, excluded = (_matches(root, top, table.get(it, ())) for it in ("members", "exclude"))
         if member and not excluded:
             return top
     return root
+
+
+def _matches(root: Path, top: Path, patterns: list[str]) -> bool:
+    whole = (os.path.normpath(f"{glob.escape(str(top))}/{each}") for each in patterns)
+    return any(str(root) in glob.glob(pattern, recursive=True) for pattern in whole)

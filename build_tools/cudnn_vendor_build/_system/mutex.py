@@ -4,8 +4,6 @@ A mutex is a file that its holder keeps fresh. `flock` would not do: some cluste
 it, and on others it holds only within one node.
 """
 
-from __future__ import annotations
-
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -45,8 +43,3 @@ def held(stem: Path, *, wait: bool = True) -> Iterator[bool]:
         yield lease.is_locked
     finally:
         lease.release()
-
-
-def stems_in(folder: Path) -> list[Path]:
-    """The mutexes in a folder that are held, or whose holder died."""
-    return [path.with_suffix("") for path in folder.glob(f"*{SUFFIX}")]

@@ -1,13 +1,35 @@
-"""How a project should require cudnn-vendor. It is not on PyPI, so its bare name is not safe."""
-
-from __future__ import annotations
+"""How to run cudnn-vendor, and to require it. It is not on PyPI, so its bare name is not safe."""
 
 import json
+import os
+import re
+import shlex
+import sys
 
 from . import report
 
 NAME = "cudnn-vendor"
 PLACEHOLDER = f"{NAME} @ git+https://HOST/PATH/{NAME}@COMMIT"
+_ENTRY = "build_tools.cudnn_frontend"
+# How pip, build and uv name the environments that they make for one build, or for one command.
+_THROWAWAY = r"/(pip-)?build-env-[a-z0-9_]{8}(/|:)|/(builds|archive|environments)-v\d+/"
+
+
+def is_isolated() -> bool:
+    """Whether we run in an environment that is thrown away afterwards."""
+    return bool(re.search(_THROWAWAY, f"{sys.prefix}:{os.environ.get('PYTHONPATH', '')}"))
+
+
+def command() -> str:
+    """What remedies tell the user to type: the way that we were started, if that can be typed."""
+    if is_isolated():
+        path = (at for at in os.get_exec_path() if not re.search(_THROWAWAY, at))
+        if "UV" in os.environ and not any(os.path.exists(f"{at}/{NAME}") for at in path):
+            return f"uvx --from {shlex.quote(origin() or f'PATH/TO/{NAME}')} {NAME}"
+    elif os.path.basename(sys.argv[0]) != NAME:
+        module = _ENTRY if _ENTRY in sys.orig_argv else "cudnn_vendor_build"
+        return f"{shlex.quote(sys.executable)} -m {module}"
+    return NAME
 
 
 def version() -> str:

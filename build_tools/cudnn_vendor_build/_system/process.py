@@ -1,7 +1,5 @@
 """The one place that runs other programs: argument lists, a log, and no survivors."""
 
-from __future__ import annotations
-
 import os
 import re
 import select

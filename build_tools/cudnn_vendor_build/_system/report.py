@@ -1,28 +1,17 @@
-"""Say what is happening. The library logs; the CLI and the hooks put a console in its place."""
+"""Say what is happening. The library logs; the command and the hooks show a console on stderr."""
 
-from __future__ import annotations
-
+import logging
+import os
 import re
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import TextIO
 
-DEBUG, INFO, WARNING = 10, 20, 30
-
-
-class Reporter:
-    def say(self, level: int, text: str) -> None:
-        import logging
-
-        logging.getLogger("cudnn_vendor_build").log(level, "%s", text)
-
-    def tick(self, text: str, seconds: float) -> None:
-        """A long step is still running."""
-
-
-_reporter: ContextVar[Reporter | None] = ContextVar("reporter", default=None)
-_step: ContextVar[tuple[str, float] | None] = ContextVar("step", default=None)
+_HEARTBEAT_SECONDS = 30  # CI services kill jobs that stay silent
+_COLOURS = {"ok": 32, "note": 36, "warning": 33, "not-run": 33, "problem": 31, "error": 31}
 
 
 def redact(text: str) -> str:
@@ -38,37 +27,82 @@ def safe(text: str) -> str:
     return "".join(c if c.isprintable() or c in "\n\t" else ascii(c)[1:-1] for c in redact(text))
 
 
+def coloured(word: str, stream: TextIO) -> str:
+    """A status word, in its colour if the stream is a terminal and NO_COLOR is not set."""
+    if not _is_terminal(stream) or os.environ.get("NO_COLOR"):
+        return word
+    return f"\033[1;{_COLOURS[word]}m{word}\033[0m"
+
+
+def _is_terminal(stream: TextIO) -> bool:
+    return stream.isatty() and os.environ.get("TERM") != "dumb"
+
+
+class Console:
+    """Progress is a live line on a terminal, and plain lines anywhere else."""
+
+    def __init__(self, level: int) -> None:
+        self.level, self.line_open, self.next_beat = level, False, _HEARTBEAT_SECONDS
+
+    def log(self, level: int, text: str) -> None:
+        if level >= self.level:
+            self.clear()
+            self.next_beat = _HEARTBEAT_SECONDS
+            prefix = coloured("warning", sys.stderr) + ": " if level >= logging.WARNING else ""
+            print(prefix + text, file=sys.stderr, flush=True)
+
+    def tick(self, text: str, seconds: float) -> None:
+        line = f"{int(seconds) // 60}:{int(seconds) % 60:02} {text}"
+        if _is_terminal(sys.stderr):
+            width = os.get_terminal_size(sys.stderr.fileno()).columns or 80
+            print(f"\r\033[K{line[: width - 1]}", end="", file=sys.stderr, flush=True)
+            self.line_open = True
+        elif seconds >= self.next_beat:
+            self.next_beat = int(seconds) + _HEARTBEAT_SECONDS
+            print(f"  {line}", file=sys.stderr, flush=True)
+
+    def clear(self) -> None:
+        if self.line_open:
+            print("\r\033[K", end="", file=sys.stderr, flush=True)
+            self.line_open = False
+
+
+_console: ContextVar[Console | None] = ContextVar("console", default=None)
+_step: ContextVar[tuple[str, float] | None] = ContextVar("step", default=None)
+
+
 @contextmanager
-def reporting_to(reporter: Reporter) -> Iterator[None]:
-    token = _reporter.set(reporter)
+def on_console(level: int = logging.INFO) -> Iterator[None]:
+    token = _console.set(console := Console(level))
     try:
         yield
     finally:
-        _reporter.reset(token)
+        console.clear()
+        _console.reset(token)
 
 
 def _say(level: int, text: str) -> None:
-    (_reporter.get() or Reporter()).say(level, safe(text))
+    (_console.get() or logging.getLogger("cudnn_vendor_build")).log(level, safe(text))
 
 
 def detail(text: str) -> None:
     """Say something that only -v shows."""
-    _say(DEBUG, text)
+    _say(logging.DEBUG, text)
 
 
 def note(text: str) -> None:
-    _say(INFO, text)
+    _say(logging.INFO, text)
 
 
 def warn(text: str) -> None:
-    _say(WARNING, text)
+    _say(logging.WARNING, text)
 
 
 def tick(progress: str = "") -> None:
     """Show that the current step is still running."""
-    reporter, current = _reporter.get(), _step.get()
-    if reporter and current:
-        reporter.tick(safe(f"{current[0]} {progress}".strip()), time.monotonic() - current[1])
+    console, current = _console.get(), _step.get()
+    if console and current and console.level <= logging.INFO:
+        console.tick(safe(f"{current[0]} {progress}".strip()), time.monotonic() - current[1])
 
 
 @contextmanager

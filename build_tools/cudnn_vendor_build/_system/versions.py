@@ -1,7 +1,5 @@
 """Versions as text, on top of the shim's own reading of them."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 

@@ -1,7 +1,5 @@
 """Which of the package's files a wheel holds, so that a repack holds what a full build would."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 
@@ -16,16 +14,11 @@ _GLOB = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
 def _is_package_data(tree: Tree) -> Callable[[str], object]:
     """A test for the files that the tree's `package-data` globs name."""
-    patterns = [
-        (
-            "python/(?:.*/)?"
-            if package in ("*", "")
-            else re.escape(f"python/{package.replace('.', '/')}/")
-        )
-        + "".join(_GLOB.get(part) or re.escape(part) for part in re.split(r"(\*\*/?|[*?])", glob))
-        for package, globs in project.read(tree).package_data.items()
-        for glob in globs
-    ]
+    patterns = []
+    for package, globs in project.read(tree).package_data.items():
+        folder = "**" if package in ("*", "") else package.replace(".", "/")
+        for parts in (re.split(r"(\*\*/?|[*?])", f"python/{folder}/{glob}") for glob in globs):
+            patterns.append("".join(_GLOB.get(part) or re.escape(part) for part in parts))
     return re.compile("|".join(patterns)).fullmatch
 
 
@@ -37,12 +30,9 @@ def learn(module: Module, tree: Tree, wheel: Wheel) -> Module:
     """Add to a new module's record what its build did with the package's files."""
     built, named = trees.of_wheel(wheel), _is_package_data(tree)
     generated = [n for n in built if trees.in_package(n) and built.hashes[n] != tree.hashes.get(n)]
-    rewritten = [
-        FileHash(name=name, sha256=tree.hashes[name]) for name in generated if name in tree
-    ]
-    explained = "MANIFEST.in" not in tree and all(
-        bool(named(n)) == (n in built) for n in _data(tree)
-    )
+    rewritten = [FileHash(name, tree.hashes[name]) for name in generated if name in tree]
+    by_globs = all(bool(named(name)) == (name in built) for name in _data(tree))
+    explained = by_globs and "MANIFEST.in" not in tree
     return module._replace(
         generated=tuple(sorted(generated)),
         read=(*module.read, *rewritten),

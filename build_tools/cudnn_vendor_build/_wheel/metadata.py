@@ -1,9 +1,10 @@
 """What a frontend says of itself, read from a wheel's METADATA or a tree's pyproject.toml."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
+from packaging.metadata import parse_email
+
+from .._index import published
 from .._settings import Settings
 from .._source import content, project, trees
 from .._source.pins import Pin
@@ -18,8 +19,6 @@ class Metadata(NamedTuple):
 
 
 def parse(data: bytes) -> Metadata:
-    from packaging.metadata import parse_email
-
     fields = parse_email(data)[0]
     return Metadata(
         tuple(fields.get("requires_dist", ())),
@@ -41,8 +40,6 @@ def of_tree(tree: trees.Files) -> Metadata:
 
 def of_pin(settings: Settings, pin: Pin, python: Interpreter) -> Metadata:
     """The pinned frontend's, with no compile."""
-    from .._index import published
-
     patched = any("pyproject.toml" in patch.files() for patch in pin.patches)
     if pin.has_source or patched:
         return of_tree(content.patched(settings, pin, python))

@@ -1,7 +1,5 @@
 """Get the pinned frontend's wheel the cheapest way: published, cached, repacked, or compiled."""
 
-from __future__ import annotations
-
 import os
 from contextlib import suppress
 from pathlib import Path
@@ -10,7 +8,7 @@ from typing import NamedTuple
 from cudnn_vendor._files import UnreadableError
 
 from .._archive.wheelfile import Wheel
-from .._compile import cuda, cudnn, keys
+from .._compile import keys, search
 from .._index import installers, published
 from .._settings import Settings
 from .._source import content, trees
@@ -75,28 +73,21 @@ def obtain(settings: Settings, pin: Pin, python: Interpreter, *, local: bool = F
     if settings.push and not settings.remote_cache:
         report.warn("nothing is pushed, since no `remote-cache` is set")
     job = _plan(settings, pin, python)
-    if not is_compiled(settings, pin):
+    if settings.prebuilt or not pin.has_source:
         try:
-            return _published(job, local)
+            if not (reason := pin.why_not_published_module()):
+                return _published(job, local)
         except ToolchainError as error:
             if not pin.has_source:
                 raise
-            report.note(f"The published wheel cannot be used, so it is built: {error.cause}")
-    elif settings.prebuilt or not pin.has_source:
-        reason = pin.why_not_published_module()
+            reason = error.cause
         report.note(f"The published wheel cannot be used, so it is built: {reason}")
     return _built(job)
 
 
 def _plan(settings: Settings, pin: Pin, python: Interpreter) -> Job:
     key = keys.of_wheel(pin, python, settings.profile)
-    facts = [
-        key,
-        pin.commit,
-        formats.plain(pin.patch_records),
-        pin.edited,
-        pin.is_release,
-    ]
+    facts = [key, pin.commit, formats.plain(pin.patch_records), pin.edited, pin.is_release]
     remote = Remote(settings.remote_cache) if settings.remote_cache else None
     if remote and not remote.is_folder and installers.is_offline(settings, python):
         remote = None
@@ -131,19 +122,20 @@ def _published(job: Job, local: bool) -> Wheel:
     with cache.mutex(f"wheels-{job.published_entry}"):
         if cached := _open(job, job.published_entry):
             return cached
-        module = Module(
-            origin="published", wheel=wheel.path.name, sha256=published.digest(cache, wheel.path)
+        tree, digest = (
+            content.patched(settings, pin, job.python),
+            published.digest(cache, wheel.path),
         )
-        tree = content.patched(settings, pin, job.python)
+        made = tuple(sorted(generated - {*tree}))
         return _repack(
-            job, wheel, tree, module._replace(generated=tuple(sorted(generated - {*tree})))
+            job, wheel, tree, Module("published", wheel.path.name, digest, generated=made)
         )
 
 
 def _built(job: Job) -> Wheel:
     settings, cache, python = job.settings, job.cache, job.python
     try:
-        cudnn.locate(python, settings, job.pin.version, None)
+        search.cudnn(python, settings, job.pin.version, None)
     except ToolchainError:  # `prepare` raises this problem together with all the others
         from .._compile import assemble
 
@@ -153,11 +145,11 @@ def _built(job: Job) -> Wheel:
         tree = content.patched(settings, job.pin, python, whole=True)
         key = keys.of_module(tree, python, settings.profile)
         with cache.mutex(f"module-{key.digest[:24]}"):
-            wheel = _cached(job) or _from_sibling(job, tree, key) or _from_remote(job, tree, key)
+            wheel = _cached(job) or _from_sibling(job, tree, key.digest)
+            wheel = wheel or _from_remote(job, tree, key.digest)
             compiled = wheel is None
             wheel = wheel or _compile(job, tree, key)
-    if problem := cuda.locate(python, settings).problem:
-        report.warn(f"{problem.cause}. {problem.remedy}")
+    search.warn_of_cuda_variable(python, settings)
     if job.remote and settings.push and (built := wheel.provenance()):
         name = _remote_name(job, built.module.key, built.module.cudnn_tested, built.module.cuda)
         with cache.scratch() as scratch:
@@ -195,33 +187,33 @@ def _cached(job: Job) -> Wheel | None:
     return None
 
 
-def _from_sibling(job: Job, tree: Tree, key: keys.ModuleKey) -> Wheel | None:
-    """Reuse the module of a wheel that differs only in the package's files."""
-    for name in job.cache.names("wheels", f"{key.digest[:24]}-*"):
-        wheel = None if name.endswith(job.stamp) else _open(job, name)
-        built = wheel and _usable(job, wheel, "cached", key.digest)
-        if wheel and built and contents.can_reuse(built.module, tree):
-            return _repack(job, wheel, tree, built.module)
+def _reused(job: Job, wheel: Wheel | None, where: str, tree: Tree, key: str) -> Wheel | None:
+    """Repack the module of a wheel that differs only in the package's files."""
+    built = wheel and _usable(job, wheel, where, key)
+    if wheel and built and contents.can_reuse(built.module, tree):
+        return _repack(job, wheel, tree, built.module)
     return None
+
+
+def _from_sibling(job: Job, tree: Tree, key: str) -> Wheel | None:
+    names = (n for n in job.cache.names("wheels", f"{key[:24]}-*") if not n.endswith(job.stamp))
+    return next(
+        filter(None, (_reused(job, _open(job, n), "cached", tree, key) for n in names)), None
+    )
 
 
 def _remote_name(job: Job, key: str | None, tested: str | None, cuda_version: str | None) -> str:
-    headers = cudnn.locate(job.python, job.settings, job.pin.version, tested).version
-    return f"{key!s:.24}-cudnn{headers}-cuda{cuda.major_of(cuda_version)}"
+    headers = search.cudnn(job.python, job.settings, job.pin.version, tested).version
+    return f"{key!s:.24}-cudnn{headers}-cuda{search.major_of(cuda_version)}"
 
 
-def _from_remote(job: Job, tree: Tree, key: keys.ModuleKey) -> Wheel | None:
+def _from_remote(job: Job, tree: Tree, key: str) -> Wheel | None:
     if not job.remote:
         return None
-    major = cuda.locate(job.python, job.settings).major or "13"
+    major = search.cuda(job.python, job.settings).version or "13"
+    name = _remote_name(job, key, search.newest_tested(tree), major)
     with job.cache.scratch() as scratch:
-        wheel = job.remote.fetch(
-            _remote_name(job, key.digest, cudnn.newest_tested(tree), major), scratch
-        )
-        built = wheel and _usable(job, wheel, "remote", key.digest)
-        if wheel and built and contents.can_reuse(built.module, tree):
-            return _repack(job, wheel, tree, built.module)
-    return None
+        return _reused(job, job.remote.fetch(name, scratch), "remote", tree, key)
 
 
 def _compile(job: Job, tree: Tree, key: keys.ModuleKey) -> Wheel:
@@ -252,9 +244,8 @@ def _store(job: Job, base: Wheel, tree: Tree, module: Module) -> Wheel:
         release=pin.is_release,
     )
     if module.origin == "compiled":
-        name = (
-            f"{module.key!s:.24}-cudnn{module.cudnn}-cuda{cuda.major_of(module.cuda)}-{job.stamp}"
-        )
+        headers = f"cudnn{module.cudnn}-cuda{search.major_of(module.cuda)}"
+        name = f"{module.key!s:.24}-{headers}-{job.stamp}"
         if pin.lock:
             commit, digest = pin.lock.release_commit, pin.lock.release_source
             provenance = provenance._replace(release_commit=commit, release_source=digest)
@@ -267,16 +258,14 @@ def _store(job: Job, base: Wheel, tree: Tree, module: Module) -> Wheel:
 def _inputs(
     keyed: dict[str, str] | None, cudnn: str | None, toolkit: str | None
 ) -> dict[str, str | None]:
-    return {**(keyed or {}), "cuDNN headers": cudnn, "CUDA headers": cuda.major_of(toolkit)}
+    return {**(keyed or {}), "cuDNN headers": cudnn, "CUDA headers": search.major_of(toolkit)}
 
 
 def _what_changed(cache: Cache, ours: dict[str, str | None]) -> str:
     """Compare our inputs with those of the most similar build in the cache."""
     differences = []
-    one_of_each = {
-        path.parent.name[:-16]: path for path in cache.chosen.glob("wheels/*-cudnn*/*.whl")
-    }
-    for path in one_of_each.values():
+    paths = cache.chosen.glob("wheels/*-cudnn*/*.whl")
+    for path in {path.parent.name[:-16]: path for path in paths}.values():  # one for each module
         with suppress(UnreadableError):
             if built := Wheel(path).provenance():
                 theirs = _inputs(built.module.inputs, built.module.cudnn, built.module.cuda)

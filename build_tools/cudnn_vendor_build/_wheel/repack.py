@@ -4,8 +4,6 @@ A fresh compile and a reused module both end here, so they give the same bytes. 
 is copied from the old wheel still compressed.
 """
 
-from __future__ import annotations
-
 import re
 from pathlib import Path
 
@@ -45,7 +43,6 @@ def write(
             elif source not in package or package.hashes[source] == old.hashes.get(source):
                 wheel.copy(name, base, copied.get(name, name))
             else:
-                wheel.add(
-                    name, package[source], executable=source in old and base.is_executable(name)
-                )
+                executable = source in old and base.is_executable(name)
+                wheel.add(name, package[source], executable=executable)
     return path

@@ -3,8 +3,6 @@
 It needs neither torch nor NumPy: memory comes from the driver, and the tensors are tiny.
 """
 
-from __future__ import annotations
-
 import ctypes
 import importlib
 import math

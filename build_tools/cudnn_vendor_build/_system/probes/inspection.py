@@ -33,19 +33,12 @@ def survey(core: Any, usable: bool) -> None:
     names = [f"libcudnn_{part}.so.9" for part in ("graph", *core.PARTS)] + ["libcuda.so.1"]
     names += [f"lib{name}.so.{major}" for name in ("cublasLt", "nvrtc") for major in (12, 13)]
     found = {name: str(path) for name in names if (path := core.locate(name, user))}
-    in_wheels = map(str, core.in_sites(f"{core.WHEELS}libcublasLt.so.1[23]"))
-    report(
-        loaded=loaded,
-        found=found if user else {},
-        cublas=[
-            *in_wheels,
-            *(os.path.join(os.path.dirname(found[n]), n) for n in found if "blas" in n),
-        ],
-        runtimes=[str(path) for path in map(core.locate, core.RUNTIMES) if path],
-        wheel_runtimes=[
-            str(at) for name in core.RUNTIMES for at in core.in_sites(core.WHEELS + name)
-        ],
-    )
+    blas = [os.path.join(os.path.dirname(found[name]), name) for name in found if "blas" in name]
+    blas = [*map(str, core.in_sites(f"{core.WHEELS}libcublasLt.so.1[23]")), *blas]
+    runtimes = [str(path) for path in map(core.locate, core.RUNTIMES) if path]
+    in_wheels = [str(at) for name in core.RUNTIMES for at in core.in_sites(core.WHEELS + name)]
+    report(loaded=loaded, found=found if user else {}, cublas=blas)
+    report(runtimes=runtimes, wheel_runtimes=in_wheels)
     if usable and user:
         report(cuda=ctypes.CDLL(core.BACKEND).cudnnGetCudartVersion() // 1000)
 
