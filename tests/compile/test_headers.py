@@ -16,6 +16,7 @@ def python(tmp_path, monkeypatch):
     """An interpreter on a machine with no CUDA and no cuDNN."""
     monkeypatch.setattr("os.environ", {})
     monkeypatch.setattr(search, "SYSTEM_PREFIXES", ())
+    monkeypatch.setattr(search._core, "locate", lambda name: None)
     site = tmp_path / "site-packages"
     site.mkdir()
     return interpreter.inspect()._replace(prefix=str(tmp_path), site=str(site), path=[str(site)])
@@ -68,6 +69,9 @@ def test_a_toolkit_that_only_the_loader_knows_is_found(python, tmp_path, monkeyp
     write(tmp_path / "kit/include/cuda_runtime_api.h", "#define CUDART_VERSION 12040")
     monkeypatch.setattr(search._core, "locate", lambda name: tmp_path / "kit/lib64" / name)
     assert search.cuda(python, settings_at())[:2] == ("12", tmp_path / "kit/include")
+    Path(python.site, "nvidia_cudnn_cu13-9.20.0.dist-info").mkdir()
+    monkeypatch.setattr(search._core, "locate", {"libcudart.so.12": tmp_path / "kit/lib64/x"}.get)
+    assert search.cuda(python, settings_at())[:2] == ("13", None)
 
 
 def test_headers_that_lose_features_or_rule_out_the_backend_are_pointed_out(python):

@@ -122,6 +122,7 @@ def test_a_partial_toolkit_is_completed_from_wheels(project):
 @pytest.mark.slow
 def test_with_no_toolkit_every_header_comes_from_wheels(tmp_path, monkeypatch, backend, ending):
     monkeypatch.setattr("cudnn_vendor_build._compile.search.SYSTEM_PREFIXES", ())
+    monkeypatch.setattr("cudnn_vendor._core.locate", lambda name: None)
     for name in ("CUDA_HOME", "CUDA_PATH", "CUDAToolkit_ROOT"):
         monkeypatch.delenv(name, raising=False)
     venv = Venv(tmp_path / "venv")

@@ -9,7 +9,7 @@ import tarfile
 import pytest
 
 import downloads
-from cudnn_vendor_build._integrations import delivery
+from cudnn_vendor_build._system import own
 from projects import (
     GREETING_PATCH,
     REPOSITORY,
@@ -209,7 +209,7 @@ def test_requirements_in_setup_cfg_are_kept(by_version, our_wheels, value):
 )
 def test_only_a_throwaway_environment_counts_as_isolation(monkeypatch, prefix, isolated):
     monkeypatch.setattr(sys, "prefix", prefix)
-    assert delivery.is_isolated() is isolated
+    assert own.is_isolated() is isolated
 
 
 def test_a_runtime_copy_cannot_be_left_out_of_the_build(by_version, our_wheels):

@@ -47,8 +47,8 @@ def _values(metavar: str, summary: str, **more: object) -> dict[str, Any]:
     return _value(metavar, f"{summary}; repeatable", action="append", default=[], **more)
 
 
-def _switch(summary: str) -> dict[str, Any]:
-    return {"action": "store_true", "default": None, "help": summary}
+def _switch(summary: str, *, setting: bool = False) -> dict[str, Any]:
+    return {"action": "store_true", "default": None if setting else False, "help": summary}
 
 
 def _folder(text: str) -> str:
@@ -64,11 +64,11 @@ _EVERYWHERE = {
 _SOURCE = {"--source": _value("DIR", "the frontend's checkout", type=os.path.abspath)}
 _CACHE = {"--cache-dir": _value("DIR", "the local cache", type=os.path.abspath)}
 _PYTHON = {"--python": _value("EXE", "an interpreter, its version, or an environment")}
-_PREBUILT = {"--prebuilt": _switch("take the published wheel when it is provably the pin")}
+_PREBUILT = {"--prebuilt": _switch("take the published wheel if it is the pin", setting=True)}
 _NO_DEPS = {"--no-deps": _switch("leave out the frontend's requirements")}
 _NAME = {"name": _value("NAME", "the patch's name")}
-_PINNED = _SOURCE | {"--allow-unpinned": _switch("accept a checkout that is not the locked one")}
-_FETCHING = _CACHE | {"--offline": _switch("download nothing")}
+_PINNED = _SOURCE | {"--allow-unpinned": _switch("accept a moved checkout", setting=True)}
+_FETCHING = _CACHE | {"--offline": _switch("download nothing", setting=True)}
 _CHANGING = _SOURCE | _FETCHING
 _READING = _PINNED | _FETCHING | _PREBUILT
 _BUILDING = _READING | {
@@ -79,7 +79,7 @@ _BUILDING = _READING | {
         "help": "always, or never, build in a private environment",
     },
     "--remote-cache": _value("URL", "a folder, or an s3://, gs:// or https:// URL", type=_folder),
-    "--push": _switch("upload the build to the remote cache"),
+    "--push": _switch("upload the build to the remote cache", setting=True),
 }
 _COMMANDS: dict[str, dict[str, dict[str, Any]]] = {
     "init": {

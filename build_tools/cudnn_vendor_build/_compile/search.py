@@ -100,12 +100,12 @@ def cuda_wheels(python: Interpreter, major: str) -> list[Path]:
 def cuda(python: Interpreter, settings: Settings) -> Headers:
     """With no toolkit anywhere, the major version is that of the setting, or of the backend."""
     prefixes = (os.environ.get("CONDA_PREFIX"), python.prefix, *SYSTEM_PREFIXES)
-    on_loader_path = (at and at.resolve().parents[1] for at in map(_core.locate, _core.RUNTIMES))
+    wanted, backend = settings.cuda_headers, next((it.name[-2:] for it in python.backends()), "")
+    runtimes = (name for name in _core.RUNTIMES if name.endswith(wanted or backend))
+    on_loader_path = (at and at.resolve().parents[1] for at in map(_core.locate, runtimes))
     wheels = cuda_wheels(python, "13") + cuda_wheels(python, "12")
     folders = chain(wheels, _below(chain(prefixes, on_loader_path), python))
-    wanted = settings.cuda_headers
     found = _choose(python, "cuda_runtime.h", _CUDA_VARIABLES, folders, cuda_version, wanted)
-    backend = next((each.name[-2:] for each in python.backends()), "")
     return found._replace(version=major_of(found.version) or backend)
 
 

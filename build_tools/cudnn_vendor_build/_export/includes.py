@@ -108,7 +108,7 @@ def cmake_dir(settings: Settings, pin: Pin) -> Path:
     try:
         fallback = headers.folders(settings, pin.version, search.newest_tested(tree))
     except ToolchainError as error:
-        report.warn(f"the CMake package has no CUDA and cuDNN headers, so add yours: {error.cause}")
+        report.warn(f"no CUDA and cuDNN headers are offered, so add your own: {error.cause}")
         fallback = []
     return _export(settings, pin, tree, fallback) / _PACKAGE
 
