@@ -1,5 +1,6 @@
 """The command: parse, run one subcommand, print its result, and render errors."""
 
+import gc
 import json
 import logging
 import os
@@ -20,6 +21,7 @@ def _terminate(number: int, frame: FrameType | None) -> None:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    gc.freeze()  # rescanning what was imported, at exit above all, is a tenth of an idle install
     argv = sys.argv[1:] if argv is None else argv
     arguments = parser.build(argv).parse_args(argv)
     level = logging.WARNING if arguments.quiet else logging.INFO
