@@ -375,7 +375,8 @@ class Project:
         )
 
     def json(self, *arguments, **options):
-        return json.loads(self.tool(*arguments, "--json", **options).stdout)
+        at = arguments.index("--") if "--" in arguments else len(arguments)
+        return json.loads(self.tool(*arguments[:at], "--json", *arguments[at:], **options).stdout)
 
     def wheel(self, *arguments, **options):
         return Path(self.tool("wheel", self.base / "dist", *arguments, **options).stdout.strip())

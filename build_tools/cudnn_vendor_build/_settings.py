@@ -12,6 +12,7 @@ from ._system import report, versions
 from ._system.errors import SettingsError, failing_as, suggest
 
 UPSTREAM = "https://github.com/NVIDIA/cudnn-frontend"
+RUN_PREFIX = "cudnn-vendor-run-"  # of the folder that steers a command
 SHIM = "_cudnn_vendor.py"
 Profile = Literal["fast", "upstream"]
 Delivery = Literal["depend", "install", "none"]
@@ -76,7 +77,7 @@ def _repository(value: object) -> str:
     return text
 
 
-def _specifier(value: object) -> str:
+def specifier(value: object) -> str:
     text = re.sub(r"\s", "", value).strip(",") if isinstance(value, str) else ""
     try:
         if not re.fullmatch(r"[<>=!~][\w.*+!<>=~,-]+", text):
@@ -140,7 +141,7 @@ PARSERS: dict[str, Callable[[object], object]] = {
     "revision": revision,
     "repository": _repository,
     "patches": _paths,
-    "accept": _specifier,
+    "accept": specifier,
     "record-in": _paths,
     "cudnn-headers": _cudnn_version,
     "cuda-headers": _cuda_major,
@@ -237,7 +238,8 @@ def _variables() -> dict[str, str]:
 
 @failing_as(SettingsError)
 def find_root(given: str | os.PathLike[str] | None) -> str:
-    if given := given or os.environ.get("CUDNN_VENDOR_ROOT"):
+    named = os.environ.get("CUDNN_VENDOR_ROOT")  # under `run`, it is for shims alone
+    if given := given or (None if RUN_PREFIX in os.path.basename(named or "") else named):
         if not os.path.isdir(given):
             raise SettingsError(f"{given} is not a folder", "Give the project's folder as --root.")
         return os.path.realpath(given)

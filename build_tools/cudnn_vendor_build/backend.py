@@ -13,10 +13,12 @@ from cudnn_vendor._core import DISTRIBUTION
 
 from . import _settings
 from ._export import sdist
+from ._host import following
 from ._integrations.rendering import rendering
 from ._source import resolve
 from ._source.pins import Pin
 from ._system import disk, interpreter
+from ._system.errors import COMMAND, SettingsError
 from ._wheel import metadata, obtain
 
 __all__ = ["build_sdist", "build_wheel", "prepare_metadata_for_build_wheel"]
@@ -28,7 +30,13 @@ def _pin(config_settings: _Config) -> tuple[_settings.Settings, Pin]:
     # uv gives every package the same config settings, so those of other backends are left out.
     ours = {key: it for key, it in (config_settings or {}).items() if key in _settings.PARSERS}
     settings = _settings.load(None, ours)
-    return settings, resolve.resolve(settings, init=not settings.prebuilt)
+    pin = resolve.resolve(settings, init=not settings.prebuilt)
+    # uv takes a package from a folder whatever version the project requires.
+    raised = following.raised(settings, pin.lock) if pin.lock else []
+    for found in (it for it in raised if it.run_time or it.path == Path("pyproject.toml")):
+        remedy = f"Run `{COMMAND} pin --follow`."
+        raise SettingsError(f"{found.place} excludes the pinned {pin.version}", remedy)
+    return settings, pin
 
 
 def _stem(pin: Pin) -> str:

@@ -101,3 +101,9 @@ def test_the_module_is_followed_from_another_files_variable(tmp_path, code):
     path = write(tmp_path / "mine/use.py", code)
     (found,) = impact.of_uses(uses.find([str(tmp_path)])[0], scopes(OLD), scopes(NEW))
     assert found == (str(path), 2, "cudnn.gone", "removed", True)
+
+
+def test_a_variable_that_is_assigned_its_own_attributes_stays_small(tmp_path):
+    lines = ["import cudnn", "x = cudnn.pygraph()", *(f"x = x.a{n}" for n in range(12))]
+    found, _ = uses.find([str(write(tmp_path / "code.py", "\n".join(lines)))])
+    assert len(found) < 1000 and "cudnn.pygraph.a0" in {use.name for use in found}

@@ -1,6 +1,7 @@
 """What an upgrade removes, adds or changes, between published versions, wheels or checkouts."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from .. import _settings
 from .._archive.wheelfile import Wheel
 from .._index import published
 from .._settings import Settings
-from .._source import content, resolve, trees
+from .._source import applier, content, resolve, trees
 from .._source.checkouts import Checkout
 from .._store.cache import Cache
 from .._system import identity, interpreter
@@ -57,6 +58,8 @@ class Report(NamedTuple):
     defects_lost: list[str]
     unseen: list[str]
     uses: list[Impact] | None  # None unless some code was given
+    files: dict[str, str]  # of the package and the headers: added, removed or changed
+    patched_files: list[str]  # those of them that the project's patches touch
 
 
 class _Side(NamedTuple):
@@ -65,6 +68,7 @@ class _Side(NamedTuple):
     metadata: Metadata
     defects: list[str]
     scopes: Scopes
+    files: trees.Tree  # the pin's are unpatched
 
 
 @failing_as(SourceError)
@@ -80,6 +84,11 @@ def run(settings: Settings, old_name: str | None, new_name: str, used_by: list[s
     }
     before, after = ({*map(_spell, side.metadata.requirements)} for side in (old, new))
     unreadable += sorted({*old.scopes.unreadable, *new.scopes.unreadable})
+    files = {
+        name: "added" if name not in old.files else "changed" if name in new.files else "removed"
+        for name in old.files.differing(new.files)
+    }
+    patches = {Path(each.record.name).stem: each.files() for each in applier.load(settings, {})}
     return Report(
         old=old.version,
         new=new.version,
@@ -98,6 +107,8 @@ def run(settings: Settings, old_name: str | None, new_name: str, used_by: list[s
             *(f"{name}, which does not parse" for name in unreadable),
         ],
         uses=impacts,
+        files=files,
+        patched_files=[f"{it} ({name})" for name in patches for it in patches[name] if it in files],
     )
 
 
@@ -106,20 +117,23 @@ def _read(settings: Settings, name: str | None, *, listed: bool) -> _Side:
     patches: tuple[PatchRecord, ...] = ()
     headers = None
     if name is None:
-        pin = resolve.resolve(settings, describe=True)
+        pin = resolve.locked(settings)
         tree, patches = content.shipped(settings, pin), pin.patch_records
+        unpatched = content.shipped(settings, replace(pin, patches=()))
         described = metadata.of_pin(settings, pin, interpreter.target(None, settings.root))
     elif _project.is_checkout(name):
-        tree = Checkout(Path(name).absolute(), Cache(settings)).tree
+        tree = unpatched = Checkout(Path(name).absolute(), Cache(settings)).tree
         described = metadata.of_tree(tree)
     else:
         wheel = Wheel(Path(name)) if Path(name).is_file() else _download(settings, name)
-        tree, described = trees.of_wheel(wheel), metadata.parse(wheel.metadata())
+        tree = unpatched = trees.of_wheel(wheel)
+        described = metadata.parse(wheel.metadata())
         if built := wheel.provenance():
             patches, headers = built.patches, built.module.cudnn
     version, scopes = trees.version(tree, name or "the pin"), Scopes(tree)
     defects = list(identity.defects(version, patches, headers))
-    return _Side(version, surface.symbols(scopes) if listed else {}, described, defects, scopes)
+    symbols = surface.symbols(scopes) if listed else {}
+    return _Side(version, symbols, described, defects, scopes, unpatched.only(trees.in_wheel))
 
 
 def _spell(line: str) -> str:

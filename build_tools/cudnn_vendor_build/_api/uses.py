@@ -20,6 +20,7 @@ _RETURN_THE_MODULE = ("import_cudnn_frontend", "require")
 _GATES = ("supports", "require", "requires_frontend")
 # With this many arguments, each copes with a name that is absent.
 _LOOKUPS = {"hasattr": 2, "getattr": 3, "get_symbol": 2, "import_module": 2}
+_MOST = 64  # values of one variable. Each `x = x.name` would double them
 _SKIPPED = ("__pycache__", "site-packages", "node_modules", shims.FOLDER)
 Slot = tuple[ast.AST, str]  # a variable: its function or module, and its name
 
@@ -138,7 +139,8 @@ class _Reader:
                 if isinstance(target, ast.Subscript) and (key := _text(target.slice)):
                     self.keys[self._slot(scope, target.value)][key] = target.lineno
                 elif isinstance(target, (ast.Name, ast.Attribute)):
-                    self.values[self._slot(scope, target)] |= self._value(node.value, scope)
+                    held = self.values[self._slot(scope, target)]
+                    held.update(sorted(self._value(node.value, scope))[: max(_MOST - len(held), 0)])
                     self.keys[self._slot(scope, target)] |= self._keys(node.value, scope)
         elif isinstance(node, ast.Call) and _last_name(node.func) == "update":
             owner = getattr(node.func, "value", node)

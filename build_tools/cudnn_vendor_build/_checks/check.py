@@ -88,13 +88,13 @@ def _records_in(settings: Settings, pin: Pin) -> Iterator[Finding]:
 
 
 def _declarations(settings: Settings, pin: Pin) -> Iterator[Finding]:
-    remedy = f"Change it to {pin.requirement()}, or loosen it."
+    remedy = f"To move the pin there, run `{COMMAND} pin --follow`. Or require {pin.requirement()}."
     script = settings.root / "setup.py"  # the hooks narrow the requirement themselves
     hooked = script.is_file() and "setup_kwargs" in _files.read_text(script)
     checked = (settings.shim or settings.record_in) and not hooked
     mentions: dict[Path, str] = {}  # one for each file is enough
     for found in declarations.find(settings):
-        where = f"{os.path.relpath(found.path, settings.root)}:{found.line}: {found.entry}"
+        where = found.place
         if found.kind == "mention":
             if not versions.satisfies(found.value, pin.accept or f"=={pin.version}"):
                 mentions.setdefault(found.path, f"{where} (not the pin)")
@@ -104,7 +104,9 @@ def _declarations(settings: Settings, pin: Pin) -> Iterator[Finding]:
         elif pin.commit and re.fullmatch("[0-9a-f]{7,64}", found.value):
             fits = pin.commit.startswith(found.value)
         else:
-            yield note("declaration", f"{where} cannot be compared with the pin", remedy)
+            yield note(
+                "declaration", f"{where} cannot be compared with the pin", "Check it by hand."
+            )
             continue
         if not fits:
             yield problem(

@@ -22,8 +22,7 @@ def _terminate(number: int, frame: FrameType | None) -> None:
 
 def main(argv: Sequence[str] | None = None) -> int:
     gc.freeze()  # rescanning what was imported, at exit above all, is a tenth of an idle install
-    argv = sys.argv[1:] if argv is None else argv
-    arguments = parser.build(argv).parse_args(argv)
+    arguments = parser.parse(sys.argv[1:] if argv is None else argv)
     level = logging.WARNING if arguments.quiet else logging.INFO
     signal.signal(signal.SIGTERM, _terminate)
     if hasattr(sys.stdout, "reconfigure"):

@@ -2,7 +2,7 @@
 
 import gc
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -12,7 +12,13 @@ from .._settings import Settings
 from .._source import resolve
 from .._store.cache import Cache
 from .._system import formats, interpreter
-from .._system.errors import BuildError, CudnnVendorError, InstallError, SettingsError
+from .._system.errors import (
+    BuildError,
+    CudnnVendorError,
+    InstallError,
+    SettingsError,
+    ToolchainError,
+)
 from .._system.findings import Finding, exit_code
 from .._system.interpreter import Interpreter
 from . import text
@@ -24,9 +30,12 @@ ERRORS: dict[str, type[CudnnVendorError]] = {
     "wheel": BuildError,
     "release": BuildError,
     "install": InstallError,
+    "run": ToolchainError,
+    "bisect": ToolchainError,
     "doctor": CudnnVendorError,
     "verify": CudnnVendorError,
 }
+_RUN = ("frontend", "backend", "exit_code")
 
 
 class Output(NamedTuple):
@@ -59,10 +68,12 @@ def _path(path: Path) -> Output:
     return Output({"path": path}, str(path), exact=True)
 
 
+def _rows(items: Iterable[object], fields: tuple[str, ...]) -> list[dict[str, object]]:
+    return [{field: getattr(item, field) for field in fields} for item in items]
+
+
 def _report(findings: list[Finding]) -> Output:
-    code = exit_code(findings)
-    fields = ("topic", "status", "text", "remedy")
-    rows = [{field: getattr(finding, field) for field in fields} for finding in findings]
+    code, rows = exit_code(findings), _rows(findings, ("topic", "status", "text", "remedy"))
     return Output({"ok": code == 0, "findings": rows}, text.findings(findings), code)
 
 
@@ -113,7 +124,9 @@ def pin(arguments: Namespace) -> Output:
     from .._commands import pin
 
     with _changing(arguments) as settings:
-        lock = pin.run(settings, arguments.target, refresh=arguments.refresh)
+        lock = pin.run(
+            settings, arguments.target, refresh=arguments.refresh, follow=arguments.follow
+        )
     line = f"Pinned {lock.version}" + (f" at {lock.commit}" if lock.commit else "")
     return Output(formats.plain(lock), line)
 
@@ -140,6 +153,25 @@ def diff(arguments: Namespace) -> Output:
     gc.disable()  # two thirds of the time would go on rescanning syntax trees that all stay alive
     result = compare.run(_load(arguments), arguments.old, arguments.new, arguments.used_by)
     return Output(result, text.diff(result), int(any(use.breaks for use in result.uses or ())))
+
+
+def run(arguments: Namespace) -> Output:
+    from .._runs import steps
+
+    job = steps.Job(*_target(arguments), arguments.words, arguments.json)
+    runs = steps.run_all(job, arguments.frontend, arguments.backend)
+    failed = any(each.exit_code or steps.NOT_BUILT in each.notes for each in runs)
+    code = 1 if failed else 0 if any(it.exit_code == 0 for it in runs) else ToolchainError.exit_code
+    return Output({"ok": code == 0, "runs": _rows(runs, _RUN)}, text.runs(runs), code)
+
+
+def bisect(arguments: Namespace) -> Output:
+    from .._runs import bisection, steps
+
+    job = steps.Job(*_target(arguments), arguments.words, arguments.json)
+    found, advice = bisection.run(job, arguments.old, arguments.new, of_backend=arguments.backend)
+    data = {"before": found.before, "after": found.after, "runs": _rows(found.runs.values(), _RUN)}
+    return Output(data, "\n\n".join([text.bisection(found, job), *advice]))
 
 
 def headers(arguments: Namespace) -> Output:

@@ -20,6 +20,8 @@ build and install
 patch and upgrade
   patch     edit, save or add a patch
   diff      show what an upgrade removes or changes
+  run       run a command with other frontends and backends
+  bisect    find the release or the commit where a command's result changes
   pin       move the pin if asked, and write the lock
 release
   release   assemble a wheelhouse
@@ -70,6 +72,7 @@ _NAME = {"name": _value("NAME", "the patch's name")}
 _PINNED = _SOURCE | {"--allow-unpinned": _switch("accept a moved checkout", setting=True)}
 _FETCHING = _CACHE | {"--offline": _switch("download nothing", setting=True)}
 _CHANGING = _SOURCE | _FETCHING
+_RUNNING = _FETCHING | _PYTHON | {"words": _value("COMMAND", "what to run, after `--`", nargs="+")}
 _READING = _PINNED | _FETCHING | _PREBUILT
 _BUILDING = _READING | {
     "--jobs": _value("N", "compilers at once (default: from cores and memory)"),
@@ -118,9 +121,21 @@ _COMMANDS: dict[str, dict[str, dict[str, Any]]] = {
         "--used-by": _values("PATH", "show only what this code uses, and exit 1 if that breaks"),
         **_FETCHING,
     },
+    "run": {
+        "--frontend": _values("WHICH", "a version, range, tag, commit or word such as latest"),
+        "--backend": _values("WHICH", "a version or a specifier (default: the installed one)"),
+        **_RUNNING,
+    },
+    "bisect": {
+        "old": _value("OLD", "a version, a tag or a commit; pin, lowest"),
+        "new": _value("NEW", "the same, or latest"),
+        "--backend": _switch("OLD and NEW are backends"),
+        **_RUNNING,
+    },
     "pin": {
         "target": _value("VERSION", "a release, a commit, or latest", nargs="?"),
         "--refresh": _switch("rebase the patches onto the new pin"),
+        "--follow": _switch("move the pin to what a bot changed, and rebase the patches"),
         **_CHANGING,
     },
     "release": {
@@ -182,3 +197,12 @@ def build(argv: Sequence[str] = ()) -> argparse.ArgumentParser:
         for flag, options in (_COMMANDS[name] | _EVERYWHERE).items():
             command.add_argument(*flag.split(), **options)
     return parser
+
+
+def parse(argv: Sequence[str]) -> argparse.Namespace:
+    """All that follows `--` in `run` and `bisect` is the user's command, further `--` included."""
+    if "--" not in argv or argv[0] not in ("run", "bisect") or not argv[argv.index("--") + 1 :]:
+        return build(argv).parse_args(argv)
+    arguments = build(argv).parse_args([*argv[: argv.index("--")], "--", "COMMAND"])
+    arguments.words = argv[argv.index("--") + 1 :]
+    return arguments

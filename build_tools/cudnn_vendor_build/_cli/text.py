@@ -1,6 +1,9 @@
 """Results as people read them."""
 
+import shlex
 import time
+from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,6 +12,8 @@ from .._system.findings import Finding
 
 if TYPE_CHECKING:
     from .._api.compare import Report
+    from .._runs.bisection import Found
+    from .._runs.steps import Job, Run
 
 
 def findings(found: list[Finding]) -> str:
@@ -42,6 +47,8 @@ def diff(result: "Report") -> str:
             title: [f"{old or 'not given'} -> {new or 'not given'}"] * (old != new)
             for title, (old, new) in (("Python", result.python), ("Licence", result.licence))
         },
+        "Changed files that your patches touch": result.patched_files,
+        "Files": _by_folder(result.files) if result.uses is None else [],
         "Requirements removed": result.requirements_removed,
         "Requirements added": result.requirements_added,
         "Known defects gained": result.defects_gained,
@@ -50,12 +57,27 @@ def diff(result: "Report") -> str:
     lines = [f"cuDNN frontend {result.old} -> {result.new}"]
     if result.uses == []:
         lines.append("\nNo change was found in what your code uses.")
+        lines.append(f"{len(result.files)} files differ, so `run` your tests with the new one.")
     elif not any(sections.values()):
         lines.append("\nNo difference was found.")
     for title, entries in {**sections, "Not compared": result.unseen}.items():
         if entries:
             lines += [f"\n{title}:", *(f"  {entry}" for entry in entries)]
     return "\n".join(lines)
+
+
+def _by_folder(files: dict[str, str]) -> list[str]:
+    """A folder with few changes is shown by its files."""
+    folders: dict[str, list[str]] = {}
+    for name in files:
+        folders.setdefault("/".join(Path(name).parent.parts[:4]), []).append(name)
+    lines = []
+    for folder, names in sorted(folders.items()):
+        counts = ", ".join(
+            f"{n} {how}" for how, n in sorted(Counter(map(files.get, names)).items())
+        )
+        lines += [f"{folder}/: {counts}"] if names[2:] else [f"{n}: {files[n]}" for n in names]
+    return lines
 
 
 def init(written: list[Path], advice: list[str], root: Path) -> str:
@@ -65,3 +87,30 @@ def init(written: list[Path], advice: list[str], root: Path) -> str:
         for path in dict.fromkeys(shown)
     ]
     return "\n\n".join(["\n".join(lines or ["Already set up"]), *advice])
+
+
+def runs(found: Iterable["Run"]) -> str:
+    rows = [("frontend", "backend", "result")]
+    rows += [(each.frontend or "-", each.backend or "-", each.result) for each in found]
+    first, second = (max(len(row[at]) for row in rows) for at in (0, 1))
+    return "\n".join(f"{row[0]:<{first}}  {row[1]:<{second}}  {row[2]}" for row in rows)
+
+
+def bisection(found: "Found", job: "Job") -> str:
+    """Text for a bug report."""
+    was, now = ("fails", "passes") if found.is_fix else ("passes", "fails")
+    failing = found.before if found.is_fix else found.after
+    lines = [f"The command {was} with {found.before}, and {now} with {found.after}."]
+    if found.skipped:
+        lines += [f"These lie between, and could not be tried: {', '.join(sorted(found.skipped))}"]
+    lines += [
+        f"Command: {shlex.join(job.command)}",
+        f"Python {job.python.version}, {job.python.machine}",
+    ]
+    lines += [
+        "",
+        runs(found.runs.values()),
+        "",
+        f"Its output with {failing} ends:{found.runs[failing].tail}",
+    ]
+    return "\n".join(lines)

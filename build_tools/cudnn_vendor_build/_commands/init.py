@@ -66,7 +66,7 @@ def run(settings: Settings, wanted: Wanted, exe: str | None = None) -> Outcome:
 
 def _with_lock(settings: Settings, pin: Pin, files: Files) -> Files:
     if not pin.lock:
-        return pinfiles.of(settings, pinfiles.locked(settings, pin), None, files)
+        return pinfiles.of(settings, pinfiles.locked(settings, pin), [], files)
     path, files = lockfile.path(settings.root), files | pinfiles.records(settings, pin, files)
     if pin.lock.accept != pin.accept:
         return files | {path: formats.to_bytes(pin.lock._replace(accept=pin.accept))}

@@ -62,7 +62,7 @@ def add(settings: Settings, origin: str, name: str | None) -> Path:
     if os.path.isfile(origin):
         data, default = _files.read_patch(origin)[0], name_of(origin)
     else:
-        data, default, parent = edits.upstream(settings, pin, origin)
+        data, default, parent = edits.upstream(settings, origin)
     name = edits.checked(name or default)
     patch = applier.parse(origin, data, applier.checkout_path(settings))
     place = edits.place_of(settings, pin, name, whole=not all(map(trees.in_wheel, patch.files())))
@@ -104,7 +104,7 @@ def _commit(
     old, host = lockfile.read(settings.root), Pyproject(settings.root / "pyproject.toml")
     after = rebase.listed_in(host)
     pin = pinfiles.locked(after, resolve.complete(after, pin, old, rebase.rewritten), rehash=False)
-    files = pinfiles.of(after, pin, pinfiles.wanted_by(old, settings), host.changes())
+    files = pinfiles.of(after, pin, pinfiles.stated(settings, old), host.changes())
     written = plans.commit(settings.root, Plan({**rebase.files(pin, name, seen), **files}))
     rebase.say(name)
     pinfiles.finish(settings, written)

@@ -1,6 +1,6 @@
 """Accept the checkout or move the pin. The caller holds the project's mutex."""
 
-from .._host import pinfiles, plans
+from .._host import following, pinfiles, plans
 from .._host.plans import Plan
 from .._host.pyproject import SETTINGS, Pyproject
 from .._index import published
@@ -14,31 +14,35 @@ from .._system.formats import Lock
 
 
 @failing_as(SourceError)
-def run(settings: Settings, target: str | None = None, *, refresh: bool = False) -> Lock:
-    """Write the lock, for `target` if one is given. With `refresh`, the patches follow."""
-    if refresh and not target:
-        raise SettingsError("--refresh needs a new pin", "Name one, as in `pin 1.35.1 --refresh`.")
+def run(
+    settings: Settings, target: str | None = None, *, refresh: bool = False, follow: bool = False
+) -> Lock:
+    """Write the lock, for `target` if one is given. With `refresh`, the patches are rebased."""
+    if bool(target) == follow and (target or refresh):
+        raise SettingsError("give either a new pin or --follow", "Such as `pin 1.35.1 --refresh`.")
     old, host = lockfile.read(settings.root), Pyproject(settings.root / "pyproject.toml")
     new = current = resolve.read(settings._replace(accept=None, prebuilt=False), old)
-    before = pinfiles.wanted_by(old or (current.to_lock() if target else None), settings)
+    lock = old or current.to_lock()
+    changed = following.raised(settings, lock) if follow else []
+    target = following.target(settings, lock, changed) if follow else target
+    before, queue = pinfiles.stated(settings, lock if target else old), None
     if target:
-        new, named = current.move(
-            settings, published.latest(settings) if target == "latest" else target
-        )
+        name = published.latest(settings) if target == "latest" else target
+        new, named = current.move(settings, name)
+        before += following.stated(new.version, changed)
         host.set(SETTINGS, named)
-    command = ["pin", str(target), "--refresh"]
-    queue = rebase.onto(settings, old, current, new, command) if refresh else None
-    after = queue.listed_in(host) if queue else settings
+    if target and (refresh or follow):
+        command = ["pin", "--follow"] if follow else ["pin", target, "--refresh"]
+        queue = rebase.onto(settings, old, current, new, command)
+    after, patches = (queue.listed_in(host), queue.rewritten) if queue else (settings, {})
 
-    pin = pinfiles.locked(
-        after, resolve.complete(after, new, old, queue.rewritten if queue else {})
-    )
+    pin = pinfiles.locked(after, resolve.complete(after, new, old, patches))
     files = pinfiles.of(after, pin, before, host.changes()) | (queue.files(pin) if queue else {})
     written = plans.commit(settings.root, Plan(files, pin.folder, pin.commit))
 
     if queue:
         queue.say()
-    _warn(pin, before and versions.public(before.version))
+    _warn(pin, versions.public(before[0].version) if before else None)
     pinfiles.finish(settings, written)
     return pin.to_lock()
 

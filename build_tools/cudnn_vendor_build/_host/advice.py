@@ -35,7 +35,7 @@ def _for_the_build(settings: Settings, host: Pyproject, pin: Pin, ours: str) -> 
             "  setup(**setup_kwargs(...))"
         )
     declared = any(
-        each.run_time or (each.path.parent == root and each.kind != "mention")
+        each.run_time or (len(each.path.parts) == 1 and each.kind != "mention")
         for each in declarations.find(settings)
     )
     if not hooks and "setup_kwargs" not in script and not declared:

@@ -54,12 +54,16 @@ _OURS = (
 
 
 class Declaration(NamedTuple):
-    path: Path
+    path: Path  # from the project's root
     line: int
     entry: str  # the line's text
     kind: Literal["specifier", "reference", "mention"]  # a mention may install nothing
     value: str  # a specifier; or a tag, a branch or a commit
     run_time: bool = False  # whether the framework's users get it
+
+    @property
+    def place(self) -> str:
+        return f"{self.path}:{self.line}: {self.entry}"
 
 
 def search(pattern: str, text: str) -> Iterator[re.Match[str]]:
@@ -88,24 +92,24 @@ def find(settings: Settings) -> Iterator[Declaration]:
     """Each place that says which version of the frontend the project wants."""
     pythons = Pyproject(settings.root / "pyproject.toml").get("project", "requires-python")
     for path, text in projectfiles.mentioning_cudnn(settings):
-        active = re.fullmatch(_ACTIVE, str(path.relative_to(settings.root)))
-        sure = list(_declared(path, text)) if active else []
+        name = path.relative_to(settings.root)
+        sure = list(_declared(path, name, text)) if re.fullmatch(_ACTIVE, str(name)) else []
         yield from (each for each in sure if _can_apply(each.entry, str(pythons or "")))
         for match in search(_ANY_NAME, text):
             number, line = line_of(match)
             if (named := re.search(_ANY_VERSION, line)) and all(it.line != number for it in sure):
-                yield Declaration(path, number, line[:200], "mention", named[1])
+                yield Declaration(name, number, line[:200], "mention", named[1])
 
 
-def _declared(path: Path, text: str) -> Iterator[Declaration]:
+def _declared(path: Path, name: Path, text: str) -> Iterator[Declaration]:
     for pattern in (_REQUIREMENT, _BARE, _CONDA, _TABLE, _WHEEL, _ARCHIVE, _GIT_TAG):
         for match in search(pattern, text):
             run_time = pattern in (_REQUIREMENT, _BARE, _TABLE) and _is_dependency(path, match)
             specifier = _as_specifier(pattern, match["it"])
             if specifier is not None and (run_time or pattern != _BARE):
-                yield Declaration(path, *line_of(match), "specifier", specifier, run_time)
+                yield Declaration(name, *line_of(match), "specifier", specifier, run_time)
             elif pattern in (_ARCHIVE, _GIT_TAG):
-                yield Declaration(path, *line_of(match), "reference", _without_suffix(match["it"]))
+                yield Declaration(name, *line_of(match), "reference", _without_suffix(match["it"]))
 
 
 def _can_apply(line: str, pythons: str) -> bool:

@@ -19,12 +19,15 @@ from .declarations import Wanted
 from .plans import Files
 
 
-def wanted_by(lock: Lock | None, settings: Settings) -> Wanted | None:
+def wanted_by(lock: Lock) -> Wanted:
     """What the project's own declarations said when that lock was written."""
-    if lock is None:
-        return Wanted(settings.version, None) if settings.version else None
     local = pins.local_version(lock.version, lock.source, lock.patches)
     return Wanted(lock.version if lock.release and not lock.patches else local, lock.accept)
+
+
+def stated(settings: Settings, lock: Lock | None) -> list[Wanted]:
+    """The same, for a project that may have no lock yet."""
+    return [wanted_by(lock)] if lock else [Wanted(it, None) for it in [settings.version] if it]
 
 
 def locked(settings: Settings, pin: Pin, *, rehash: bool = True) -> Pin:
@@ -42,12 +45,13 @@ def locked(settings: Settings, pin: Pin, *, rehash: bool = True) -> Pin:
     return pin
 
 
-def of(settings: Settings, pin: Pin, before: Wanted | None, planned: Files) -> Files:
+def of(settings: Settings, pin: Pin, before: list[Wanted], planned: Files) -> Files:
     """Add the lock, the records and the declarations to some files that are already planned."""
     files = planned | records(settings, pin, planned) | uvproject.updated(settings)
-    if before:
-        now = Wanted(pin.wanted_version, pin.accept)
-        files |= declarations.rewritten(settings, before, now, files)
+    for old in before:
+        files |= declarations.rewritten(
+            settings, old, Wanted(pin.wanted_version, pin.accept), files
+        )
     return files | {lockfile.path(settings.root): formats.to_bytes(pin.to_lock())}
 
 

@@ -37,11 +37,11 @@ def hashes(settings: Settings, version: str) -> tuple[FileHash, ...]:
     return tuple(FileHash(name=file.name, sha256=file.sha256) for file in files)
 
 
-def latest(settings: Settings) -> str:
+def latest(settings: Settings, python: Interpreter | None = None) -> str:
     """The newest final release that is not yanked."""
     if settings.offline:
         raise ToolchainError("`latest` needs an index", "Name a version, or leave out --offline.")
-    for release in installers.choose(settings).releases(DISTRIBUTION, ""):
+    for release in installers.choose(settings, python).releases(DISTRIBUTION, ""):
         return release.version.partition("+")[0]
     raise NotListedError(f"no index lists a release of {DISTRIBUTION}", REMEDY)
 

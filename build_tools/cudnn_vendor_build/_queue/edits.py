@@ -72,7 +72,7 @@ def brought_up_to_date(pin: Pin, folder: EditFolder) -> tuple[Pin, Files]:
     return replace(pin, lock=pin.lock and pin.lock._replace(patches=pin.patch_records)), files
 
 
-def upstream(settings: Settings, pin: Pin, revision: str) -> tuple[bytes, str, Tree]:
+def upstream(settings: Settings, revision: str) -> tuple[bytes, str, Tree]:
     """A commit as a patch, a name for it, and the files that it was made against."""
     try:
         revision = _settings.revision(revision)
@@ -80,13 +80,7 @@ def upstream(settings: Settings, pin: Pin, revision: str) -> tuple[bytes, str, T
         raise SettingsError(
             f"{revision} is neither a file nor a commit", "Check its spelling."
         ) from None
-    if pin.folder and pin.commit:
-        if commit := git.find_commit(pin.folder, revision):
-            return _of_commit(pin.folder, commit, settings)
-        url = git.answer(pin.folder, "remote", "get-url", git.remote(pin.folder))
-        if url and settings.repository == _settings.UPSTREAM:
-            settings = settings._replace(repository=url)
-    with revisions.repository_with(settings, revision, depth=2) as (repository, commit):
+    with revisions.holding(settings, [revision], depth=2) as (repository, (commit,)):
         return _of_commit(repository, commit, settings)
 
 

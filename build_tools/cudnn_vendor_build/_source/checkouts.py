@@ -35,12 +35,6 @@ class Checkout:
         self.tree = trees.Tree(built, self._load)
         self.digest = trees.digest(self._cleaned)
 
-    def at(self, commit: str, cache: Cache, offline: bool) -> "Checkout":
-        """What the folder would hold at another commit. It is not changed."""
-        other = exported(self.folder, commit, cache, offline)
-        other.folder, other.commit, other.edits = self.folder, commit, []
-        return other
-
     def _load(self, name: str) -> bytes:
         data = trees.as_built(name, (self._files / name).read_bytes())
         if trees.sha256(data) != self.tree.hashes[name]:

@@ -14,7 +14,7 @@ from .._system.errors import COMMAND, SettingsError, SourceError, ToolchainError
 from .._system.formats import Lock
 from .._system.interpreter import Interpreter
 from . import content, git, revisions, trees
-from .checkouts import Checkout
+from .checkouts import Checkout, exported
 from .pins import Move, Pin
 from .trees import Tree
 
@@ -103,7 +103,7 @@ class RevisionPin(Pin):
 
     def move(self, settings: Settings, target: str) -> Move:
         _refuse_override("revision")
-        new = self.fetch(settings, _revision(target), freeze=True)
+        new = self.fetch(settings, as_revision(target), freeze=True)
         return Move(_check_tag(new, target), {"revision": new.place()})
 
     def as_locked(self, settings: Settings, lock: Lock) -> Pin:
@@ -122,6 +122,12 @@ class CheckoutPin(Pin):
     def of(cls, found: Checkout, where: object) -> "CheckoutPin":
         version = trees.version(found.tree, where)
         return cls(version, found.commit, found.digest, found.native, checkout=found)
+
+    @classmethod
+    def of_commit(cls, settings: Settings, repository: Path, commit: str) -> "CheckoutPin":
+        found = exported(repository, commit, Cache(settings), settings.offline)
+        found.commit, found.edits = commit, []
+        return cls.of(found, f"commit {commit:.12}")
 
     @property
     def folder(self) -> Path:
@@ -155,7 +161,7 @@ class CheckoutPin(Pin):
         return self.checkout.tree
 
     def move(self, settings: Settings, target: str) -> Move:
-        revision = _revision(target)
+        revision = as_revision(target)
         if not self.commit or self.edits is None:
             raise SourceError(
                 f"git cannot move {self.folder}: git is missing, or sees no repository there",
@@ -175,8 +181,10 @@ class CheckoutPin(Pin):
         return self._at(settings, str(lock.commit)) if moved else self
 
     def _at(self, settings: Settings, commit: str) -> "CheckoutPin":
-        found = self.checkout.at(commit, Cache(settings), settings.offline)
-        return self.of(found, f"commit {commit:.12}")
+        """What the folder would hold at another commit. It is not changed."""
+        pin = self.of_commit(settings, self.folder, commit)
+        pin.checkout.folder = self.folder
+        return pin
 
     def warn_unless_release(self) -> None:
         if self.edits:
@@ -201,7 +209,7 @@ def _is_version(target: str) -> bool:
     return "." in target and versions.is_valid(target)
 
 
-def _revision(target: str) -> str:
+def as_revision(target: str) -> str:
     if _is_version(target):
         return f"v{_settings.version(target)}"
     try:
@@ -213,5 +221,5 @@ def _revision(target: str) -> str:
 
 def _check_tag(pin: Pin, target: str) -> Pin:
     if _is_version(target) and not versions.same(_settings.version(target), pin.version):
-        report.warn(f"the tag {_revision(target)} calls itself {pin.version}")
+        report.warn(f"the tag {as_revision(target)} calls itself {pin.version}")
     return pin

@@ -33,7 +33,7 @@ def resolve(settings: Settings, *, init: bool = False, describe: bool = False) -
     if problem and not settings.allow_unpinned:
         raise SourceError(
             problem,
-            f"To accept this, run `{COMMAND} pin`. To use it once, pass --allow-unpinned, "
+            f"To accept this, run `{COMMAND} pin --follow`. To use it once, pass --allow-unpinned, "
             "or set CUDNN_VENDOR_ALLOW_UNPINNED=1." + _way_back(settings, pin),
         )
     if problem:
@@ -44,6 +44,13 @@ def resolve(settings: Settings, *, init: bool = False, describe: bool = False) -
 def read(settings: Settings, lock: Lock | None, describe: bool = False) -> Pin:
     """The pin as it stands, whether or not the gitlink and the lock agree."""
     return complete(settings, _unpatched(settings, lock, describe), lock, {})
+
+
+def locked(settings: Settings) -> Pin:
+    """The pin as the lock records it. A bot may have moved the rest."""
+    lock = lockfile.read(settings.root)
+    pin = _unpatched(settings, lock, describe=True)
+    return complete(settings, pin.as_locked(settings, lock) if lock else pin, lock, {})
 
 
 def complete(settings: Settings, pin: Pin, lock: Lock | None, planned: Mapping[str, bytes]) -> Pin:

@@ -1,17 +1,19 @@
 """Fetch one commit of the frontend into the cache."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
 from .._index import installers
-from .._settings import Settings
+from .._settings import UPSTREAM, Settings
 from .._store.cache import Cache
 from .._system import report
 from .._system.errors import COMMAND, SourceError, ToolchainError
 from . import git
 from .checkouts import Checkout, exported
+
+Held = tuple[Path, list[str]]  # a repository, and the commit of each revision that was asked for
 
 
 class UnknownRevisionError(SourceError):
@@ -25,23 +27,36 @@ class Fetched(NamedTuple):
 
 
 @contextmanager
-def repository_with(
-    settings: Settings, revision: str, depth: int = 1
-) -> Iterator[tuple[Path, str]]:
-    """A temporary repository that holds only the revision, and its commit."""
-    offline = installers.is_offline(settings)
+def _fetched(settings: Settings, names: list[str], depth: int | None) -> Iterator[Held]:
+    offline, wanted = installers.is_offline(settings), " and ".join(names)
+    refs = [f"refs/wanted/{number}" for number in range(len(names))]
+    words = [*[f"--depth={depth}"] * bool(depth), "--no-tags", "--", settings.repository]
+    words += map(":".join, zip(names, refs, strict=True))
     with Cache(settings).scratch() as scratch:
-        with report.step(f"Fetching {revision} from {settings.repository}"):
-            words = (f"--depth={depth}", "--no-tags", "--", settings.repository, revision)
-            for hash_name in ("sha1", "sha256")[len(revision) == 64 :]:
+        with report.step(f"Fetching {wanted} from {settings.repository}"):
+            for hash_name in ("sha1", "sha256")[len(names[0]) == 64 :]:
                 git.create(scratch, hash_name)
                 result = git.run(scratch, "-c", "gc.auto=0", "fetch", *words, offline=offline)
                 if "mismatched algorithms" not in result.errors:
                     break
-            commit = None if result.code else git.find_commit(scratch, "FETCH_HEAD")
-            if not commit:
-                raise _failure(settings, revision, result.tail(3), offline)
-        yield scratch, commit
+            commits = [git.find_commit(scratch, ref) or "" for ref in refs]
+            if result.code or not all(commits):
+                raise _failure(settings, " or ".join(names), result.tail(3), offline)
+        yield scratch, commits
+
+
+def holding(
+    settings: Settings, names: list[str], depth: int | None = 1
+) -> AbstractContextManager[Held]:
+    """The project's checkout if it has these revisions, or else a temporary repository."""
+    if (folder := settings.source) and git.head(folder):
+        commits = [git.find_commit(folder, name) or "" for name in names]
+        if all(commits) and (depth or git.answer(folder, "merge-base", *commits)):
+            return nullcontext((folder, commits))
+        url = git.answer(folder, "remote", "get-url", git.remote(folder))
+        if url and settings.repository == UPSTREAM:
+            settings = settings._replace(repository=url)
+    return _fetched(settings, names, depth)
 
 
 def _failure(settings: Settings, revision: str, output: str, offline: bool) -> Exception:
@@ -58,7 +73,7 @@ def _failure(settings: Settings, revision: str, output: str, offline: bool) -> E
 
 def fetch(settings: Settings, revision: str) -> Fetched:
     """Whatever the revision names now."""
-    with repository_with(settings, revision) as (scratch, commit):
+    with _fetched(settings, [revision], 1) as (scratch, (commit,)):
         is_branch = (
             revision == "HEAD" or b"\tbranch '" in (scratch / ".git/FETCH_HEAD").read_bytes()
         )

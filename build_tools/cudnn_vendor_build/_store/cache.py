@@ -23,6 +23,7 @@ from .digests import Digests
 Kind = Literal[
     "wheels",
     "published",
+    "unpacked",
     "sources",
     "include",
     "headers",

@@ -9,7 +9,7 @@ import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, TextIO
 
 from . import report
 
@@ -69,28 +69,26 @@ def run(
     cwd: str | os.PathLike[str] | None = None,
     log: Path | None = None,
     seconds: int | None = None,
+    echo: TextIO | None = None,
 ) -> Result:
-    """Run a slow program, showing progress. Whatever ends us ends it and its children too."""
+    """Run a slow program, showing progress. Whatever ends us ends it and its children too.
+
+    Its output also goes to `echo`. With that and no `log`, it gets our own streams.
+    """
     report.detail(f"$ {pasteable(command)}")
+    piped = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    streams: Mapping[str, Any] = {"stdout": echo} if echo and not log else piped
     try:
-        child = subprocess.Popen(
-            command,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            env=env,
-            cwd=cwd,
-            start_new_session=True,
-        )
+        child = subprocess.Popen(command, env=env, cwd=cwd, start_new_session=True, **streams)
     except OSError as error:
         return Result(127, b"", str(error))
     output = []
     with child, _guarded(child), open(log or os.devnull, "a", 1, "utf-8", "replace") as file:
         print(report.redact(f"$ {pasteable(command)}"), file=file)
-        for line in map(report.redact, _lines(child, seconds)):
+        for line in map(report.redact, _lines(child, seconds) if child.stdout else ()):
             output.append(line)
             print(line, file=file)
-            report.detail(line)
+            print(line, file=echo, flush=True) if echo else report.detail(line)
         child.wait()
     return Result(child.returncode, "\n".join(output).encode())
 

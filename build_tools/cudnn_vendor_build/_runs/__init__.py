@@ -1,0 +1,1 @@
+"""`run` and `bisect`: a user's command, with other frontends and backends than are installed."""

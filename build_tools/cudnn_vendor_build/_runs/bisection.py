@@ -1,0 +1,142 @@
+"""Find the release, the commit or the backend at which a command's result changes."""
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from packaging.version import Version
+
+from cudnn_vendor._core import DISTRIBUTION
+
+from .._source import git, resolve, revisions
+from .._source.kinds import ReleasePin
+from .._source.pins import Pin
+from .._store.cache import Cache
+from .._system import process, report
+from .._system.errors import COMMAND, SettingsError, SourceError, bullets
+from . import candidates, steps
+from .steps import NOT_BUILT, Job, Run
+
+_SKIP = 125
+
+
+class Found(NamedTuple):
+    before: str
+    after: str
+    skipped: list[str]  # between those two, so any of them may be the first
+    is_fix: bool
+    runs: dict[str, Run]
+
+
+class _Releases(NamedTuple):
+    job: Job
+    names: list[str]  # oldest first, from one end to the other
+    of_backend: bool
+    pin: Pin | None  # the frontend beside the backends
+
+    def between(self, olds: list[str], new: str) -> list[str]:
+        """The best one to try comes first."""
+        names = self.names[self.names.index(olds[-1]) + 1 : self.names.index(new)]
+        return sorted(names, key=lambda name: abs(2 * names.index(name) + 1 - len(names)))
+
+    def step(self, name: str, log: Path) -> Run:
+        pin, backend = (self.pin, name) if self.of_backend else (ReleasePin(name), None)
+        return steps.step(self.job, pin, backend, log)
+
+    def advice(self, found: Found) -> Iterator[str]:
+        if self.of_backend:  # the library reports only three numbers
+            limit = (">=" if found.is_fix else "<") + found.after.rpartition(".")[0]
+            yield f'To keep users off the failing backends:\n  supports(backend="{limit}")'
+            return
+        yield f"To find the commit:\n  {_again(self.job, f'v{found.before}', f'v{found.after}')}"
+        if not found.is_fix:
+            yield f"To find a fix:\n  {_again(self.job, self.names[-1], 'latest')}"
+        at, accept = self.names.index(found.after), self.job.settings.accept or f">={self.names[0]}"
+        accept = ",!=".join([accept, *(self.names[:at] if found.is_fix else self.names[at:])])
+        yield f'To exclude those that fail, set this, and run `pin`:\n  accept = "{accept}"'
+
+
+class _Commits(NamedTuple):
+    job: Job
+    names: list[str]  # the two ends
+    repository: Path
+
+    def between(self, olds: list[str], new: str) -> list[str]:
+        """git puts the best one to try first, and knows how to halve merged branches."""
+        listing = git.answer(self.repository, "rev-list", "--bisect-all", new, "--not", *olds)
+        return [it for line in (listing or "").splitlines() if (it := line.split()[0]) != new]
+
+    def step(self, name: str, log: Path) -> Run:
+        try:
+            pin = candidates.at_commit(self.job.settings, self.repository, name)
+            return steps.step(self.job, pin, None, log)
+        except SourceError as error:  # such as a version that is raised in two commits
+            report.warn(str(error))
+            return Run(name, None, None, [NOT_BUILT])
+
+    def advice(self, found: Found) -> Iterator[str]:
+        if found.is_fix:
+            first = "Delete the `accept` line. Then, to" if self.job.settings.accept else "To"
+            yield f"{first} carry the fix:\n  {COMMAND} patch add {found.after}"
+        else:
+            yield f"To find a fix:\n  {_again(self.job, self.names[-1], 'HEAD')}"
+
+
+def run(job: Job, old: str, new: str, *, of_backend: bool) -> tuple[Found, list[str]]:
+    """What was found, and what the user can do next."""
+    settings, python = job.settings, job.python
+    ends = [_end(job, which, of_backend) for which in (old, new)]
+    if all(map(candidates.is_version, ends)):
+        old, new = sorted(ends, key=Version)
+        name = candidates.backend_name(settings, python) if of_backend else DISTRIBUTION
+        names = [old, *candidates.releases(settings, python, name, f">{old},<{new}"), new]
+        pin = candidates.default_pin(settings) if of_backend else None
+        return _search(_Releases(job, names, of_backend, pin))
+    tags = [f"v{end}" if candidates.is_version(end) else end for end in ends]
+    with revisions.holding(settings, tags, depth=None) as (repository, commits):
+        is_reversed = git.answer(repository, "merge-base", *commits) == commits[1]
+        return _search(_Commits(job, commits[::-1] if is_reversed else commits, repository))
+
+
+def _end(job: Job, which: str, of_backend: bool) -> str:
+    find = candidates.backend_names if of_backend else candidates.frontend_names
+    name, *more = find(job.settings, job.python, which)
+    if more:
+        raise SettingsError(f"{which} is {len(more) + 1} releases", "Give one for each end.")
+    if name != "pin":
+        return name
+    pin = resolve.resolve(job.settings, describe=True)
+    if pin.patches or pin.edited:
+        report.warn("the pin is tried without its patches and edits, as the other candidates are")
+    return pin.version if pin.is_release else pin.commit or pin.version
+
+
+def _search(space: _Releases | _Commits) -> tuple[Found, list[str]]:
+    runs: dict[str, Run] = {}
+
+    def passes(name: str) -> bool | None:
+        log = Cache(space.job.settings).new_log(f"bisect-{name:.16}")
+        run = runs[name] = space.step(name, log)
+        report.note(f"{name}: {run.result}" + (f". The log is {log}" if log.exists() else ""))
+        return None if run.exit_code in (None, _SKIP) else run.exit_code == 0
+
+    olds, new = space.names[:1], space.names[-1]
+    was, now = passes(olds[0]), passes(new)
+    if was is None or now is None or was == now:
+        fault = "an end cannot be tried" if None in (was, now) else "both ends give the same result"
+        results = bullets(f"{name}: {run.result}" for name, run in runs.items())
+        raise SettingsError(f"{fault}:{results}", "Give one end that passes, and one that fails.")
+    while left := [name for name in space.between(olds, new) if name not in runs]:
+        report.note(f"{len(left)} left to try, in about {len(left).bit_length()} steps")
+        if (result := passes(left[0])) == was:
+            olds.append(left[0])
+        elif result is not None:
+            new = left[0]
+    found = Found(olds[-1], new, space.between(olds, new), now, runs)
+    return found, list(space.advice(found))
+
+
+def _again(job: Job, old: str, new: str) -> str:
+    python = ["--python", job.python.executable] * (job.python.executable != sys.executable)
+    return f"{COMMAND} {process.pasteable(['bisect', old, new, *python, '--', *job.command])}"

@@ -1,0 +1,129 @@
+"""Turn the names that a user gives into frontends and backends, and unpack them in the cache."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from cudnn_vendor._core import DISTRIBUTION
+
+from .. import _settings
+from .._compile import search
+from .._index import installers, published
+from .._index.interface import NotListedError
+from .._settings import Settings
+from .._source import kinds, resolve, revisions, trees
+from .._source.pins import Pin
+from .._store.cache import Cache
+from .._system import disk, report, versions
+from .._system.errors import SettingsError, ToolchainError
+from .._system.interpreter import Interpreter
+from .._wheel import obtain
+
+
+class NoWheelError(NotListedError):
+    """A release exists, but not for this Python."""
+
+
+def is_version(which: str) -> bool:
+    """With a `v` before it, it is a tag."""
+    return bool(re.match(r"\d+\.", which)) and versions.is_valid(which)
+
+
+def releases(settings: Settings, python: Interpreter, name: str, specifier: str) -> list[str]:
+    """Oldest first."""
+    if settings.offline:
+        raise ToolchainError(f"{name}{specifier} needs an index", "Name each version in full.")
+    found = installers.choose(settings, python).releases(name, specifier)
+    # NVIDIA releases some backends for one architecture alone.
+    here = (it for it in found if any(python.machine in file.name for file in it.files))
+    return [each.version for each in (found if name == DISTRIBUTION else here)][::-1]
+
+
+def _matching(settings: Settings, python: Interpreter, name: str, which: str) -> list[str]:
+    try:
+        specifier = _settings.specifier(which)
+    except ValueError as error:
+        raise SettingsError(f"{which!r} names no release of {name}: {error}") from None
+    if not (found := releases(settings, python, name, specifier)):
+        raise SettingsError(f"no index lists {name}{specifier}", "Check the version.")
+    return found
+
+
+def frontend_names(settings: Settings, python: Interpreter, which: str) -> list[str]:
+    """The versions that a word stands for. A tag, a commit and `pin` stand for themselves."""
+    if which in ("accept", "lowest"):
+        if not settings.accept:
+            raise SettingsError(
+                f"`{which}` needs the `accept` setting", "Give a specifier instead."
+            )
+        found = _matching(settings, python, DISTRIBUTION, settings.accept)
+        return found[:1] if which == "lowest" else found
+    if which == "latest":
+        return [published.latest(settings, python)]
+    if re.match(r"\s*[<>=!~]", which):
+        return _matching(settings, python, DISTRIBUTION, which)
+    return [_settings.version(which) if is_version(which) else kinds.as_revision(which)]
+
+
+def pin(settings: Settings, name: str) -> Pin:
+    if name == "pin":
+        return resolve.resolve(settings)
+    if is_version(name):
+        return kinds.ReleasePin(name)
+    with revisions.holding(settings, [name]) as (repository, (commit,)):
+        return at_commit(settings, repository, commit)
+
+
+def at_commit(settings: Settings, repository: Path, commit: str) -> Pin:
+    return replace(kinds.CheckoutPin.of_commit(settings, repository, commit), revision=commit)
+
+
+def default_pin(settings: Settings) -> Pin | None:
+    return pin(settings, "pin") if settings.is_pinned else None
+
+
+def backend_name(settings: Settings, python: Interpreter) -> str:
+    """NVIDIA's wheel for the environment's CUDA."""
+    majors = [each.name[-2:] for each in python.backends()]
+    majors += [it[:2] for name, it in python.versions().items() if name.startswith("nvidia-cublas")]
+    return f"nvidia-cudnn-cu{majors[0] if majors else search.cuda(python, settings).version or 13}"
+
+
+def backend_names(settings: Settings, python: Interpreter, which: str) -> list[str]:
+    """A wheel's version has four numbers. Fewer stand for the newest that starts with them."""
+    name = backend_name(settings, python)
+    if is_version(which) and which.count(".") < 3:
+        return _matching(settings, python, name, f"=={which}.*")[-1:]
+    return [which] if is_version(which) else _matching(settings, python, name, f"{which},>=9")
+
+
+def unpacked(
+    settings: Settings, python: Interpreter, pin: Pin | None, backend: str | None
+) -> dict[str, Path]:
+    """A folder like site-packages for each of "frontend" and "backend" that is given."""
+    folders = {"frontend": _frontend(settings, python, pin)} if pin else {}
+    return folders | ({"backend": _backend(settings, python, backend)} if backend else {})
+
+
+def _frontend(settings: Settings, python: Interpreter, pin: Pin) -> Path:
+    try:
+        wheel = obtain.obtain(settings, pin, python)
+    except NotListedError as error:
+        if any(python.suits(each.name) for each in published.hashes(settings, pin.version)):
+            raise
+        raise NoWheelError(error.cause) from None
+    name = f"{wheel.info.removesuffix('.dist-info')}-{disk.digest_of(wheel.hashes)[:16]}"
+    files = trees.Tree(wheel.hashes, wheel.read)
+    return Cache(settings).ensure("unpacked", name, lambda folder: disk.write_tree(folder, files))
+
+
+def _backend(settings: Settings, python: Interpreter, version: str) -> Path:
+    def fill(folder: Path) -> None:
+        if settings.offline:
+            raise ToolchainError(f"{name} {version} is not in the cache", "Leave out --offline.")
+        with report.step(f"Downloading {name} {version}"):
+            installers.choose(settings, python).unpack(f"{name}=={version}", folder)
+        (folder / "nvidia/__init__.py").unlink(missing_ok=True)  # it would hide NVIDIA's others
+
+    name = backend_name(settings, python)
+    return Cache(settings).ensure("unpacked", f"{name}-{version}-{python.machine}", fill)

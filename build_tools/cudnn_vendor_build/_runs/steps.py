@@ -1,0 +1,128 @@
+"""Run the command once, with one frontend and one backend. Nothing is installed."""
+
+import os
+import re
+import shutil
+import sys
+import tempfile
+from collections.abc import Sequence
+from itertools import takewhile
+from pathlib import Path
+from typing import NamedTuple
+
+from cudnn_vendor._core import BACKEND, BUILD_RECORD, DISTRIBUTION
+
+from .._compile import buildenv
+from .._install import needs
+from .._settings import RUN_PREFIX, Settings
+from .._source.pins import Pin
+from .._system import disk, formats, interpreter, process, report, requirements
+from .._system.errors import BuildError, SettingsError, ToolchainError
+from .._system.interpreter import Interpreter
+from . import candidates
+
+NOT_BUILT = "does not build"
+# With no requirement, a record pins nothing. That is so for every release of the shim.
+_NO_PIN = formats.BuildRecord("0", None, None, (), False, None)
+_BESIDE = ("cu13", "cublas", "cuda_nvrtc")
+_CHECK = "import sitecustomize; sitecustomize.check()"
+_WORDS = "Give a program and its arguments as separate words, after `--`."
+
+
+class Run(NamedTuple):
+    frontend: str | None
+    backend: str | None
+    exit_code: int | None  # None if the command was not run
+    notes: list[str]
+    tail: str = ""  # the end of its output, if that was logged
+
+    @property
+    def result(self) -> str:
+        ending = f"failed (exit {self.exit_code})" if self.exit_code else "passed"
+        return "; ".join(self.notes if self.exit_code is None else [ending, *self.notes])
+
+
+class Job(NamedTuple):
+    settings: Settings
+    python: Interpreter
+    command: list[str]
+    to_stderr: bool  # its output, so that ours can be JSON
+
+
+def run_all(job: Job, frontends: list[str], backends: list[str]) -> list[Run]:
+    """`run`: each combination, in the order given."""
+    settings, python = job.settings, job.python
+    names = (name for it in frontends for name in candidates.frontend_names(settings, python, it))
+    pins = [candidates.pin(settings, name) for name in dict.fromkeys(names)]
+    versions = [name for it in backends for name in candidates.backend_names(settings, python, it)]
+    chosen: Sequence[Pin | None] = pins or [candidates.default_pin(settings)]
+    return [step(job, it, name) for it in chosen for name in dict.fromkeys(versions) or [None]]
+
+
+def step(job: Job, pin: Pin | None, backend: str | None, log: Path | None = None) -> Run:
+    """With None for either, the installed one is left in place."""
+    settings, python = job.settings, job.python
+    if not shutil.which(job.command[0], path=buildenv.search_path(python)):
+        raise SettingsError(f"`{job.command[0]}` cannot be started: it was not found", _WORDS)
+    name = python.versions().get(DISTRIBUTION)
+    if pin:
+        is_commit = pin.revision and pin.revision == pin.commit and not pin.patches
+        name = pin.commit if is_commit else pin.wanted_version
+    run = Run(name, backend or next((each.version for each in python.backends()), None), None, [])
+    report.note(f"Trying frontend {run.frontend}" + f" on backend {backend}" * bool(backend))
+    try:
+        folders = candidates.unpacked(settings, python, pin, backend)
+    except candidates.NoWheelError:
+        return run._replace(notes=[f"skipped: it has no wheel for Python {python.short_version}"])
+    except BuildError as error:
+        report.warn(str(error))
+        return run._replace(notes=[NOT_BUILT])
+    infos = (info for folder in folders.values() for info in folder.glob("*.dist-info"))
+    lines = needs.of((it for info in infos for it in requirements.declared(info)), settings, python)
+    notes = [f"needs {each}" for each in requirements.unmet(lines, python)]
+    with tempfile.TemporaryDirectory(prefix=RUN_PREFIX) as root:
+        env = _steering(python, Path(root), folders)
+        _refuse_others(job, env)
+        disk.remove(mark := Path(root, "imported"))
+        output = sys.stderr if job.to_stderr else sys.stdout
+        result = process.run(job.command, env=env, log=log, echo=output)
+        notes += ["the command never imported it"] if pin and not mark.exists() else []
+    if result.errors:
+        raise SettingsError(f"`{job.command[0]}` cannot be started: {result.errors}", _WORDS)
+    code = result.code if result.code >= 0 else 128 - result.code  # as a shell gives a signal
+    return run._replace(exit_code=code, notes=notes, tail=result.tail(12))
+
+
+def _steering(python: Interpreter, root: Path, folders: dict[str, Path]) -> dict[str, str]:
+    """The variables that make every process of the command take the candidates."""
+    shutil.copy(interpreter.PROBES / "steering.py", root / "sitecustomize.py")
+    for name, folder in folders.items():  # links, since the cache's path may hold a colon
+        (root / name).symlink_to(folder)
+    env = process.environment(PATH=buildenv.search_path(python))
+    paths = {"PYTHONPATH": [root, *(root / name for name in folders), env.get("PYTHONPATH")]}
+    if "frontend" in folders:  # a shim then sees no pin and no private build
+        (root / BUILD_RECORD).write_bytes(formats.to_bytes(_NO_PIN))
+        env["CUDNN_VENDOR_ROOT"] = str(root)
+    if "backend" in folders:
+        # cuDNN looks for cuBLAS and NVRTC beside its own wheel, where this one has none.
+        beside = (Path(site, "nvidia", name, "lib") for site in python.path for name in _BESIDE)
+        ours, theirs = root / "backend/nvidia/cudnn/lib", env.get("LD_LIBRARY_PATH")
+        paths["LD_LIBRARY_PATH"] = [ours, theirs, *filter(Path.is_dir, beside)]
+        paths["LD_PRELOAD"] = [BACKEND, env.get("LD_PRELOAD")]  # or torch's RPATH would choose
+    return env | {name: ":".join(str(at) for at in each if at) for name, each in paths.items()}
+
+
+def _refuse_others(job: Job, env: dict[str, str]) -> None:
+    """Ask the command's own Python, with its options, if it starts with one."""
+    program, *words = job.command
+    options = takewhile(re.compile("-[^cmWX-]+").fullmatch, words)
+    is_python = re.fullmatch(r"python[\d.]*t?", os.path.basename(program))
+    python = [program, *options] if is_python else [job.python.executable]
+    result = process.run([*python, "-B", "-c", _CHECK], env=env, seconds=300)
+    wrong = re.findall(r"(?m)^wrong: (.*)", result.text)
+    if wrong or "steered" not in result.text:
+        cause = f"gets {', '.join(wrong)}" if wrong else f"ignores PYTHONPATH:{result.tail(2)}"
+        raise ToolchainError(
+            f"the candidate would not be used, since `{process.pasteable(python)}` {cause}",
+            "Remove what loads that, such as a .pth file or LD_PRELOAD. Leave out -E, -I and -S.",
+        )
