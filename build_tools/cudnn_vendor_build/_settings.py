@@ -64,17 +64,23 @@ def version(value: object) -> str:
     return text + ".0" if re.fullmatch(r"\d+\.\d+", text) else text
 
 
-def revision(value: object) -> str:
-    """A tag or a commit. It can never be read as an option of git."""
-    if not isinstance(value, str) or not re.fullmatch(r"\w[\w./+-]*", value.strip(), re.ASCII):
-        raise ValueError('expected a tag or a whole commit in quotes, such as "v1.23.0"')
-    return value.strip()
+def _form(pattern: str, hint: str) -> Callable[[object], str]:
+    """A parser of text that must match a pattern."""
+
+    def parse(value: object) -> str:
+        text = str(value).strip() if isinstance(value, (str, int, os.PathLike)) else ""
+        if not re.fullmatch(pattern, text, re.ASCII | re.IGNORECASE):
+            raise ValueError(f"expected {hint}")
+        return text
+
+    return parse
 
 
-def _repository(value: object) -> str:
-    if (text := _text(value).strip()).startswith("-") or not text:
-        raise ValueError("expected a URL or a path")
-    return text
+# Neither a revision nor a repository can be read as an option of git.
+revision = _form(r"\w[\w./+-]*", 'a tag or a whole commit in quotes, such as "v1.23.0"')
+_repository = _form(r"[^-\0][^\0]*", "a URL or a path")
+_word = _form("1|true|yes|on|0|false|no|off", "true or false")
+_number = _form("0*[1-9][0-9]{0,3}", "a whole number from 1 to 9999")
 
 
 def specifier(value: object) -> str:
@@ -94,12 +100,6 @@ def _cudnn_version(value: object) -> str:
     return ".".join(versions.public(value).split(".")[:3])  # its headers have three numbers
 
 
-def _cuda_major(value: object) -> str:
-    if (major := str(value).strip()) not in ("12", "13"):
-        raise ValueError('expected a major version: "12" or "13"')
-    return major
-
-
 def _paths(value: object) -> tuple[str, ...]:
     if isinstance(value, (list, tuple)):
         value = [_text(item) for item in value]
@@ -116,16 +116,7 @@ def _choice(*choices: str) -> Callable[[object], str]:
 
 
 def _switch(value: object) -> bool:
-    word = str(value).strip().lower()
-    if word not in ("1", "true", "yes", "on", "0", "false", "no", "off"):
-        raise ValueError("expected true or false")
-    return word in ("1", "true", "yes", "on")
-
-
-def _count(value: object) -> int:
-    if not re.fullmatch(r"0*[1-9][0-9]{0,3}", str(value).strip()):
-        raise ValueError("expected a whole number from 1 to 9999")
-    return int(str(value))
+    return _word(value).lower() in ("1", "true", "yes", "on")
 
 
 def _size(value: object) -> int:
@@ -138,13 +129,13 @@ def _size(value: object) -> int:
 PARSERS: dict[str, Callable[[object], object]] = {
     "source": _text,
     "version": version,
-    "revision": revision,
-    "repository": _repository,
+    "revision": lambda value: revision(_text(value)),
+    "repository": lambda value: _repository(_text(value)),
     "patches": _paths,
     "accept": specifier,
     "record-in": _paths,
     "cudnn-headers": _cudnn_version,
-    "cuda-headers": _cuda_major,
+    "cuda-headers": _form("12|13", 'a major version: "12" or "13"'),
     "profile": _choice("fast", "upstream"),
     "delivery": _choice("depend", "install", "none"),
     "runtime-copy": _text,
@@ -154,7 +145,7 @@ PARSERS: dict[str, Callable[[object], object]] = {
     "cache-limit": _size,
     "remote-cache": _text,
     "push": _switch,
-    "jobs": _count,
+    "jobs": lambda value: int(_number(value)),
     "prebuilt": _switch,
     "offline": _switch,
     "allow-unpinned": _switch,
@@ -167,13 +158,9 @@ def load(root: str | os.PathLike[str] | None, overrides: Mapping[str, object]) -
     with failing_as(SettingsError):
         folder = find_root(root)
         given = {key.replace("_", "-"): v for key, v in overrides.items() if v is not None}
-        values: dict[str, Any] = {
-            **_parse(
-                _project.settings_table(folder), lambda key: f"`{key}` in {folder}/pyproject.toml"
-            ),
-            **_parse(_variables(), _project.variable),
-            **_parse(given, "the option `{}`".format),
-        }
+        table = _project.settings_table(folder)
+        values = _parse(table, lambda key: f"`{key}` in {folder}/pyproject.toml")
+        values |= _parse(_variables(), _project.variable) | _parse(given, "the option `{}`".format)
         values["source"] = _project.source_folder(folder, values.get("source"))
     pins = [f"the checkout {values['source']}"] * bool(values["source"])
     pins += [f"`{key}`" for key in ("version", "revision") if key in values]
@@ -214,7 +201,7 @@ def package_folder(root: str | Path, name: str, setting: str = "record-in") -> P
     return folder
 
 
-def _parse(raw: Mapping[str, object], where: Callable[[str], str]) -> dict[str, object]:
+def _parse(raw: Mapping[str, object], where: Callable[[str], str]) -> dict[str, Any]:
     values = {}
     for key, value in raw.items():
         if key not in PARSERS:
@@ -245,9 +232,6 @@ def find_root(given: str | os.PathLike[str] | None) -> str:
         return os.path.realpath(given)
     # A project that pins the frontend wins over a nearer sub-project that does not.
     folders = list(_project.searched(_core.upward(Path.cwd())))
-    projects = (
-        folder
-        for folder in folders
-        if any(os.path.exists(f"{folder}/{name}") for name in ("pyproject.toml", "setup.py"))
-    )
+    names = ("pyproject.toml", "setup.py")
+    projects = (at for at in folders if any(os.path.exists(f"{at}/{name}") for name in names))
     return next(filter(_project.pins_frontend, folders), None) or next(projects, os.getcwd())

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from cudnn_vendor_build._compile import keys, variables
 from cudnn_vendor_build._source import applier, trees
 from cudnn_vendor_build._source.kinds import RevisionPin
-from cudnn_vendor_build._system import interpreter
+from cudnn_vendor_build._system import disk, interpreter
 from projects import ANSWER_PATCH, GREETING_PATCH, MINIATURE, REPOSITORY, read_tree
 
 FILES = {**read_tree(MINIATURE), "python/cudnn/kernel.cu": b"//"}
@@ -30,7 +30,7 @@ def key(files=FILES, patches=(), python=PYTHON, profile="fast", **variables):
     pin = RevisionPin("1.23.0", patches=parsed, digest=trees.digest(tree.hashes))
     with mock.patch.object(os, "environ", variables):
         module = keys.of_module(applier.apply(tree, parsed), python, profile)
-        return Keys(keys.of_wheel(pin, python, profile), module.digest)
+        return Keys(keys.of_wheel(pin, python, profile), disk.digest_of(module))
 
 
 @given(

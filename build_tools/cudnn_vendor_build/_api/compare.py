@@ -1,6 +1,6 @@
 """What an upgrade removes, adds or changes, between published versions, wheels or checkouts."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -13,16 +13,15 @@ from .. import _settings
 from .._archive.wheelfile import Wheel
 from .._index import published
 from .._settings import Settings
-from .._source import applier, content, resolve, trees
+from .._source import applier, content, project, resolve, trees
 from .._source.checkouts import Checkout
 from .._store.cache import Cache
 from .._system import identity, interpreter
-from .._system.errors import SettingsError, SourceError, failing_as
+from .._system.errors import SettingsError
 from .._system.formats import PatchRecord
 from .._wheel import metadata
-from .._wheel.metadata import Metadata
 from . import impact, surface, uses
-from .impact import Impact
+from .impact import Impact, changes
 from .scopes import Scopes
 from .surface import Symbol
 
@@ -65,23 +64,19 @@ class Report(NamedTuple):
 class _Side(NamedTuple):
     version: str
     symbols: dict[str, Symbol]
-    metadata: Metadata
+    metadata: project.Metadata
     defects: list[str]
     scopes: Scopes
     files: trees.Tree  # the pin's are unpatched
 
 
-@failing_as(SourceError)
 def run(settings: Settings, old_name: str | None, new_name: str, used_by: list[str]) -> Report:
     """Compare two frontends; with no `old_name`, the pin and another."""
     found, unreadable = uses.find(used_by)
     old, new = (_read(settings, name, listed=not used_by) for name in (old_name, new_name))
     impacts = impact.of_uses(found, old.scopes, new.scopes) if used_by else None
-    changed = {
-        name: changes
-        for name in old.symbols.keys() & new.symbols.keys()
-        if (changes := list(_changes(old.symbols[name], new.symbols[name])))
-    }
+    shared = old.symbols.keys() & new.symbols.keys()
+    changed = {n: it for n in shared if (it := list(changes(old.symbols[n], new.symbols[n])))}
     before, after = ({*map(_spell, side.metadata.requirements)} for side in (old, new))
     unreadable += sorted({*old.scopes.unreadable, *new.scopes.unreadable})
     files = {
@@ -123,7 +118,7 @@ def _read(settings: Settings, name: str | None, *, listed: bool) -> _Side:
         described = metadata.of_pin(settings, pin, interpreter.target(None, settings.root))
     elif _project.is_checkout(name):
         tree = unpatched = Checkout(Path(name).absolute(), Cache(settings)).tree
-        described = metadata.of_tree(tree)
+        described = project.read(tree).metadata
     else:
         wheel = Wheel(Path(name)) if Path(name).is_file() else _download(settings, name)
         tree = unpatched = trees.of_wheel(wheel)
@@ -174,25 +169,3 @@ def _only_in(side: _Side, other: _Side) -> list[str]:
         return holder is not None and holder.kind != "opaque"
 
     return _shortest(filter(is_lacking, side.symbols.keys() - other.symbols.keys()), side.symbols)
-
-
-def _changes(old: Symbol, new: Symbol) -> Iterator[str]:
-    if old.kind != new.kind and "opaque" not in (old.kind, new.kind):
-        yield f"was a {old.kind}, and is a {new.kind}"
-    if old.parameters is None or new.parameters is None:
-        return
-    for name, was in old.parameters.items():
-        now = new.parameters.get(name)
-        if now is None:
-            yield f"lost {name}"
-        elif now.kind != was.kind:
-            yield f"{name} became {now.kind}"
-        elif now.default != was.default:
-            yield f"default of {name}: {was.default or 'required'} -> {now.default or 'required'}"
-    for name, now in new.parameters.items():
-        if name not in old.parameters:
-            required = now.default is None and now.kind != "variadic"
-            yield f"gained {name}" + (" (required)" if required else "")
-    before, after = impact.positional(old.parameters), impact.positional(new.parameters)
-    if moved := [n for at, n in enumerate(before) if n in after and after.index(n) != at]:
-        yield f"positions moved, from {moved[0]} on"

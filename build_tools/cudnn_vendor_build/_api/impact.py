@@ -1,4 +1,4 @@
-"""What an upgrade does to each place that uses the frontend."""
+"""What an upgrade does to a name of the frontend, and to each place that uses it."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -33,7 +33,7 @@ def of_uses(uses: list[Use], old: Scopes, new: Scopes) -> list[Impact]:
     return sorted(found)
 
 
-def positional(parameters: dict[str, Parameter]) -> list[str]:
+def _positional(parameters: dict[str, Parameter]) -> list[str]:
     return [name for name, each in parameters.items() if each.kind.startswith("positional")]
 
 
@@ -41,8 +41,8 @@ def _of_call(call: Call, old: Symbol, new: Symbol) -> Iterator[tuple[str, str, b
     """Each parameter whose change this call meets, the change, and whether it breaks the call."""
     if old.parameters is None or new.parameters is None:
         return
-    was_at = positional(old.parameters)[: call.positional]
-    is_at = positional(new.parameters)[: call.positional]
+    was_at = _positional(old.parameters)[: call.positional]
+    is_at = _positional(new.parameters)[: call.positional]
     for at, name in enumerate(was_at):
         if name != (now := is_at[at] if at < len(is_at) else None):
             renamed = name not in new.parameters and now is not None and now not in old.parameters
@@ -64,3 +64,23 @@ def _of_call(call: Call, old: Symbol, new: Symbol) -> Iterator[tuple[str, str, b
             yield name, f"now requires {name}", call.complete
         elif was and was.default not in (None, now_is.default):
             yield name, f"default of {name}: {was.default} -> {now_is.default}", False
+
+
+def changes(old: Symbol, new: Symbol) -> Iterator[str]:
+    """How a name has changed, whoever uses it."""
+    if old.kind != new.kind and "opaque" not in (old.kind, new.kind):
+        yield f"was a {old.kind}, and is a {new.kind}"
+    if old.parameters is None or new.parameters is None:
+        return
+    for name in old.parameters | new.parameters:
+        was, now = old.parameters.get(name), new.parameters.get(name)
+        if not was or not now:
+            required = now and now.default is None and now.kind != "variadic"
+            yield f"lost {name}" if was else f"gained {name}" + " (required)" * bool(required)
+        elif now.kind != was.kind:
+            yield f"{name} became {now.kind}"
+        elif now.default != was.default:
+            yield f"default of {name}: {was.default or 'required'} -> {now.default or 'required'}"
+    before, after = _positional(old.parameters), _positional(new.parameters)
+    if moved := [n for at, n in enumerate(before) if n in after and after.index(n) != at]:
+        yield f"positions moved, from {moved[0]} on"

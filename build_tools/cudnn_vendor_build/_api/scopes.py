@@ -39,11 +39,8 @@ def strings(node: object) -> list[str]:
 
 class Scopes:
     def __init__(self, files: trees.Files) -> None:
-        names = {
-            path.removeprefix("python/").removesuffix(".py").replace("/", "."): files[path]
-            for path in files
-            if trees.is_python(path)
-        }
+        paths = filter(trees.is_python, files)
+        names = {at[len("python/") : -len(".py")].replace("/", "."): files[at] for at in paths}
         self.sources = {name.removesuffix(".__init__"): data for name, data in names.items()}
         self.packages = {name for name in self.sources if f"{name}.__init__" in names}
         for name in list(self.sources):  # a folder needs no __init__.py to be a package

@@ -104,7 +104,8 @@ def _repair(
         command = f"export LD_LIBRARY_PATH={shlex.quote(str(blas[major].parent))}:$LD_LIBRARY_PATH"
         return f"{cause}, and does not look in {blas[major].parent}", f"Run `{command}`."
     if blas and library.package and library.package.name in have:
-        swap = installer.removal(library.package.name), installer.advice(_wheel("cudnn", max(blas)))
+        swap = [installer.typed("uninstall", library.package.name)]
+        swap += [installer.advice(_wheel("cudnn", max(blas)))]
         return f"{cause}, and cuBLAS is for CUDA {max(blas)}", f"Run `{' && '.join(swap)}`."
     wheel = _wheel("cublas", major)
     command = installer.advice(wheel, again=wheel.partition("=")[0] in have)

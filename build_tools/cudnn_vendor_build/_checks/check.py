@@ -92,6 +92,7 @@ def _declarations(settings: Settings, pin: Pin) -> Iterator[Finding]:
     script = settings.root / "setup.py"  # the hooks narrow the requirement themselves
     hooked = script.is_file() and "setup_kwargs" in _files.read_text(script)
     checked = (settings.shim or settings.record_in) and not hooked
+    record, wanted = pin.build_record(), pin.wanted_version
     mentions: dict[Path, str] = {}  # one for each file is enough
     for found in declarations.find(settings):
         where = found.place
@@ -100,24 +101,17 @@ def _declarations(settings: Settings, pin: Pin) -> Iterator[Finding]:
                 mentions.setdefault(found.path, f"{where} (not the pin)")
             continue
         if found.kind == "specifier":
-            fits = SpecifierSet(found.value).contains(pin.wanted_version, prereleases=True)
+            fits = SpecifierSet(found.value).contains(wanted, prereleases=True)
         elif pin.commit and re.fullmatch("[0-9a-f]{7,64}", found.value):
             fits = pin.commit.startswith(found.value)
         else:
-            yield note(
-                "declaration", f"{where} cannot be compared with the pin", "Check it by hand."
-            )
+            yield note("declaration", f"{where} cannot be compared with the pin")
             continue
+        wider = found.run_time and checked and fits and shims.rejected(found.value, record)
         if not fits:
-            yield problem(
-                "declaration", f"{where} excludes the pinned {pin.wanted_version}", remedy
-            )
-        elif (
-            found.run_time
-            and checked
-            and (wider := shims.rejected(found.value, pin.build_record()))
-        ):
-            yield problem("declaration", f"{where} {wider}", shims.narrowing(pin.build_record()))
+            yield problem("declaration", f"{where} excludes the pinned {wanted}", remedy)
+        elif wider:
+            yield problem("declaration", f"{where} {wider}", shims.narrowing(record))
         else:
             yield ok("declaration", where)
     for text in mentions.values():
@@ -177,7 +171,7 @@ def _of_copy(settings: Settings, topic: str, copy: Path) -> Finding:
 def _of_environment(settings: Settings, pin: Pin, python: Interpreter) -> Iterator[Finding]:
     private = inspection.in_private(settings, python)
     flags = " --private" * bool(private) + " --prebuilt" * settings.prebuilt
-    if not (installed := private or inspection.in_environment(Cache(settings), python)):
+    if not (installed := private or inspection.first_in(python.path, Cache(settings))):
         remedy = f"Run `{COMMAND} install{flags}`. To check the project alone, pass --no-installed."
         yield problem("installed", f"no frontend is installed for {python.executable}", remedy)
         return

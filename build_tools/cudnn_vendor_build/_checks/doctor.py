@@ -28,7 +28,7 @@ def run(settings: Settings, python: Interpreter, gpu: bool) -> list[Finding]:
     alone = probe.run(settings, python, *["gpu"] * gpu)
     cache, info = Cache(settings), alone.facts.get("info", {})
     installer = installers.for_advice(settings, python)
-    installed = inspection.in_private(settings, python) or inspection.in_environment(cache, python)
+    installed = inspection.in_private(settings, python) or inspection.first_in(python.path, cache)
     findings = list(_pin(settings, installed, info))
     findings += _frameworks(python, inspection.first_in(python.path))
     if not findings:
@@ -147,16 +147,13 @@ def _environment(
     settings: Settings, installer: Installer, installed: Installed | None
 ) -> Iterator[Finding]:
     python = installer.python
-    kinds = {
-        "frontends": inspection.frontends(python.distributions()),
-        "backends": python.backends(),
-    }
-    for what, found in kinds.items():
+    frontends = inspection.frontends(python.distributions())
+    for what, found in {"frontends": frontends, "backends": python.backends()}.items():
         if len(found) > 1:
             copies = ", ".join(f"{it.name} {it.version} in {it.metadata.parent}" for it in found)
             # In one folder they share files. In several, the first merely hides the rest.
             clash = len({each.metadata.parent for each in found}) < len(found)
-            removal = installer.removal(*dict.fromkeys(each.name for each in found))
+            removal = installer.typed("uninstall", *dict.fromkeys(each.name for each in found))
             again = installer.advice(f"{found[-1].name}=={found[-1].version}")
             remedy = f"Keep one. For the last, run `{removal} && {again}`."
             yield (problem if clash else note)("conflict", f"several {what}: {copies}", remedy)

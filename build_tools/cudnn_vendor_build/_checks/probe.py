@@ -21,10 +21,8 @@ class Probe(NamedTuple):
 
 def run(settings: Settings, python: Interpreter, *options: str) -> Probe:
     """The options are "gpu", to run graphs too, and "torch", to import that first."""
-    env = process.environment(
-        CUDNN_VENDOR_ROOT=str(settings.root),
-        CUDNN_VENDOR_SOURCE=str(settings.source) if settings.source else None,
-    )
+    source = str(settings.source) if settings.source else None
+    env = process.environment(CUDNN_VENDOR_ROOT=str(settings.root), CUDNN_VENDOR_SOURCE=source)
     script = interpreter.PROBES / "inspection.py"
     arguments = [*packaging.__path__, str(shims.CORE.parent), str(settings.root), *options]
     result = process.run([python.executable, "-B", script, *arguments], env=env, seconds=_SECONDS)

@@ -41,10 +41,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     elif output.exact and not sys.stdout.isatty():
         text = output.text
     else:
-        status = r"(?m)^(ok|note|problem|not-run)(?= )"
-        text = re.sub(
-            status, lambda word: report.coloured(word[0], sys.stdout), report.safe(output.text)
-        )
+        status = re.compile(r"(?m)^(ok|note|problem|not-run)(?= )")
+        text = status.sub(lambda it: report.coloured(it[0], sys.stdout), report.safe(output.text))
     try:
         if text:
             print(text, flush=True)

@@ -167,14 +167,6 @@ _ACTIONS = {
 }
 
 
-class _Version(argparse.Action):
-    """Reads the metadata only when asked, since that is slow."""
-
-    def __call__(self, parser: argparse.ArgumentParser, *unused: object) -> None:
-        print(f"cudnn-vendor {own.version()}")
-        parser.exit()
-
-
 def build(argv: Sequence[str] = ()) -> argparse.ArgumentParser:
     """With only the command that `argv` names, if it names one: an idle install feels the rest."""
     parser = argparse.ArgumentParser(
@@ -184,9 +176,10 @@ def build(argv: Sequence[str] = ()) -> argparse.ArgumentParser:
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
-    parser.add_argument("--version", action=_Version, nargs=0, help="print cudnn-vendor's version")
+    if not (named := [name for name in _COMMANDS if name.split()[0] in argv[:1]]):
+        parser.add_argument("--version", action="version", version=f"cudnn-vendor {own.version()}")
     groups = {"": parser.add_subparsers(metavar="COMMAND", required=True, help="each has --help")}
-    for name in [name for name in _COMMANDS if name.split()[0] in argv[:1]] or _COMMANDS:
+    for name in named or _COMMANDS:
         top, _, word = name.rpartition(" ")
         if top not in groups:
             groups[top] = groups[""].add_parser(top).add_subparsers(metavar="ACTION", required=True)

@@ -73,9 +73,8 @@ def _by_folder(files: dict[str, str]) -> list[str]:
         folders.setdefault("/".join(Path(name).parent.parts[:4]), []).append(name)
     lines = []
     for folder, names in sorted(folders.items()):
-        counts = ", ".join(
-            f"{n} {how}" for how, n in sorted(Counter(map(files.get, names)).items())
-        )
+        kinds = Counter(sorted(files[name] for name in names))
+        counts = ", ".join(f"{count} {how}" for how, count in kinds.items())
         lines += [f"{folder}/: {counts}"] if names[2:] else [f"{n}: {files[n]}" for n in names]
     return lines
 
@@ -103,14 +102,7 @@ def bisection(found: "Found", job: "Job") -> str:
     lines = [f"The command {was} with {found.before}, and {now} with {found.after}."]
     if found.skipped:
         lines += [f"These lie between, and could not be tried: {', '.join(sorted(found.skipped))}"]
-    lines += [
-        f"Command: {shlex.join(job.command)}",
-        f"Python {job.python.version}, {job.python.machine}",
-    ]
-    lines += [
-        "",
-        runs(found.runs.values()),
-        "",
-        f"Its output with {failing} ends:{found.runs[failing].tail}",
-    ]
-    return "\n".join(lines)
+    lines.append(f"Command: {shlex.join(job.command)}")
+    lines.append(f"Python {job.python.version}, {job.python.machine}")
+    output = f"Its output with {failing} ends:{found.runs[failing].tail}"
+    return "\n\n".join(["\n".join(lines), runs(found.runs.values()), output])

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from cudnn_vendor import _project
+from cudnn_vendor import _core, _project
 
 from .. import _settings
 from .._host import advice, declarations, pinfiles, plans, shims, uvproject
@@ -15,10 +15,10 @@ from .._host.plans import Files, Plan
 from .._host.pyproject import SETTINGS, Pyproject
 from .._install import inspection
 from .._settings import Settings
-from .._source import lockfile, resolve
+from .._source import resolve
 from .._source.pins import Pin
 from .._system import formats, interpreter, own, report, versions
-from .._system.errors import COMMAND, SettingsError, failing_as
+from .._system.errors import COMMAND, SettingsError
 from .._system.interpreter import Interpreter
 
 _A_PACKAGE = "Name the folder that holds your framework's __init__.py."
@@ -36,13 +36,11 @@ class Wanted(NamedTuple):
     uv: bool = False
 
 
-@failing_as(SettingsError)
 def run(settings: Settings, wanted: Wanted, exe: str | None = None) -> Outcome:
     root, host = settings.root, Pyproject(settings.root / "pyproject.toml")
     # uv builds for the project's environment, wherever this tool is installed.
-    python = interpreter.target(
-        exe or (wanted.uv and interpreter.project_environment(root)) or None, root
-    )
+    environment = exe or (interpreter.project_environment(root) if wanted.uv else None)
+    python = interpreter.target(environment, root)
     settings = _with_pin(settings._replace(on_uv=wanted.uv), host, python)
     settings, files = _with_shim(settings, host, wanted)
     settings = _with_records(settings, host, wanted.record_in)
@@ -67,7 +65,7 @@ def run(settings: Settings, wanted: Wanted, exe: str | None = None) -> Outcome:
 def _with_lock(settings: Settings, pin: Pin, files: Files) -> Files:
     if not pin.lock:
         return pinfiles.of(settings, pinfiles.locked(settings, pin), [], files)
-    path, files = lockfile.path(settings.root), files | pinfiles.records(settings, pin, files)
+    path, files = settings.root / _core.LOCK, files | pinfiles.records(settings, pin, files)
     if pin.lock.accept != pin.accept:
         return files | {path: formats.to_bytes(pin.lock._replace(accept=pin.accept))}
     report.note(f"Keeping {path}, which exists")

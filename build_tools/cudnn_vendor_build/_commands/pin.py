@@ -9,11 +9,10 @@ from .._settings import Settings
 from .._source import lockfile, resolve
 from .._source.pins import Pin
 from .._system import identity, report, versions
-from .._system.errors import SettingsError, SourceError, failing_as
+from .._system.errors import SettingsError
 from .._system.formats import Lock
 
 
-@failing_as(SourceError)
 def run(
     settings: Settings, target: str | None = None, *, refresh: bool = False, follow: bool = False
 ) -> Lock:

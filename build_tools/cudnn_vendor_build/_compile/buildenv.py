@@ -101,7 +101,13 @@ def private(lines: list[str], python: Interpreter, settings: Settings) -> BuildE
             wheels = wheelhouse(lines, python, settings)
             cache.discard(folder)
             with report.step("Making a private build environment"):
-                _fill(make_venv(folder, python), lines, wheels, settings)
+                inside = make_venv(folder, python)
+                installer = installers.for_local_files(settings, inside)
+                result = installer.install_local(inside, wheels, "wheel", *lines)
+                if result.code or unmet(lines, inside):
+                    cause = f"the build tools could not be installed:{result.tail(4)}"
+                    raise ToolchainError(cause, "Check the free space in the cache folder.")
+            (folder / _COMPLETE).touch()
         os.utime(folder)
         return of(lines, _inside(folder), private=True)
 
@@ -121,15 +127,3 @@ def make_venv(folder: Path, python: Interpreter) -> Interpreter:
             "Check the free space there, and that this Python has its `venv` module.",
         )
     return _inside(folder)
-
-
-def _fill(inside: Interpreter, lines: list[str], wheels: Path, settings: Settings) -> None:
-    installer = installers.for_local_files(settings, inside)
-    result = installer.install_local(inside, wheels, "wheel", *lines)
-    if result.code or unmet(lines, inside):
-        Cache(settings).discard(Path(inside.prefix))
-        raise ToolchainError(
-            f"the frontend's build requirements could not be installed:{result.tail(4)}",
-            "Check the free space in the cache folder.",
-        )
-    Path(inside.prefix, _COMPLETE).touch()

@@ -15,12 +15,11 @@ from .._archive.wheelfile import Wheel
 from .._settings import Profile, Settings
 from .._source import trees
 from .._store.cache import Cache
-from .._system import process, report, versions
+from .._system import disk, process, report, versions
 from .._system.errors import BuildError
 from .._system.formats import FileHash, Module
 from . import buildenv, depfiles, diagnose, elf, stage, variables
 from .assemble import Toolchain
-from .keys import ModuleKey
 
 # Each of the frontend's files spends most of its time on the same headers, so a unity build costs
 # a fraction. -O1 is the lowest level that dispatches as fast as -O3: see docs/performance.md.
@@ -67,18 +66,22 @@ def choose_strategy(profile: Profile, toolchain: Toolchain) -> Strategy:
 
 @contextmanager
 def built(
-    tree: trees.Tree, toolchain: Toolchain, key: ModuleKey, settings: Settings
+    tree: trees.Tree, toolchain: Toolchain, inputs: dict[str, str], settings: Settings
 ) -> Iterator[tuple[Wheel, Module]]:
     """Yield the wheel that the tree's own build makes, and the facts about its module."""
-    log, strategy = Cache(settings).new_log("build"), choose_strategy(settings.profile, toolchain)
+    cache, key = Cache(settings), disk.digest_of(inputs)
+    log, strategy = cache.new_log("build"), choose_strategy(settings.profile, toolchain)
     report.note(f"The full log is {log}")
     # The folder's name is the same on every run, for the sake of compiler caches.
-    with Cache(settings).scratch(key.digest[:16]) as scratch:
+    with cache.scratch(key[:16]) as scratch:
         workspace = scratch.resolve()
         staged = stage.source(workspace, tree, unity=strategy.unity)
         env = _environment(workspace, toolchain, strategy)
+        item = inputs["native source"][:16] if strategy.unity else None
+        title = f"Compiling ({settings.profile} profile, up to {toolchain.jobs} jobs)"
         try:
-            wheel, clashed = _build(staged, env, toolchain, strategy, key, settings, log)
+            with report.step(title):
+                wheel, clashed = _build(staged, env, toolchain, cache, item, log)
         except _FailedError as failure:
             shown, remedy = diagnose.explain(failure.result.text + failure.result.errors)
             if versions.satisfies(trees.version(tree, "the frontend"), "<1.8"):
@@ -98,8 +101,8 @@ def built(
         glibc, libstdcxx = elf.needs(code)
         module = Module(
             origin="compiled",
-            key=key.digest,
-            inputs=key.inputs,
+            key=key,
+            inputs=inputs,
             split="apart" if clashed else strategy.name,
             compiler=toolchain.compiler.description,
             cudnn=toolchain.cudnn_version,
@@ -114,50 +117,33 @@ def built(
 
 
 def _build(
-    staged: Path,
-    env: dict[str, str],
-    toolchain: Toolchain,
-    strategy: Strategy,
-    key: ModuleKey,
-    settings: Settings,
-    log: Path,
+    staged: Path, env: dict[str, str], tools: Toolchain, cache: Cache, item: str | None, log: Path
 ) -> tuple[Wheel, bool]:
-    """After a clash, build again in the same folder, so that finished objects are kept."""
-    item = key.inputs["native source"][:16]
-    remembered = Cache(settings).get("apart", item) if strategy.unity else None
+    """After a clash, build again with the finished objects. A unity build's `item` remembers it."""
+    remembered = cache.get("apart", item) if item else None
     separate = set((remembered / "files").read_text().split("/")) if remembered else set()
-    title = f"Compiling ({settings.profile} profile, up to {toolchain.jobs} jobs)"
     while True:
         env["VENDOR_SEPARATE"] = ";".join(sorted(separate | _KNOWN_CLASHES))
         try:
-            with report.step(title):
-                wheel = _run_backend(staged, toolchain.environment.python.executable, env, log)
+            wheel = _run_backend(staged, tools.environment.python.executable, env, log)
             break
         except _FailedError as failure:
-            clashing = diagnose.unity_clash(failure.result.text) - separate
-            if not strategy.unity or not clashing:
+            if not item or not (clashing := diagnose.unity_clash(failure.result.text) - separate):
                 raise
-            names = ", ".join(sorted(clashing))
-            report.warn(
-                f"names clash in the unity build, so these are compiled separately: {names}"
-            )
-            separate |= clashing
-    if separate:
-        Cache(settings).ensure(
-            "apart", item, lambda to: (to / "files").write_text("/".join(sorted(separate)))
-        )
+        names = ", ".join(sorted(clashing))
+        report.warn(f"names clash in the unity build, so these are compiled separately: {names}")
+        separate |= clashing
+    if item and separate:
+        cache.ensure("apart", item, lambda to: (to / "files").write_text("/".join(separate)))
     return Wheel(wheel), bool(separate)
 
 
 def _run_backend(staged: Path, python: str, env: dict[str, str], log: Path) -> Path:
-    failures = []
-
     def runner(
         cmd: Sequence[str], cwd: str | None = None, extra_environ: Mapping[str, str] | None = None
     ) -> None:
         result = process.run(cmd, cwd=cwd, env={**env, **(extra_environ or {})}, log=log)
         if result.code:
-            failures.append(result)
             raise _FailedError(result)
 
     with warnings.catch_warnings():
@@ -166,8 +152,9 @@ def _run_backend(staged: Path, python: str, env: dict[str, str], log: Path) -> P
             builder = ProjectBuilder(staged, python, runner)
             return Path(builder.build("wheel", staged.with_name("wheel")))
         except (BuildBackendException, BuildException) as error:
-            failures.append(process.Result(1, b"", f"BuildError: {error}"))
-            raise _FailedError(failures[0]) from error
+            if isinstance(cause := getattr(error, "exception", None), _FailedError):
+                raise cause from None
+            raise _FailedError(process.Result(1, b"", f"BuildError: {error}")) from error
 
 
 def _environment(workspace: Path, toolchain: Toolchain, strategy: Strategy) -> dict[str, str]:

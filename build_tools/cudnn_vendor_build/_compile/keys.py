@@ -3,7 +3,6 @@
 import os
 import re
 from pathlib import Path
-from typing import NamedTuple
 
 from .._settings import Profile, Settings
 from .._source import trees
@@ -15,13 +14,6 @@ from .._system.interpreter import Interpreter
 from . import search, variables
 
 RECIPE = 2  # raise it whenever the same inputs would give another module
-
-
-class ModuleKey(NamedTuple):
-    """The key of a compiled module. No change under python/cudnn/ affects it."""
-
-    digest: str
-    inputs: dict[str, str]
 
 
 def _settings(python: Interpreter, profile: Profile) -> dict[str, str]:
@@ -36,9 +28,9 @@ def of_wheel(pin: Pin, python: Interpreter, profile: Profile) -> str:
     return disk.digest_of([*content, _settings(python, profile)])
 
 
-def of_module(tree: trees.Tree, python: Interpreter, profile: Profile) -> ModuleKey:
-    inputs = {"native source": trees.native(tree), **_settings(python, profile)}
-    return ModuleKey(disk.digest_of(inputs), inputs)
+def of_module(tree: trees.Tree, python: Interpreter, profile: Profile) -> dict[str, str]:
+    """A module's key is the digest of these. No change under python/cudnn/ affects them."""
+    return {"native source": trees.native(tree), **_settings(python, profile)}
 
 
 def other_headers(

@@ -85,7 +85,7 @@ def build_record(settings: Settings, pin: Pin) -> BuildRecord:
 
 def _installed(settings: Settings, pin: Pin) -> trees.Tree | None:
     """With no download to be had, an intact install of the pin has the same headers."""
-    found = inspection.in_environment(Cache(settings), interpreter.target(None, settings.root))
+    found = inspection.first_in(interpreter.target(None, settings.root).path, Cache(settings))
     intact = found and not (found.damage or found.editable)
     if not found or not intact or inspection.compare(found, pin).result != "same":
         return None

@@ -39,9 +39,8 @@ def _for_the_build(settings: Settings, host: Pyproject, pin: Pin, ours: str) -> 
         for each in declarations.find(settings)
     )
     if not hooks and "setup_kwargs" not in script and not declared:
-        listed = (
-            host.get("project", "dependencies") is None and (root / "requirements.txt").exists()
-        )
+        in_table = host.get("project", "dependencies") is not None
+        listed = not in_table and (root / "requirements.txt").exists()
         place = "requirements.txt" if listed else "setup.py" if script else "pyproject.toml"
         yield f"In {place}, among your dependencies:\n  {pin.requirement()}"
     if setuptools and settings.record_in and _core.BUILD_RECORD not in str(host.get("tool")):

@@ -25,10 +25,8 @@ def target(settings: Settings, lock: Lock, changed: list[Declaration]) -> str | 
     """What the changes ask for. Of a range, that is its lowest release."""
     places = {"`version`": settings.version, "`revision`": settings.revision}
     if folder := settings.source:
-        places = {
-            "the checkout": git.head(folder),
-            "the gitlink": git.gitlink(settings.root, folder),
-        }
+        places["the checkout"] = git.head(folder)
+        places["the gitlink"] = git.gitlink(settings.root, folder)
     locked = (None, git.CONFLICT, lock.version, lock.revision, lock.commit)
     moves = {at: f"{name} is at {at}" for name, at in places.items() if at not in locked}
     if len(moves) > 1:

@@ -9,7 +9,7 @@ from cudnn_vendor import _core
 from .._index import published
 from .._index.interface import NotListedError
 from .._settings import Settings
-from .._source import content, lockfile, pins
+from .._source import content, pins
 from .._source.pins import Pin
 from .._system import formats, report
 from .._system.errors import COMMAND, SettingsError, ToolchainError, failing_as
@@ -48,16 +48,15 @@ def locked(settings: Settings, pin: Pin, *, rehash: bool = True) -> Pin:
 def of(settings: Settings, pin: Pin, before: list[Wanted], planned: Files) -> Files:
     """Add the lock, the records and the declarations to some files that are already planned."""
     files = planned | records(settings, pin, planned) | uvproject.updated(settings)
+    now = Wanted(pin.wanted_version, pin.accept)
     for old in before:
-        files |= declarations.rewritten(
-            settings, old, Wanted(pin.wanted_version, pin.accept), files
-        )
-    return files | {lockfile.path(settings.root): formats.to_bytes(pin.to_lock())}
+        files |= declarations.rewritten(settings, old, now, files)
+    return files | {settings.root / _core.LOCK: formats.to_bytes(pin.to_lock())}
 
 
 def finish(settings: Settings, written: list[Path]) -> None:
     """After a command that changed the pin."""
-    if lockfile.path(settings.root) in written and (settings.root / "uv.lock").exists():
+    if settings.root / _core.LOCK in written and (settings.root / "uv.lock").exists():
         os.utime(settings.root / "pyproject.toml")  # or uv keeps the hooks' old requirement
     if names := [os.path.relpath(path, settings.root) for path in written]:
         command = "uv sync" if uvproject.path(settings.root).exists() else f"{COMMAND} install"
@@ -76,9 +75,8 @@ def records(settings: Settings, pin: Pin, planned: Files) -> Files:
             raise SettingsError(
                 f"the `record-in` folder {folder} does not exist", "Correct its name."
             )
-    files: Files = {
-        at / _core.BUILD_RECORD: formats.to_bytes(record(pin)) for at in settings.record_in
-    }
+    paths = (folder / _core.BUILD_RECORD for folder in settings.record_in)
+    files: Files = {path: formats.to_bytes(record(pin)) for path in paths}
     if shim := settings.shim:
         with failing_as(SettingsError, f"Run `{COMMAND} init`, to write the shim again."):
             files[shim] = shims.with_pin(planned.get(shim) or shim.read_bytes(), record(pin), shim)

@@ -27,9 +27,8 @@ def mentioning_cudnn(settings: Settings) -> Iterator[tuple[Path, str]]:
             return True
         return is_ours(folder.parent) and folder != settings.source and not _is_foreign(folder)
 
-    listed = git.answer(
-        settings.root, "ls-files", "-z", "--cached", "--others", "--exclude-standard"
-    )
+    words = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    listed = git.answer(settings.root, *words)
     paths = {settings.root / name for name in (listed or "").split("\0") if name}
     for path in sorted(paths or _walk(settings.root)):
         with suppress(_files.UnreadableError):

@@ -2,19 +2,16 @@
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from .._settings import Settings
 from .._store.cache import Cache
 from .._system import disk, interpreter, report
 from .._system.errors import ToolchainError
 from .._system.interpreter import Interpreter
-
-if TYPE_CHECKING:
-    from .interface import Installer
+from .interface import Installer
 
 
-def choose(settings: Settings, python: Interpreter | None = None) -> "Installer":
+def choose(settings: Settings, python: Interpreter | None = None) -> Installer:
     """uv in a uv project or environment, and pip elsewhere."""
     from . import pip, uv
 
@@ -33,7 +30,7 @@ def choose(settings: Settings, python: Interpreter | None = None) -> "Installer"
     )
 
 
-def for_advice(settings: Settings, python: Interpreter) -> "Installer":
+def for_advice(settings: Settings, python: Interpreter) -> Installer:
     """The installer whose commands to suggest, even where there is none to run."""
     from . import pip
 
@@ -69,7 +66,7 @@ def wheelhouse(settings: Settings, python: Interpreter, lines: list[str]) -> Pat
     return Cache(settings).ensure("requirements", _wheelhouse_name(python, lines), fill)
 
 
-def for_local_files(settings: Settings, python: Interpreter) -> "Installer":
+def for_local_files(settings: Settings, python: Interpreter) -> Installer:
     """Any installer. pip is preferred, since it does not wait for a uv that is running us."""
     from . import pip
 

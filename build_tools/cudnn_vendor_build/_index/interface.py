@@ -63,12 +63,12 @@ class Installer(ABC):
         """Install into an environment of ours, from one folder, with no settings."""
 
     @abstractmethod
-    def advice(self, *requirements: str, again: bool = False) -> str:
-        """The command for the user to type. `again` also replaces what is installed."""
+    def typed(self, verb: str, *arguments: str) -> str:
+        """An `install` or `uninstall` command, for the user to type."""
 
-    @abstractmethod
-    def removal(self, *names: str) -> str:
-        """The command that uninstalls some packages, for the user to type."""
+    def advice(self, *requirements: str, again: bool = False) -> str:
+        """`again` also replaces what is installed."""
+        return self.typed("install", *["--force-reinstall", "--no-deps"] * again, *requirements)
 
     def is_offline(self) -> bool:
         return self.settings.offline

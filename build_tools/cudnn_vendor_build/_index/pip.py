@@ -46,9 +46,8 @@ class Pip(Installer):
     def releases(self, name: str, specifier: str) -> Iterator[Release]:
         exact = specifier[3:] if specifier.startswith("===") else ""
         words = ("download", "-vv", "--no-deps", f"{name}===none")
-        result = process.ask(
-            self._command(self.python, *words, hashing=exact or "-"), env=self._ours()
-        )
+        command = self._command(self.python, *words, hashing=exact or "-")
+        result = process.ask(command, env=self._ours())
         # pip passes over an index that fails, even after its retries, as if it were empty.
         failure = re.search(r"Could not fetch URL (?!.*\b404 Client Error).*", result.text)
         if failure or "No matching distribution" not in result.errors:
@@ -101,18 +100,11 @@ class Pip(Installer):
             env=process.environment(PIP_CONFIG_FILE=os.devnull, PYTHONPATH=None),
         )
 
-    def advice(self, *requirements: str, again: bool = False) -> str:
-        options = ["--force-reinstall", "--no-deps"] * again
-        return self._typed("install", *options, *requirements)
-
-    def removal(self, *names: str) -> str:
-        return self._typed("uninstall", "--yes", *names)
-
-    def _typed(self, *arguments: str) -> str:
+    def typed(self, verb: str, *arguments: str) -> str:
         words = [self.python.executable, "-m", "pip"]
         if self.location not in (self.python.site, *self.python.path):
             words = ["pip", "--python", self.python.executable]
-        return process.pasteable([*words, *arguments])
+        return process.pasteable([*words, verb, *["--yes"] * (verb == "uninstall"), *arguments])
 
     def _command(self, python: Interpreter, *words: str, hashing: str = "") -> list[str]:
         script = str(interpreter.PROBES / "run_pip.py")

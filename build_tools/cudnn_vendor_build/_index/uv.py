@@ -113,10 +113,8 @@ class Uv(Installer):
 
     def _sync(self, requirement: str, hashes: Sequence[str], folder: Path, *options: str) -> None:
         """Unlike `pip install`, this takes no dependency, constraint or override."""
-        with tempfile.NamedTemporaryFile("w", suffix=".txt", dir=folder.parent) as listing:
-            print(
-                requirement, *(f"--hash=sha256:{each}" for each in hashes), file=listing, flush=True
-            )
+        with tempfile.NamedTemporaryFile("w", 1, suffix=".txt", dir=folder.parent) as listing:
+            print(requirement, *(f"--hash=sha256:{each}" for each in hashes), file=listing)
             words = [listing.name, f"--target={folder}", "--only-binary=:all:", *options]
             words += ["--require-hashes" if hashes else "--no-require-hashes"]
             words += ["--no-compile-bytecode", *self._index_of(Requirement(requirement).name)]
@@ -134,14 +132,8 @@ class Uv(Installer):
         unset = dict.fromkeys([*(name for name in os.environ if name[:3] == "UV_"), "PYTHONPATH"])
         return process.run([*command, *arguments], env=process.environment(**unset))
 
-    def advice(self, *requirements: str, again: bool = False) -> str:
-        options = ["--python", self.python.executable, *["--reinstall", "--no-deps"] * again]
-        return process.pasteable(["uv", "pip", "install", *options, *requirements])
-
-    def removal(self, *names: str) -> str:
-        return process.pasteable(
-            ["uv", "pip", "uninstall", "--python", self.python.executable, *names]
-        )
+    def typed(self, verb: str, *words: str) -> str:
+        return process.pasteable(["uv", "pip", verb, "--python", self.python.executable, *words])
 
     def is_offline(self) -> bool:
         if self.settings.offline:

@@ -44,10 +44,6 @@ def frontends(distributions: list[Distribution]) -> list[Distribution]:
     return [found for found in distributions if found.name == _core.DISTRIBUTION]
 
 
-def in_environment(cache: Cache, python: Interpreter) -> Installed | None:
-    return first_in(python.path, cache)
-
-
 def in_private(settings: Settings, python: Interpreter) -> Installed | None:
     return first_in([private_site(settings.root, python)], Cache(settings))
 

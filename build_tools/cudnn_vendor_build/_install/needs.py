@@ -52,9 +52,7 @@ def install(settings: Settings, python: Interpreter, needed: list[str], *, in_bu
     # Named with their versions, the backends stay as they are whatever the resolver would like.
     held = [f"{found.name}=={found.version}" for found in python.backends()]
     with report.step(f"Installing {', '.join(missing)}"):
-        if (
-            in_build and "UV" in os.environ
-        ):  # that uv has locked the environment, so ours would wait
+        if in_build and "UV" in os.environ:  # ours would wait for that uv's lock
             wheels = installers.wheelhouse(settings, python, needed)
             installer = installers.for_local_files(settings, python)
             result = installer.install_local(python, wheels, *missing, *held)

@@ -32,11 +32,8 @@ class _Contents(WheelSource):
             data = self.others[name] if name in self.others else self.wheel.read(name)
             if data is not None:
                 stream = io.BytesIO(data.read_bytes() if isinstance(data, Path) else data)
-                yield (
-                    (name, "", ""),
-                    stream,
-                    name in self.wheel.hashes and self.wheel.is_executable(name),
-                )
+                executable = name in self.wheel.hashes and self.wheel.is_executable(name)
+                yield (name, "", ""), stream, executable
 
 
 class _Stage(SchemeDictionaryDestination):

@@ -85,9 +85,6 @@ class Delivery:
 
     def install(self) -> None:
         if self.mode == "install":
-            ensure.run(
-                self.settings, self.pin, interpreter.inspect(), ensure.Options(in_build=True)
-            )
-            report.note(
-                'This build does not require the frontend. Release with delivery = "depend".'
-            )
+            options = ensure.Options(in_build=True)
+            ensure.run(self.settings, self.pin, interpreter.inspect(), options)
+            report.note('This build does not require the frontend. Release with "depend".')

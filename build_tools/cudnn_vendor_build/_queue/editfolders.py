@@ -79,8 +79,7 @@ def changes(folder: Path, old: Tree, new: Tree) -> Files:
 
 def warn_of_others(folder: Path, tree: Tree) -> None:
     """A build has no tests and no hidden files, so no patch takes them."""
-    names = {
-        str(path.relative_to(folder)) for path in disk.files_in(folder) if path.suffix != ".pyc"
-    }
+    paths = (path for path in disk.files_in(folder) if path.suffix != ".pyc")
+    names = {str(path.relative_to(folder)) for path in paths}
     if others := sorted(names - {*tree, EDIT_RECORD}):
         report.warn(f"no build uses {', '.join(others[:3])}, so it stays in {folder}, unsaved")

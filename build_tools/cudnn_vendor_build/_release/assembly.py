@@ -28,7 +28,6 @@ from .._wheel import obtain
 from . import artifacts, verify, wheelhouse
 
 
-@failing_as(BuildError)
 def run(settings: Settings, folder: Path, pythons: list[Interpreter], added: list[Path]) -> Path:
     """Make the folder, with a frontend for each Python and the `added` files."""
     folder = folder.resolve()

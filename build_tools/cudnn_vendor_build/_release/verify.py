@@ -123,10 +123,8 @@ def _against_pin(settings: Settings, named: Described, wheel: Wheel, pin: Pin) -
     if found.result == "accepted":
         yield note(topic, f"it {found.reason}")
     elif found.result != "same" or (built and named.version != pin.local_version):
-        reason = found.reason or "has another local version"
-        yield problem(
-            topic, f"it is not built from the pinned source and patches: it {reason}", _REMAKE
-        )
+        text = "it is not built from the pinned source and patches: it "
+        yield problem(topic, text + (found.reason or "has another local version"), _REMAKE)
     elif not built and hashes and named.sha256 not in hashes:
         yield problem(topic, "its hash is not that of a published wheel in the lock", _REMAKE)
     elif pin.has_source:
@@ -152,11 +150,8 @@ def _find_python(wheel: Described, pythons: list[Interpreter]) -> Interpreter | 
 def _trial(
     settings: Settings, wheel: Described, wheels: list[Described], pythons: list[Interpreter]
 ) -> Finding:
-    python = _find_python(wheel, pythons)
-    if python is None:
-        return not_run(
-            "install", f"no Python here suits {wheel.path.name}", "Name one with --python."
-        )
+    if not (python := _find_python(wheel, pythons)):
+        return not_run("install", f"no Python here suits {wheel.path.name}", "Give --python.")
     with Cache(settings).scratch() as scratch:
         inside = buildenv.make_venv(scratch / "venv", python)
         requirements = wheelhouse.index_files(wheels)[wheelhouse.REQUIREMENTS]

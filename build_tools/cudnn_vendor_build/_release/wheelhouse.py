@@ -58,14 +58,9 @@ def sdists_in(folder: Path) -> tuple[FileHash, ...]:
 def index_files(wheels: list[Described], sdists: tuple[FileHash, ...] = ()) -> dict[str, bytes]:
     """The requirements file names no sdist: building one would need more than the folder holds."""
     entries = tuple(Listed(each.path.name, each.name, each.version, each.sha256) for each in wheels)
-    hashes: dict[str, list[str]] = {}
+    lines: dict[str, str] = {}
     for wheel in wheels:
-        hashes.setdefault(f"{wheel.name}=={wheel.version}", []).append(wheel.sha256)
-    lines = [
-        line + "".join(f" \\\n    --hash=sha256:{digest}" for digest in digests) + "\n"
-        for line, digests in hashes.items()
-    ]
-    return {
-        MANIFEST: formats.to_bytes(Manifest(wheels=entries, sdists=sdists)),
-        REQUIREMENTS: "".join(lines).encode(),
-    }
+        pin = f"{wheel.name}=={wheel.version}"
+        lines[pin] = f"{lines.get(pin, pin)} \\\n    --hash=sha256:{wheel.sha256}"
+    text = "".join(f"{line}\n" for line in lines.values())
+    return {MANIFEST: formats.to_bytes(Manifest(entries, sdists)), REQUIREMENTS: text.encode()}

@@ -116,10 +116,8 @@ def blobs(checkout: Path, commit: str) -> dict[str, tuple[str, str]] | None:
 def export(checkout: Path, commit: str, folder: Path, offline: bool) -> None:
     """Write a commit's files into another folder, as checking it out would."""
     words = f"--work-tree={folder}", "read-tree", "--no-recurse-submodules", "--reset", "-u", commit
-    plain = checkout in made_here
-    if (
-        result := run(checkout, *words, offline=offline, plain=plain, index=folder / ".index")
-    ).code:
+    plain, index = checkout in made_here, folder / ".index"
+    if (result := run(checkout, *words, offline=offline, plain=plain, index=index)).code:
         raise SourceError(  # a partial clone fetches each file as it is asked for
             f"git could not read commit {commit:.12}:{result.tail(3)}",
             "Run the command again when the checkout's remote can be reached.",

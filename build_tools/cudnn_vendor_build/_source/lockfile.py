@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from cudnn_vendor import _core
+from cudnn_vendor._core import LOCK
 
 from .._system import formats, versions
 from .._system.errors import COMMAND, SourceError, failing_as
@@ -12,17 +12,13 @@ JOURNAL = ".cudnn-vendor-journal"  # beside the lock, while a command changes th
 _REMEDY = f"Restore the lock from git, or delete it and run `{COMMAND} pin`."
 
 
-def path(root: Path) -> Path:
-    return root / _core.LOCK
-
-
 def read(root: Path) -> Lock | None:
-    if not path(root).exists():
+    if not (path := root / LOCK).exists():
         return None
     with failing_as(SourceError, _REMEDY):
-        lock = formats.read(Lock, path(root))
+        lock = formats.read(Lock, path)
     if not versions.is_valid(lock.version):
-        raise SourceError(f"{path(root)} has a malformed `version`", _REMEDY)
+        raise SourceError(f"{path} has a malformed `version`", _REMEDY)
     if f"{lock.commit or ''}{lock.release_commit or ''}".strip("0123456789abcdef"):
-        raise SourceError(f"{path(root)} has a malformed `commit`", _REMEDY)  # it would go to git
+        raise SourceError(f"{path} has a malformed `commit`", _REMEDY)  # it would go to git
     return lock._replace(version=versions.public(lock.version))

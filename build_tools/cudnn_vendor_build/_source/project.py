@@ -8,12 +8,16 @@ from .._system.errors import SourceError, failing_as
 from .trees import Files
 
 
-class Project(NamedTuple):
-    build_requirements: list[str]
-    dependencies: list[str]
-    extras: dict[str, list[str]]
+class Metadata(NamedTuple):
+    requirements: tuple[str, ...]  # as in Requires-Dist, those of the extras included
+    extras: tuple[str, ...]
     python: str
     licence: str
+
+
+class Project(NamedTuple):
+    build_requirements: list[str]
+    metadata: Metadata
     package_data: dict[str, list[str]]  # globs, by package
 
 
@@ -24,13 +28,16 @@ def read(tree: Files) -> Project:
     document: Any = _project.parse_toml(text, "the frontend's pyproject.toml")
     try:
         project = document.get("project", {})
-        licence = project.get("license", "")
+        licence, extras = project.get("license", ""), project.get("optional-dependencies", {})
+        licence = licence if isinstance(licence, str) else licence.get("text", "")
+        lines = list(project.get("dependencies", ()))
+        for extra, more in extras.items():
+            for requirement, _, marker in (line.partition(";") for line in more):
+                condition = f"({marker.strip()}) and " if marker else ""
+                lines.append(f'{requirement}; {condition}extra == "{extra}"')
         return Project(
             list(document.get("build-system", {}).get("requires", ["setuptools"])),
-            list(project.get("dependencies", ())),
-            dict(project.get("optional-dependencies", {})),
-            project.get("requires-python", ""),
-            licence if isinstance(licence, str) else licence.get("text", ""),
+            Metadata(tuple(lines), tuple(extras), project.get("requires-python", ""), licence),
             dict(document.get("tool", {}).get("setuptools", {}).get("package-data", {})),
         )
     except (AttributeError, TypeError, ValueError) as error:

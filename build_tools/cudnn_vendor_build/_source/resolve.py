@@ -141,10 +141,8 @@ def _disagreement(settings: Settings, pin: Pin, lock: Lock | None) -> str | None
             return f"`version` is {pin.version}, but the lock records {lock.version}"
         return None
     subject = f"the checkout {settings.source}" if pin.folder else "the lock"
-    guards = {
-        "the gitlink": git.gitlink(settings.root, settings.source),
-        "the lock": lock.commit if lock else None,
-    }
+    link = git.gitlink(settings.root, settings.source)
+    guards = {"the gitlink": link, "the lock": lock.commit if lock else None}
     moved = [f"{name} records {at}" for name, at in guards.items() if at and at != pin.commit]
     if pin.commit and moved:
         return f"{subject} is at {pin.commit} ({pin.version}), but {' and '.join(moved)}"

@@ -74,9 +74,8 @@ def _failure(settings: Settings, revision: str, output: str, offline: bool) -> E
 def fetch(settings: Settings, revision: str) -> Fetched:
     """Whatever the revision names now."""
     with _fetched(settings, [revision], 1) as (scratch, (commit,)):
-        is_branch = (
-            revision == "HEAD" or b"\tbranch '" in (scratch / ".git/FETCH_HEAD").read_bytes()
-        )
+        fetched = (scratch / ".git/FETCH_HEAD").read_bytes()
+        is_branch = revision == "HEAD" or b"\tbranch '" in fetched
         return Fetched(commit, exported(scratch, commit, Cache(settings), True), is_branch)
 
 

@@ -116,11 +116,9 @@ class Cache:
             draft = scratch / "item"
             draft.mkdir()
             fill(draft)
-            files = tuple(
-                FileHash(name=str(path.relative_to(draft)), sha256=disk.sha256(path))
-                for path in sorted(disk.files_in(draft))
-            )
-            (draft / _CHECKSUMS).write_bytes(formats.to_bytes(Checksums(files=files)))
+            paths = sorted(disk.files_in(draft))
+            files = tuple(FileHash(str(at.relative_to(draft)), disk.sha256(at)) for at in paths)
+            (draft / _CHECKSUMS).write_bytes(formats.to_bytes(Checksums(files)))
             self.discard(folder)
             folder.parent.mkdir(exist_ok=True)
             draft.rename(folder)
@@ -188,19 +186,15 @@ class Cache:
         for item in items:
             if limit and total <= limit:
                 break
-            if self._evict(item, _GRACE_SECONDS * spare_recent):
-                removed.append(item)
-                total -= item.size
+            with self.mutex(f"{item.kind}-{item.path.name}", wait=False) as idle:
+                if idle and _age(item.path) >= _GRACE_SECONDS * spare_recent:
+                    self.discard(item.path)
+                    removed.append(item)
+                    total -= item.size
         for memo in _children(self.root / "digests"):
             if not (limit or spare_recent) or _age(memo) > _MEMO_SECONDS:
                 memo.unlink(missing_ok=True)
         return removed
-
-    def _evict(self, item: Item, grace: int) -> bool:
-        with self.mutex(f"{item.kind}-{item.path.name}", wait=False) as idle:
-            if evicted := idle and _age(item.path) >= grace:
-                self.discard(item.path)
-        return evicted
 
 
 @cache

@@ -98,10 +98,8 @@ class NewerFormatError(UnreadableError):
 def plain(value: Any) -> Any:
     """A record as JSON data, without the fields that hold their default."""
     if hasattr(value, "_asdict"):
-        fields = value._asdict().items()
-        return {
-            name: plain(it) for name, it in fields if it != value._field_defaults.get(name, ...)
-        }
+        fields, defaults = value._asdict().items(), value._field_defaults
+        return {name: plain(it) for name, it in fields if it != defaults.get(name, ...)}
     return [plain(item) for item in value] if isinstance(value, tuple) else value
 
 
@@ -134,9 +132,8 @@ def parse(kind: type[V], data: bytes, where: object) -> V:
             return None if value is None else decode(value, get_args(of)[0], field)
         if hasattr(of, "_fields") and type(value) is dict:
             names = (name for name in of._fields if name in value or name not in of._field_defaults)
-            return of(
-                **{n: decode(value.get(n, ...), _fields(of)[n], f"{field}.{n}") for n in names}
-            )
+            kinds = _fields(of)
+            return of(**{n: decode(value.get(n, ...), kinds[n], f"{field}.{n}") for n in names})
         if get_origin(of) is tuple and type(value) is list:
             return tuple(decode(item, get_args(of)[0], field) for item in value)
         if type(value) is not (str if get_origin(of) is Literal else get_origin(of) or of):

@@ -15,9 +15,8 @@ class Unmet(NamedTuple):
     installed: str | None  # the version, if that is what is wrong
 
     def __str__(self) -> str:
-        return (
-            f"{self.requirement} ({f'{self.installed} is' if self.installed else 'not'} installed)"
-        )
+        state = f"{self.installed} is installed" if self.installed else "not installed"
+        return f"{self.requirement} ({state})"
 
 
 def listed_in(metadata: bytes) -> list[str]:

@@ -122,14 +122,10 @@ def _published(job: Job, local: bool) -> Wheel:
     with cache.mutex(f"wheels-{job.published_entry}"):
         if cached := _open(job, job.published_entry):
             return cached
-        tree, digest = (
-            content.patched(settings, pin, job.python),
-            published.digest(cache, wheel.path),
-        )
+        tree = content.patched(settings, pin, job.python)
+        module = Module("published", wheel.path.name, published.digest(cache, wheel.path))
         made = tuple(sorted(generated - {*tree}))
-        return _repack(
-            job, wheel, tree, Module("published", wheel.path.name, digest, generated=made)
-        )
+        return _repack(job, wheel, tree, module._replace(generated=made))
 
 
 def _built(job: Job) -> Wheel:
@@ -143,12 +139,11 @@ def _built(job: Job) -> Wheel:
     wheel, compiled = _cached(job), False
     if wheel is None:
         tree = content.patched(settings, job.pin, python, whole=True)
-        key = keys.of_module(tree, python, settings.profile)
-        with cache.mutex(f"module-{key.digest[:24]}"):
-            wheel = _cached(job) or _from_sibling(job, tree, key.digest)
-            wheel = wheel or _from_remote(job, tree, key.digest)
+        key = disk.digest_of(inputs := keys.of_module(tree, python, settings.profile))
+        with cache.mutex(f"module-{key[:24]}"):
+            wheel = _cached(job) or _from_sibling(job, tree, key) or _from_remote(job, tree, key)
             compiled = wheel is None
-            wheel = wheel or _compile(job, tree, key)
+            wheel = wheel or _compile(job, tree, inputs)
     search.warn_of_cuda_variable(python, settings)
     if job.remote and settings.push and (built := wheel.provenance()):
         name = _remote_name(job, built.module.key, built.module.cudnn_tested, built.module.cuda)
@@ -197,9 +192,8 @@ def _reused(job: Job, wheel: Wheel | None, where: str, tree: Tree, key: str) -> 
 
 def _from_sibling(job: Job, tree: Tree, key: str) -> Wheel | None:
     names = (n for n in job.cache.names("wheels", f"{key[:24]}-*") if not n.endswith(job.stamp))
-    return next(
-        filter(None, (_reused(job, _open(job, n), "cached", tree, key) for n in names)), None
-    )
+    wheels = (_reused(job, _open(job, name), "cached", tree, key) for name in names)
+    return next(filter(None, wheels), None)
 
 
 def _remote_name(job: Job, key: str | None, tested: str | None, cuda_version: str | None) -> str:
@@ -216,13 +210,13 @@ def _from_remote(job: Job, tree: Tree, key: str) -> Wheel | None:
         return _reused(job, job.remote.fetch(name, scratch), "remote", tree, key)
 
 
-def _compile(job: Job, tree: Tree, key: keys.ModuleKey) -> Wheel:
+def _compile(job: Job, tree: Tree, keyed: dict[str, str]) -> Wheel:
     from .._compile import assemble, builder
 
     toolchain = assemble.prepare(job.settings, tree, job.python)
-    inputs = _inputs(key.inputs, toolchain.cudnn_version, toolchain.cuda_version)
+    inputs = _inputs(keyed, toolchain.cudnn_version, toolchain.cuda_version)
     report.note(f"Building cuDNN frontend {job.pin.version}: {_what_changed(job.cache, inputs)}")
-    with builder.built(tree, toolchain, key, job.settings) as (wheel, module):
+    with builder.built(tree, toolchain, keyed, job.settings) as (wheel, module):
         return _store(job, wheel, tree, contents.learn(module, tree, wheel))
 
 

@@ -23,14 +23,10 @@ def write(
     package = contents.shipped(provenance.module, tree, old)
     replaced = {name for name in old if trees.in_package(name)} - {*provenance.module.generated}
     stem, old_stem = f"nvidia_cudnn_frontend-{version}", base.info.removesuffix(".dist-info")
-    copied = {
-        stem + name.removeprefix(old_stem) if name.startswith(f"{old_stem}.") else name: name
-        for name in base.hashes
-        if f"python/{name}" not in replaced
-    }
-    metadata = re.sub(
-        rb"(?m)^Version:.*$", f"Version: {version}".encode(), base.metadata(), count=1
-    )
+    kept = (name for name in base.hashes if f"python/{name}" not in replaced)
+    copied = {name.replace(f"{old_stem}.", f"{stem}.", 1): name for name in kept}
+    line = f"Version: {version}".encode()
+    metadata = re.sub(rb"(?m)^Version:.*$", line, base.metadata(), count=1)
     written = {f"{stem}.dist-info/METADATA": metadata, PROVENANCE: formats.to_bytes(provenance)}
     names = {*copied, *written, *(name.removeprefix("python/") for name in package)}
 
