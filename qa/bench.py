@@ -18,6 +18,7 @@ from cudnn_vendor_build._source import resolve
 
 ON_PUBLISHED_WHEELS = {
     "install": bench_install.install,
+    "run": bench_install.run_step,
     "scaling": bench_install.scaling,
     "uv": bench_install.uv_sync,
 }

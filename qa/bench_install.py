@@ -121,6 +121,22 @@ def _pair(ours: Callable[[], float], peer: Callable[[], float]) -> tuple[float, 
     return first, second
 
 
+def run_step(work: Path) -> None:
+    """One cached step of `run`, against the other ways to run a command with that release."""
+    python = _environment(work)
+    wheel, command = _published(python, work, VERSION), ("python", "-c", "import cudnn")
+    reinstall = ("-m", "pip", "install", "--no-compile", "--force-reinstall", "--no-deps", wheel)
+    with_uv = ("uv", "run", "--no-project", "--python", python, "--with", wheel)
+    ours, by_pip, by_uv = interleaved(
+        7,
+        lambda: run(python, *TOOL, "run", "--frontend", VERSION, "--", *command, cwd=work).wall,
+        lambda: run(python, *reinstall).wall + run(python, *command[1:]).wall,
+        lambda: run(*with_uv, *command, cwd=work).wall,
+    )
+    row("a cached step of `run`, against pip", ours, by_pip, "s", 0.5)
+    row("the same, against `uv run --with`", ours, by_uv, "s", None)
+
+
 def scaling(work: Path) -> None:
     """The files are small, since ten times 1.35.1's bytes would be past the limit on a checkout."""
     python = _environment(work)

@@ -4,6 +4,7 @@ import ast
 import os
 import re
 import shlex
+from pathlib import Path
 
 import pytest
 
@@ -11,7 +12,8 @@ import downloads
 from cudnn_vendor import _core
 from cudnn_vendor_build import _settings
 from cudnn_vendor_build._cli import parser
-from projects import GREETING_PATCH, REPOSITORY, Project, Venv, run, write
+from indexes import frontend_wheel
+from projects import GREETING_PATCH, REPOSITORY, Project, Venv, replace, run, write
 
 PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
 MINE = """
@@ -45,7 +47,7 @@ def test_the_examples_run_in_order(warm, page):
             [shlex.split(line, comments=True) for line in code.splitlines()] if "sh" in kind else []
         )
         for arguments in (words[1:] for words in commands if words[:1] == ["cudnn-vendor"]):
-            assert parser.build().parse_args(arguments).command
+            assert parser.parse(arguments).command
             if kind == "sh":
                 warm.tool(*arguments, CUDNN_VENDOR_OFFLINE=arguments[0] in ("pin", "init"))
         if kind == "py":
@@ -60,21 +62,35 @@ def test_the_examples_run_in_order(warm, page):
 
 
 def test_the_readme_works_from_top_to_bottom(tmp_path, our_wheels):
-    """In a new project and an empty environment, with the real wheels."""
-    user = Project(tmp_path / "user").finding_wheels_in(our_wheels)
-    fresh = Venv(tmp_path / "fresh")
-    downloads.frontend_wheel("1.35.1")
-    write(user.root / "pyproject.toml", MINE)
-    package = write(user.root / "src/mine/__init__.py", "")
-    fresh.pip("install", "pip", env=user.env(PIP_FIND_LINKS=downloads.wheel("pip").parent))
+    """In a new project and an empty environment. The pin is real, and a tiny 1.36.0 has the fix."""
+    user = Project(tmp_path / "user").finding_wheels_in(our_wheels, links := tmp_path / "links")
+    frontend_wheel(links, "1.25.0"), frontend_wheel(links, "1.36.0", files={"cudnn/fix.py": "#\n"})
+    downloads.frontend_wheel("1.35.1"), downloads.wheel("pip")
+    write(user.root / "pyproject.toml", MINE), write(user.root / "my_test.py", "import cudnn.fix")
+    package, fresh = write(user.root / "src/mine/__init__.py", ""), Venv(tmp_path / "fresh")
+    fresh.pip("install", "pip", env=user.env())
     env = user.env(PATH=f"{fresh.folder}/bin:{os.environ['PATH']}")
-    ours = next(our_wheels.glob("cudnn_vendor-*.whl"))
-    (_, commands), (_, code), *_ = blocks(REPOSITORY / "README.md")
-    run("bash", "-ec", commands.replace("PATH/TO/cudnn-vendor", str(ours)), cwd=user.root, env=env)
-    write(package, code)
-    fresh.pip("install", user.root, env=env)
-    shown = run(fresh.python, "-c", "import mine", cwd=tmp_path, env=env).stdout
-    assert shown.startswith("slow path: no cuDNN backend is installed")
+    ours = str(next(our_wheels.glob("cudnn_vendor-*.whl")))
+
+    def shell(commands, code=0):
+        commands = commands.replace("PATH/TO/cudnn-vendor", ours)
+        return run("bash", "-ec", commands, cwd=user.root, env=env, code=code).stdout
+
+    adopt, shim, find, carry, upgrade, _ = (code for _, code in blocks(REPOSITORY / "README.md"))
+    shell(adopt), write(package, shim)
+    assert shell("python -c 'import mine'").startswith("slow path: no cuDNN backend is installed")
+    trying, bisecting = find.splitlines()
+    assert "failed" in shell(trying, code=1)
+    assert "fails with 1.35.1, and passes with 1.36.0" in shell(bisecting)
+    replace(user.root / "pyproject.toml", accept := 'accept = ">=1.25"\n', "")
+    edit, rest = carry.split("\n", 1)
+    write(Path(shell(edit).strip(), "python/cudnn/fix.py"), "#\n")
+    shell(f"{rest}python my_test.py; python -c 'import mine'")
+    shell(f"{upgrade}python my_test.py")
+    assert user.settings()["patches"] == []
+    replace(user.root / "pyproject.toml", "patches = []\n", accept)
+    shell("cudnn-vendor pin; cudnn-vendor check")
+    assert "nvidia-cudnn-frontend>=1.25" in (user.root / "pyproject.toml").read_text()
 
 
 def test_every_public_name_is_documented():
