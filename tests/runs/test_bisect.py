@@ -50,6 +50,11 @@ def test_it_ends_with_a_report_and_the_next_commands(host):
     assert len(logs) > 2 and all(f"saw {n[2:4]}" in Path(logs[n]).read_text() for n in logs)
 
 
+def test_after_a_fix_it_offers_the_upgrade_and_a_floor(host):
+    report = host.tool("bisect", "lowest", "1.26.0", *exits("n < 26")).stdout
+    assert "pin 1.26.0 --refresh\n" in report and 'accept = ">=1.26.0,<1.27"' in report
+
+
 @pytest.mark.parametrize(
     ("words", "text"),
     [

@@ -66,7 +66,7 @@ def of_pin(settings: Settings, pin: Pin) -> Iterator[Finding]:
 
 def _patches(settings: Settings, pin: Pin) -> Iterator[Finding]:
     if pin.patches and not pin.folder:
-        yield note("patches", "read; with no checkout, they are applied by `pin` and `install`")
+        yield note("patches", "with no checkout, only `pin` and `install` see whether they apply")
     elif pin.patches:
         try:
             content.patched(settings, pin)

@@ -45,7 +45,8 @@ class Rebase:
         """Move patches that apply to `old` onto `new`."""
         for entry, patch in patches:
             after = applier.apply(old, (patch,))
-            merged = self.merge(name_of(entry), old, after, new)
+            taken = merging.has_taken(self.cache, old, after, new)
+            merged = new if taken else self.merge(name_of(entry), old, after, new)
             self.set(entry, patch, new, merged)
             old, new = after, merged
 

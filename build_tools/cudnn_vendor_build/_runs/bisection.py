@@ -1,5 +1,6 @@
 """Find the release, the commit or the backend at which a command's result changes."""
 
+import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -50,10 +51,13 @@ class _Releases(NamedTuple):
             yield f'To keep users off the failing backends:\n  supports(backend="{limit}")'
             return
         yield f"To find the commit:\n  {_again(self.job, f'v{found.before}', f'v{found.after}')}"
-        if not found.is_fix:
+        accept = self.job.settings.accept or f">={self.names[0]}"
+        if found.is_fix:
+            yield f"To take the fix:\n  {COMMAND} pin {found.after} --refresh"
+            accept = f">={found.after}" + re.sub(r",[>~=][^,]*", "", f",{accept}")
+        else:
             yield f"To find a fix:\n  {_again(self.job, self.names[-1], 'latest')}"
-        at, accept = self.names.index(found.after), self.job.settings.accept or f">={self.names[0]}"
-        accept = ",!=".join([accept, *(self.names[:at] if found.is_fix else self.names[at:])])
+            accept = ",!=".join([accept, *self.names[self.names.index(found.after) :]])
         yield f'To exclude those that fail, set this, and run `pin`:\n  accept = "{accept}"'
 
 

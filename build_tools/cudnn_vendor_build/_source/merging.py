@@ -2,6 +2,7 @@
 
 import os
 import re
+from difflib import SequenceMatcher
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ _OPTIONS = (
     *("merge.directoryRenames=false", "merge.renameLimit=0"),
     *("user.name=cudnn-vendor", "user.email=cudnn-vendor@example.invalid"),
 )
+_CONFLICT = rb"(?ms)^<{7} .*?\n(.*?)^={7}\n.*?^>{7} .*?\n"  # the group is their side
 
 
 class Merged(NamedTuple):
@@ -81,3 +83,19 @@ def merge(cache: Cache, base: Tree, ours: Tree, theirs: Tree) -> Merged:
         if not has_markers(text := files[name] or b""):  # git marks no deletion or rename
             files[name] = b"<<<<<<< the other side deleted or moved this file\n" + text
     return Merged(theirs.changed(files), conflicts)
+
+
+def has_taken(cache: Cache, base: Tree, ours: Tree, theirs: Tree) -> bool:
+    """Whether `theirs` has all our changes, even with others so near that a merge conflicts."""
+    has_new_line = False  # without one, finding our lines there proves nothing
+    for name in base.differing(ours):
+        texts = [trees.text(tree, name) or b"" for tree in (base, ours, theirs)]
+        old, new, now = (text.splitlines(keepends=True) for text in texts)
+        changes = (it for it in SequenceMatcher(None, old, new).get_opcodes() if it[0] != "equal")
+        added = (b"".join([b"\n", *new[start:end]]) for *_, start, end in changes)
+        if ({*old} - {*new}) & {*now} or not all(lines in b"\n" + texts[2] for lines in added):
+            return False
+        has_new_line |= bool({*new} - {*old})
+    merged = merge(cache, base, ours, theirs).tree
+    kept = {n: re.sub(_CONFLICT, rb"\1", merged.get(n, b"")) for n in merged.differing(theirs)}
+    return has_new_line and all(text == trees.text(theirs, name) for name, text in kept.items())
