@@ -32,7 +32,8 @@ def _pin(config_settings: _Config) -> tuple[_settings.Settings, Pin]:
     settings = _settings.load(None, ours)
     pin = resolve.resolve(settings, init=not settings.prebuilt)
     # uv takes a package from a folder whatever version the project requires.
-    raised = following.raised(settings, pin.lock) if pin.lock else []
+    stated = following.requirements(settings, pin.to_lock())
+    raised = following.excluding(pin.version, stated) if not settings.allow_unpinned else []
     for found in (it for it in raised if it.run_time or it.path == Path("pyproject.toml")):
         remedy = f"Run `{COMMAND} pin --follow`."
         raise SettingsError(f"{found.place} excludes the pinned {pin.version}", remedy)

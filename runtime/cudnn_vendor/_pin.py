@@ -72,13 +72,10 @@ class LivePin(Pin):
     def remedy(self, over: Copy | None = None, flags: str = "") -> str:
         if over and _live.editable(over):
             return super().remedy(replace(over, provenance=None), " --editable")
-        empty = self.checkout and not self.filled and not (self.root and _on_uv(self.root))
+        on_uv = self.root and (self.root / _project.UV_PROJECT).is_dir()
+        empty = self.checkout and not self.filled and not on_uv
         flags += (" --prebuilt" if self.record.get("release") else " --init") if empty else ""
         return super().remedy(over, flags)
-
-
-def _on_uv(root: Path) -> bool:
-    return (root / _project.UV_PROJECT).is_dir()
 
 
 def find(folders: list[Path], named: bool) -> LivePin:

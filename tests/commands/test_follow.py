@@ -53,9 +53,17 @@ def test_a_bot_raises_only_a_dockerfile_and_the_patch_is_dropped(host):
     assert host.settings()["patches"] == []
 
 
-def test_a_raised_floor_moves_the_pin_to_it(host):
-    replace(host.file, host.required, "nvidia-cudnn-frontend>=1.25,<2")
+@pytest.mark.parametrize("written", [">=1.25,<2", ">1.24.0", ">=1.24,!=1.24.0"])
+def test_a_raised_range_moves_the_pin_to_its_lowest_release(host, written):
+    replace(host.file, host.required, f"nvidia-cudnn-frontend{written}")
     assert host.json("pin", "--follow")["version"] == "1.25.0"
+
+
+def test_a_test_of_an_older_release_is_not_followed(host):
+    write(host.root / "requirements-lowest.txt", "nvidia-cudnn-frontend==1.22.0\n")
+    assert host.json("pin", "--follow")["version"] == "1.23.0"
+    replace(host.file, host.required, "nvidia-cudnn-frontend==1.24.0")
+    assert host.json("pin", "--follow")["version"] == "1.24.0"
 
 
 def test_a_bot_changes_the_version(host):
@@ -70,7 +78,8 @@ def test_a_bot_changes_the_version(host):
     [
         ("Dockerfile", "1.23.0", "1.25.0", "contradict"),
         ("pyproject.toml", 'version = "1.23.0"', 'version = "1.25.0"', "contradict"),
-        ("pyproject.toml", "==1.24.0", ">1.24.0", "names no release"),
+        ("pyproject.toml", "==1.24.0", ">=1.20,<1.23", "no newer release"),
+        ("Dockerfile", "==1.23.0", ">=1.20,<1.24", "contradict"),
     ],
 )
 def test_changes_that_contradict_each_other_change_no_file(host, name, old, new, text):

@@ -89,7 +89,7 @@ IS_FIXED = ("--", "python", "-c", "import cudnn; exit(cudnn.GREETING != 'fixed')
 def test_sixteen_commits_of_python_compile_once_and_the_fix_can_be_added(by_revision, warm_cache):
     host = by_revision.with_cached(warm_cache, "headers")
     commits = history(host.upstream, 16, fixed_at=11)
-    done = host.tool("bisect", "1.23.0", commits[-1], *IS_FIXED)
+    done = host.tool("bisect", "1.23.0", "origin/HEAD", *IS_FIXED)
     assert f"fails with {commits[10]}, and passes with {commits[11]}" in done.stdout
     assert done.stderr.count("Building cuDNN frontend") == 1
     assert len(host.compiles()) == len(set(host.compiles())) > 0
@@ -113,6 +113,18 @@ def test_it_looks_inside_a_merge_skips_what_is_broken_and_leaves_the_checkout(wa
     before = state()
     assert ends(warm.json("bisect", "trunk", "v1.23.0", *IS_FIXED)) == (side[1], side[2])
     assert state() == before
+
+
+def test_a_change_on_the_old_ends_own_branch_is_not_blamed_on_the_other(warm):
+    side = history(warm.checkout, 3, fixed_at=1)
+    git(warm.checkout, "checkout", "-q", "-b", "trunk", "v1.23.0")
+    commit(warm.checkout), commit(warm.checkout)
+    assert ends(warm.json("bisect", "work", "trunk", *IS_FIXED)) == (side[0], side[1])
+
+
+def test_after_a_break_in_the_newest_release_it_offers_the_commits_since(host):
+    words = ("bisect", "1.25.0", "latest", "--root", host.root, *exits("n > 26"))
+    assert f"bisect v1.27.0 origin/HEAD --root={host.root} -- " in host.tool(*words).stdout
 
 
 def test_a_commit_that_does_not_compile_is_skipped(warm):

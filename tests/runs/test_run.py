@@ -78,7 +78,11 @@ def test_the_table_and_the_json(host):
         (["--frontend", "1.24.0", "--", "true"], 4, "skipped"),
         (["--frontend", "accept", "--offline", "--", "true"], 4, "needs an index"),
         (["--backend", "newest", "--", "true"], 2, "names no release"),
-        (["--", "python", "-I", "-c", "open('ran', 'w')"], 4, "ignores PYTHONPATH"),
+        (["--", "python", "-I", "-c", "open('ran', 'w')"], 4, "drops PYTHONPATH"),
+        (["--", "sh", "-c", "touch ran; python -W error -BIc 1"], 4, "drops PYTHONPATH"),
+        (["--", "env", "PYTHONPATH=src", "touch", "ran"], 4, "drops PYTHONPATH"),
+        (["--", "sh", "-c", "PYTHONPATH=src:$PYTHONPATH python -c 'import cudnn' -I"], 0, "passed"),
+        (["--frontend", "pin", "--frontend", "1.99.0", "--", "false"], 4, "1.23.0: failed"),
         (["--", "sh", "-c", "kill -SEGV $$"], 1, "failed (exit 139)"),
         (["--", "true"], 0, "passed; the command never imported it"),
         (["--", "printf", "%s|", "--", "--json", "a b;$(x)"], 0, "--|--json|a b;$(x)|"),
@@ -126,6 +130,19 @@ def test_the_candidate_wins_over_every_other_copy(host):
     theirs = write(host.base / "path/sitecustomize.py", "print('got theirs too')").parent
     done = host.tool("run", *frontends("1.21.0"), "--", *VERSION, PYTHONPATH=theirs)
     assert got(done)[-2:] == ["theirs too", "1.21.0"]
+
+
+def test_a_module_that_the_candidate_lacks_is_not_taken_from_an_editable_install(host):
+    finder = """
+        import importlib.machinery as m, sys
+        class Finder:
+            find_spec = lambda name, *_: m.PathFinder.find_spec(name, ["theirs"])
+        sys.meta_path.append(Finder)
+    """
+    write(host.venv.site / "editable.py", finder), write(host.root / "theirs/added.py", "")
+    write(host.venv.site / "editable.pth", "import editable")
+    done = host.tool("run", "--", "python", "-c", "import cudnn.added", code=1)
+    assert "No module named 'cudnn.added'" in done.stderr
 
 
 def test_it_stops_if_another_copy_would_win(host):

@@ -83,7 +83,8 @@ def run(settings: Settings, old_name: str | None, new_name: str, used_by: list[s
         name: "added" if name not in old.files else "changed" if name in new.files else "removed"
         for name in old.files.differing(new.files)
     }
-    patches = {Path(each.record.name).stem: each.files() for each in applier.load(settings, {})}
+    loaded = applier.load(settings, {}) if used_by or not old_name else ()
+    patches = {Path(each.record.name).stem: each.files() for each in loaded}
     return Report(
         old=old.version,
         new=new.version,

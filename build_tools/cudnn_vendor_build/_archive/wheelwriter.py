@@ -29,13 +29,13 @@ class Writer:
         with self._archive:
             if error is None:
                 text = io.StringIO()
-                rows = [*self._rows, (self._record, "", "")]
-                csv.writer(text, lineterminator="\n").writerows(rows)
+                rows = [(name, f"sha256={digest}", size) for name, digest, size in self._rows]
+                csv.writer(text, lineterminator="\n").writerows([*rows, (self._record, "", "")])
                 self._archive.writestr(_member(self._record, False), text.getvalue())
 
     def add(self, name: str, data: bytes, *, executable: bool = False) -> None:
         self._archive.writestr(_member(name, executable), data)
-        self._note(name, hashlib.sha256(data).hexdigest(), len(data))
+        self._rows.append((name, record_hash(hashlib.sha256(data).hexdigest()), len(data)))
 
     def copy(self, name: str, wheel: Wheel, original: str) -> None:
         """Take a file from another wheel without unpacking it, which `zipfile` does not offer."""
@@ -47,10 +47,7 @@ class Writer:
         member.header_offset = archive.start_dir
         archive.start_dir += archive.fp.write(member.FileHeader() + wheel.compressed(original))
         archive.filelist.append(member)
-        self._note(name, wheel.hashes[original], old.file_size)
-
-    def _note(self, name: str, digest: str, size: int) -> None:
-        self._rows.append((name, f"sha256={record_hash(digest)}", size))
+        self._rows.append((name, record_hash(wheel.hashes[original]), old.file_size))
 
 
 def _member(name: str, executable: bool) -> zipfile.ZipInfo:

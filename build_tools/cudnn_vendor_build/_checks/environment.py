@@ -31,5 +31,5 @@ def findings(settings: Settings, python: Interpreter, installed: Installed) -> I
         if version and not any(each.requirement.startswith(DSL) for each in wanted):
             text = f"the frontend's optional kernels need {line}, and {version} is installed"
             yield note("requirements", text, run(line))
-    for each in dsl.overwritten(Cache(settings), python):
-        yield problem("CuTe DSL", each.text, run(each.requirement, again=True))
+    for line, text in dsl.overwritten(Cache(settings), python):
+        yield problem("CuTe DSL", text, run(line, again=True))

@@ -11,29 +11,22 @@ from .. import _settings
 from .._settings import Settings
 from .._source import resolve
 from .._store.cache import Cache
-from .._system import formats, interpreter
-from .._system.errors import (
-    BuildError,
-    CudnnVendorError,
-    InstallError,
-    SettingsError,
-    ToolchainError,
-)
+from .._system import errors, formats, interpreter
 from .._system.findings import Finding, exit_code
 from .._system.interpreter import Interpreter
 from . import text
 
 # What a failure of the file system counts as. For any other command, it is a SourceError.
-ERRORS: dict[str, type[CudnnVendorError]] = {
-    "init": SettingsError,
-    "cache": SettingsError,
-    "wheel": BuildError,
-    "release": BuildError,
-    "install": InstallError,
-    "run": ToolchainError,
-    "bisect": ToolchainError,
-    "doctor": CudnnVendorError,
-    "verify": CudnnVendorError,
+ERRORS: dict[str, type[errors.CudnnVendorError]] = {
+    "init": errors.SettingsError,
+    "cache": errors.SettingsError,
+    "wheel": errors.BuildError,
+    "release": errors.BuildError,
+    "install": errors.InstallError,
+    "run": errors.ToolchainError,
+    "bisect": errors.ToolchainError,
+    "doctor": errors.CudnnVendorError,
+    "verify": errors.CudnnVendorError,
 }
 _RUN = ("frontend", "backend", "exit_code")
 
@@ -158,17 +151,20 @@ def diff(arguments: Namespace) -> Output:
 def run(arguments: Namespace) -> Output:
     from .._runs import steps
 
-    job = steps.Job(*_target(arguments), arguments.words, arguments.json)
+    job = steps.Job(*_target(arguments), arguments.words, arguments.json, [])
     runs = steps.run_all(job, arguments.frontend, arguments.backend)
     failed = any(each.exit_code or steps.NOT_BUILT in each.notes for each in runs)
-    code = 1 if failed else 0 if any(it.exit_code == 0 for it in runs) else ToolchainError.exit_code
+    tried = any(each.exit_code == 0 for each in runs)
+    code = 1 if failed else 0 if tried else errors.ToolchainError.exit_code
     return Output({"ok": code == 0, "runs": _rows(runs, _RUN)}, text.runs(runs), code)
 
 
 def bisect(arguments: Namespace) -> Output:
     from .._runs import bisection, steps
 
-    job = steps.Job(*_target(arguments), arguments.words, arguments.json)
+    given = {"root": arguments.root, "cache-dir": arguments.cache_dir, "python": arguments.python}
+    flags = [f"--{name}={value}" for name, value in given.items() if value]
+    job = steps.Job(*_target(arguments), arguments.words, arguments.json, flags)
     found, advice = bisection.run(job, arguments.old, arguments.new, of_backend=arguments.backend)
     data = {"before": found.before, "after": found.after, "runs": _rows(found.runs.values(), _RUN)}
     return Output(data, "\n\n".join([text.bisection(found, job), *advice]))
@@ -204,7 +200,9 @@ def verify(arguments: Namespace) -> Output:
     from .._release import teardown, verify
 
     if not arguments.path and not arguments.teardown:
-        raise SettingsError("there is nothing to verify", "Give a PATH, or --teardown, or both.")
+        raise errors.SettingsError(
+            "there is nothing to verify", "Give a PATH, or --teardown, or both."
+        )
     settings, findings = _load(arguments), []
     path = Path(arguments.path) if arguments.path else None
     if path:

@@ -24,7 +24,7 @@ def run(settings: Settings, python: Interpreter, *, no_deps: bool) -> Path:
         cudnn = headers.of_cudnn(python, settings, pin.version, search.newest_tested(tree))
         for need in (cudnn, *headers.of_cuda(python, settings), headers.of_dlpack(python)):
             headers.provide(need._replace(folder=None), settings, python)
-        buildenv.wheelhouse(buildenv.declared(tree, python), python, settings)
+        installers.wheelhouse(settings, python, ["wheel", *buildenv.declared(tree, python)])
     lines = () if no_deps else metadata.of_pin(settings, pin, python).requirements
     if needed := needs.of(lines, settings, python):
         installers.wheelhouse(settings, python, needed)

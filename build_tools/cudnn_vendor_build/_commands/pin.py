@@ -22,13 +22,13 @@ def run(
     old, host = lockfile.read(settings.root), Pyproject(settings.root / "pyproject.toml")
     new = current = resolve.read(settings._replace(accept=None, prebuilt=False), old)
     lock = old or current.to_lock()
-    changed = following.raised(settings, lock) if follow else []
-    target = following.target(settings, lock, changed) if follow else target
+    found = following.requirements(settings, lock) if follow else []
+    target = following.target(settings, lock, found) if follow else target
     before, queue = pinfiles.stated(settings, lock if target else old), None
     if target:
         name = published.latest(settings) if target == "latest" else target
         new, named = current.move(settings, name)
-        before += following.stated(new.version, changed)
+        before += following.stated(new.version, found)
         host.set(SETTINGS, named)
     if target and (refresh or follow):
         command = ["pin", "--follow"] if follow else ["pin", target, "--refresh"]

@@ -81,11 +81,6 @@ def _folder(lines: list[str], python: Interpreter, cache: Cache) -> Path:
     return cache.root / "environments" / disk.digest_of([identity, ["wheel", *lines]])[:16]
 
 
-def wheelhouse(lines: list[str], python: Interpreter, settings: Settings) -> Path:
-    """What a private environment is made from."""
-    return installers.wheelhouse(settings, python, ["wheel", *lines])
-
-
 def is_at_hand(lines: list[str], python: Interpreter, settings: Settings) -> bool:
     """Whether a private environment can be had with no download."""
     made = (_folder(lines, python, Cache(settings)) / _COMPLETE).exists()
@@ -98,7 +93,7 @@ def private(lines: list[str], python: Interpreter, settings: Settings) -> BuildE
     with cache.mutex(f"environments-{folder.name}"):
         works = (folder / _COMPLETE).exists() and (folder / "bin/python").exists()
         if not works or unmet(lines, _inside(folder)):
-            wheels = wheelhouse(lines, python, settings)
+            wheels = installers.wheelhouse(settings, python, ["wheel", *lines])
             cache.discard(folder)
             with report.step("Making a private build environment"):
                 inside = make_venv(folder, python)

@@ -3,26 +3,35 @@
 import re
 
 from packaging.specifiers import SpecifierSet
-from packaging.version import Version
 
+from cudnn_vendor._core import DISTRIBUTION
+
+from .._index import installers
 from .._settings import Settings
 from .._source import git
 from .._system import versions
-from .._system.errors import COMMAND, SettingsError, bullets
+from .._system.errors import SettingsError, bullets
 from .._system.formats import Lock
-from . import declarations, pinfiles
+from . import declarations
 from .declarations import Declaration, Wanted
 
-
-def raised(settings: Settings, lock: Lock) -> list[Declaration]:
-    """The requirements that exclude the locked frontend."""
-    wanted = pinfiles.wanted_by(lock).version
-    found = (each for each in declarations.find(settings) if each.kind == "specifier")
-    return [it for it in found if not SpecifierSet(it.value).contains(wanted, prereleases=True)]
+_EXACT = r"==v?(\d+(?:\.\d+)+)(\+[\w.]+)?"
 
 
-def target(settings: Settings, lock: Lock, changed: list[Declaration]) -> str | None:
-    """What the changes ask for. Of a range, that is its lowest release."""
+def requirements(settings: Settings, lock: Lock) -> list[Declaration]:
+    """Those that `pin` would not rewrite. A test of an older release is no bot's work either."""
+    ours, older = SpecifierSet(f"=={lock.version}"), f"<{lock.version}"
+    found = (it for it in declarations.find(settings) if it.kind == "specifier")
+    found = (it for it in found if SpecifierSet(_public(it)) != ours)
+    return [it for it in found if it.run_time or any(versions.beyond(_public(it), older))]
+
+
+def excluding(version: str, found: list[Declaration]) -> list[Declaration]:
+    return [each for each in found if not versions.satisfies(version, _public(each))]
+
+
+def target(settings: Settings, lock: Lock, found: list[Declaration]) -> str | None:
+    """What the changes ask for. Of a range, that is its lowest release above the pin."""
     places = {"`version`": settings.version, "`revision`": settings.revision}
     if folder := settings.source:
         places["the checkout"] = git.head(folder)
@@ -31,17 +40,25 @@ def target(settings: Settings, lock: Lock, changed: list[Declaration]) -> str | 
     moves = {at: f"{name} is at {at}" for name, at in places.items() if at not in locked}
     if len(moves) > 1:
         raise _contradiction(*moves.values())
-    floors = re.findall(r"[=>~]=v?(\d+(?:\.\d+)+)", " ".join(each.value for each in changed))
-    if changed and not moves and not floors:
-        raise SettingsError(f"{changed[0].place} names no release", f"Run `{COMMAND} pin VERSION`.")
-    return next(iter(moves), None) or max(floors, key=Version, default=None)
+    raised = excluding(lock.version, found)
+    exact = [match[1] for each in raised if (match := re.fullmatch(_EXACT, each.value))]
+    if moves or exact or not raised:
+        return next(iter([*moves, *exact]), None)
+    specifier = ",".join([f">{lock.version}", *map(_public, raised)])
+    if not (listed := [*installers.choose(settings).releases(DISTRIBUTION, specifier)]):
+        raise _contradiction("no newer release satisfies", *(each.place for each in raised))
+    return listed[-1].version
 
 
-def stated(version: str, changed: list[Declaration]) -> list[Wanted]:
+def stated(version: str, found: list[Declaration]) -> list[Wanted]:
     """The exact requirements, which a patch must make local again. All must admit the new pin."""
-    if not all(versions.satisfies(version, re.sub(r"\+[\w.]+", "", it.value)) for it in changed):
-        raise _contradiction(f"the pin would be {version}", *(each.place for each in changed))
-    return [Wanted(it.value[2:], None) for it in changed if re.fullmatch(r"==[\w.+]+", it.value)]
+    if against := excluding(version, found):
+        raise _contradiction(f"the pin would be {version}", *(each.place for each in against))
+    return [Wanted(each.value[2:], None) for each in found if re.fullmatch(_EXACT, each.value)]
+
+
+def _public(found: Declaration) -> str:
+    return re.sub(r"\+[\w.]+", "", found.value)
 
 
 def _contradiction(*lines: str) -> SettingsError:

@@ -19,15 +19,12 @@ from .declarations import Wanted
 from .plans import Files
 
 
-def wanted_by(lock: Lock) -> Wanted:
-    """What the project's own declarations said when that lock was written."""
-    local = pins.local_version(lock.version, lock.source, lock.patches)
-    return Wanted(lock.version if lock.release and not lock.patches else local, lock.accept)
-
-
 def stated(settings: Settings, lock: Lock | None) -> list[Wanted]:
-    """The same, for a project that may have no lock yet."""
-    return [wanted_by(lock)] if lock else [Wanted(it, None) for it in [settings.version] if it]
+    """What the project's own declarations said when that lock was written."""
+    if lock is None:
+        return [Wanted(settings.version, None)] if settings.version else []
+    local = pins.local_version(lock.version, lock.source, lock.patches)
+    return [Wanted(lock.version if lock.release and not lock.patches else local, lock.accept)]
 
 
 def locked(settings: Settings, pin: Pin, *, rehash: bool = True) -> Pin:

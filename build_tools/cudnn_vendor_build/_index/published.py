@@ -148,12 +148,8 @@ def _download(
             )
         Wheel(path).verify()
     if installer.repacks:
-        name = next((name for name in locked if _tags(name) == _tags(path.name)), path.name)
+        parts = {*re.split("[-.]", path.name)}  # unpacking loses the order of its tags
+        name = next((it for it in locked if {*re.split("[-.]", it)} == parts), path.name)
         path.rename(folder / name)
         record = FileHash(name=name, sha256=locked.get(name, "") if suited else "")
         (folder / _ORIGINAL).write_bytes(formats.to_bytes(record))
-
-
-def _tags(name: str) -> set[str]:
-    """The parts of a wheel's name. Unpacking loses the order of its tags."""
-    return set(re.split("[-.]", name))

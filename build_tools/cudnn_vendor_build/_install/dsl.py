@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from itertools import product
-from typing import NamedTuple
 
 from cudnn_vendor._core import DSL
 
@@ -12,13 +11,8 @@ from .._system.interpreter import Interpreter
 from . import inspection
 
 
-class Overwritten(NamedTuple):
-    requirement: str  # of the wheel to install again
-    text: str
-
-
-def overwritten(cache: Cache, python: Interpreter) -> Iterator[Overwritten]:
-    """Each wheel for a CUDA version whose files have been replaced by the base wheel's."""
+def overwritten(cache: Cache, python: Interpreter) -> Iterator[tuple[str, str]]:
+    """The requirement of each wheel whose files the base wheel has replaced, and that in words."""
     found = [each for each in python.distributions() if each.name.startswith(f"{DSL}-libs-")]
     found = [each for each in found if (each.metadata / "RECORD").is_file()]
     bases = [each for each in found if each.name.endswith("-base")][:1]
@@ -31,4 +25,4 @@ def overwritten(cache: Cache, python: Interpreter) -> Iterator[Overwritten]:
         digests.save()
         if lost:
             text = f"{base.name} has overwritten {len(lost)} files of {wheel.name}"
-            yield Overwritten(f"{wheel.name}=={wheel.version}", text)
+            yield f"{wheel.name}=={wheel.version}", text

@@ -135,9 +135,9 @@ def _warn(install: _Install) -> None:
             f"the shim prefers the private build in {private.folder.parent}, but {reason}. "
             f"Delete that folder, or run `{COMMAND} install --private`."
         )
-    for each in dsl.overwritten(Cache(settings), python):
-        command = installers.for_advice(settings, python).advice(each.requirement, again=True)
-        report.warn(f"{each.text}. Run `{command}`.")
+    for line, text in dsl.overwritten(Cache(settings), python):
+        command = installers.for_advice(settings, python).advice(line, again=True)
+        report.warn(f"{text}. Run `{command}`.")
 
 
 def _not_the_pin(installed: Installed, pin: Pin) -> str | None:

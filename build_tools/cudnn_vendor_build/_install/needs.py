@@ -61,8 +61,10 @@ def install(settings: Settings, python: Interpreter, needed: list[str], *, in_bu
             links = [f"--find-links={fetched.as_uri()}"] if fetched else []
             installer = installers.choose(settings, python)
             result = installer.install(*links, *missing, *held)
-            for each in dsl.overwritten(Cache(settings), python):  # the installer chose the order
-                installer.install(*links, "--force-reinstall", "--no-deps", each.requirement)
+            for line, _ in dsl.overwritten(
+                Cache(settings), python
+            ):  # the installer chose the order
+                installer.install(*links, "--force-reinstall", "--no-deps", line)
         if result.code:
             raise InstallError(
                 f"the frontend's requirements could not be installed:{result.tail()}",

@@ -12,17 +12,8 @@ from .._settings import Settings
 from .._source import resolve
 from .._source.pins import Pin
 from .._store.cache import Cache
-from .._system import disk, interpreter, process, report
-from .._system.errors import (
-    COMMAND,
-    BuildError,
-    CudnnVendorError,
-    SettingsError,
-    SourceError,
-    ToolchainError,
-    bullets,
-    failing_as,
-)
+from .._system import disk, errors, interpreter, process, report
+from .._system.errors import COMMAND, BuildError, SettingsError, SourceError, ToolchainError
 from .._system.interpreter import Interpreter
 from .._wheel import obtain
 from . import artifacts, verify, wheelhouse
@@ -33,7 +24,7 @@ def run(settings: Settings, folder: Path, pythons: list[Interpreter], added: lis
     folder = folder.resolve()
     pin = resolve.resolve(settings)
     _refuse_loose_source(settings, pin)
-    with failing_as(SettingsError, "Give --add the path of a wheel or an sdist."):
+    with errors.failing_as(SettingsError, "Give --add the path of a wheel or an sdist."):
         for path in added:
             artifacts.read(path)
     if obtain.is_compiled(settings, pin):
@@ -117,4 +108,6 @@ def _must_verify(settings: Settings, pin: Pin, draft: Path, pythons: list[Interp
             if finding.status == "note":
                 report.warn(f"{finding.text}. {finding.remedy}")
         if failed := [f"{f.topic}: {f.text}. {f.remedy}" for f in findings if f.exit_code]:
-            raise CudnnVendorError("the release fails verification:" + bullets(failed))
+            raise errors.CudnnVendorError(
+                "the release fails verification:" + errors.bullets(failed)
+            )

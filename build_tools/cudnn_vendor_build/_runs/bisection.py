@@ -1,7 +1,6 @@
 """Find the release, the commit or the backend at which a command's result changes."""
 
 import re
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -10,6 +9,7 @@ from packaging.version import Version
 
 from cudnn_vendor._core import DISTRIBUTION
 
+from .._index import published
 from .._source import git, resolve, revisions
 from .._source.kinds import ReleasePin
 from .._source.pins import Pin
@@ -51,19 +51,22 @@ class _Releases(NamedTuple):
             yield f'To keep users off the failing backends:\n  supports(backend="{limit}")'
             return
         yield f"To find the commit:\n  {_again(self.job, f'v{found.before}', f'v{found.after}')}"
-        accept = self.job.settings.accept or f">={self.names[0]}"
+        settings, last = self.job.settings, self.names[-1]
+        accept = settings.accept or f">={self.names[0]}"
         if found.is_fix:
             yield f"To take the fix:\n  {COMMAND} pin {found.after} --refresh"
             accept = f">={found.after}" + re.sub(r",[>~=][^,]*", "", f",{accept}")
         else:
-            yield f"To find a fix:\n  {_again(self.job, self.names[-1], 'latest')}"
+            is_latest = last == published.latest(settings, self.job.python)
+            ends = (f"v{last}", "origin/HEAD") if is_latest else (last, "latest")
+            yield f"To find a fix:\n  {_again(self.job, *ends)}"
             accept = ",!=".join([accept, *self.names[self.names.index(found.after) :]])
-        yield f'To exclude those that fail, set this, and run `pin`:\n  accept = "{accept}"'
+        yield f'To exclude those that fail, pin one that passes, with:\n  accept = "{accept}"'
 
 
 class _Commits(NamedTuple):
     job: Job
-    names: list[str]  # the two ends
+    names: list[str]  # the two ends; between them their merge base, if they have diverged
     repository: Path
 
     def between(self, olds: list[str], new: str) -> list[str]:
@@ -84,7 +87,7 @@ class _Commits(NamedTuple):
             first = "Delete the `accept` line. Then, to" if self.job.settings.accept else "To"
             yield f"{first} carry the fix:\n  {COMMAND} patch add {found.after}"
         else:
-            yield f"To find a fix:\n  {_again(self.job, self.names[-1], 'HEAD')}"
+            yield f"To find a fix:\n  {_again(self.job, self.names[-1], 'origin/HEAD')}"
 
 
 def run(job: Job, old: str, new: str, *, of_backend: bool) -> tuple[Found, list[str]]:
@@ -99,8 +102,10 @@ def run(job: Job, old: str, new: str, *, of_backend: bool) -> tuple[Found, list[
         return _search(_Releases(job, names, of_backend, pin))
     tags = [f"v{end}" if candidates.is_version(end) else end for end in ends]
     with revisions.holding(settings, tags, depth=None) as (repository, commits):
-        is_reversed = git.answer(repository, "merge-base", *commits) == commits[1]
-        return _search(_Commits(job, commits[::-1] if is_reversed else commits, repository))
+        base = git.answer(repository, "merge-base", *commits)
+        old, new = commits[::-1] if base == commits[1] else commits
+        names = [old, base, new] if base and base != old else [old, new]
+        return _search(_Commits(job, names, repository))
 
 
 def _end(job: Job, which: str, of_backend: bool) -> str:
@@ -113,7 +118,9 @@ def _end(job: Job, which: str, of_backend: bool) -> str:
     pin = resolve.resolve(job.settings, describe=True)
     if pin.patches or pin.edited:
         report.warn("the pin is tried without its patches and edits, as the other candidates are")
-    return pin.version if pin.is_release else pin.commit or pin.version
+    if not (pin.is_release or pin.commit):
+        raise SettingsError("the pin is neither a release nor a commit", "Name another end.")
+    return pin.version if pin.is_release else str(pin.commit)
 
 
 def _search(space: _Releases | _Commits) -> tuple[Found, list[str]]:
@@ -122,7 +129,6 @@ def _search(space: _Releases | _Commits) -> tuple[Found, list[str]]:
     def passes(name: str) -> bool | None:
         log = Cache(space.job.settings).new_log(f"bisect-{name:.16}")
         run = runs[name] = space.step(name, log)
-        report.note(f"{name}: {run.result}" + (f". The log is {log}" if log.exists() else ""))
         return None if run.exit_code in (None, _SKIP) else run.exit_code == 0
 
     olds, new = space.names[:1], space.names[-1]
@@ -131,6 +137,8 @@ def _search(space: _Releases | _Commits) -> tuple[Found, list[str]]:
         fault = "an end cannot be tried" if None in (was, now) else "both ends give the same result"
         results = bullets(f"{name}: {run.result}" for name, run in runs.items())
         raise SettingsError(f"{fault}:{results}", "Give one end that passes, and one that fails.")
+    if isinstance(space, _Commits) and space.names[2:] and passes(space.names[1]) == now:
+        olds, new, was, now = [space.names[1]], olds[0], now, was  # it changed on OLD's own branch
     while left := [name for name in space.between(olds, new) if name not in runs]:
         report.note(f"{len(left)} left to try, in about {len(left).bit_length()} steps")
         if (result := passes(left[0])) == was:
@@ -142,5 +150,5 @@ def _search(space: _Releases | _Commits) -> tuple[Found, list[str]]:
 
 
 def _again(job: Job, old: str, new: str) -> str:
-    python = ["--python", job.python.executable] * (job.python.executable != sys.executable)
-    return f"{COMMAND} {process.pasteable(['bisect', old, new, *python, '--', *job.command])}"
+    words = ["bisect", old, new, *job.flags, "--", *job.command]
+    return f"{COMMAND} {process.pasteable(words)}"

@@ -6,11 +6,10 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Sequence
-from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
-from cudnn_vendor._core import BACKEND, BUILD_RECORD, DISTRIBUTION
+from cudnn_vendor._core import BACKEND, BUILD_RECORD, DISTRIBUTION, locate
 
 from .._compile import buildenv
 from .._install import needs
@@ -26,6 +25,7 @@ NOT_BUILT = "does not build"
 _NO_PIN = formats.BuildRecord("0", None, None, (), False, None)
 _BESIDE = ("cu13", "cublas", "cuda_nvrtc")
 _CHECK = "import sitecustomize; sitecustomize.check()"
+_ESCAPE = r"PYTHONPATH=(?!\S*PYTHONPATH)|python[\d.t]*(?: -[WX] ?\S+| -[BOPbsu]+)* -[BOPbsu]*[EIS]"
 _WORDS = "Give a program and its arguments as separate words, after `--`."
 
 
@@ -47,6 +47,7 @@ class Job(NamedTuple):
     python: Interpreter
     command: list[str]
     to_stderr: bool  # its output, so that ours can be JSON
+    flags: list[str]  # of ours, to repeat in a command that we suggest
 
 
 def run_all(job: Job, frontends: list[str], backends: list[str]) -> list[Run]:
@@ -68,12 +69,15 @@ def step(job: Job, pin: Pin | None, backend: str | None, log: Path | None = None
     if pin:
         is_commit = pin.revision and pin.revision == pin.commit and not pin.patches
         name = pin.commit if is_commit else pin.wanted_version
-    run = Run(name, backend or next((each.version for each in python.backends()), None), None, [])
+    wheels = [] if locate(BACKEND) else python.backends()  # or which one loads is not known
+    installed = next((each.version for each in wheels), None)
+    run = Run(name, backend or installed, None, [])
     report.note(f"Trying frontend {run.frontend}" + f" on backend {backend}" * bool(backend))
     try:
         folders = candidates.unpacked(settings, python, pin, backend)
     except candidates.NoWheelError:
-        return run._replace(notes=[f"skipped: it has no wheel for Python {python.short_version}"])
+        report.note(text := f"skipped: it has no wheel for Python {python.short_version}")
+        return run._replace(notes=[text])
     except BuildError as error:
         report.warn(str(error))
         return run._replace(notes=[NOT_BUILT])
@@ -86,11 +90,15 @@ def step(job: Job, pin: Pin | None, backend: str | None, log: Path | None = None
         disk.remove(mark := Path(root, "imported"))
         output = sys.stderr if job.to_stderr else sys.stdout
         result = process.run(job.command, env=env, log=log, echo=output)
-        notes += ["the command never imported it"] if pin and not mark.exists() else []
+        if pin and not mark.exists() and not result.errors:
+            report.warn(f"the command never imported frontend {name}. Does it keep PYTHONPATH?")
+            notes.append("the command never imported it")
     if result.errors:
         raise SettingsError(f"`{job.command[0]}` cannot be started: {result.errors}", _WORDS)
     code = result.code if result.code >= 0 else 128 - result.code  # as a shell gives a signal
-    return run._replace(exit_code=code, notes=notes, tail=result.tail(12))
+    run = run._replace(exit_code=code, notes=notes, tail=result.tail(12))
+    report.note(f"{backend or name}: {run.result}" + f". The log is {log}" * bool(log))
+    return run
 
 
 def _steering(python: Interpreter, root: Path, folders: dict[str, Path]) -> dict[str, str]:
@@ -113,16 +121,13 @@ def _steering(python: Interpreter, root: Path, folders: dict[str, Path]) -> dict
 
 
 def _refuse_others(job: Job, env: dict[str, str]) -> None:
-    """Ask the command's own Python, with its options, if it starts with one."""
-    program, *words = job.command
-    options = takewhile(re.compile("-[^cmWX-]+").fullmatch, words)
-    is_python = re.fullmatch(r"python[\d.]*t?", os.path.basename(program))
-    python = [program, *options] if is_python else [job.python.executable]
-    result = process.run([*python, "-B", "-c", _CHECK], env=env, seconds=300)
-    wrong = re.findall(r"(?m)^wrong: (.*)", result.text)
-    if wrong or "steered" not in result.text:
-        cause = f"gets {', '.join(wrong)}" if wrong else f"ignores PYTHONPATH:{result.tail(2)}"
-        raise ToolchainError(
-            f"the candidate would not be used, since `{process.pasteable(python)}` {cause}",
-            "Remove what loads that, such as a .pth file or LD_PRELOAD. Leave out -E, -I and -S.",
-        )
+    """Ask the command's own Python, if it starts with one."""
+    is_python = re.fullmatch(r"python[\d.]*t?", os.path.basename(job.command[0]))
+    python = job.command[0] if is_python else job.python.executable
+    result = process.run([python, "-B", "-c", _CHECK], env=env, seconds=300)
+    causes = [f"{python} gets {it}" for it in re.findall(r"(?m)^wrong: (.*)", result.text)]
+    causes += [f"{python} ignores PYTHONPATH:{result.tail(2)}"] * ("steered" not in result.text)
+    causes += [f"`{it}` drops PYTHONPATH" for it in re.findall(_ESCAPE, " ".join(job.command))]
+    if causes:
+        remedy = "Remove what does that. You can set PYTHONPATH before you start cudnn-vendor."
+        raise ToolchainError(f"the candidate would not be used, since {causes[0]}", remedy)

@@ -15,7 +15,7 @@ from .._system.formats import Lock
 from .._system.interpreter import Interpreter
 from . import content, git, revisions, trees
 from .checkouts import Checkout, exported
-from .pins import Move, Pin
+from .pins import Pin
 from .trees import Tree
 
 
@@ -31,7 +31,7 @@ class LockPin(Pin):
             f"The frontend must be compiled. Fill the submodule: `{COMMAND} install --init`.",
         )
 
-    def move(self, settings: Settings, target: str) -> Move:
+    def move(self, settings: Settings, target: str) -> tuple[Pin, dict[str, str]]:
         raise SourceError("the checkout is empty", f"Fill it: `{COMMAND} install --init`.")
 
 
@@ -50,14 +50,14 @@ class ReleasePin(Pin):
     def source(self, settings: Settings, python: Interpreter | None = None) -> Tree:
         return content.release(settings, self, python).checkout.tree
 
-    def move(self, settings: Settings, target: str) -> Move:
+    def move(self, settings: Settings, target: str) -> tuple[Pin, dict[str, str]]:
         _refuse_override("version")
         try:
             version = _settings.version(target)
         except ValueError:
             remedy = "`version` takes only a release. To pin a commit, use `revision` in its place."
             raise SettingsError(f"{target} is not a version", remedy) from None
-        return Move(ReleasePin(version), {"version": version})
+        return ReleasePin(version), {"version": version}
 
     def as_locked(self, settings: Settings, lock: Lock) -> Pin:
         return self if lock.revision else replace(self, version=lock.version, lock=lock)
@@ -101,10 +101,10 @@ class RevisionPin(Pin):
     def source(self, settings: Settings, python: Interpreter | None = None) -> Tree:
         return revisions.locked(settings, self.place(), self.commit, self.digest).checkout.tree
 
-    def move(self, settings: Settings, target: str) -> Move:
+    def move(self, settings: Settings, target: str) -> tuple[Pin, dict[str, str]]:
         _refuse_override("revision")
         new = self.fetch(settings, as_revision(target), freeze=True)
-        return Move(_check_tag(new, target), {"revision": new.place()})
+        return _check_tag(new, target), {"revision": new.place()}
 
     def as_locked(self, settings: Settings, lock: Lock) -> Pin:
         known = lock.version, lock.commit, lock.source, lock.native, lock.revision
@@ -160,7 +160,7 @@ class CheckoutPin(Pin):
     def source(self, settings: Settings, python: Interpreter | None = None) -> Tree:
         return self.checkout.tree
 
-    def move(self, settings: Settings, target: str) -> Move:
+    def move(self, settings: Settings, target: str) -> tuple[Pin, dict[str, str]]:
         revision = as_revision(target)
         if not self.commit or self.edits is None:
             raise SourceError(
@@ -174,7 +174,7 @@ class CheckoutPin(Pin):
             )
         name = f"refs/tags/{revision}" if _is_version(target) else revision
         commit = git.find_or_fetch(self.folder, name, settings.offline)
-        return Move(_check_tag(self._at(settings, commit), target), {})
+        return _check_tag(self._at(settings, commit), target), {}
 
     def as_locked(self, settings: Settings, lock: Lock) -> Pin:
         moved = self.commit and lock.commit not in (None, self.commit)

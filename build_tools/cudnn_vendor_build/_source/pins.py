@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 from cudnn_vendor._core import DISTRIBUTION, Record
 
@@ -13,11 +13,6 @@ from .._system.formats import BuildRecord, Lock, PatchRecord
 from .._system.interpreter import Interpreter
 from . import trees
 from .applier import Patch
-
-
-class Move(NamedTuple):
-    pin: "Pin"  # with no patches and no lock
-    settings: dict[str, str]  # that name it
 
 
 @dataclass(frozen=True)
@@ -45,8 +40,8 @@ class Pin(ABC):
         """All that a build needs, before patching."""
 
     @abstractmethod
-    def move(self, settings: Settings, target: str) -> Move:
-        """The pin of this kind at another version or commit. The project is not changed."""
+    def move(self, settings: Settings, target: str) -> tuple["Pin", dict[str, str]]:
+        """The pin of this kind at another version or commit, and the settings that name it."""
 
     def as_locked(self, settings: Settings, lock: Lock) -> "Pin":
         """The pin as it was when a lock was written."""

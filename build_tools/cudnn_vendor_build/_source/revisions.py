@@ -31,7 +31,7 @@ def _fetched(settings: Settings, names: list[str], depth: int | None) -> Iterato
     offline, wanted = installers.is_offline(settings), " and ".join(names)
     refs = [f"refs/wanted/{number}" for number in range(len(names))]
     words = [*[f"--depth={depth}"] * bool(depth), "--no-tags", "--", settings.repository]
-    words += map(":".join, zip(names, refs, strict=True))
+    words += (f"{it.removeprefix('origin/')}:{ref}" for it, ref in zip(names, refs, strict=True))
     with Cache(settings).scratch() as scratch:
         with report.step(f"Fetching {wanted} from {settings.repository}"):
             for hash_name in ("sha1", "sha256")[len(names[0]) == 64 :]:

@@ -10,6 +10,7 @@ from typing import Any
 HERE = os.path.dirname(__file__)
 FRONTEND = os.path.realpath(f"{HERE}/frontend")
 LIBRARIES = os.path.realpath(f"{HERE}/backend/nvidia/cudnn/lib")
+FINDERS = [each for each in sys.meta_path if hasattr(each, "find_spec")]  # the environment's
 
 
 class Finder:
@@ -21,7 +22,10 @@ class Finder:
             return None
         with suppress(OSError):
             os.mkdir(f"{HERE}/imported")
-        return PathFinder.find_spec(name, path or [FRONTEND])
+        spec = PathFinder.find_spec(name, path or [FRONTEND])
+        if not spec and any(each.find_spec(name, path) for each in FINDERS):
+            raise ModuleNotFoundError(f"No module named {name!r}", name=name)
+        return spec
 
 
 def redirect_backend() -> None:
