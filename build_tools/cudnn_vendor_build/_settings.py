@@ -95,9 +95,8 @@ def specifier(value: object) -> str:
 
 
 def _cudnn_version(value: object) -> str:
-    if not isinstance(value, str) or not re.fullmatch(r"\d+(\.\d+){1,3}", value.strip()):
-        raise ValueError('expected a cuDNN version in quotes, such as "9.19"')
-    return ".".join(versions.public(value).split(".")[:3])  # its headers have three numbers
+    text = _form(r"\d+(\.\d+){1,3}", 'a cuDNN version in quotes, such as "9.19"')(value)
+    return ".".join(versions.public(text).split(".")[:3])  # its headers have three numbers
 
 
 def _paths(value: object) -> tuple[str, ...]:

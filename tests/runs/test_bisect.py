@@ -39,6 +39,7 @@ def test_it_finds_a_break_or_a_fix_among_releases(host, given, expression, expec
 
 
 def test_it_ends_with_a_report_and_the_next_commands(host):
+    (host.root / "uv.toml").unlink()
     done = host.tool("bisect", "1.20.0", "1.26.0", *exits("n >= 25"))
     report = done.stdout.partition("The command ")[2]
     assert report.startswith("passes with 1.23.0, and fails with 1.25.0.\n")

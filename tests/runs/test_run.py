@@ -51,7 +51,10 @@ def test_each_way_of_naming_a_frontend(host, names, versions):
     assert (snapshot(host.root), snapshot(host.venv.folder)) == before
 
 
-def test_the_table_and_the_json(host):
+@pytest.mark.parametrize("installer", ["pip", "uv"])
+def test_the_table_and_the_json(host, installer):
+    if installer == "pip":
+        (host.root / "uv.toml").unlink()
     check = "import cudnn, sys; print('out'); sys.exit(3 * (cudnn.__version__ == '1.25.0'))"
     words = ("--frontend", ">=1.23,<1.26", "--", "python", "-c", check)
     assert host.tool("run", *words, code=1).stdout.splitlines() == [

@@ -84,10 +84,10 @@ def _pin(
     yield ok("pin", f"{pin.version}, commit {pin.commit or 'unknown'}{patches}")
     # We can hash the checkout, which the shim cannot, so we may see a difference that it misses.
     if installed and not installed.editable and info.get("path") == str(installed.folder):
-        found = inspection.compare(installed, pin)
-        if found.result != "same" and info["available"] and not info["warning"]:
+        result, reason = inspection.compare(installed, pin)
+        if result != "same" and info["available"] and not info["warning"]:
             loss = identity.loss(inspection.record(installed), pin.record())
-            yield note("frontend", f"it {found.reason}", f"Run `{COMMAND} install`.{loss}")
+            yield note("frontend", f"it {reason}", f"Run `{COMMAND} install`.{loss}")
 
 
 def _frameworks(python: Interpreter, installed: Installed | None) -> Iterator[Finding]:
@@ -110,7 +110,7 @@ def _frameworks(python: Interpreter, installed: Installed | None) -> Iterator[Fi
             yield problem("pin", f"{text}, and no frontend is installed", remedy)
         elif record.requirement and installed:
             copy, pin = inspection.record(installed), formats.plain(record)
-            result, reason = identity.compare(copy, pin, installed=True)
+            result, reason = _core.compare(copy, pin, installed=True)
             if result in ("same", "accepted"):
                 yield ok("pin", f"{text}, and takes the installed {installed.version}")
             else:

@@ -54,7 +54,7 @@ def installed_to_compile_against(settings: Settings, pin: Pin) -> Installed | No
     cause = "none is installed"
     if found:
         copy = inspection.record(found, pin)
-        result, reason = identity.compare(copy, pin.record(), installed=True)
+        result, reason = _core.compare(copy, pin.record(), installed=True)
         has_headers = (found.site / "include/cudnn_frontend_version.h").is_file()
         if result in ("same", "accepted") and has_headers:
             return found
@@ -87,7 +87,7 @@ def _installed(settings: Settings, pin: Pin) -> trees.Tree | None:
     """With no download to be had, an intact install of the pin has the same headers."""
     found = inspection.first_in(interpreter.target(None, settings.root).path, Cache(settings))
     intact = found and not (found.damage or found.editable)
-    if not found or not intact or inspection.compare(found, pin).result != "same":
+    if not found or not intact or inspection.compare(found, pin)[0] != "same":
         return None
     report.note(f"The headers are taken from the installed {found.version}")
     tree = trees.Tree(found.files, lambda name: (found.site / name).read_bytes())

@@ -4,9 +4,7 @@ import re
 
 from packaging.specifiers import SpecifierSet
 
-from cudnn_vendor._core import DISTRIBUTION
-
-from .._index import installers
+from .._index import published
 from .._settings import Settings
 from .._source import git
 from .._system import versions
@@ -45,9 +43,9 @@ def target(settings: Settings, lock: Lock, found: list[Declaration]) -> str | No
     if moves or exact or not raised:
         return next(iter([*moves, *exact]), None)
     specifier = ",".join([f">{lock.version}", *map(_public, raised)])
-    if not (listed := [*installers.choose(settings).releases(DISTRIBUTION, specifier)]):
+    if not (listed := [*published.releases(settings, None, specifier)]):
         raise _contradiction("no newer release satisfies", *(each.place for each in raised))
-    return listed[-1].version
+    return listed[-1]
 
 
 def stated(version: str, found: list[Declaration]) -> list[Wanted]:

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
@@ -28,8 +29,8 @@ _OTHER_FILE = (
 def hashes(settings: Settings, version: str) -> tuple[FileHash, ...]:
     """The hash of every Linux wheel of a release."""
     with report.step(f"Listing the published {version} wheels"):
-        releases = installers.choose(settings).releases(DISTRIBUTION, f"==={version}")
-        files = sorted(f for each in releases for f in each.files if "linux" in f.name and f.sha256)
+        listed = installers.choose(settings).releases(DISTRIBUTION, f"==={version}")
+        files = sorted(f for each in listed for f in each.files if "linux" in f.name and f.sha256)
         if not files:
             raise NotListedError(
                 f"no index lists a Linux wheel of {DISTRIBUTION} {version}", REMEDY
@@ -37,12 +38,21 @@ def hashes(settings: Settings, version: str) -> tuple[FileHash, ...]:
     return tuple(FileHash(name=file.name, sha256=file.sha256) for file in files)
 
 
-def latest(settings: Settings, python: Interpreter | None = None) -> str:
-    """The newest final release that is not yanked."""
+def releases(
+    settings: Settings, python: Interpreter | None, specifier: str, name: str = DISTRIBUTION
+) -> Iterator[str]:
+    """Final releases that are not yanked, newest first. Some backends are for another machine."""
     if settings.offline:
-        raise ToolchainError("`latest` needs an index", "Name a version, or leave out --offline.")
-    for release in installers.choose(settings, python).releases(DISTRIBUTION, ""):
-        return release.version.partition("+")[0]
+        raise ToolchainError(f"{name}{specifier} needs an index", "Name each version in full.")
+    installer = installers.choose(settings, python)
+    for version, files in installer.releases(name, specifier):
+        if name == DISTRIBUTION or any(installer.python.machine in file.name for file in files):
+            yield version.partition("+")[0]
+
+
+def latest(settings: Settings, python: Interpreter | None = None) -> str:
+    for version in releases(settings, python, ""):
+        return version
     raise NotListedError(f"no index lists a release of {DISTRIBUTION}", REMEDY)
 
 
@@ -107,8 +117,8 @@ def original(settings: Settings, python: Interpreter, wheel: Wheel) -> Wheel | N
     installer, wanted = installers.choose(settings, python), digest(cache, path)
 
     def fill(folder: Path) -> None:
-        releases = installer.releases(DISTRIBUTION, "===" + path.name.split("-")[1])
-        file = next((f for each in releases for f in each.files if f.name == path.name), None)
+        listed = installer.releases(DISTRIBUTION, "===" + path.name.split("-")[1])
+        file = next((f for each in listed for f in each.files if f.name == path.name), None)
         if not file or not file.url or (installer.is_offline() and file.url[:5] != "file:"):
             raise OSError("it is not at hand")
         with urlopen(file.url, timeout=60) as response, open(folder / path.name, "wb") as copy:

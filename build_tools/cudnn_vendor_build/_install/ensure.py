@@ -143,8 +143,8 @@ def _warn(install: _Install) -> None:
 def _not_the_pin(installed: Installed, pin: Pin) -> str | None:
     if installed.damage or installed.editable:
         return installed.damage or "it is an editable install"
-    found = inspection.compare(installed, replace(pin, accept=None))
-    return None if found.result == "same" else f"it {found.reason}"
+    result, reason = inspection.compare(installed, replace(pin, accept=None))
+    return None if result == "same" else f"it {reason}"
 
 
 def _other_build(

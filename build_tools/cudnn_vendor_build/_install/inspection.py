@@ -112,11 +112,11 @@ def record(installed: Installed, pin: Pin | None = None) -> Record:
     return found if published else {**found, "release": False}
 
 
-def compare(installed: Installed, pin: Pin) -> identity.Comparison:
-    """The installed copy against the pin, whoever compiled it."""
+def compare(installed: Installed, pin: Pin) -> tuple[str, str]:
+    """The result and the reason of `_core.compare`, whoever compiled the installed copy."""
     copy = record(installed, pin)
     pinned = pin.record(with_release=not (copy.get("source") and pin.digest))
-    return identity.compare(copy, pinned)
+    return _core.compare(copy, pinned)
 
 
 def _looks_published(installed: Installed, pin: Pin | None) -> bool:

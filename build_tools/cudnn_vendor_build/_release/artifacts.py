@@ -16,7 +16,7 @@ from .._archive import wheelfile
 from .._host import shims
 from .._settings import SHIM, Settings
 from .._source.pins import Pin
-from .._system import formats, identity, requirements
+from .._system import formats, requirements
 from .._system.errors import SettingsError
 from .._system.findings import Finding, note, ok, problem
 from .._system.formats import BuildRecord, Lock
@@ -106,13 +106,11 @@ def against(
         elif pins:
             yield note(topic, text, "If it is yours, use `init --shim`.")
     for name, record in artifact.records.items():
-        found = identity.compare(frontend, formats.plain(record), installed=True)
-        if found.result == "accepted":
+        result, reason = _core.compare(frontend, formats.plain(record), installed=True)
+        if result == "accepted":
             yield note(topic, f"{name} records {record.version}, and accepts {version}")
-        elif found.result != "same":
-            yield problem(
-                topic, f"{name} records another frontend: this one {found.reason}", _REBUILD
-            )
+        elif result != "same":
+            yield problem(topic, f"{name} records another frontend: this one {reason}", _REBUILD)
         if isinstance(record, BuildRecord):
             for text in filter(None, (shims.rejected(str(pin), record) for pin in pins)):
                 yield problem(topic, f"its requirement {text}", shims.narrowing(record))

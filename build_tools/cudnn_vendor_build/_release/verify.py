@@ -118,13 +118,13 @@ def _faults(named: Described, wheel: Wheel, released: bool) -> Iterator[str]:
 
 def _against_pin(settings: Settings, named: Described, wheel: Wheel, pin: Pin) -> Iterator[Finding]:
     topic, built = named.path.name, wheel.provenance()
-    found = identity.compare(identity.of_copy(named.version, built), pin.record())
+    result, reason = _core.compare(identity.of_copy(named.version, built), pin.record())
     hashes = [each.sha256 for each in pin.lock.wheels] if pin.lock else []
-    if found.result == "accepted":
-        yield note(topic, f"it {found.reason}")
-    elif found.result != "same" or (built and named.version != pin.local_version):
+    if result == "accepted":
+        yield note(topic, f"it {reason}")
+    elif result != "same" or (built and named.version != pin.local_version):
         text = "it is not built from the pinned source and patches: it "
-        yield problem(topic, text + (found.reason or "has another local version"), _REMAKE)
+        yield problem(topic, text + (reason or "has another local version"), _REMAKE)
     elif not built and hashes and named.sha256 not in hashes:
         yield problem(topic, "its hash is not that of a published wheel in the lock", _REMAKE)
     elif pin.has_source:

@@ -97,7 +97,7 @@ def run(job: Job, old: str, new: str, *, of_backend: bool) -> tuple[Found, list[
     if all(map(candidates.is_version, ends)):
         old, new = sorted(ends, key=Version)
         name = candidates.backend_name(settings, python) if of_backend else DISTRIBUTION
-        names = [old, *candidates.releases(settings, python, name, f">{old},<{new}"), new]
+        names = [new, *published.releases(settings, python, f">{old},<{new}", name), old][::-1]
         pin = candidates.default_pin(settings) if of_backend else None
         return _search(_Releases(job, names, of_backend, pin))
     tags = [f"v{end}" if candidates.is_version(end) else end for end in ends]

@@ -29,24 +29,15 @@ def is_version(which: str) -> bool:
     return bool(re.match(r"\d+\.", which)) and versions.is_valid(which)
 
 
-def releases(settings: Settings, python: Interpreter, name: str, specifier: str) -> list[str]:
-    """Oldest first."""
-    if settings.offline:
-        raise ToolchainError(f"{name}{specifier} needs an index", "Name each version in full.")
-    found = installers.choose(settings, python).releases(name, specifier)
-    # NVIDIA releases some backends for one architecture alone.
-    here = (it for it in found if any(python.machine in file.name for file in it.files))
-    return [each.version for each in (found if name == DISTRIBUTION else here)][::-1]
-
-
 def _matching(settings: Settings, python: Interpreter, name: str, which: str) -> list[str]:
+    """Oldest first."""
     try:
         specifier = _settings.specifier(which)
     except ValueError as error:
         raise SettingsError(f"{which!r} names no release of {name}: {error}") from None
-    if not (found := releases(settings, python, name, specifier)):
+    if not (found := [*published.releases(settings, python, specifier, name)]):
         raise SettingsError(f"no index lists {name}{specifier}", "Check the version.")
-    return found
+    return found[::-1]
 
 
 def frontend_names(settings: Settings, python: Interpreter, which: str) -> list[str]:

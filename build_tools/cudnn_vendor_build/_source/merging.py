@@ -4,7 +4,6 @@ import os
 import re
 from difflib import SequenceMatcher
 from pathlib import Path
-from typing import NamedTuple
 
 from .._store.cache import Cache
 from .._system import disk
@@ -18,11 +17,6 @@ _OPTIONS = (
     *("user.name=cudnn-vendor", "user.email=cudnn-vendor@example.invalid"),
 )
 _CONFLICT = rb"(?ms)^<{7} .*?\n(.*?)^={7}\n.*?^>{7} .*?\n"  # the group is their side
-
-
-class Merged(NamedTuple):
-    tree: Tree
-    conflicts: list[str]  # the files that hold conflict markers
 
 
 def _git(folder: Path, *arguments: str, may_fail: bool = False) -> bytes:
@@ -62,11 +56,11 @@ def has_markers(data: bytes) -> bool:
     return bool(re.search(rb"(?m)^(<{7}|>{7}) ", data))
 
 
-def merge(cache: Cache, base: Tree, ours: Tree, theirs: Tree) -> Merged:
-    """`theirs`, with the changes that lead from `base` to `ours`."""
+def merge(cache: Cache, base: Tree, ours: Tree, theirs: Tree) -> tuple[Tree, list[str]]:
+    """`theirs` with the changes from `base` to `ours`, and the files that hold conflict markers."""
     names = base.differing(ours)
     if all(base.hashes.get(name) == theirs.hashes.get(name) for name in names):
-        return Merged(theirs.changed({name: trees.text(ours, name) for name in names}), [])
+        return theirs.changed({name: trees.text(ours, name) for name in names}), []
     if any(name in base and name not in theirs for name in names):  # it may have been renamed
         names = sorted({*names, *(base.keys() ^ theirs.keys())})
     with cache.scratch() as scratch:
@@ -82,7 +76,7 @@ def merge(cache: Cache, base: Tree, ours: Tree, theirs: Tree) -> Merged:
     for name in conflicts:
         if not has_markers(text := files[name] or b""):  # git marks no deletion or rename
             files[name] = b"<<<<<<< the other side deleted or moved this file\n" + text
-    return Merged(theirs.changed(files), conflicts)
+    return theirs.changed(files), conflicts
 
 
 def has_taken(cache: Cache, base: Tree, ours: Tree, theirs: Tree) -> bool:
@@ -96,6 +90,6 @@ def has_taken(cache: Cache, base: Tree, ours: Tree, theirs: Tree) -> bool:
         if ({*old} - {*new}) & {*now} or not all(lines in b"\n" + texts[2] for lines in added):
             return False
         has_new_line |= bool({*new} - {*old})
-    merged = merge(cache, base, ours, theirs).tree
+    merged, _ = merge(cache, base, ours, theirs)
     kept = {n: re.sub(_CONFLICT, rb"\1", merged.get(n, b"")) for n in merged.differing(theirs)}
     return has_new_line and all(text == trees.text(theirs, name) for name, text in kept.items())

@@ -1,6 +1,4 @@
-"""Our typed records, put to the shim's one comparison and its table of defects."""
-
-from typing import NamedTuple
+"""Our typed records, in the form that the shim's comparison and its table of defects take."""
 
 from cudnn_vendor import _core
 from cudnn_vendor._core import Record
@@ -9,17 +7,8 @@ from . import formats
 from .formats import PatchRecord, Provenance
 
 
-class Comparison(NamedTuple):
-    result: str  # same, accepted, mismatch or different
-    reason: str  # it reads on from the copy's name
-
-
 def of_copy(version: str, built: Provenance | None) -> Record:
     return _core.Copy("", None, version, formats.plain(built)).record
-
-
-def compare(copy: Record, pin: Record, *, installed: bool = False) -> Comparison:
-    return Comparison(*_core.compare(copy, pin, installed))
 
 
 def loss(copy: Record, pin: Record) -> str:

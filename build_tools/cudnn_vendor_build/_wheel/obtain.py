@@ -31,16 +31,8 @@ class Job(NamedTuple):
     python: Interpreter
     key: str
     stamp: str  # the key, and the provenance's other facts: one content can have several commits
+    cache: Cache
     remote: Remote | None
-
-    @property
-    def cache(self) -> Cache:
-        return Cache(self.settings)
-
-    @property
-    def published_entry(self) -> str:
-        """The cache entry of a repack around the published module."""
-        return f"published-{self.stamp}"
 
 
 def export(
@@ -91,7 +83,7 @@ def _plan(settings: Settings, pin: Pin, python: Interpreter) -> Job:
     remote = Remote(settings.remote_cache) if settings.remote_cache else None
     if remote and not remote.is_folder and installers.is_offline(settings, python):
         remote = None
-    return Job(settings, pin, python, key, disk.digest_of(facts)[:16], remote)
+    return Job(settings, pin, python, key, disk.digest_of(facts)[:16], Cache(settings), remote)
 
 
 def _say_what_differs(pin: Pin) -> None:
@@ -119,8 +111,8 @@ def _published(job: Job, local: bool) -> Wheel:
         report.warn("nothing is pushed: the remote cache holds only modules that we compile")
     if pin.is_release and not pin.patches and not local:
         return wheel
-    with cache.mutex(f"wheels-{job.published_entry}"):
-        if cached := _open(job, job.published_entry):
+    with cache.mutex(f"wheels-published-{job.stamp}"):
+        if cached := _open(job, f"published-{job.stamp}"):
             return cached
         tree = content.patched(settings, pin, job.python)
         module = Module("published", wheel.path.name, published.digest(cache, wheel.path))
@@ -226,7 +218,7 @@ def _repack(job: Job, base: Wheel, tree: Tree, module: Module) -> Wheel:
 
 
 def _store(job: Job, base: Wheel, tree: Tree, module: Module) -> Wheel:
-    pin, name = job.pin, job.published_entry
+    pin, name = job.pin, f"published-{job.stamp}"
     provenance = Provenance(
         version=pin.version,
         commit=pin.commit,
