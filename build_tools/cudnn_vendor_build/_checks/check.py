@@ -187,9 +187,9 @@ def _installed(settings: Settings, pin: Pin, installed: Installed, flags: str) -
     if installed.damage:
         return problem("installed", f"{subject}: {installed.damage}", remedy)
     result, reason = inspection.compare(installed, pin)
-    if not installed.editable and result == "same":
-        return ok("installed", subject)
     if not installed.editable:
+        if result == "same":
+            return ok("installed", subject)
         kind = note if result == "accepted" else problem
         return kind("installed", f"{subject}: it {reason}", remedy)
     if fault := editable.staleness(installed, Cache(settings)) or (reason and f"it {reason}"):

@@ -21,8 +21,6 @@ from .._system import formats, interpreter, own, report, versions
 from .._system.errors import COMMAND, SettingsError
 from .._system.interpreter import Interpreter
 
-_A_PACKAGE = "Name the folder that holds your framework's __init__.py."
-
 
 class Outcome(NamedTuple):
     written: list[Path]
@@ -95,12 +93,12 @@ def _with_shim(settings: Settings, host: Pyproject, wanted: Wanted) -> tuple[Set
         raise SettingsError("a project has the shim in one form only", "Leave out --copy-runtime.")
     if settings.shim and settings.shim != shim and settings.shim.exists():
         raise SettingsError(f"the project's shim is {settings.shim}", "Move that file yourself.")
-    place = shim or copy
-    # The one file also suits a package that has no __init__.py.
-    if place and not (root in place.parents[1:] or (copy and copy.parent == root)):
-        raise SettingsError(f"{place.parent} is not a Python package inside {root}", _A_PACKAGE)
-    if place and not (place.parent.is_dir() if shim else place.with_name("__init__.py").is_file()):
-        raise SettingsError(f"{place.parent} is not a Python package inside {root}", _A_PACKAGE)
+    if place := shim or copy:
+        # The one file also suits a package that has no __init__.py.
+        exists = place.parent.is_dir() if shim else place.with_name("__init__.py").is_file()
+        if not (exists and (root in place.parents[1:] or (copy and copy.parent == root))):
+            remedy = "Name the folder that holds your framework's __init__.py."
+            raise SettingsError(f"{place.parent} is not a Python package inside {root}", remedy)
     if shim:
         files[shim] = shims.one_file(shim)
         host.set(SETTINGS, {"shim": os.path.relpath(shim.parent, root)})

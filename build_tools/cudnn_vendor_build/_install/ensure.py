@@ -155,7 +155,7 @@ def _other_build(
     if built and installed.metadata and installed.version != pin.local_version:
         return "it was built from another kind of pin"
     if built is None or built.module.origin == "published":
-        published_will_do = settings.prebuilt or not pin.has_source
+        published_will_do = pin.may_be_published(settings)
         return None if published_will_do else "its module is the published one, not a build of ours"
     if built.key != keys.of_wheel(pin, python, settings.profile):
         return "it was built with other settings"

@@ -20,6 +20,7 @@ from .._system.interpreter import Distribution, Interpreter
 STAGE = ".cudnn-vendor-stage"  # in site-packages, while we install
 # While it replaces a package, pip keeps the old folders under names that start with "~".
 PIP_LEFTOVER = "~*_cudnn_frontend-*.dist-info"
+_INIT = "cudnn/__init__.py"
 
 
 class Installed(NamedTuple):
@@ -61,14 +62,10 @@ def first_in(sites: Iterable[str | Path], cache: Cache | None = None) -> Install
                 damage = f"{found[0].version} and {found[1].version} are installed over each other"
                 return installed._replace(damage=damage)
             return installed
-        if any(site.glob("cudnn/_compiled_module*")) and (version := _version_in(site)):
+        is_there = any(site.glob("cudnn/_compiled_module*")) and (site / _INIT).is_file()
+        if is_there and (version := versions.in_source(_files.read_text(site / _INIT))):
             return _inspect(Installed(version, site, None, {}), cache)
     return None
-
-
-def _version_in(site: Path) -> str | None:
-    path = site / "cudnn/__init__.py"
-    return versions.in_source(_files.read_text(path)) if path.is_file() else None
 
 
 def _inspect(installed: Installed, cache: Cache | None) -> Installed:
@@ -89,7 +86,7 @@ def _inspect(installed: Installed, cache: Cache | None) -> Installed:
 
 
 def _damage(cache: Cache, site: Path, files: dict[str, str]) -> str | None:
-    if "cudnn/__init__.py" not in files:
+    if _INIT not in files:
         return "its RECORD does not list the package"
     digests = cache.digests(site)
     for name, expected in files.items():

@@ -61,9 +61,8 @@ def install(settings: Settings, python: Interpreter, needed: list[str], *, in_bu
             links = [f"--find-links={fetched.as_uri()}"] if fetched else []
             installer = installers.choose(settings, python)
             result = installer.install(*links, *missing, *held)
-            for line, _ in dsl.overwritten(
-                Cache(settings), python
-            ):  # the installer chose the order
+            # The installer chose the order, and so whose files won.
+            for line, _ in dsl.overwritten(Cache(settings), python):
                 installer.install(*links, "--force-reinstall", "--no-deps", line)
         if result.code:
             raise InstallError(

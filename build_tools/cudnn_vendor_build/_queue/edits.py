@@ -3,7 +3,6 @@
 import os
 import re
 from dataclasses import replace
-from pathlib import Path
 from typing import NamedTuple
 
 from cudnn_vendor import _files
@@ -81,23 +80,15 @@ def upstream(settings: Settings, revision: str) -> tuple[bytes, str, Tree]:
             f"{revision} is neither a file nor a commit", "Check its spelling."
         ) from None
     with revisions.holding(settings, [revision], depth=2) as (repository, (commit,)):
-        return _of_commit(repository, commit, settings)
-
-
-def _of_commit(repository: Path, commit: str, settings: Settings) -> tuple[bytes, str, Tree]:
-    if not (parent := git.find_commit(repository, f"{commit}^")):
-        raise SourceError(
-            f"commit {commit:.12} has no parent here", "Fetch its history, or save it as a file."
-        )
-    log = git.answer(repository, "log", "-1", "--no-show-signature", "--format=%f%n%B", commit)
+        if not (parent := git.find_commit(repository, f"{commit}^")):
+            remedy = "Fetch its history, or save it as a file."
+            raise SourceError(f"commit {commit:.12} has no parent here", remedy)
+        log = git.answer(repository, "log", "-1", "--no-show-signature", "--format=%f%n%B", commit)
+        words = ("diff-tree", "--patch", "--find-renames", parent, commit)
+        diff = git.run(repository, *words, offline=settings.offline)
+        base = checkouts.exported(repository, parent, Cache(settings), settings.offline).tree
     slug, _, message = (log or "").partition("\n")
-    words = ("diff-tree", "--patch", "--find-renames", parent, commit)
-    diff = git.run(repository, *words, offline=settings.offline)
     # Indented, so that nothing in the message can be read as part of the diff.
     text = re.sub(r"(?m)^(?=diff |---|\+\+\+|@@|Index: )", "  ", message)
     description = os.fsencode(f"{text}\n\nUpstream-Commit: {commit}\n\n")
-    return (
-        _files.clean(description + diff.data),
-        slug[:60].lower().strip("-.") or commit[:12],
-        checkouts.exported(repository, parent, Cache(settings), settings.offline).tree,
-    )
+    return _files.clean(description + diff.data), slug[:60].lower().strip("-.") or commit[:12], base

@@ -88,6 +88,10 @@ class Pin(ABC):
     def patch_records(self) -> tuple[PatchRecord, ...]:
         return tuple(patch.record for patch in self.patches)
 
+    def may_be_published(self, settings: Settings) -> bool:
+        """Whether the project wants the published wheel's module, where that can serve."""
+        return settings.prebuilt or not self.has_source
+
     def why_not_published_module(self) -> str | None:
         """Why the published wheel's compiled module cannot stand for this source, if it cannot."""
         for patch in self.patches:

@@ -54,8 +54,7 @@ def to_share(settings: Settings, pin: Pin, python: Interpreter) -> Wheel:
 
 def is_compiled(settings: Settings, pin: Pin) -> bool:
     """Whether the module is to be compiled, and not taken from the published wheel."""
-    may_be_published = settings.prebuilt or not pin.has_source
-    return not may_be_published or bool(pin.why_not_published_module())
+    return not pin.may_be_published(settings) or bool(pin.why_not_published_module())
 
 
 @failing_as(BuildError)
@@ -65,7 +64,7 @@ def obtain(settings: Settings, pin: Pin, python: Interpreter, *, local: bool = F
     if settings.push and not settings.remote_cache:
         report.warn("nothing is pushed, since no `remote-cache` is set")
     job = _plan(settings, pin, python)
-    if settings.prebuilt or not pin.has_source:
+    if pin.may_be_published(settings):
         try:
             if not (reason := pin.why_not_published_module()):
                 return _published(job, local)
