@@ -111,13 +111,17 @@ def test_saving_in_the_middle_refreshes_later_patches_and_keeps_their_unsaved_ed
 
 def test_a_patch_that_upstream_has_absorbed_is_dropped_and_its_file_kept(project):
     project.patch(ANSWER_PATCH, GREETING_PATCH)
-    assert (
-        "0.patch is no longer listed"
-        in project.tool("pin", "1.31.0", "--refresh", "--offline").stderr
-    )
+    said = project.tool("pin", "1.31.0", "--refresh", "--offline").stderr
+    assert "0.patch is no longer listed" in said and "No patch is left" not in said
     assert project.settings()["patches"] == ["patches/1.patch"]
     assert (project.root / "patches/0.patch").read_text() == ANSWER_PATCH
     project.tool("check", "--no-installed")
+
+
+def test_dropping_the_last_patch_says_that_a_range_is_possible_again(project):
+    project.patch(ANSWER_PATCH)
+    assert "set `accept`" in project.tool("pin", "1.31.0", "--refresh", "--offline").stderr
+    assert project.settings()["patches"] == []
 
 
 def test_a_conflict_waits_in_a_folder_and_the_project_stays_as_it_was(host):

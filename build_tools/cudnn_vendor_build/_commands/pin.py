@@ -41,6 +41,8 @@ def run(
 
     if queue:
         queue.say()
+    if settings.patches and not after.patches:
+        report.note("No patch is left. To allow a range again, set `accept`, and run `pin`.")
     _warn(pin, versions.public(before[0].version) if before else None)
     pinfiles.finish(settings, written)
     return pin.to_lock()
