@@ -4,6 +4,7 @@ import json
 from typing import Any, NamedTuple
 
 import packaging
+import tomlkit
 
 from .._host import shims
 from .._settings import Settings
@@ -24,7 +25,8 @@ def run(settings: Settings, python: Interpreter, *options: str) -> Probe:
     source = str(settings.source) if settings.source else None
     env = process.environment(CUDNN_VENDOR_ROOT=str(settings.root), CUDNN_VENDOR_SOURCE=source)
     script = interpreter.PROBES / "inspection.py"
-    arguments = [*packaging.__path__, str(shims.CORE.parent), str(settings.root), *options]
+    lent = [*packaging.__path__, *tomlkit.__path__, str(shims.CORE.parent)]
+    arguments = [*lent, str(settings.root), *options]
     result = process.run([python.executable, "-B", script, *arguments], env=env, seconds=_SECONDS)
     facts: dict[str, Any] = {}
     others = []

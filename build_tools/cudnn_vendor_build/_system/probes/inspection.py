@@ -64,7 +64,7 @@ def plan(cudnn: Any) -> None:
     faulthandler.enable()
 
 
-def main(packaging_folder: str, shim_folder: str, root: str, *options: str) -> None:
+def main(packaging: str, tomlkit: str, shim: str, root: str, *options: str) -> None:
     graphs: Any = importlib.import_module("graphs")  # the file beside this one
 
     faulthandler.enable()
@@ -72,8 +72,10 @@ def main(packaging_folder: str, shim_folder: str, root: str, *options: str) -> N
     sys.path[0] = os.getcwd()  # as for `python -c`, so that a stray file here is noticed
     if "torch" in options:
         report(torch=bool(importlib.import_module("torch")))
-    load(packaging_folder)
-    frontend = load(shim_folder).Frontend(root)
+    load(packaging)
+    if sys.version_info < (3, 11) and not importlib.util.find_spec("tomli"):
+        sys.modules["tomli"] = load(tomlkit)  # the shim calls only `loads`
+    frontend = load(shim).Frontend(root)
     core, info = sys.modules["cudnn_vendor._core"], frontend.info()
     report(info=info)
     survey(core, bool(info["backend_version"]))
