@@ -4,6 +4,6 @@
 PATH="$(cd "$1/bin" && pwd):$PATH"
 wanted="$(cksum <pyproject.toml) $PWD ${2:-}"
 if ! grep -qxF "$wanted" "$1/installed.txt" 2>/dev/null; then
-  python -m pip install --quiet --editable ".${2:+[$2]}"
+  python -m pip install --quiet --no-compile --editable ".${2:+[$2]}"
   echo "$wanted" >>"$1/installed.txt"
 fi

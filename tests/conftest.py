@@ -1,5 +1,6 @@
 import importlib
 import os
+import re
 import shutil
 import sys
 
@@ -39,6 +40,9 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if SLOW_FIXTURES.intersection(item.fixturenames):
             item.add_marker(pytest.mark.slow)
+        kept = item.get_closest_marker("long_but")
+        if kept and not re.search(kept.args[0], item.callspec.id):
+            item.add_marker(pytest.mark.long)
 
 
 @pytest.fixture(scope="session")

@@ -16,6 +16,7 @@ import venv
 import zipfile
 from contextlib import contextmanager
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from types import MappingProxyType
 
@@ -30,6 +31,7 @@ REPOSITORY = Path(__file__).resolve().parent.parent
 MINIATURE = REPOSITORY / "tests" / "miniature"
 SUBMODULE = "3rdparty/cudnn-frontend"
 SUFFIX = sysconfig.get_config_var("EXT_SUFFIX")
+PIP_RUNNER = Path(find_spec("pip").origin).with_name("__pip-runner__.py")
 _FOREIGN = ("CUDNN_", "CUDA", "PIP_", "UV_", "GIT_", "CMAKE_", "CONDA_", "PYTHON", "CXX", "CC")
 
 
@@ -219,7 +221,8 @@ class Venv:
         return self
 
     def pip(self, *arguments, **options):
-        return run(sys.executable, "-m", "pip", "--python", self.python, *arguments, **options)
+        """As `pip --python` does it, without starting pip twice."""
+        return run(self.python, PIP_RUNNER, *arguments, **options)
 
     def evaluate(self, code, *, cwd=None, **variables):
         """Run code, and return the value of its last line by way of JSON."""

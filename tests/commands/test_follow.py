@@ -18,7 +18,9 @@ def host(by_version):
         files = {"cudnn/a.py": f"{text}\nend\n", "cudnn/b.py": version}
         files |= {f"cudnn/kernels/{version}-{number}.cu": "" for number in range(3)}
         frontend_wheel(links, version, files=files)
-    by_version.variables["PIP_FIND_LINKS"] = by_version.links = links
+    by_version.links = links
+    by_version.variables.update(PIP_FIND_LINKS=links, UV_FIND_LINKS=links, UV_NO_CACHE=1)
+    write(by_version.root / "uv.toml", "no-index = true")  # uv is quicker; one test deletes this
     by_version.patch(PATCH, version="1.23.0")
     by_version.file = by_version.root / "pyproject.toml"
     line = 'dependencies = ["nvidia-cudnn-frontend==1.23.0"]\n[tool'
@@ -48,6 +50,7 @@ def test_a_bot_raises_the_requirement(host, written):
 
 
 def test_a_bot_raises_only_a_dockerfile_and_the_patch_is_dropped(host):
+    (host.root / "uv.toml").unlink()
     replace(host.root / "Dockerfile", "1.23.0", "1.25.0")
     assert_follows(host, "1.25.0")
     assert host.settings()["patches"] == []

@@ -141,6 +141,7 @@ def diff(old, new):
     return compare.run(settings_at(), *wheels, [])._asdict()
 
 
+@pytest.mark.long
 def test_diff_of_published_versions_names_a_lost_parameter(by_version):
     downloads.frontend_wheel("1.22.1")
     text = by_version.tool("diff", "1.22.1", "1.23.0").stdout

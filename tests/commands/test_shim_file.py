@@ -297,6 +297,7 @@ def test_compiling_against_the_installed_frontend(adopted):
     adopted.tool("verify", wheel)
 
 
+@pytest.mark.long_but("one file")
 def test_the_cache_key_follows_the_content_the_backend_and_the_dsl(user, tmp_path):
     shutil.copytree(downloads.frontend("1.23.0"), user.site, dirs_exist_ok=True)
     code = "import cudnn_vendor\ncudnn_vendor.info()['cache_key']"

@@ -73,6 +73,7 @@ def test_the_compiler_and_headers_that_were_checked_are_the_ones_used(cold):
     assert cold.facts()["answer"] == 42
 
 
+@pytest.mark.long
 def test_a_bare_python_gets_a_private_reusable_environment_with_cmake_4(cold):
     downloads.build_wheels()
     bare = Venv(cold.base / "bare")
@@ -107,6 +108,7 @@ def test_downloaded_headers_keep_the_pin_usable_on_older_backends(warm):
     assert "needs-backend-9.22" not in warm.evaluate("info()['known_defects']")
 
 
+@pytest.mark.long
 def test_a_partial_toolkit_is_completed_from_wheels(project):
     downloads.header_wheels()
     toolkit = downloads.unpacked("nvidia-cuda-runtime==13.0.96") / "nvidia/cu13"

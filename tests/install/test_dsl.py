@@ -31,6 +31,7 @@ def pip(host, *arguments):
     host.venv.pip("install", *arguments, env=host.env())
 
 
+@pytest.mark.long
 def test_a_wrong_version_is_named_and_install_honours_the_extra(host):
     host.tool("install", "--no-deps")
     pip(host, f"{DSL}==4.4.1")

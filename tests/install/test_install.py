@@ -282,6 +282,7 @@ def test_a_wheels_scripts_and_data_are_placed_and_recorded(by_version, index):
     assert not any(map(Path.exists, placed))
 
 
+@pytest.mark.long
 def test_a_missing_extra_is_installed_and_an_old_requirement_is_a_problem(by_version, index):
     links, files = by_version.base / "links", unzip(next(index.glob("*.whl")))
     name = next(name for name in files if name.endswith("METADATA"))

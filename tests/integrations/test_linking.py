@@ -30,6 +30,7 @@ int main(int count, char **) {
 
 
 @pytest.mark.parametrize("way", ["loading", "linking"])
+@pytest.mark.long
 def test_a_program_builds_a_graph_with_nvidias_wheels_alone(by_version, warm_cache, way):
     host, loading = by_version.with_cached(warm_cache, "headers"), way == "loading"
     host.configure(version="1.35.1")

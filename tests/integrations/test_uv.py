@@ -7,6 +7,8 @@ import sys
 import sysconfig
 from pathlib import Path
 
+import pytest
+
 import downloads
 from projects import (
     ANSWER_PATCH,
@@ -134,6 +136,7 @@ def test_install_says_what_uv_will_do(warm):
     assert "uv" not in warm.tool("install").stderr.replace(str(warm.base), "")
 
 
+@pytest.mark.long
 def test_a_clone_made_under_umask_0_syncs_on_a_python_with_no_pip(cold, our_wheels):
     downloads.build_wheels()
     host = on_uv(cold, our_wheels, ANSWER_PATCH)

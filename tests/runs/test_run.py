@@ -219,6 +219,7 @@ def test_the_backend_is_of_the_environments_cuda(host):
     assert "no index lists nvidia-cudnn-cu12==9.20.*" in done.stderr
 
 
+@pytest.mark.long
 def test_a_real_backend_wins_over_the_environments_even_after_torch(by_version):
     """1.23.0 and torch both open the environment's library by its whole path."""
     downloads.wheel(downloads.BACKEND)

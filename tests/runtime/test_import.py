@@ -445,6 +445,7 @@ def test_a_child_forked_during_the_import_does_not_hang(user):
     assert ask(user, code) == [7, True]
 
 
+@pytest.mark.long_but("one file")
 def test_a_gate_in_a_package_that_the_frontend_is_waiting_for_does_not_deadlock(user):
     with open(copy_of("1.23.0", user.site) / "graph.py", "a") as file:
         file.write("\nimport builtins\nbuiltins.INSIDE.set()\nimport plugin\n")
