@@ -16,7 +16,6 @@ import venv
 import zipfile
 from contextlib import contextmanager
 from functools import partial
-from importlib.util import find_spec
 from pathlib import Path
 from types import MappingProxyType
 
@@ -31,7 +30,7 @@ REPOSITORY = Path(__file__).resolve().parent.parent
 MINIATURE = REPOSITORY / "tests" / "miniature"
 SUBMODULE = "3rdparty/cudnn-frontend"
 SUFFIX = sysconfig.get_config_var("EXT_SUFFIX")
-PIP_RUNNER = Path(find_spec("pip").origin).with_name("__pip-runner__.py")
+PIP_RUNNER = Path(sysconfig.get_path("purelib"), "pip/__pip-runner__.py")
 _FOREIGN = ("CUDNN_", "CUDA", "PIP_", "UV_", "GIT_", "CMAKE_", "CONDA_", "PYTHON", "CXX", "CC")
 
 

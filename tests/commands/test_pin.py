@@ -160,6 +160,7 @@ def test_diff_reports_requirements_and_the_python_floor():
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_diff_does_not_take_a_name_made_lazy_for_a_removed_one():
     result = diff("1.31.0", "1.35.1")
     assert "cudnn.jax" in result["removed"]

@@ -18,6 +18,7 @@ def log_of(project):
     return "".join(path.read_text() for path in (project.cache / "v1/logs").iterdir())
 
 
+@pytest.mark.long
 def test_the_users_binding_library_is_forwarded(cold):
     binding = write(cold.checkout / "python/binding.txt", "pybind11").read_text()
     cold.tool("install", "--no-build-isolation", CMAKE_PREFIX_PATH="/the/users/prefix")
@@ -178,6 +179,7 @@ def test_a_compile_error_fails_once_with_the_first_error_and_the_log(cold):
     assert cold.entries() == []
 
 
+@pytest.mark.long
 def test_files_that_clash_when_merged_are_built_apart_and_that_is_remembered(cold):
     for name in ("facts", "versions"):
         with open(cold.checkout / f"python/parts/{name}.cpp", "a") as file:

@@ -133,6 +133,7 @@ def test_delivery_install_installs_the_vendored_build(warm, our_wheels, editable
     assert report["provenance"]["module"]["origin"] == "compiled" and report["available"]
 
 
+@pytest.mark.long
 def test_delivery_install_under_isolation_says_what_to_run_first(warm, our_wheels):
     host = adopt(warm, our_wheels, delivery="install")
     host.tool("install")
@@ -141,6 +142,7 @@ def test_delivery_install_under_isolation_says_what_to_run_first(warm, our_wheel
     assert report["provenance"] and PIN in report["requires"]
 
 
+@pytest.mark.long
 def test_delivery_none_fetches_and_pins_nothing(by_version, our_wheels):
     host = adopt(by_version, our_wheels)
     host.venv.link(downloads.frontend("1.28.0"))

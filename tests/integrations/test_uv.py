@@ -106,6 +106,7 @@ def test_locking_compiles_nothing_and_the_folder_builds_alone_from_its_sdist(col
     )
 
 
+@pytest.mark.long
 def test_a_patched_version_pin_follows_a_moved_pin_and_pip_builds_it_too(by_version, our_wheels):
     downloads.frontend_wheel("1.22.1")
     (by_version.venv.site / "nvidia_cudnn_cu12-9.19.0.56.dist-info").mkdir()

@@ -52,6 +52,7 @@ def test_each_way_of_naming_a_frontend(host, names, versions):
 
 
 @pytest.mark.parametrize("installer", ["pip", "uv"])
+@pytest.mark.long_but("uv")
 def test_the_table_and_the_json(host, installer):
     if installer == "pip":
         (host.root / "uv.toml").unlink()
@@ -165,6 +166,7 @@ def old_shim(release, folder):
 
 
 @pytest.mark.parametrize("shim", ["--shim", "--copy-runtime", "0.1.0", "0.2.0"])
+@pytest.mark.long_but("shim|0.1.0")
 def test_no_shim_rejects_the_candidate_or_prefers_a_private_build(by_version, shim):
     host, _ = by_version, downloads.frontend_wheel("1.26.0")
     write(host.root / "mine/__init__.py", "")
