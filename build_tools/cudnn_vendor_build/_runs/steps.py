@@ -70,8 +70,7 @@ def step(job: Job, pin: Pin | None, backend: str | None, log: Path | None = None
         is_commit = pin.revision and pin.revision == pin.commit and not pin.patches
         name = pin.commit if is_commit else pin.wanted_version
     wheels = [] if locate(BACKEND) else python.backends()  # or which one loads is not known
-    installed = next((each.version for each in wheels), None)
-    run = Run(name, backend or installed, None, [])
+    run = Run(name, backend or (wheels[0].version if wheels else None), None, [])
     report.note(f"Trying frontend {run.frontend}" + f" on backend {backend}" * bool(backend))
     try:
         folders = candidates.unpacked(settings, python, pin, backend)

@@ -22,6 +22,8 @@ from .._system.formats import Module, Provenance
 from .._system.interpreter import Interpreter
 from . import contents, repack
 
+_REPACK = "published-{}"  # the cache entry of a repack around the published module, by its stamp
+
 
 class Job(NamedTuple):
     """One wheel to get."""
@@ -110,8 +112,8 @@ def _published(job: Job, local: bool) -> Wheel:
         report.warn("nothing is pushed: the remote cache holds only modules that we compile")
     if pin.is_release and not pin.patches and not local:
         return wheel
-    with cache.mutex(f"wheels-published-{job.stamp}"):
-        if cached := _open(job, f"published-{job.stamp}"):
+    with cache.mutex(f"wheels-{_REPACK.format(job.stamp)}"):
+        if cached := _open(job, _REPACK.format(job.stamp)):
             return cached
         tree = content.patched(settings, pin, job.python)
         module = Module("published", wheel.path.name, published.digest(cache, wheel.path))
@@ -217,7 +219,7 @@ def _repack(job: Job, base: Wheel, tree: Tree, module: Module) -> Wheel:
 
 
 def _store(job: Job, base: Wheel, tree: Tree, module: Module) -> Wheel:
-    pin, name = job.pin, f"published-{job.stamp}"
+    pin, name = job.pin, _REPACK.format(job.stamp)
     provenance = Provenance(
         version=pin.version,
         commit=pin.commit,
