@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 # Copyright (c) 2026 The cudnn-vendor contributors
-# This is the shim of cudnn-vendor 0.3.0, from its runtime/cudnn_vendor/_core.py.
+# This is the shim of cudnn-vendor 0.4.0, from its runtime/cudnn_vendor/_core.py.
 """Import the cuDNN frontend that this framework pins, and ask what it can do."""
 # ruff: noqa: BLE001, E501, PLE0604, RUF100
 # pylint: disable=broad-except,consider-using-with,missing-function-docstring,wrong-import-order
