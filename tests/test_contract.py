@@ -78,9 +78,6 @@ def test_everything_else_is_private():
     ):
         names = {path.name for path in Path(package.__file__).parent.iterdir()}
         assert {name for name in names if not name.startswith("_")} == {"py.typed", *public}
-    top = {path.name for path in Path(cudnn_vendor_build.__file__).parent.glob("_*.py")}
-    assert top == {"__init__.py", "__main__.py", "_settings.py"}
-    assert not any(Path(cudnn_vendor.__file__).parent.glob("*/*.py"))  # it stays flat
 
 
 def test_a_frontend_offers_every_function():

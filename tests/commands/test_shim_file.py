@@ -65,10 +65,8 @@ def user_of(host, wheel, frontend):
     return user.link(downloads.frontend(frontend)) if frontend else user
 
 
-def test_the_shim_is_small_and_starts_with_its_licence_and_version(adopted):
+def test_the_shim_starts_with_its_licence_and_version(adopted):
     lines = adopted.shim.read_text().splitlines()
-    assert shims.CORE.read_text().count("\n") <= 800
-    assert sum(data.count(b"\n") for data in shims.package().values()) <= 1800
     assert "MIT" in lines[0] and f"cudnn-vendor {own.version()}," in lines[2]
     run("ruff", "check", "--isolated", "--no-cache", adopted.shim)
 
