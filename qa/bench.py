@@ -43,8 +43,12 @@ def _checkout(root: str | None) -> Path:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)} (default: all but gpu)")
-    parser.add_argument("--root", help="the project with the checkout (default: the nearest one)")
+    parser.add_argument(
+        "parts", nargs="*", help=f"of {', '.join(PARTS)} (default: all but gpu)"
+    )
+    parser.add_argument(
+        "--root", help="the project with the checkout (default: the nearest one)"
+    )
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - set(PARTS):
         parser.error(f"unknown parts: {', '.join(unknown)}")

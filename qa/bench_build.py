@@ -26,26 +26,40 @@ def copy_project(checkout: Path, folder: Path) -> Path:
 
 def _prepared(checkout: Path, folder: Path) -> tuple[Path, assemble.Toolchain]:
     """A project whose cache holds the headers and build tools, and no build."""
-    settings = _settings.load(copy_project(checkout, folder), {"cache_dir": folder / "cache"})
+    settings = _settings.load(
+        copy_project(checkout, folder), {"cache_dir": folder / "cache"}
+    )
     tree = content.patched(settings, resolve.resolve(settings))
     return folder, assemble.prepare(settings, tree, interpreter.inspect())
 
 
 def cold(checkout: Path, work: Path) -> None:
     root, toolchain = _prepared(checkout, work / "cold")
-    ours = run(sys.executable, *TOOL, "wheel", work / "first", "--cache-dir", "cache", cwd=root)
+    ours = run(
+        sys.executable, *TOOL, "wheel", work / "first", "--cache-dir", "cache", cwd=root
+    )
 
     # pip gets the same tools and headers, ready made, and keeps the frontend's own settings.
     (work / "pip").mkdir()
     env = builder._environment(work / "pip", toolchain, builder.Strategy("upstream"))
     del env["CMAKE_BUILD_PARALLEL_LEVEL"]
-    pip = (sys.executable, "-m", "pip", "--python", toolchain.environment.python.executable)
+    pip = (
+        sys.executable,
+        "-m",
+        "pip",
+        "--python",
+        toolchain.environment.python.executable,
+    )
     options = ("--no-build-isolation", "--no-deps", "--wheel-dir", work / "pip")
     peer = run(*pip, "wheel", *options, root / DEFAULT_SOURCE, env=env)
 
     cores = jobs.cores()
     row(
-        f"cold build, CPU time, {cores} cores", ours.cpu, peer.cpu, "s", 0.3 if cores == 2 else None
+        f"cold build, CPU time, {cores} cores",
+        ours.cpu,
+        peer.cpu,
+        "s",
+        0.3 if cores == 2 else None,
     )
     row(
         f"cold build, wall time, {cores} cores",
@@ -63,8 +77,18 @@ def identical(checkout: Path, work: Path) -> None:
         if not (work / name).exists():  # `cold` makes the first
             old = os.umask(umask)
             root, _ = _prepared(checkout, work / f"{name} project")
-            run(sys.executable, *TOOL, "wheel", work / name, "--cache-dir", "cache", cwd=root)
+            run(
+                sys.executable,
+                *TOOL,
+                "wheel",
+                work / name,
+                "--cache-dir",
+                "cache",
+                cwd=root,
+            )
             os.umask(old)
         digests.append(disk.sha256(next((work / name).glob("*.whl"))))
     verdict = "identical" if len(set(digests)) == 1 else "DIFFERENT"
-    print(f"| builds from two folders | {digests[0]:.12} | {digests[1]:.12} | {verdict} | |")
+    print(
+        f"| builds from two folders | {digests[0]:.12} | {digests[1]:.12} | {verdict} | |"
+    )

@@ -34,8 +34,13 @@ def _environment(work: Path) -> Path:
 
 def _project(folder: Path, settings: str) -> Path:
     floor = "{}.{}".format(*sys.version_info)
-    header = f'[project]\nname = "host"\nversion = "1"\nrequires-python = "=={floor}.*"\n'
-    disk.write(folder / "pyproject.toml", f"{header}\n[tool.cudnn-vendor]\n{settings}\n".encode())
+    header = (
+        f'[project]\nname = "host"\nversion = "1"\nrequires-python = "=={floor}.*"\n'
+    )
+    disk.write(
+        folder / "pyproject.toml",
+        f"{header}\n[tool.cudnn-vendor]\n{settings}\n".encode(),
+    )
     return folder
 
 
@@ -50,7 +55,9 @@ def _checkout(python: Path, folder: Path, wheel: Path, more_files: int = 0) -> P
     disk.write_tree(source, trees.of_wheel(Wheel(wheel)))
     disk.write_tree(source, {"pyproject.toml": b""})
     for n in range(more_files):
-        disk.write_tree(source, {f"python/cudnn/more{n // 100}/file{n}.py": b"# %9d\n" % n * 200})
+        disk.write_tree(
+            source, {f"python/cudnn/more{n // 100}/file{n}.py": b"# %9d\n" % n * 200}
+        )
     git = (
         "git",
         "-c",
@@ -96,23 +103,31 @@ def install(work: Path) -> None:
         return cost.wall
 
     def tool(folder: Path, *options: object) -> Callable[[], float]:
-        return partial(ours, partial(run, python, *TOOL, "install", *options, cwd=folder))
+        return partial(
+            ours, partial(run, python, *TOOL, "install", *options, cwd=folder)
+        )
 
     def peer(*command: object) -> Callable[[], float]:
         return lambda: run(*command, "--no-deps", wheel).wall
 
     pip = (python, "-m", "pip", "install")
-    by_version, by_checkout, idle = interleaved(15, tool(root), tool(checkout), peer(*pip))
+    by_version, by_checkout, idle = interleaved(
+        15, tool(root), tool(checkout), peer(*pip)
+    )
     row("nothing to do, `version` pin", by_version, idle, "s", 0.30)
     row("nothing to do, checkout", by_checkout, idle, "s", 0.45)
     reinstall = peer(*pip, "--no-compile", "--force-reinstall")
     row("from the cache, with pip", *_pair(tool(root, "--force"), reinstall), "s", 1.0)
     uv = peer("uv", "pip", "install", "--python", work / "uv", "--reinstall")
     without_pip = tool(root, "--force", "--no-deps", "--python", work / "uv")
-    row("from the cache, in an environment without pip", *_pair(without_pip, uv), "s", 3)
+    row(
+        "from the cache, in an environment without pip", *_pair(without_pip, uv), "s", 3
+    )
     edited = partial(ours, partial(_edit_and_install, python, checkout))
     row("after editing one Python file", *_pair(edited, reinstall), "s", 1.0)
-    print(f"| peak memory of any process of ours | {max(peaks) * 1024:.0f} MB | | | 100 MB |")
+    print(
+        f"| peak memory of any process of ours | {max(peaks) * 1024:.0f} MB | | | 100 MB |"
+    )
     print(f"| wheels that `pin` downloads | {downloads} | | | 1 |")
 
 
@@ -125,11 +140,23 @@ def run_step(work: Path) -> None:
     """One cached step of `run`, against the other ways to run a command with that release."""
     python = _environment(work)
     wheel, command = _published(python, work, VERSION), ("python", "-c", "import cudnn")
-    reinstall = ("-m", "pip", "install", "--no-compile", "--force-reinstall", "--no-deps", wheel)
+    reinstall = (
+        "-m",
+        "pip",
+        "install",
+        "--no-compile",
+        "--force-reinstall",
+        "--no-deps",
+        wheel,
+    )
     with_uv = ("uv", "run", "--no-project", "--python", python, "--with", wheel)
     ours, by_pip, by_uv = interleaved(
         7,
-        lambda: run(python, *TOOL, "run", "--frontend", VERSION, "--", *command, cwd=work).wall,
+        lambda: (
+            run(
+                python, *TOOL, "run", "--frontend", VERSION, "--", *command, cwd=work
+            ).wall
+        ),
         lambda: run(python, *reinstall).wall + run(python, *command[1:]).wall,
         lambda: run(*with_uv, *command, cwd=work).wall,
     )
@@ -142,7 +169,9 @@ def scaling(work: Path) -> None:
     python = _environment(work)
     wheel, costs = _published(python, work, "1.23.0"), []
     for files in (4_000, 40_000):
-        root = _checkout(python, work / f"tree{files}", wheel, files - len(Wheel(wheel).members))
+        root = _checkout(
+            python, work / f"tree{files}", wheel, files - len(Wheel(wheel).members)
+        )
         run(sys.executable, "-m", "venv", "--without-pip", root / ".venv")
         target = ("--python", root / ".venv")
         edited = [_edit_and_install(python, root, *target) for _ in range(6)][1:]
@@ -158,9 +187,13 @@ def uv_sync(work: Path) -> None:
     python = _environment(work)
     line = f'dependencies = ["nvidia-cudnn-frontend=={VERSION}"]\n\n[tool.cudnn-vendor]'
     plain = _project(work / "uv-plain", f'version = "{VERSION}"')
-    patched = _project(work / "uv-patched", f'version = "{VERSION}"\npatches = ["ours.patch"]')
+    patched = _project(
+        work / "uv-patched", f'version = "{VERSION}"\npatches = ["ours.patch"]'
+    )
     (patched / "ours.patch").write_text(PATCH)
-    checkout = _checkout(python, work / "uv-checkout", _published(python, work, VERSION))
+    checkout = _checkout(
+        python, work / "uv-checkout", _published(python, work, VERSION)
+    )
     for root in (patched, checkout):
         run(python, *TOOL, "init", "--uv", cwd=root)
     settings = plain / "pyproject.toml"
@@ -173,6 +206,8 @@ def uv_sync(work: Path) -> None:
     def sync(root: Path) -> float:
         return 1e3 * run("uv", "sync", cwd=root).wall
 
-    peer, *ours = interleaved(30, *(partial(sync, root) for root in (plain, patched, checkout)))
+    peer, *ours = interleaved(
+        30, *(partial(sync, root) for root in (plain, patched, checkout))
+    )
     row("idle `uv sync`, patched `version` pin", ours[0], peer, "ms", 2)
     row("idle `uv sync`, checkout", ours[1], peer, "ms", None)

@@ -46,7 +46,9 @@ _GATES = (
 
 
 def _unpack(root: Path, work: Path, site: Path, **settings: object) -> Path:
-    wheel = cudnn_vendor_build.build_wheel(work / "wheels", root=root, python=None, **settings)
+    wheel = cudnn_vendor_build.build_wheel(
+        work / "wheels", root=root, python=None, **settings
+    )
     zipfile.ZipFile(wheel).extractall(site)
     return site
 
@@ -57,7 +59,10 @@ def runtime(checkout: Path, work: Path) -> None:
     (root / "pyproject.toml").write_text('[tool.cudnn-vendor]\nprofile = "fast"\n')
     run(sys.executable, "-m", "venv", "--without-pip", work / "bare")
     site = _unpack(root, work, next(work.glob("bare/lib/*/site-packages")))
-    for package in (REPOSITORY / "runtime/cudnn_vendor", Path(packaging.__file__).parent):
+    for package in (
+        REPOSITORY / "runtime/cudnn_vendor",
+        Path(packaging.__file__).parent,
+    ):
         shutil.copytree(package, site / package.name)
     record = delivery.Delivery(_settings.load(root, {}), root).record()
     disk.write_tree(site / "installed", {"cudnn-frontend.json": record})
@@ -79,9 +84,13 @@ def runtime(checkout: Path, work: Path) -> None:
         ("package, installed", "cudnn_vendor", site / "installed"),
         ("package, source checkout", "cudnn_vendor", root),
     ):
-        ours, peer = interleaved(40, once(folder, gate.format(shim)), once(folder, _BY_HAND))
+        ours, peer = interleaved(
+            40, once(folder, gate.format(shim)), once(folder, _BY_HAND)
+        )
         row(f"first gate, False by version; {name}", ours, peer, "ms", 1.5)
-        ours, peer = interleaved(40, once(folder, load.format(shim)), once(folder, "import cudnn"))
+        ours, peer = interleaved(
+            40, once(folder, load.format(shim)), once(folder, "import cudnn")
+        )
         row(f"first import; {name}", ours, peer, "ms", None)
     for shim, call in product(("one_file", "cudnn_vendor"), _GATES):
         cached = "cached(" + call.partition("(")[2].replace("[", "(").replace("]", ",)")
@@ -93,9 +102,14 @@ def gpu(checkout: Path, work: Path) -> None:
     root = copy_project(checkout, work / "dispatch")
     if (work / "cold/cache").exists():  # spare a second compile
         os.environ["CUDNN_VENDOR_CACHE_DIR"] = str(work / "cold/cache")
-    sites = _unpack(root, work, work / "ours"), _unpack(root, work, work / "theirs", prebuilt=True)
+    sites = (
+        _unpack(root, work, work / "ours"),
+        _unpack(root, work, work / "theirs", prebuilt=True),
+    )
     if (sites[1] / "cudnn/cudnn-vendor.json").exists():
-        raise SystemExit("the checkout is not a release, so no published wheel can be its peer")
+        raise SystemExit(
+            "the checkout is not a release, so no published wheel can be its peer"
+        )
     newest = cudnn_vendor_build.build_wheel(work / "wheels", root=work, version=NEWEST)
     zipfile.ZipFile(newest).extractall(work / "newest")
     dispatch({"our build": sites[0], "published": sites[1], NEWEST: work / "newest"})
@@ -106,16 +120,23 @@ def dispatch(sites: dict[str, Path]) -> None:
     times: dict[str, list[dict[str, float]]] = {name: [] for name in sites}
 
     def bare(name: str) -> float:
-        env = {**os.environ, "PYTHONPATH": f"{sites[name]}:{os.environ.get('PYTHONPATH', '')}"}
+        env = {
+            **os.environ,
+            "PYTHONPATH": f"{sites[name]}:{os.environ.get('PYTHONPATH', '')}",
+        }
         done = run(sys.executable, REPOSITORY / "qa/dispatch.py", env=env)
         times[name].append(json.loads(done.output.splitlines()[-1]))
         return times[name][-1]["bare"]
 
     ours, peer, *_ = interleaved(5, *(partial(bare, name) for name in sites))
-    row("`execute` dispatch, our build against the published one", ours, peer, "us", 1.1)
+    row(
+        "`execute` dispatch, our build against the published one", ours, peer, "us", 1.1
+    )
     for name, results in times.items():
         for way in ("handle", "get_handle"):
-            middle = sorted(results, key=lambda each: each[way] / each["bare"])[len(results) // 2]
+            middle = sorted(results, key=lambda each: each[way] / each["bare"])[
+                len(results) // 2
+            ]
             row(
                 f"{name}: `{way}()` against a kept handle",
                 middle[way],

@@ -51,7 +51,9 @@ def main() -> None:
             work()
             return (time.perf_counter() - start) / CALLS * 1e6
 
-        rounds = [(measure(bare), measure(borrowed), measure(got)) for _ in range(ROUNDS)]
+        rounds = [
+            (measure(bare), measure(borrowed), measure(got)) for _ in range(ROUNDS)
+        ]
     medians = map(statistics.median, zip(*rounds, strict=True))
     print(json.dumps(dict(zip(("bare", "handle", "get_handle"), medians, strict=True))))
 

@@ -21,10 +21,14 @@ class Cost(NamedTuple):
     output: str
 
 
-def run(*command: object, cwd: Path | None = None, env: Mapping[str, str] | None = None) -> Cost:
+def run(
+    *command: object, cwd: Path | None = None, env: Mapping[str, str] | None = None
+) -> Cost:
     with tempfile.TemporaryFile("w+") as log:
         start = time.perf_counter()
-        child = subprocess.Popen(list(map(str, command)), cwd=cwd, env=env, stdout=log, stderr=log)
+        child = subprocess.Popen(
+            list(map(str, command)), cwd=cwd, env=env, stdout=log, stderr=log
+        )
         _, child.returncode, usage = os.wait4(child.pid, 0)
         wall = time.perf_counter() - start
         log.seek(0)
@@ -41,6 +45,10 @@ def interleaved(rounds: int, *trials: Callable[[], float]) -> list[float]:
 
 
 def row(work: str, ours: float, peer: float, unit: str, target: float | None) -> None:
-    goal = "" if target is None else f"{target}" + (", missed" if ours / peer > target else "")
+    goal = (
+        ""
+        if target is None
+        else f"{target}" + (", missed" if ours / peer > target else "")
+    )
     figures = " | ".join(f"{value:.4g} {unit}" for value in (ours, peer))
     print(f"| {work} | {figures} | {ours / peer:.2f} | {goal} |", flush=True)

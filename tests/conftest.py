@@ -141,7 +141,9 @@ def user(tmp_path, form):
     """An environment that holds the shim as `cudnn_vendor`, what that needs, and nothing else."""
     venv = Venv(tmp_path / "user")
     venv.form = form
-    (venv.site / "whole_cudnn_vendor").symlink_to(shims.CORE.parent)  # for its `testing`
+    (venv.site / "whole_cudnn_vendor").symlink_to(
+        shims.CORE.parent
+    )  # for its `testing`
     if form == "package":
         (venv.site / "cudnn_vendor").symlink_to(shims.CORE.parent)
     else:
@@ -159,7 +161,13 @@ def our_wheels(shared):
             shutil.copytree(projects.REPOSITORY / name, source / name)
         for name in ("pyproject.toml", "README.md", "LICENSE"):
             shutil.copy(projects.REPOSITORY / name, source)
-        backends = ("setuptools", "hatchling", "editables", "scikit-build-core", "uv_build")
+        backends = (
+            "setuptools",
+            "hatchling",
+            "editables",
+            "scikit-build-core",
+            "uv_build",
+        )
         downloads.pip("wheel", "-w", folder, source, *backends, "pybind11", "numpy")
         downloads.frontend_wheel("1.23.0")
         # Stand-ins for what newer frontends require, which is hundreds of megabytes.

@@ -21,7 +21,9 @@ CUBLAS = "nvidia-cublas==13.1.2.11"
 def need(condition, what):
     """Skip for want of something; with CUDNN_TESTS_STRICT=1, fail."""
     if not condition:
-        (pytest.fail if os.environ.get("CUDNN_TESTS_STRICT") else pytest.skip)(f"needs {what}")
+        (pytest.fail if os.environ.get("CUDNN_TESTS_STRICT") else pytest.skip)(
+            f"needs {what}"
+        )
 
 
 def once(folder, fill):
@@ -80,7 +82,9 @@ def lay_out(folder, *requirements):
 
 def backend(requirement=BACKEND):
     """A site-packages with a backend that works."""
-    return once(STORE / "backends" / requirement, lambda at: lay_out(at, requirement, CUBLAS))
+    return once(
+        STORE / "backends" / requirement, lambda at: lay_out(at, requirement, CUBLAS)
+    )
 
 
 def frontend_wheel(version):

@@ -16,14 +16,17 @@ PYTHON = "cp{}{}".format(*sys.version_info)
 PLATFORM = f"manylinux_2_28_{platform.machine()}"
 
 
-def frontend_wheel(folder, version="1.23.0", tag=f"{PYTHON}-{PYTHON}-{PLATFORM}", files=()):
+def frontend_wheel(
+    folder, version="1.23.0", tag=f"{PYTHON}-{PYTHON}-{PLATFORM}", files=()
+):
     """A wheel with the frontend's name and layout, and no module."""
     info = f"nvidia_cudnn_frontend-{version}.dist-info"
     numbers = zip(("MAJOR", "MINOR", "PATCH"), version.split("."), strict=True)
     texts = {
         "cudnn/__init__.py": f'__version__ = "{version}"\n',
         "include/cudnn_frontend_version.h": "".join(
-            f"#define CUDNN_FRONTEND_{part}_VERSION {number}\n" for part, number in numbers
+            f"#define CUDNN_FRONTEND_{part}_VERSION {number}\n"
+            for part, number in numbers
         ),
         f"{info}/METADATA": f"Metadata-Version: 2.1\nName: nvidia-cudnn-frontend\nVersion: {version}\n",
         f"{info}/WHEEL": f"Wheel-Version: 1.0\nRoot-Is-Purelib: false\nTag: {tag}\n",
@@ -53,14 +56,18 @@ class Handler(http.server.BaseHTTPRequestHandler):
             return self.send_error(status)
         *_, kind, name = ["", *unquote(urlsplit(self.path).path).strip("/").split("/")]
         wheels = sorted(
-            index.folder.glob(f"{name.replace('-', '_')}-*" if kind == "simple" else "*")
+            index.folder.glob(
+                f"{name.replace('-', '_')}-*" if kind == "simple" else "*"
+            )
         )
         rows = [
             {
                 "filename": each.name,
                 "url": f"/files/{each.name}",
                 "hashes": {"sha256": hashlib.sha256(each.read_bytes()).hexdigest()},
-                "upload-time": index.uploaded.get(each.name.split("-")[1], "2020-01-01T00:00:00Z"),
+                "upload-time": index.uploaded.get(
+                    each.name.split("-")[1], "2020-01-01T00:00:00Z"
+                ),
             }
             for each in wheels
         ]
@@ -71,7 +78,10 @@ class Handler(http.server.BaseHTTPRequestHandler):
             body, media = "".join(links).encode(), "text/html"
         elif rows:
             page = {"meta": {"api-version": "1.0"}, "name": name, "files": rows}
-            body, media = json.dumps(page).encode(), "application/vnd.pypi.simple.v1+json"
+            body, media = (
+                json.dumps(page).encode(),
+                "application/vnd.pypi.simple.v1+json",
+            )
         else:
             return self.send_error(404)
         self.send_response(200)

@@ -16,10 +16,14 @@ steps, folders = 0, set()
 
 def hook(event, arguments):
     global steps
-    writes = event == "open" and isinstance(arguments[0], str) and arguments[2] & os.O_CREAT
+    writes = (
+        event == "open" and isinstance(arguments[0], str) and arguments[2] & os.O_CREAT
+    )
     if writes:
         folder = os.path.dirname(arguments[0])
-        writes = folder not in folders and "__pycache__" not in folder and folder != "/dev"
+        writes = (
+            folder not in folders and "__pycache__" not in folder and folder != "/dev"
+        )
         folders.add(folder)
     if writes or event in ("subprocess.Popen", "os.rename"):
         steps += 1

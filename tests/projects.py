@@ -31,11 +31,26 @@ MINIATURE = REPOSITORY / "tests" / "miniature"
 SUBMODULE = "3rdparty/cudnn-frontend"
 SUFFIX = sysconfig.get_config_var("EXT_SUFFIX")
 PIP_RUNNER = Path(sysconfig.get_path("purelib"), "pip/__pip-runner__.py")
-_FOREIGN = ("CUDNN_", "CUDA", "PIP_", "UV_", "GIT_", "CMAKE_", "CONDA_", "PYTHON", "CXX", "CC")
+_FOREIGN = (
+    "CUDNN_",
+    "CUDA",
+    "PIP_",
+    "UV_",
+    "GIT_",
+    "CMAKE_",
+    "CONDA_",
+    "PYTHON",
+    "CXX",
+    "CC",
+)
 
 
 def environment(**changes):
-    env = {name: value for name, value in os.environ.items() if not name.startswith(_FOREIGN)}
+    env = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith(_FOREIGN)
+    }
     env.update(
         PATH=os.pathsep.join([sysconfig.get_path("scripts"), env["PATH"]]),
         PIP_CONFIG_FILE=os.devnull,
@@ -48,8 +63,13 @@ def environment(**changes):
         LD_LIBRARY_PATH=None,
     )
     for role in ("AUTHOR", "COMMITTER"):
-        env[f"GIT_{role}_NAME"], env[f"GIT_{role}_EMAIL"] = "tests", "tests@example.invalid"
-        env[f"GIT_{role}_DATE"] = "2026-01-01T00:00:00Z"  # so equal histories get equal commits
+        env[f"GIT_{role}_NAME"], env[f"GIT_{role}_EMAIL"] = (
+            "tests",
+            "tests@example.invalid",
+        )
+        env[f"GIT_{role}_DATE"] = (
+            "2026-01-01T00:00:00Z"  # so equal histories get equal commits
+        )
     env.update(changes)
     return {name: str(value) for name, value in env.items() if value is not None}
 
@@ -65,7 +85,9 @@ def run(*command, code=0, cwd=None, env=None, **options):
         **options,
     )
     done.output = done.stdout + done.stderr
-    assert code is None or done.returncode == code, f"exit {done.returncode}\n{done.output}"
+    assert code is None or done.returncode == code, (
+        f"exit {done.returncode}\n{done.output}"
+    )
     return done
 
 
@@ -98,7 +120,10 @@ def replace(path, old, new):
 def snapshot(folder):
     """Each file's bytes, and None for each folder."""
     paths = (path for path in folder.rglob("*") if ".git" not in path.parts)
-    return {str(at.relative_to(folder)): at.read_bytes() if at.is_file() else None for at in paths}
+    return {
+        str(at.relative_to(folder)): at.read_bytes() if at.is_file() else None
+        for at in paths
+    }
 
 
 def set_version(checkout, version):
@@ -106,10 +131,16 @@ def set_version(checkout, version):
         checkout / "python/cudnn/__init__.py",
         checkout / "include/cudnn_frontend_version.h",
     )
-    init.write_text(re.sub('__version__ = ".*"', f'__version__ = "{version}"', init.read_text()))
-    for part, number in zip(("MAJOR", "MINOR", "PATCH"), re.findall(r"\d+", version), strict=False):
+    init.write_text(
+        re.sub('__version__ = ".*"', f'__version__ = "{version}"', init.read_text())
+    )
+    for part, number in zip(
+        ("MAJOR", "MINOR", "PATCH"), re.findall(r"\d+", version), strict=False
+    ):
         header.write_text(
-            re.sub(rf"(define \w+{part}_VERSION) \d+", rf"\1 {number}", header.read_text())
+            re.sub(
+                rf"(define \w+{part}_VERSION) \d+", rf"\1 {number}", header.read_text()
+            )
         )
 
 
@@ -128,7 +159,9 @@ def read_tree(folder):
 
 def unzip(wheel):
     with zipfile.ZipFile(wheel) as archive:
-        return {name: archive.read(name) for name in archive.namelist() if name[-1] != "/"}
+        return {
+            name: archive.read(name) for name in archive.namelist() if name[-1] != "/"
+        }
 
 
 def provenance_of(wheel):
@@ -136,7 +169,9 @@ def provenance_of(wheel):
 
 
 def metadata_of(wheel, field):
-    text = next(data for name, data in unzip(wheel).items() if name.endswith("/METADATA"))
+    text = next(
+        data for name, data in unzip(wheel).items() if name.endswith("/METADATA")
+    )
     return email.message_from_bytes(text).get_all(field, [])
 
 
@@ -144,9 +179,12 @@ def pack(files, folder):
     """Write a wheel with a new RECORD, under the name that its files give it."""
     info = next(name for name in files if name.endswith("/WHEEL")).partition("/")[0]
     tags = [
-        tag.split("-") for tag in email.message_from_bytes(files[f"{info}/WHEEL"]).get_all("Tag")
+        tag.split("-")
+        for tag in email.message_from_bytes(files[f"{info}/WHEEL"]).get_all("Tag")
     ]
-    joined = "-".join(".".join(sorted({tag[part] for tag in tags})) for part in range(3))
+    joined = "-".join(
+        ".".join(sorted({tag[part] for tag in tags})) for part in range(3)
+    )
     folder.mkdir(parents=True, exist_ok=True)
     path = folder / f"{info.removesuffix('.dist-info')}-{joined}.whl"
     with Writer(path, info) as wheel:
@@ -158,17 +196,24 @@ def pack(files, folder):
 def tiny_wheel(folder, name, version, requires=(), files=(), extras=()):
     info = f"{name.replace('-', '_')}-{version}.dist-info"
     lines = ["Metadata-Version: 2.1", f"Name: {name}", f"Version: {version}"]
-    lines += [*(f"Provides-Extra: {x}" for x in extras), *(f"Requires-Dist: {x}" for x in requires)]
+    lines += [
+        *(f"Provides-Extra: {x}" for x in extras),
+        *(f"Requires-Dist: {x}" for x in requires),
+    ]
     wheel = b"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
     metadata = "\n".join([*lines, ""]).encode()
-    return pack({**dict(files), f"{info}/METADATA": metadata, f"{info}/WHEEL": wheel}, folder)
+    return pack(
+        {**dict(files), f"{info}/METADATA": metadata, f"{info}/WHEEL": wheel}, folder
+    )
 
 
 def as_published(wheel, folder):
     """One of our builds, as the frontend's makers would publish it."""
     local = re.search(r"\+vendored\.g\w{12}", wheel.name)[0]
     files = {
-        name.replace(local, ""): data.replace(local.encode(), b"") if "dist-info" in name else data
+        name.replace(local, ""): data.replace(local.encode(), b"")
+        if "dist-info" in name
+        else data
         for name, data in unzip(wheel).items()
         if name != "cudnn/cudnn-vendor.json"
     }
@@ -192,7 +237,9 @@ def serving(folder, admits=lambda headers: True, refusal=403):
 
     class Handler(http.server.SimpleHTTPRequestHandler):
         def do_GET(self):
-            return super().do_GET() if admits(self.headers) else self.send_error(refusal)
+            return (
+                super().do_GET() if admits(self.headers) else self.send_error(refusal)
+            )
 
     handler = partial(Handler, directory=folder)
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
@@ -210,7 +257,10 @@ class Venv:
         self.folder, self.python = folder, folder / "bin" / "python"
         self.site = next(folder.glob("lib/python*/site-packages"))
         if tools:
-            lines = (f"import site; site.addsitedir({path!r})\n" for path in site.getsitepackages())
+            lines = (
+                f"import site; site.addsitedir({path!r})\n"
+                for path in site.getsitepackages()
+            )
             write(self.site / "tools.pth", "".join(lines))
 
     def link(self, folder):
@@ -226,14 +276,24 @@ class Venv:
     def evaluate(self, code, *, cwd=None, **variables):
         """Run code, and return the value of its last line by way of JSON."""
         *body, last = textwrap.dedent(code).strip().split("\n")
-        script = "\n".join([*body, f"print(__import__('json').dumps(({last}), default=str))"])
-        done = run(self.python, "-c", script, cwd=cwd or self.folder, env=environment(**variables))
+        script = "\n".join(
+            [*body, f"print(__import__('json').dumps(({last}), default=str))"]
+        )
+        done = run(
+            self.python,
+            "-c",
+            script,
+            cwd=cwd or self.folder,
+            env=environment(**variables),
+        )
         return json.loads(done.stdout.splitlines()[-1])
 
 
 def make_upstream(folder):
     """Three releases of the miniature. The last has taken the fix that `ANSWER_PATCH` makes."""
-    shutil.copytree(MINIATURE, folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns("__py*"))
+    shutil.copytree(
+        MINIATURE, folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns("__py*")
+    )
     git(folder, "init", "-q", "-b", "main")
     for version in ("1.22.0", "1.23.0", "1.31.0"):
         set_version(folder, version)
@@ -243,8 +303,16 @@ def make_upstream(folder):
 
 
 def fake_cudnn(prefix, minor):
-    write(prefix / "include/cudnn.h", '#include <cuda_runtime.h>\n#include "cudnn_version.h"\n')
-    numbers = {"MAJOR": 9, "MINOR": minor, "PATCHLEVEL": 1, "VERSION": 90001 + 100 * minor}
+    write(
+        prefix / "include/cudnn.h",
+        '#include <cuda_runtime.h>\n#include "cudnn_version.h"\n',
+    )
+    numbers = {
+        "MAJOR": 9,
+        "MINOR": minor,
+        "PATCHLEVEL": 1,
+        "VERSION": 90001 + 100 * minor,
+    }
     lines = (f"#define CUDNN_{name} {number}\n" for name, number in numbers.items())
     write(prefix / "include/cudnn_version.h", "".join(lines))
     return write(prefix / "lib/libcudnn.so.9", "\0" * 64)
@@ -252,9 +320,14 @@ def fake_cudnn(prefix, minor):
 
 def use_nanobind_layout(checkout):
     """Give a miniature the layout of frontend 1.32.0 and later."""
-    shutil.copytree(MINIATURE.with_name("miniature_nanobind"), checkout, dirs_exist_ok=True)
+    shutil.copytree(
+        MINIATURE.with_name("miniature_nanobind"), checkout, dirs_exist_ok=True
+    )
     for number in (4, 5, 6, 7, 8, 11, 12, 13, 14):
-        write(checkout / f"python/pygraph/{number}.cpp", f"int part{number}() {{ return 0; }}\n")
+        write(
+            checkout / f"python/pygraph/{number}.cpp",
+            f"int part{number}() {{ return 0; }}\n",
+        )
 
 
 def refer_to_our_wheel(path, our_wheels):
@@ -300,7 +373,10 @@ class Project:
 
     def __init__(self, base, upstream=None, name="host"):
         self.base, self.root, self.cache = base, base / name, base / "cache"
-        self.checkout, self.lock = self.root / SUBMODULE, self.root / "cudnn-frontend.lock"
+        self.checkout, self.lock = (
+            self.root / SUBMODULE,
+            self.root / "cudnn-frontend.lock",
+        )
         self.venv = Venv(base / "venv", tools=True)
         self.compiled = base / "compiled.txt"
         launcher = write(
@@ -315,21 +391,34 @@ class Project:
         if upstream:
             git(self.root, "init", "-q", "-b", "main")
             git(self.root, "submodule", "add", "-q", upstream, SUBMODULE)
-            git(self.root, "config", "-f", ".gitmodules", f"submodule.{SUBMODULE}.update", "none")
+            git(
+                self.root,
+                "config",
+                "-f",
+                ".gitmodules",
+                f"submodule.{SUBMODULE}.update",
+                "none",
+            )
             git(self.checkout, "checkout", "-q", "v1.23.0")
             commit(self.root)
 
     def with_cached(self, cache, *kinds):
         for kind in kinds:
             copy = os.link if kind == "headers" else shutil.copy2
-            shutil.copytree(cache / "v1" / kind, self.cache / "v1" / kind, copy_function=copy)
+            shutil.copytree(
+                cache / "v1" / kind, self.cache / "v1" / kind, copy_function=copy
+            )
         return self
 
     def finding_wheels_in(self, *folders):
         """Have pip and uv look in these folders, and among the tests' downloads."""
         links = [*map(str, folders), str(downloads.LINKS)]
-        self.variables.update(PIP_FIND_LINKS=" ".join(links), UV_FIND_LINKS=",".join(links))
-        self.variables.update(UV_CACHE_DIR=self.base / "uv-cache", UV_PYTHON=sys.executable)
+        self.variables.update(
+            PIP_FIND_LINKS=" ".join(links), UV_FIND_LINKS=",".join(links)
+        )
+        self.variables.update(
+            UV_CACHE_DIR=self.base / "uv-cache", UV_PYTHON=sys.executable
+        )
         return self
 
     def uv(self, *arguments, cwd=None, code=0, **variables):
@@ -342,9 +431,15 @@ class Project:
 
     def configure(self, **settings):
         settings = {**self.defaults, **settings}
-        lines = [f"{key.replace('_', '-')} = {json.dumps(v)}\n" for key, v in settings.items()]
+        lines = [
+            f"{key.replace('_', '-')} = {json.dumps(v)}\n"
+            for key, v in settings.items()
+        ]
         table = "\n[tool.cudnn-vendor]\n" + "".join(lines) if lines else ""
-        write(self.root / "pyproject.toml", f'[project]\nname = "host"\nversion = "1"\n{table}')
+        write(
+            self.root / "pyproject.toml",
+            f'[project]\nname = "host"\nversion = "1"\n{table}',
+        )
 
     def patch(self, *texts, **settings):
         names = [f"patches/{number}.patch" for number in range(len(texts))]
@@ -357,11 +452,19 @@ class Project:
         return environment(**{**self.variables, **variables})
 
     def command(self, *arguments):
-        return [str(self.venv.python), "-m", "build_tools.cudnn_frontend", *map(str, arguments)]
+        return [
+            str(self.venv.python),
+            "-m",
+            "build_tools.cudnn_frontend",
+            *map(str, arguments),
+        ]
 
     def tool(self, *arguments, code=0, cwd=None, **variables):
         done = run(
-            *self.command(*arguments), code=code, cwd=cwd or self.root, env=self.env(**variables)
+            *self.command(*arguments),
+            code=code,
+            cwd=cwd or self.root,
+            env=self.env(**variables),
         )
         assert "-v" in arguments or "unexpected " not in done.stderr, done.stderr
         return done
@@ -378,10 +481,14 @@ class Project:
 
     def json(self, *arguments, **options):
         at = arguments.index("--") if "--" in arguments else len(arguments)
-        return json.loads(self.tool(*arguments[:at], "--json", *arguments[at:], **options).stdout)
+        return json.loads(
+            self.tool(*arguments[:at], "--json", *arguments[at:], **options).stdout
+        )
 
     def wheel(self, *arguments, **options):
-        return Path(self.tool("wheel", self.base / "dist", *arguments, **options).stdout.strip())
+        return Path(
+            self.tool("wheel", self.base / "dist", *arguments, **options).stdout.strip()
+        )
 
     def evaluate(self, code, **variables):
         code = "from cudnn_vendor import *\n" + textwrap.dedent(code)

@@ -18,12 +18,16 @@ q, k, v = (graph.tensor(dim=DIM, stride=STRIDE) for _ in range(3))
 if sys.argv[1] == "backward-needs-9.22":
     o, do = (graph.tensor(dim=DIM, stride=STRIDE) for _ in range(2))
     stats = graph.tensor(dim=[1, 2, 128, 1], stride=[256, 128, 1, 1], data_type=FLOAT)
-    for each in graph.sdpa_backward(q=q, k=k, v=v, o=o, dO=do, stats=stats, attn_scale=0.1):
+    for each in graph.sdpa_backward(
+        q=q, k=k, v=v, o=o, dO=do, stats=stats, attn_scale=0.1
+    ):
         each.set_output(True).set_dim(DIM).set_stride(STRIDE)
     graph.validate()
     graph.build_operation_graph()
 else:
     o, stats = graph.sdpa(q=q, k=k, v=v, generate_stats=True, attn_scale=0.1)
     o.set_output(True).set_dim(DIM).set_stride(STRIDE)
-    stats.set_output(True).set_dim([1, 2, 128, 1]).set_stride([256, 1, 2, 1]).set_data_type(FLOAT)
+    stats.set_output(True).set_dim([1, 2, 128, 1]).set_stride(
+        [256, 1, 2, 1]
+    ).set_data_type(FLOAT)
     graph.validate()

@@ -38,7 +38,9 @@ def flags(command, name=""):
             for word, inner in action.choices.items():
                 yield from flags(inner, f"{name} {word}".strip())
         else:
-            yield from (f"{name} {word}" for word in action.option_strings or [action.metavar])
+            yield from (
+                f"{name} {word}" for word in action.option_strings or [action.metavar]
+            )
 
 
 def public_api():
@@ -48,7 +50,9 @@ def public_api():
             yield f"{module.__name__}.{name}{signature(value) if inspect.isfunction(value) else ''}"
     yield from (f"setting {name}" for name in _settings.PARSERS)
     yield from (
-        f"command {line}" for line in flags(parser.build()) if not line.endswith(("-h", "--help"))
+        f"command {line}"
+        for line in flags(parser.build())
+        if not line.endswith(("-h", "--help"))
     )
 
 
@@ -63,7 +67,8 @@ def test_every_released_name_and_parameter_is_still_there(released):
     for line in (SAMPLES / released).read_text().splitlines():
         name, _, listed = line.partition("(")
         old, new = (
-            re.findall(r"[^ ,]+", text[:-1]) for text in (listed, ours[name].partition("(")[2])
+            re.findall(r"[^ ,]+", text[:-1])
+            for text in (listed, ours[name].partition("(")[2])
         )
         assert [each for each in new if each in old] == old, line
         assert all("=" in each for each in new if each and each not in old), line
@@ -77,12 +82,17 @@ def test_everything_else_is_private():
         (cudnn_vendor_build, {"hooks.py", "backend.py"}),
     ):
         names = {path.name for path in Path(package.__file__).parent.iterdir()}
-        assert {name for name in names if not name.startswith("_")} == {"py.typed", *public}
+        assert {name for name in names if not name.startswith("_")} == {
+            "py.typed",
+            *public,
+        }
 
 
 def test_a_frontend_offers_every_function():
     functions = [name for name in cudnn_vendor.__all__ if name.islower()]
-    assert functions == [name for name in dir(cudnn_vendor.Frontend) if not name.startswith("_")]
+    assert functions == [
+        name for name in dir(cudnn_vendor.Frontend) if not name.startswith("_")
+    ]
     for name in functions:
         assert signature(getattr(cudnn_vendor.Frontend, name)) == signature(
             getattr(cudnn_vendor, name)
@@ -98,7 +108,11 @@ def test_a_stored_manifest_is_what_is_written_today():
     stored = (SAMPLES / "1/manifest.json").read_bytes()
     wheels = [
         wheelhouse.Described(
-            Path(each["file"]), each["name"], each["version"], frozenset(), each["sha256"]
+            Path(each["file"]),
+            each["name"],
+            each["version"],
+            frozenset(),
+            each["sha256"],
         )
         for each in json.loads(stored)["wheels"]
     ]
@@ -112,7 +126,9 @@ def test_digests_and_local_versions_never_change(tmp_path):
     write(checkout / "pyproject.toml", "")
     write(checkout / "python/cudnn/__init__.py", "__version__ = '1.2.3'\n")
     parts = zip(("MAJOR", "MINOR", "PATCH"), "123", strict=True)
-    lines = (f"#define CUDNN_FRONTEND_{part}_VERSION {number}\n" for part, number in parts)
+    lines = (
+        f"#define CUDNN_FRONTEND_{part}_VERSION {number}\n" for part, number in parts
+    )
     write(checkout / "include/cudnn_frontend_version.h", "".join(lines))
     write(tmp_path / "x.patch", "--- /dev/null\n+++ b/include/x.h\n@@ -0,0 +1 @@\n+x\n")
     found = cudnn_vendor_build.requirement(tmp_path, patches=["x.patch"])
@@ -125,13 +141,18 @@ def stored(user, tmp_path):
     root = tmp_path / "project"
     private = root / ".cudnn-vendor" / SUFFIX[1:-3] / "cudnn"
     shutil.copytree(downloads.frontend("1.23.0") / "cudnn", private)
-    write(user.site / "framework/__init__.py", "import cudnn_vendor\ninfo = cudnn_vendor.info()")
+    write(
+        user.site / "framework/__init__.py",
+        "import cudnn_vendor\ninfo = cudnn_vendor.info()",
+    )
     places = {
         "cudnn-vendor.json": private,
         "cudnn-frontend.lock": root,
         "cudnn-frontend.json": user.site / "framework",
     }
-    return root, {name: Path(shutil.copy(SAMPLES / "1" / name, to)) for name, to in places.items()}
+    return root, {
+        name: Path(shutil.copy(SAMPLES / "1" / name, to)) for name, to in places.items()
+    }
 
 
 @pytest.mark.package_only
@@ -139,10 +160,17 @@ def test_the_shim_opens_stored_records(user, stored):
     root, files = stored
     code = "import cudnn_vendor\nours = cudnn_vendor.info()\nimport framework\nours, framework.info"
     ours, theirs = user.evaluate(code, cwd=root)
-    assert (ours["origin"], ours["warning"], theirs["warning"]) == ("private", None, None)
+    assert (ours["origin"], ours["warning"], theirs["warning"]) == (
+        "private",
+        None,
+        None,
+    )
     assert ours["provenance"] == json.loads(files["cudnn-vendor.json"].read_text())
     assert ours["pin"]["place"] == str(files["cudnn-frontend.lock"])
-    assert theirs["pin"]["place"] == str(files["cudnn-frontend.json"]) and theirs["available"]
+    assert (
+        theirs["pin"]["place"] == str(files["cudnn-frontend.json"])
+        and theirs["available"]
+    )
 
 
 @pytest.mark.parametrize(
@@ -152,11 +180,10 @@ def test_the_shim_opens_stored_records(user, stored):
 def test_a_newer_format_gets_a_clear_message(user, stored, name):
     root, files = stored
     replace(files[name], '"format": 1', '"format": 2')
-    code = (
-        "import cudnn_vendor, framework\nstr([cudnn_vendor.supports(), framework.info['reason']])"
-    )
-    assert f"{files[name]} has format 2, and this cudnn-vendor reads up to 1" in user.evaluate(
-        code, cwd=root
+    code = "import cudnn_vendor, framework\nstr([cudnn_vendor.supports(), framework.info['reason']])"
+    assert (
+        f"{files[name]} has format 2, and this cudnn-vendor reads up to 1"
+        in user.evaluate(code, cwd=root)
     )
 
 

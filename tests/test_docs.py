@@ -38,18 +38,29 @@ def text_of(name):
     return (REPOSITORY / "docs" / name).read_text()
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda p: p.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page)], ids=lambda p: p.name
+)
 def test_the_examples_run_in_order(warm, page):
     write(warm.root / "patches/fix.patch", GREETING_PATCH)
-    write(warm.root / "pyproject.toml", '[project]\nname = "mine"\ndynamic = ["dependencies"]\n')
+    write(
+        warm.root / "pyproject.toml",
+        '[project]\nname = "mine"\ndynamic = ["dependencies"]\n',
+    )
     for kind, code in blocks(page):
         commands = (
-            [shlex.split(line, comments=True) for line in code.splitlines()] if "sh" in kind else []
+            [shlex.split(line, comments=True) for line in code.splitlines()]
+            if "sh" in kind
+            else []
         )
-        for arguments in (words[1:] for words in commands if words[:1] == ["cudnn-vendor"]):
+        for arguments in (
+            words[1:] for words in commands if words[:1] == ["cudnn-vendor"]
+        ):
             assert parser.parse(arguments).command
             if kind == "sh":
-                warm.tool(*arguments, CUDNN_VENDOR_OFFLINE=arguments[0] in ("pin", "init"))
+                warm.tool(
+                    *arguments, CUDNN_VENDOR_OFFLINE=arguments[0] in ("pin", "init")
+                )
         if kind == "py":
             compile(code, page.name, "exec")
         if kind == "python":
@@ -57,17 +68,30 @@ def test_the_examples_run_in_order(warm, page):
             run(warm.venv.python, "-c", FAKE, script, cwd=warm.root, env=warm.env())
         if kind == "toml":
             write(warm.root / "pyproject.toml", code)
-            warm.variables["CUDNN_VENDOR_REMOTE_CACHE"] = warm.base  # never the example's bucket
+            warm.variables["CUDNN_VENDOR_REMOTE_CACHE"] = (
+                warm.base
+            )  # never the example's bucket
             assert warm.tool("version").stdout == "1.23.0\n"
 
 
 def test_the_readme_works_from_top_to_bottom(tmp_path, our_wheels):
     """In a new project and an empty environment. The pin is real, and a tiny 1.36.0 has the fix."""
-    user = Project(tmp_path / "user").finding_wheels_in(our_wheels, links := tmp_path / "links")
-    frontend_wheel(links, "1.25.0"), frontend_wheel(links, "1.36.0", files={"cudnn/fix.py": "#\n"})
+    user = Project(tmp_path / "user").finding_wheels_in(
+        our_wheels, links := tmp_path / "links"
+    )
+    (
+        frontend_wheel(links, "1.25.0"),
+        frontend_wheel(links, "1.36.0", files={"cudnn/fix.py": "#\n"}),
+    )
     downloads.frontend_wheel("1.35.1"), downloads.wheel("pip")
-    write(user.root / "pyproject.toml", MINE), write(user.root / "my_test.py", "import cudnn.fix")
-    package, fresh = write(user.root / "src/mine/__init__.py", ""), Venv(tmp_path / "fresh")
+    (
+        write(user.root / "pyproject.toml", MINE),
+        write(user.root / "my_test.py", "import cudnn.fix"),
+    )
+    package, fresh = (
+        write(user.root / "src/mine/__init__.py", ""),
+        Venv(tmp_path / "fresh"),
+    )
     fresh.pip("install", "pip", env=user.env())
     env = user.env(PATH=f"{fresh.folder}/bin:{os.environ['PATH']}")
     ours = str(next(our_wheels.glob("cudnn_vendor-*.whl")))
@@ -76,9 +100,13 @@ def test_the_readme_works_from_top_to_bottom(tmp_path, our_wheels):
         commands = commands.replace("PATH/TO/cudnn-vendor", ours)
         return run("bash", "-ec", commands, cwd=user.root, env=env, code=code).stdout
 
-    adopt, shim, find, carry, upgrade, _ = (code for _, code in blocks(REPOSITORY / "README.md"))
+    adopt, shim, find, carry, upgrade, _ = (
+        code for _, code in blocks(REPOSITORY / "README.md")
+    )
     shell(adopt), write(package, shim)
-    assert shell("python -c 'import mine'").startswith("slow path: no cuDNN backend is installed")
+    assert shell("python -c 'import mine'").startswith(
+        "slow path: no cuDNN backend is installed"
+    )
     trying, bisecting = find.splitlines()
     assert "failed" in shell(trying, code=1)
     assert "fails with 1.35.1, and passes with 1.36.0" in shell(bisecting)
@@ -99,18 +127,31 @@ def test_every_public_name_is_documented():
         text_of("commands.md"),
         (REPOSITORY / "tests/samples/api.txt").read_text().splitlines(),
     )
-    common, settings = commands.partition("| Command |")[0], commands.partition("## Settings")[2]
-    code = " ".join(re.findall(r"(?s)```.*?```|`.*?`", "".join(page.read_text() for page in PAGES)))
+    common, settings = (
+        commands.partition("| Command |")[0],
+        commands.partition("## Settings")[2],
+    )
+    code = " ".join(
+        re.findall(r"(?s)```.*?```|`.*?`", "".join(page.read_text() for page in PAGES))
+    )
     for kind, _, rest in (line.partition(" ") for line in lines):
         command, _, flag = rest.rpartition(" ")
         if kind == "setting":
             assert f"\n| `{rest}` |" in settings, rest
         elif kind == "command":
-            row = "".join(re.findall(rf"(?m)^\| .*`{command}[ `].*", commands)) if command else ""
+            row = (
+                "".join(re.findall(rf"(?m)^\| .*`{command}[ `].*", commands))
+                if command
+                else ""
+            )
             assert re.search(rf"[`\[ ]{flag}[`\] ]", row + common + settings), rest
         else:
-            assert re.search(rf"\b{kind.partition('(')[0].rpartition('.')[2]}\b", code), kind
-    assert re.findall(r"(?m)^\| `([\w.-]+)` \| 1\.", text_of("runtime.md")) == list(_core.DEFECTS)
+            assert re.search(
+                rf"\b{kind.partition('(')[0].rpartition('.')[2]}\b", code
+            ), kind
+    assert re.findall(r"(?m)^\| `([\w.-]+)` \| 1\.", text_of("runtime.md")) == list(
+        _core.DEFECTS
+    )
     assert re.findall(r"(?m)^\| `([\w-]+)` \|", settings) == sorted(
         _settings.PARSERS, key=lambda name: settings.index(f"\n| `{name}` |")
     )
@@ -118,22 +159,30 @@ def test_every_public_name_is_documented():
 
 def test_troubleshooting_quotes_real_messages():
     files = (
-        path for top in ("build_tools", "runtime") for path in (REPOSITORY / top).rglob("*.py")
+        path
+        for top in ("build_tools", "runtime")
+        for path in (REPOSITORY / top).rglob("*.py")
     )
     nodes = (node for path in files for node in ast.walk(ast.parse(path.read_text())))
     nodes = [node for node in nodes if isinstance(node, (ast.Constant, ast.Expr))]
     docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
     source = "\n".join(
-        str(n.value) for n in nodes if isinstance(n, ast.Constant) and n not in docstrings
+        str(n.value)
+        for n in nodes
+        if isinstance(n, ast.Constant) and n not in docstrings
     )
     cells = re.findall(r"(?m)^\| (`.*?`) \|", text_of("troubleshooting.md"))
     quotes = re.findall("`(.*?)`", " ".join(cells))
     assert len(quotes) > 20 and [quote for quote in quotes if quote not in source] == []
 
 
-@pytest.mark.parametrize("page", [*PAGES, REPOSITORY / "CONTRIBUTING.md"], ids=lambda p: p.name)
+@pytest.mark.parametrize(
+    "page", [*PAGES, REPOSITORY / "CONTRIBUTING.md"], ids=lambda p: p.name
+)
 def test_links_lead_somewhere(page):
-    for name, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
+    for name, anchor in re.findall(
+        r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()
+    ):
         target = page.parent / name if name else page
         assert target.exists(), name
         if anchor:

@@ -24,7 +24,12 @@ RANGE = {"accept": ">=1.23"}
         (PIN | {"edited": True}, PIN, "same", "same"),
         (PIN | {"commit": None}, PIN, "same", "same"),
         (PUBLISHED | {"version": "1.30.0"}, PIN | RANGE, "accepted", "accepted"),
-        (PIN | {"version": "1.30.0", "patches": [A]}, PIN | RANGE, "accepted", "accepted"),
+        (
+            PIN | {"version": "1.30.0", "patches": [A]},
+            PIN | RANGE,
+            "accepted",
+            "accepted",
+        ),
         (PUBLISHED, PIN | RANGE | {"release": False}, "accepted", "accepted"),
         (PUBLISHED | {"version": "1.22.0"}, PIN | RANGE, "mismatch", "mismatch"),
         (PUBLISHED | {"version": "1.30.0"}, PIN, "mismatch", "mismatch"),
@@ -33,10 +38,20 @@ RANGE = {"accept": ">=1.23"}
         (PIN | {"patches": [A]}, PIN | RANGE, "different", "accepted"),
         (PIN | {"source": "t"}, PIN, "different", "different"),
         (PIN | {"edited": True}, PIN | {"source": None}, "different", "different"),
-        (PIN | {"patches": [B, A]}, PIN | {"patches": [A, B]}, "different", "different"),
+        (
+            PIN | {"patches": [B, A]},
+            PIN | {"patches": [A, B]},
+            "different",
+            "different",
+        ),
         (PUBLISHED, PIN | {"release": False}, "different", "different"),
         (PIN | {"release": False}, PUBLISHED, "different", "different"),
-        (PUBLISHED | {"release": False}, PIN | {"release": False}, "different", "different"),
+        (
+            PUBLISHED | {"release": False},
+            PIN | {"release": False},
+            "different",
+            "different",
+        ),
     ],
 )
 def test_the_comparison(copy, pin, result, installed):
@@ -155,14 +170,18 @@ def test_doctor_sees_an_edit_that_the_shim_cannot(warm):
 def test_a_checkout_that_is_off_the_lock_is_a_warning(warm):
     warm.tool("install")
     warm.tool("pin", "--offline")
-    replace(warm.lock, git(warm.checkout, "rev-parse", "HEAD"), "d" * 40)  # as `git switch` would
+    replace(
+        warm.lock, git(warm.checkout, "rev-parse", "HEAD"), "d" * 40
+    )  # as `git switch` would
     assert "git submodule update" in warm.evaluate("info()['warning']")
     warm.tool("check", code=3)
 
 
 def test_a_module_built_in_place_gives_way_once_any_cpp_source_is_newer(warm):
     warm.tool("install")
-    module = shutil.copy(next(warm.venv.site.glob("cudnn/*.so")), warm.checkout / "python/cudnn")
+    module = shutil.copy(
+        next(warm.venv.site.glob("cudnn/*.so")), warm.checkout / "python/cudnn"
+    )
     where = "info()['origin'], vendored_python_package_is_built()"
     assert warm.evaluate(where) == ["in-place", True]
     for name, origin in (
@@ -203,7 +222,9 @@ def test_a_lock_whose_version_was_edited_is_a_problem(project):
 @pytest.mark.parametrize("link", ["python/cudnn/linked.py", "python/cudnn/linked"])
 def test_an_edit_behind_a_link_into_tools_is_an_edit(project, link):
     target = write(project.checkout / "tools/real.py", "A = 1\n")
-    (project.checkout / link).symlink_to("../../tools" + "/real.py" * link.endswith(".py"))
+    (project.checkout / link).symlink_to(
+        "../../tools" + "/real.py" * link.endswith(".py")
+    )
     commit(project.checkout)
     git(project.checkout, "tag", "-f", "v1.23.0")
     git(project.root, "add", SUBMODULE)
@@ -211,5 +232,6 @@ def test_an_edit_behind_a_link_into_tools_is_an_edit(project, link):
     write(target, "A = 2\n")
     assert "+vendored" in project.json("version")["requirement"]
     assert (
-        "uncommitted edits: python/cudnn/linked" in project.tool("check", "--no-installed").stdout
+        "uncommitted edits: python/cudnn/linked"
+        in project.tool("check", "--no-installed").stdout
     )

@@ -26,7 +26,9 @@ from projects import (
 def mounted(project, script):
     """Run a shell script in a mount namespace of its own. `tool` is the command."""
     unshare = ["unshare", "-m"] if os.geteuid() == 0 else ["unshare", "-rm"]
-    downloads.need(run(*unshare, "true", code=None).returncode == 0, "a mount namespace")
+    downloads.need(
+        run(*unshare, "true", code=None).returncode == 0, "a mount namespace"
+    )
     prelude = f"""
         set -e
         tool() {{ {shlex.join(project.command())} "$@"; }}
@@ -36,7 +38,9 @@ def mounted(project, script):
             mount -t overlay none -o "lowerdir=$1,upperdir=$layers/upper,workdir=$layers/work,redirect_dir=off" "$1"
         }}
     """
-    return run(*unshare, "bash", "-c", prelude + script, cwd=project.root, env=project.env())
+    return run(
+        *unshare, "bash", "-c", prelude + script, cwd=project.root, env=project.env()
+    )
 
 
 @pytest.mark.parametrize("flag", ["", "--private"])
@@ -83,13 +87,18 @@ def test_a_failed_install_leaves_the_environment_as_it_was(cold, fault):
     cold.tool("install")
     tiny_wheel(cold.base / "links", "kernels", "1")
     replace(
-        cold.checkout / "python/cudnn/greeting.py", '"hello"', "1 / 0" if "import" in fault else "1"
+        cold.checkout / "python/cudnn/greeting.py",
+        '"hello"',
+        "1 / 0" if "import" in fault else "1",
     )
     if fault == "the swap":
         replace(cold.venv.site / "include/cudnn_frontend.h", "42", "0")
         write(cold.checkout / "include/cudnn_frontend_z/z.h", "")
         replace(cold.checkout / "pyproject.toml", '["*.h"]', '["**/*.h"]')
-        write(cold.venv.site / "include/cudnn_frontend_z", "a file, where a folder must go")
+        write(
+            cold.venv.site / "include/cudnn_frontend_z",
+            "a file, where a folder must go",
+        )
     else:
         needed = "kernels" if "import" in fault else "kernels>1"
         replace(
@@ -103,10 +112,17 @@ def test_a_failed_install_leaves_the_environment_as_it_was(cold, fault):
 
 
 def test_a_requirement_that_the_import_needs_is_installed_for_it(cold):
-    tiny_wheel(cold.base / "links", "kernels", "1", files={"kernels.py": b"WORD = 'theirs'"})
-    write(cold.checkout / "python/cudnn/greeting.py", "from kernels import WORD as GREETING")
+    tiny_wheel(
+        cold.base / "links", "kernels", "1", files={"kernels.py": b"WORD = 'theirs'"}
+    )
+    write(
+        cold.checkout / "python/cudnn/greeting.py",
+        "from kernels import WORD as GREETING",
+    )
     replace(
-        cold.checkout / "pyproject.toml", "[project]\n", '[project]\ndependencies = ["kernels"]\n'
+        cold.checkout / "pyproject.toml",
+        "[project]\n",
+        '[project]\ndependencies = ["kernels"]\n',
     )
     cold.finding_wheels_in(cold.base / "links").tool("install")
     assert cold.facts()["greeting"] == "theirs"
@@ -126,7 +142,11 @@ def test_a_copied_cache_works_with_no_flock(warm):
     write(warm.venv.site / ".cudnn-vendor.lock", "")
     broken_flock(warm, "raise OSError(38, 'Function not implemented')")
     warm.patch(GREETING_PATCH)
-    warm.tool("pin", "--offline"), warm.tool("install"), warm.tool("cache", "prune", "--all")
+    (
+        warm.tool("pin", "--offline"),
+        warm.tool("install"),
+        warm.tool("cache", "prune", "--all"),
+    )
     assert warm.facts()["greeting"] == "patched"
 
 
@@ -142,15 +162,27 @@ def test_two_nodes_whose_flocks_are_local_both_succeed(cold):
     second = cold.start("wheel")
     assert any("Waiting" in line for line in second.stdout)
     launcher.with_suffix(".go").touch()
-    assert [(each.communicate(), each.returncode)[1] for each in (first, second)] == [0, 0]
+    assert [(each.communicate(), each.returncode)[1] for each in (first, second)] == [
+        0,
+        0,
+    ]
 
 
-def test_the_mutex_of_a_node_that_died_is_taken_and_a_stuck_one_is_an_error(tmp_path, monkeypatch):
+def test_the_mutex_of_a_node_that_died_is_taken_and_a_stuck_one_is_an_error(
+    tmp_path, monkeypatch
+):
     monkeypatch.setattr(mutex, "_LEASE_SECONDS", 1.5)
     with mutex.held(tmp_path / "a"):
-        theirs = (tmp_path / "a.mutex").read_text().replace(socket.gethostname(), "elsewhere")
+        theirs = (
+            (tmp_path / "a.mutex")
+            .read_text()
+            .replace(socket.gethostname(), "elsewhere")
+        )
         monkeypatch.setattr(mutex, "_PATIENCE_SECONDS", 2)
-        with pytest.raises(TimeoutError, match="seems stuck"), mutex.held(tmp_path / "a"):
+        with (
+            pytest.raises(TimeoutError, match="seems stuck"),
+            mutex.held(tmp_path / "a"),
+        ):
             pass
     monkeypatch.setattr(mutex, "_PATIENCE_SECONDS", 60)
     write(tmp_path / "a.mutex", theirs)
@@ -162,7 +194,9 @@ def test_the_mutex_of_a_node_that_died_is_taken_and_a_stuck_one_is_an_error(tmp_
 
 
 @pytest.mark.parametrize("with_git", [True, False], ids=["clone", "copied by Docker"])
-def test_a_project_made_under_umask_0_is_ours_and_a_shared_folder_is_not(project, with_git):
+def test_a_project_made_under_umask_0_is_ours_and_a_shared_folder_is_not(
+    project, with_git
+):
     project.tool("pin", "--offline")
     if not with_git:
         project.drop_git()
@@ -198,20 +232,29 @@ def test_git_works_in_a_cache_whose_mount_gives_another_owner(by_revision):
     replace(folder / "python/cudnn/greeting.py", "hello", "ours")
     assert (
         "ours"
-        in (by_revision.root / by_revision.tool("patch", "save", "a").stdout.strip()).read_text()
+        in (
+            by_revision.root / by_revision.tool("patch", "save", "a").stdout.strip()
+        ).read_text()
     )
 
 
-def test_the_pre_commit_hook_checks_a_clone_without_submodules_against_the_lock(project):
+def test_the_pre_commit_hook_checks_a_clone_without_submodules_against_the_lock(
+    project,
+):
     project.tool("pin", "--offline")
     project.empty_checkout()
-    assert "the lock, as the checkout is empty" in project.tool("check", "--no-installed").stdout
+    assert (
+        "the lock, as the checkout is empty"
+        in project.tool("check", "--no-installed").stdout
+    )
     write(project.root / "requirements.txt", "nvidia-cudnn-frontend==1.22.0")
     project.tool("check", "--no-installed", code=1)
 
 
 def test_the_tool_and_the_shim_agree_on_a_frontend_with_no_metadata(by_version):
-    shutil.copytree(downloads.frontend("1.23.0") / "cudnn", by_version.venv.site / "cudnn")
+    shutil.copytree(
+        downloads.frontend("1.23.0") / "cudnn", by_version.venv.site / "cudnn"
+    )
     assert by_version.evaluate("is_cudnn_frontend_available()")
     by_version.tool("check")
     assert by_version.json("install")["changed"] is False
@@ -224,7 +267,9 @@ def test_the_tool_and_the_shim_agree_on_a_frontend_with_no_metadata(by_version):
 @pytest.mark.parametrize(
     "kind", ["UV_PROJECT_ENVIRONMENT", "VIRTUAL_ENV", "CONDA_PREFIX", "workspace"]
 )
-def test_a_tool_that_is_installed_elsewhere_finds_the_projects_environment(by_version, kind):
+def test_a_tool_that_is_installed_elsewhere_finds_the_projects_environment(
+    by_version, kind
+):
     host = by_version
     write(host.venv.folder / "uv-receipt.toml", "")
     theirs = Venv(host.base / (".venv" if kind == "workspace" else "theirs"))
@@ -237,7 +282,11 @@ def test_a_tool_that_is_installed_elsewhere_finds_the_projects_environment(by_ve
         host.variables[kind] = "../theirs" if kind.startswith("UV") else theirs.folder
     host.finding_wheels_in().configure()
     host.tool("init", "--uv", "--offline")
-    assert host.settings() == {"version": "1.23.0", "cudnn-headers": "9.19", "cuda-headers": "12"}
+    assert host.settings() == {
+        "version": "1.23.0",
+        "cudnn-headers": "9.19",
+        "cuda-headers": "12",
+    }
     assert str(theirs.site) in host.tool("check").stdout
     assert str(theirs.site) in host.tool("doctor", code=None).stdout
 

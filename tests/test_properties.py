@@ -13,22 +13,30 @@ from cudnn_vendor_build._source import applier, unified
 from cudnn_vendor_build._system import formats, report, versions
 from projects import ANSWER_PATCH, GREETING_PATCH, MINIATURE, REPOSITORY, git, read_tree
 
-NUMBERS = st.lists(st.integers(0, 3), min_size=1, max_size=4).map(lambda n: ".".join(map(str, n)))
+NUMBERS = st.lists(st.integers(0, 3), min_size=1, max_size=4).map(
+    lambda n: ".".join(map(str, n))
+)
 VERSIONS = st.builds(
     str.__add__, NUMBERS, st.sampled_from(["", "", "rc1", ".dev0", ".post1", "+x"])
 )
 JSON = st.recursive(
     st.none() | st.booleans() | st.integers() | st.text(),
-    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.text(), inner, max_size=2),
+    lambda inner: (
+        st.lists(inner, max_size=2) | st.dictionaries(st.text(), inner, max_size=2)
+    ),
     max_leaves=3,
 )
-LINES = st.lists(st.sampled_from(["a", "b", "", " ", "-- a", "++ b", "@@ x", "\\", "\f", "\u00e9"]))
+LINES = st.lists(
+    st.sampled_from(["a", "b", "", " ", "-- a", "++ b", "@@ x", "\\", "\f", "\u00e9"])
+)
 FILES = read_tree(MINIATURE)
 
 
 @given(st.text(), VERSIONS, st.sampled_from(["'", '"', '"""']))
 def test_the_version_literal_is_found_below_any_text(text, version, quote):
-    assert versions.in_source(f"{text}\n__version__ = {quote}{version}{quote}") == version
+    assert (
+        versions.in_source(f"{text}\n__version__ = {quote}{version}{quote}") == version
+    )
 
 
 @given(st.text("ab \"\\#;=[]'\u00e9", min_size=1, max_size=8))
@@ -56,10 +64,14 @@ def test_a_mangled_patch_is_applied_or_refused_but_never_crashes(data):
     text = text[data.draw(st.sampled_from([0, text.index(b"---")])) :]
     at = data.draw(st.integers(0, len(text)))
     mangled = (
-        text[:at] + data.draw(st.binary(max_size=3)) + text[at + data.draw(st.integers(0, 40)) :]
+        text[:at]
+        + data.draw(st.binary(max_size=3))
+        + text[at + data.draw(st.integers(0, 40)) :]
     )
     try:
-        assert applier.apply(FILES, (applier.parse("x", mangled),)).hashes != FILES.hashes
+        assert (
+            applier.apply(FILES, (applier.parse("x", mangled),)).hashes != FILES.hashes
+        )
     except CudnnVendorError as error:
         assert error.exit_code == 3 and error.remedy
 

@@ -24,7 +24,8 @@ KINDS = {
 @pytest.mark.parametrize("name", KINDS)
 def test_a_stored_record_opens_whole(folder, name):
     assert (
-        formats.to_bytes(formats.read(KINDS[name], folder / name)) == (folder / name).read_bytes()
+        formats.to_bytes(formats.read(KINDS[name], folder / name))
+        == (folder / name).read_bytes()
     )
 
 
@@ -62,8 +63,15 @@ def test_a_stored_project_works_unchanged_and_its_shim_imports_a_new_build(old):
 
     stored = (PATCHED / "cudnn-vendor.json").read_bytes()
     site = next(old.root.glob(".cudnn-vendor/cpython*"))
-    record, path = next(site.glob("*.dist-info/RECORD")), site / "cudnn/cudnn-vendor.json"
-    replace(record, record_hash(disk.sha256(path)), record_hash(hashlib.sha256(stored).hexdigest()))
+    record, path = (
+        next(site.glob("*.dist-info/RECORD")),
+        site / "cudnn/cudnn-vendor.json",
+    )
+    replace(
+        record,
+        record_hash(disk.sha256(path)),
+        record_hash(hashlib.sha256(stored).hexdigest()),
+    )
     path.write_bytes(stored)
     assert old.json("install", "--private")["changed"] is False
     assert old.evaluate("info()['origin'], info()['warning']") == ["private", None]
@@ -82,7 +90,9 @@ def test_what_we_write_has_format_1_and_every_stored_field(old):
     for name, ours in written.items():
         stored = json.loads((PATCHED / name).read_text())
         assert stored["format"] == 1 and stored.keys() <= ours.keys()
-        assert [key for key in stored.keys() - {"key", "module"} if stored[key] != ours[key]] == []
+        assert [
+            key for key in stored.keys() - {"key", "module"} if stored[key] != ours[key]
+        ] == []
 
 
 def test_a_compiled_modules_record_has_every_stored_field(warm_cache):
@@ -93,7 +103,10 @@ def test_a_compiled_modules_record_has_every_stored_field(warm_cache):
 
 def test_the_stored_shim_is_a_problem_only_beside_what_it_cannot_honour(old):
     old.tool("init", "--record-in", "mine")
-    assert "cannot honour `record-in`" in old.tool("check", "--no-installed", code=1).stdout
+    assert (
+        "cannot honour `record-in`"
+        in old.tool("check", "--no-installed", code=1).stdout
+    )
     assert (old.root / "build_tools/cudnn_frontend.py").read_bytes() == (
         REPOSITORY / "build_tools/cudnn_frontend.py"
     ).read_bytes()

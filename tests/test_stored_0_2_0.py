@@ -23,11 +23,15 @@ def complete(site, warm_cache):
     name = f"cudnn/_compiled_module{SUFFIX}"
     (site / name).write_bytes(unzip(next(warm_cache.glob("v1/wheels/*/*.whl")))[name])
     record = next(site.glob("nvidia*.dist-info/RECORD"))
-    rows = [row for row in record.read_text().splitlines() if "_compiled_module" not in row]
+    rows = [
+        row for row in record.read_text().splitlines() if "_compiled_module" not in row
+    ]
     for changed in (name, "cudnn/cudnn-vendor-editable.json"):
         if (site / changed).exists():
             rows = [row for row in rows if not row.startswith(changed)]
-            rows.append(f"{changed},sha256={record_hash(disk.sha256(site / changed))},0")
+            rows.append(
+                f"{changed},sha256={record_hash(disk.sha256(site / changed))},0"
+            )
     record.write_text("\n".join(rows) + "\n")
 
 
@@ -44,7 +48,10 @@ def old(tmp_path, warm_cache):
 
 def test_the_project_checks_unchanged_and_both_shims_import_its_private_build(old):
     before = snapshot(old.root)
-    assert "0.2.0, and still works" in old.tool("check", PYTHONDONTWRITEBYTECODE="1").stdout
+    assert (
+        "0.2.0, and still works"
+        in old.tool("check", PYTHONDONTWRITEBYTECODE="1").stdout
+    )
     assert snapshot(old.root) == before
     code = "import mine\n[(f.info()['origin'], f.info()['warning'], f.get_symbol('GREETING')) for f in (mine.frontend, Frontend())]"
     assert old.evaluate(code) == [["private", None, "hello a b"]] * 2
@@ -53,7 +60,9 @@ def test_the_project_checks_unchanged_and_both_shims_import_its_private_build(ol
 def test_its_shim_and_its_forwarder_work_with_a_new_build(old):
     shutil.rmtree(old.private)
     old.tool("install")
-    assert old.evaluate("import mine\nmine.frontend.get_symbol('GREETING')") == "hello a b"
+    assert (
+        old.evaluate("import mine\nmine.frontend.get_symbol('GREETING')") == "hello a b"
+    )
     code = "from build_tools import cudnn_frontend as c\nc.cudnn_frontend_version(), c.cudnn_frontend_root()"
     assert old.evaluate(code) == ["1.23.0", str(old.checkout)]
 
@@ -84,14 +93,24 @@ def test_a_journal_is_undone(old):
     assert [name for name in after.keys() - before if "__pycache__" not in name] == []
 
 
-def test_an_editable_install_runs_its_folder_and_is_replaced_by_a_plain_one(old, warm_cache):
+def test_an_editable_install_runs_its_folder_and_is_replaced_by_a_plain_one(
+    old, warm_cache
+):
     shutil.rmtree(old.private)
     shutil.unpack_archive(STORED / "editable.zip", old.venv.site)
     record = old.venv.site / "cudnn/cudnn-vendor-editable.json"
     replace(record, "/srv/sample/host", str(old.root))
-    replace(record, str(json.loads(record.read_text())["built_ns"]), str(time.time_ns()))
+    replace(
+        record, str(json.loads(record.read_text())["built_ns"]), str(time.time_ns())
+    )
     complete(old.venv.site, warm_cache)
-    assert old.evaluate("get_symbol('unsaved.VALUE'), info()['warning']") == ["unsaved", None]
+    assert old.evaluate("get_symbol('unsaved.VALUE'), info()['warning']") == [
+        "unsaved",
+        None,
+    ]
     assert f"runs {old.edit / 'b'} as it is" in old.tool("check").stdout
     old.tool("install")
-    assert old.evaluate("get_symbol('unsaved.VALUE', None), info()['editable']") == [None, None]
+    assert old.evaluate("get_symbol('unsaved.VALUE', None), info()['editable']") == [
+        None,
+        None,
+    ]

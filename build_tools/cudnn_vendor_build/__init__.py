@@ -74,7 +74,9 @@ def build_wheel(
     from ._wheel import obtain
 
     chosen = _settings.load(root, settings)
-    return obtain.export(chosen, _resolve.resolve(chosen), _interpreter.inspect(python), directory)
+    return obtain.export(
+        chosen, _resolve.resolve(chosen), _interpreter.inspect(python), directory
+    )
 
 
 @_errors.failing_as(_errors.InstallError)
@@ -97,4 +99,6 @@ def install(
     target = _interpreter.target(python, chosen.root, required=True)
     # A setup.py may be calling us, under an installer.
     options = Options(force, private, no_deps, in_build=True)
-    return install.run(chosen, target, options, init=init, in_place=editable).installed.folder
+    return install.run(
+        chosen, target, options, init=init, in_place=editable
+    ).installed.folder

@@ -51,7 +51,11 @@ class Settings(NamedTuple):
 
 
 def _text(value: object) -> str:
-    if not isinstance(value, (str, os.PathLike)) or not os.fspath(value) or "\0" in str(value):
+    if (
+        not isinstance(value, (str, os.PathLike))
+        or not os.fspath(value)
+        or "\0" in str(value)
+    ):
         raise ValueError("expected text in quotes")
     return str(os.fspath(value))
 
@@ -90,13 +94,17 @@ def specifier(value: object) -> str:
             raise ValueError
         versions.satisfies("0", text)
     except ValueError:
-        raise ValueError('expected a specifier in quotes, such as ">=1.29,!=1.31.0"') from None
+        raise ValueError(
+            'expected a specifier in quotes, such as ">=1.29,!=1.31.0"'
+        ) from None
     return text
 
 
 def _cudnn_version(value: object) -> str:
     text = _form(r"\d+(\.\d+){1,3}", 'a cuDNN version in quotes, such as "9.19"')(value)
-    return ".".join(versions.public(text).split(".")[:3])  # its headers have three numbers
+    return ".".join(
+        versions.public(text).split(".")[:3]
+    )  # its headers have three numbers
 
 
 def _paths(value: object) -> tuple[str, ...]:
@@ -119,7 +127,9 @@ def _switch(value: object) -> bool:
 
 
 def _size(value: object) -> int:
-    match = re.fullmatch(r"(\d{1,15}(?:\.\d+)?) *([kmgt]?)(?:i?b)?", str(value).strip().lower())
+    match = re.fullmatch(
+        r"(\d{1,15}(?:\.\d+)?) *([kmgt]?)(?:i?b)?", str(value).strip().lower()
+    )
     if not match:
         raise ValueError('expected a size, such as "5GB" or "500MB"')
     return int(float(match[1]) * (1 << 10 * " kmgt".index(match[2] or " ")))
@@ -152,25 +162,39 @@ PARSERS: dict[str, Callable[[object], object]] = {
 }
 
 
-def load(root: str | os.PathLike[str] | None, overrides: Mapping[str, object]) -> Settings:
+def load(
+    root: str | os.PathLike[str] | None, overrides: Mapping[str, object]
+) -> Settings:
     """Find the project, and read and check its settings."""
     with failing_as(SettingsError):
         folder = find_root(root)
-        given = {key.replace("_", "-"): v for key, v in overrides.items() if v is not None}
+        given = {
+            key.replace("_", "-"): v for key, v in overrides.items() if v is not None
+        }
         table = _project.settings_table(folder)
         values = _parse(table, lambda key: f"`{key}` in {folder}/pyproject.toml")
-        values |= _parse(_variables(), _project.variable) | _parse(given, "the option `{}`".format)
+        values |= _parse(_variables(), _project.variable) | _parse(
+            given, "the option `{}`".format
+        )
         values["source"] = _project.source_folder(folder, values.get("source"))
     pins = [f"the checkout {values['source']}"] * bool(values["source"])
     pins += [f"`{key}`" for key in ("version", "revision") if key in values]
     if len(pins) > 1:
-        raise SettingsError(f"both {' and '.join(pins)} pin the frontend", "Keep one of them.")
+        raise SettingsError(
+            f"both {' and '.join(pins)} pin the frontend", "Keep one of them."
+        )
     if values.get("accept") and values.get("patches"):
         raise accept_beside_patches()
-    values["record-in"] = tuple(package_folder(folder, at) for at in values.get("record-in", ()))
+    values["record-in"] = tuple(
+        package_folder(folder, at) for at in values.get("record-in", ())
+    )
     if "shim" in values:
-        values["shim"] = package_folder(folder, values["shim"].removesuffix(SHIM), "shim") / SHIM
-    if not re.match(r"[^/]+:", values.get("repository", UPSTREAM)):  # neither a URL nor host:path
+        values["shim"] = (
+            package_folder(folder, values["shim"].removesuffix(SHIM), "shim") / SHIM
+        )
+    if not re.match(
+        r"[^/]+:", values.get("repository", UPSTREAM)
+    ):  # neither a URL nor host:path
         values["repository"] = _project.resolve(folder, values["repository"])
     for key in ("source", "cache-dir", "runtime-copy"):
         if values.get(key):
@@ -178,8 +202,12 @@ def load(root: str | os.PathLike[str] | None, overrides: Mapping[str, object]) -
     if "://" not in values.get("remote-cache", "://"):
         values["remote-cache"] = _project.resolve(folder, values["remote-cache"])
     if not pins and Path(folder, _core.LOCK).exists():
-        values["source"] = Path(folder, _project.DEFAULT_SOURCE)  # archives drop empty folders
-    return Settings(Path(folder), **{key.replace("-", "_"): v for key, v in values.items()})
+        values["source"] = Path(
+            folder, _project.DEFAULT_SOURCE
+        )  # archives drop empty folders
+    return Settings(
+        Path(folder), **{key.replace("-", "_"): v for key, v in values.items()}
+    )
 
 
 def accept_beside_patches() -> SettingsError:
@@ -210,7 +238,9 @@ def _parse(raw: Mapping[str, object], where: Callable[[str], str]) -> dict[str, 
         except ValueError as error:
             hint = str(error)
             hint = hint[0].upper() + hint[1:] + ("" if hint.endswith("?") else ".")
-            raise SettingsError(f"{where(key)} cannot be {value!r:.200}", hint) from None
+            raise SettingsError(
+                f"{where(key)} cannot be {value!r:.200}", hint
+            ) from None
     return values
 
 
@@ -218,19 +248,33 @@ def _variables() -> dict[str, str]:
     known = {_project.variable(key): key for key in (*PARSERS, "root", "mismatch")}
     for name in os.environ:
         if name.startswith("CUDNN_VENDOR_") and name not in known:
-            report.warn(f"{name} is not a setting. {suggest(name[13:], known.values())}")
-    return {key: value for key in PARSERS if (value := os.environ.get(_project.variable(key)))}
+            report.warn(
+                f"{name} is not a setting. {suggest(name[13:], known.values())}"
+            )
+    return {
+        key: value
+        for key in PARSERS
+        if (value := os.environ.get(_project.variable(key)))
+    }
 
 
 @failing_as(SettingsError)
 def find_root(given: str | os.PathLike[str] | None) -> str:
     named = os.environ.get("CUDNN_VENDOR_ROOT")  # under `run`, it is for shims alone
-    if given := given or (None if RUN_PREFIX in os.path.basename(named or "") else named):
+    if given := given or (
+        None if RUN_PREFIX in os.path.basename(named or "") else named
+    ):
         if not os.path.isdir(given):
-            raise SettingsError(f"{given} is not a folder", "Give the project's folder as --root.")
+            raise SettingsError(
+                f"{given} is not a folder", "Give the project's folder as --root."
+            )
         return os.path.realpath(given)
     # A project that pins the frontend wins over a nearer sub-project that does not.
     folders = list(_project.searched(_core.upward(Path.cwd())))
     names = ("pyproject.toml", "setup.py")
-    projects = (at for at in folders if any(os.path.exists(f"{at}/{name}") for name in names))
-    return next(filter(_project.pins_frontend, folders), None) or next(projects, os.getcwd())
+    projects = (
+        at for at in folders if any(os.path.exists(f"{at}/{name}") for name in names)
+    )
+    return next(filter(_project.pins_frontend, folders), None) or next(
+        projects, os.getcwd()
+    )

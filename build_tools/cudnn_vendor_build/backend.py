@@ -28,13 +28,21 @@ _Config = Mapping[str, object] | None
 
 def _pin(config_settings: _Config) -> tuple[_settings.Settings, Pin]:
     # uv gives every package the same config settings, so those of other backends are left out.
-    ours = {key: it for key, it in (config_settings or {}).items() if key in _settings.PARSERS}
+    ours = {
+        key: it
+        for key, it in (config_settings or {}).items()
+        if key in _settings.PARSERS
+    }
     settings = _settings.load(None, ours)
     pin = resolve.resolve(settings, init=not settings.prebuilt)
     # uv takes a package from a folder whatever version the project requires.
     stated = following.requirements(settings, pin.to_lock())
-    raised = following.excluding(pin.version, stated) if not settings.allow_unpinned else []
-    for found in (it for it in raised if it.run_time or it.path == Path("pyproject.toml")):
+    raised = (
+        following.excluding(pin.version, stated) if not settings.allow_unpinned else []
+    )
+    for found in (
+        it for it in raised if it.run_time or it.path == Path("pyproject.toml")
+    ):
         remedy = f"Run `{COMMAND} pin --follow`."
         raise SettingsError(f"{found.place} excludes the pinned {pin.version}", remedy)
     return settings, pin
@@ -47,7 +55,11 @@ def _stem(pin: Pin) -> str:
 
 def _metadata(settings: _settings.Settings, pin: Pin) -> bytes:
     found = metadata.of_pin(settings, pin, interpreter.inspect())
-    lines = ["Metadata-Version: 2.1", f"Name: {DISTRIBUTION}", f"Version: {pin.local_version}"]
+    lines = [
+        "Metadata-Version: 2.1",
+        f"Name: {DISTRIBUTION}",
+        f"Version: {pin.local_version}",
+    ]
     lines += [f"Requires-Python: {found.python}"] * bool(found.python)
     lines += [f"Provides-Extra: {extra}" for extra in found.extras]
     lines += [f"Requires-Dist: {line}" for line in found.requirements]
@@ -65,10 +77,14 @@ def prepare_metadata_for_build_wheel(
 
 
 def build_wheel(
-    wheel_directory: str, config_settings: _Config = None, metadata_directory: str | None = None
+    wheel_directory: str,
+    config_settings: _Config = None,
+    metadata_directory: str | None = None,
 ) -> str:
     with rendering():
-        wheel = obtain.obtain(*_pin(config_settings), interpreter.inspect(), local=True).path
+        wheel = obtain.obtain(
+            *_pin(config_settings), interpreter.inspect(), local=True
+        ).path
         disk.copy(wheel, Path(wheel_directory, wheel.name))
     return wheel.name
 
@@ -78,7 +94,10 @@ def build_sdist(sdist_directory: str, config_settings: _Config = None) -> str:
     with rendering():
         settings, pin = _pin(config_settings)
         files = {"pyproject.toml": Path("pyproject.toml").read_bytes()}
-        files |= {"PKG-INFO": _metadata(settings, pin), **sdist.files(settings, pin, Path.cwd())}
+        files |= {
+            "PKG-INFO": _metadata(settings, pin),
+            **sdist.files(settings, pin, Path.cwd()),
+        }
         name = f"{_stem(pin)}.tar.gz"
         with tarfile.open(Path(sdist_directory, name), "w:gz") as archive:
             for path, data in sorted(files.items()):

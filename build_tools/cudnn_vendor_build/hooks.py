@@ -26,6 +26,8 @@ def setup_kwargs(
     with rendering.rendering():
         project = Path.cwd()  # as setuptools itself assumes
         plan = delivery.Delivery(_settings.load(root, settings or {}), project)
-        changed = plan.requirements(kwargs.get("install_requires"), kwargs.get("extras_require"))
+        changed = plan.requirements(
+            kwargs.get("install_requires"), kwargs.get("extras_require")
+        )
     distclass = setuptools.distribution(plan, kwargs.get("distclass"))
     return {**kwargs, **changed, "distclass": distclass}

@@ -42,7 +42,9 @@ __all__ = [
 check_cudnn_frontend_vendored_version_match = _function(
     Frontend.check_cudnn_frontend_vendored_version_match
 )
-check_cudnn_frontend_version_match = _function(Frontend.check_cudnn_frontend_version_match)
+check_cudnn_frontend_version_match = _function(
+    Frontend.check_cudnn_frontend_version_match
+)
 cudnn_backend_version = _function(Frontend.cudnn_backend_version)
 cudnn_frontend_version = _function(Frontend.cudnn_frontend_version)
 encode_cudnn_frontend_version = Frontend.encode_cudnn_frontend_version

@@ -25,7 +25,9 @@ def read_bytes(path: str | os.PathLike[str], limit: int = TEXT_LIMIT) -> bytes:
     try:
         with open(path, "rb") as file:
             if os.fstat(file.fileno()).st_size > limit:
-                raise UnreadableError(f"{path} is larger than the limit of {limit >> 20} MiB")
+                raise UnreadableError(
+                    f"{path} is larger than the limit of {limit >> 20} MiB"
+                )
             data = file.read()
         if data.startswith((b"\xff\xfe", b"\xfe\xff")):  # what PowerShell's `>` writes
             data = data.decode("utf-16").encode()

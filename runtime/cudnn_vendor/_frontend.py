@@ -33,7 +33,9 @@ class Frontend(_core.Frontend):
         """The `python` folder of the project's checkout, which need not exist."""
         pin = self._live_pin()
         root = pin.root or os.path.dirname(pin.place or self._file or "")
-        return Path(pin.checkout or Path(root, _project.DEFAULT_SOURCE), "python").absolute()
+        return Path(
+            pin.checkout or Path(root, _project.DEFAULT_SOURCE), "python"
+        ).absolute()
 
     def vendored_python_package_is_built(self) -> bool:
         """Whether the project has a usable build of its own, private or in place. Never raises."""
@@ -41,7 +43,9 @@ class Frontend(_core.Frontend):
             pin = self._pin()
             if any(folder.is_dir() for _, folder in pin.own_builds()):
                 copy = pin.choose()
-                return copy.origin != "environment" and pin.objection(copy)[1] != "error"
+                return (
+                    copy.origin != "environment" and pin.objection(copy)[1] != "error"
+                )
         return False
 
     def info(self) -> dict[str, Any]:
@@ -51,7 +55,9 @@ class Frontend(_core.Frontend):
             found["passed_over"] = self._live_pin().passed_over()
             if (copy := self._copy()) and (editable := _live.editable(copy)):
                 content = _core.content_of(Path(editable["folder"], "python/cudnn"))
-                key = hashlib.sha256(f"{content} {found['cache_key']}".encode()).hexdigest()
+                key = hashlib.sha256(
+                    f"{content} {found['cache_key']}".encode()
+                ).hexdigest()
                 found.update(editable=editable["folder"], cache_key=key)
         return found
 
@@ -77,7 +83,10 @@ class Frontend(_core.Frontend):
         except FrontendUnavailableError as error:
             more = _shadows.blame(error.__cause__) if error.__cause__ else ""
             if " is not installed for " in str(error):
-                lines = [*self._live_pin().passed_over(), *_shadows.bare_folders("cudnn")]
+                lines = [
+                    *self._live_pin().passed_over(),
+                    *_shadows.bare_folders("cudnn"),
+                ]
                 more = "".join(f" Passed over: {line}." for line in lines)
             error.msg = str(error).removesuffix(more) + more
             raise
@@ -92,7 +101,9 @@ def of_caller() -> Frontend:
         file = file if isinstance(file, str) else None
     except ValueError:  # called straight from C, as a thread's or an atexit function is
         file = None
-    return _callers.setdefault(file, Frontend(None if not file or file.startswith("<") else file))
+    return _callers.setdefault(
+        file, Frontend(None if not file or file.startswith("<") else file)
+    )
 
 
 # These run on every dispatch. Passing on *arguments and **keywords would double their cost.
@@ -117,5 +128,7 @@ def as_function(method: Callable[Concatenate[Frontend, P], R]) -> Callable[P, R]
 
     function.__name__ = function.__qualname__ = method.__name__
     function.__module__, function.__doc__ = str(__package__), method.__doc__
-    vars(function)["__wrapped__"] = method.__get__(Frontend)  # its signature, without `self`
+    vars(function)["__wrapped__"] = method.__get__(
+        Frontend
+    )  # its signature, without `self`
     return function

@@ -11,13 +11,19 @@ def head(checkout: str) -> str | None:
     try:
         folder = os.path.join(checkout, ".git")
         if os.path.isfile(folder):
-            folder = os.path.join(checkout, read_text(folder).removeprefix("gitdir:").strip())
+            folder = os.path.join(
+                checkout, read_text(folder).removeprefix("gitdir:").strip()
+            )
         value = read_text(f"{folder}/HEAD").strip()
         if value.startswith("ref:"):
             value = _resolve(folder, value[4:].strip())
     except UnreadableError:
         return None
-    return value if len(value) in (40, 64) and not value.strip("0123456789abcdef") else None
+    return (
+        value
+        if len(value) in (40, 64) and not value.strip("0123456789abcdef")
+        else None
+    )
 
 
 def _resolve(folder: str, ref: str) -> str:
@@ -25,7 +31,9 @@ def _resolve(folder: str, ref: str) -> str:
         folder = os.path.join(folder, read_text(f"{folder}/commondir").strip())
     if os.path.isfile(f"{folder}/{ref}"):
         return read_text(f"{folder}/{ref}").strip()
-    return "".join(re.findall(rf"(?m)^(\w+) {re.escape(ref)}$", read_text(f"{folder}/packed-refs")))
+    return "".join(
+        re.findall(rf"(?m)^(\w+) {re.escape(ref)}$", read_text(f"{folder}/packed-refs"))
+    )
 
 
 def frontend_submodule(root: str) -> str | None:
@@ -40,7 +48,9 @@ def frontend_submodule(root: str) -> str | None:
         name = url.rstrip("/").rpartition("/")[2].removesuffix(".git")
         if name.startswith("cudnn-frontend") and values.get("path"):
             candidates.append((name != "cudnn-frontend", values["path"]))
-    return min(candidates, key=lambda candidate: candidate[0])[1] if candidates else None
+    return (
+        min(candidates, key=lambda candidate: candidate[0])[1] if candidates else None
+    )
 
 
 def _config_value(text: str) -> str:

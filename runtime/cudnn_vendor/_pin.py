@@ -16,7 +16,9 @@ from ._core import Copy, FrontendUnavailableError, Pin, Record
 class LivePin(Pin):
     checkout: Path | None = None  # filled or not
     filled: bool = False
-    off_lock: bool = False  # the checkout or the revision is not the one that the lock records
+    off_lock: bool = (
+        False  # the checkout or the revision is not the one that the lock records
+    )
 
     def own_builds(self) -> list[tuple[str, Path]]:
         usable = [folder for folder, fault in self._in_place() if not fault]
@@ -30,15 +32,25 @@ class LivePin(Pin):
         lines = [f"the private build {at} is for another Python" for at in others]
         trusted = {0, os.geteuid(), self.owner}
         for folder in filter(Path.is_dir, ours if self.owner is not None else ()):
-            lines += [f"{folder} belongs to another user"] * (folder.lstat().st_uid not in trusted)
+            lines += [f"{folder} belongs to another user"] * (
+                folder.lstat().st_uid not in trusted
+            )
         return lines + [fault for _, fault in self._in_place() if fault]
 
     def _in_place(self) -> Iterator[tuple[Path, str]]:
         """The checkout's package if it has a module, and why that cannot be used."""
-        module = Path(f"{self.checkout}/python/cudnn/_compiled_module{EXTENSION_SUFFIXES[0]}")
+        module = Path(
+            f"{self.checkout}/python/cudnn/_compiled_module{EXTENSION_SUFFIXES[0]}"
+        )
         if self.checkout and self.record and module.is_file():
-            newer = _live.newer_native_source(str(self.checkout), module.stat().st_mtime_ns)
-            fault = f"{module} is stale: it was built before {newer} changed" if newer else ""
+            newer = _live.newer_native_source(
+                str(self.checkout), module.stat().st_mtime_ns
+            )
+            fault = (
+                f"{module} is stale: it was built before {newer} changed"
+                if newer
+                else ""
+            )
             if self.record["patches"]:
                 fault = f"{module} was built in place, so without the project's patches"
             yield module.parent, fault
@@ -56,16 +68,24 @@ class LivePin(Pin):
             record = {**self.record, "version": copy.version, "patches": ()}
         problem, policy = super().objection(copy, record)
         if self.off_lock and copy.folder and policy == "warn":
-            problem = problem or f"{copy} matches a source that is not the one in the lock."
-            back = (
-                "Run `git submodule update --checkout`" if self.checkout else "Restore `revision`"
+            problem = (
+                problem or f"{copy} matches a source that is not the one in the lock."
             )
-            problem += f" {back} to go back to the lock, or `cudnn-vendor pin` to move it."
+            back = (
+                "Run `git submodule update --checkout`"
+                if self.checkout
+                else "Restore `revision`"
+            )
+            problem += (
+                f" {back} to go back to the lock, or `cudnn-vendor pin` to move it."
+            )
         elif problem and self.root and copy.record.get("edited") and policy == "warn":
             problem += " Or, to make the edits the pin, run `cudnn-vendor pin`."
         elif editable and not problem:
             read = tuple(file["name"] for file in copy.record["module"].get("read", ()))
-            if newer := _live.newer_native_source(editable["folder"], editable["built_ns"], read):
+            if newer := _live.newer_native_source(
+                editable["folder"], editable["built_ns"], read
+            ):
                 problem = f"{copy} is stale: {newer} has changed. {self.remedy(copy)}"
         return problem, policy
 
@@ -74,7 +94,11 @@ class LivePin(Pin):
             return super().remedy(replace(over, provenance=None), " --editable")
         on_uv = self.root and (self.root / _project.UV_PROJECT).is_dir()
         empty = self.checkout and not self.filled and not on_uv
-        flags += (" --prebuilt" if self.record.get("release") else " --init") if empty else ""
+        flags += (
+            (" --prebuilt" if self.record.get("release") else " --init")
+            if empty
+            else ""
+        )
         return super().remedy(over, flags)
 
 
@@ -87,12 +111,19 @@ def find(folders: list[Path], named: bool) -> LivePin:
                 recorded = folder
             elif _project.pins_frontend(folder):
                 table = _project.settings_table(folder)
-                listed = _project.path_list(_setting(table, "record-in")) if recorded else []
-                if recorded in (None, *(os.path.realpath(f"{folder}/{name}") for name in listed)):
+                listed = (
+                    _project.path_list(_setting(table, "record-in")) if recorded else []
+                )
+                if recorded in (
+                    None,
+                    *(os.path.realpath(f"{folder}/{name}") for name in listed),
+                ):
                     return _of_project(folder, table)
                 break
     except (_files.UnreadableError, ValueError) as error:
-        raise FrontendUnavailableError(f"cannot read the cuDNN frontend pin: {error}") from error
+        raise FrontendUnavailableError(
+            f"cannot read the cuDNN frontend pin: {error}"
+        ) from error
     if not recorded:
         return LivePin()
     record = _core.read_record(path := Path(recorded, _core.BUILD_RECORD))
@@ -113,10 +144,14 @@ def _of_project(root: str, table: dict[str, object]) -> LivePin:
         pin = replace(pin, place=f"{root}/pyproject.toml")
     elif checkout and _project.is_checkout(checkout):
         record, moved = _of_checkout(checkout, lock)
-        pin = replace(pin, place=checkout, checkout=Path(checkout), filled=True, off_lock=moved)
+        pin = replace(
+            pin, place=checkout, checkout=Path(checkout), filled=True, off_lock=moved
+        )
     elif lock.is_file():
         record = dict(_core.read_record(lock))
-        empty = None if revision else Path(checkout or f"{root}/{_project.DEFAULT_SOURCE}")
+        empty = (
+            None if revision else Path(checkout or f"{root}/{_project.DEFAULT_SOURCE}")
+        )
         moved = record.get("revision") != (revision or None)
         pin = replace(pin, place=str(lock), checkout=empty, off_lock=moved)
     else:
@@ -148,4 +183,8 @@ def _of_checkout(checkout: str, lock_path: Path) -> tuple[dict[str, Any], bool]:
     moved = record["commit"] and lock["commit"] and record["commit"] != lock["commit"]
     if moved or _core.as_version(found[1]) != _core.as_version(lock["version"]):
         return record, True
-    return {**lock, "version": found[1], "commit": record["commit"] or lock["commit"]}, False
+    return {
+        **lock,
+        "version": found[1],
+        "commit": record["commit"] or lock["commit"],
+    }, False

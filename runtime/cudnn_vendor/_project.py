@@ -11,7 +11,11 @@ from ._core import LOCK, PRIVATE
 
 DEFAULT_SOURCE = "3rdparty/cudnn-frontend"
 UV_PROJECT = "3rdparty/cudnn-frontend-wheel"  # which `init --uv` writes
-CHECKOUT_FILES = ("pyproject.toml", "python/cudnn/__init__.py", "include/cudnn_frontend_version.h")
+CHECKOUT_FILES = (
+    "pyproject.toml",
+    "python/cudnn/__init__.py",
+    "include/cudnn_frontend_version.h",
+)
 
 
 def is_checkout(folder: str) -> bool:
@@ -45,13 +49,17 @@ def _is_shared(folder: str) -> bool:
             return False
         status = at.stat()
         is_open = status.st_mode & stat.S_IWOTH
-        if is_open and (status.st_mode & stat.S_ISVTX or status.st_uid not in (0, os.geteuid())):
+        if is_open and (
+            status.st_mode & stat.S_ISVTX or status.st_uid not in (0, os.geteuid())
+        ):
             return True
         if (at / ".git").exists():
             return bool(is_open) and (at / ".git").lstat().st_uid != status.st_uid
         if not is_open:
             file = at / "pyproject.toml"
-            return str(at) != folder and not (file.exists() and file.stat().st_mode & stat.S_IWOTH)
+            return str(at) != folder and not (
+                file.exists() and file.stat().st_mode & stat.S_IWOTH
+            )
     return True
 
 
@@ -85,12 +93,16 @@ def settings_table(root: str) -> dict[str, object]:
     """The `[tool.cudnn-vendor]` table; empty when there is none."""
     path = f"{root}/pyproject.toml"
     text = _files.read_text(path) if os.path.isfile(path) else ""
-    if "cudnn-vendor" not in text and "cudnn_vendor" not in text:  # spares the TOML parser's import
+    if (
+        "cudnn-vendor" not in text and "cudnn_vendor" not in text
+    ):  # spares the TOML parser's import
         return {}
     tools = parse_toml(text, path).get("tool")
     tools = tools if isinstance(tools, dict) else {}
     if "cudnn_vendor" in tools:
-        raise _files.UnreadableError(f"{path} has [tool.cudnn_vendor]; write [tool.cudnn-vendor]")
+        raise _files.UnreadableError(
+            f"{path} has [tool.cudnn_vendor]; write [tool.cudnn-vendor]"
+        )
     table = tools.get("cudnn-vendor", {})
     if not isinstance(table, dict):
         raise _files.UnreadableError(f"{path}: tool.cudnn-vendor must be a table")
@@ -105,7 +117,9 @@ def variable(key: str) -> str:
 def path_list(value: object) -> list[str]:
     """A list of paths, from a TOML array or from one string separated like `PATH`."""
     items = value.split(os.pathsep) if isinstance(value, str) else value
-    if not isinstance(items, (list, tuple)) or not all(isinstance(item, str) for item in items):
+    if not isinstance(items, (list, tuple)) or not all(
+        isinstance(item, str) for item in items
+    ):
         raise ValueError("expected a list of file names")
     return [item for item in items if item]
 

@@ -24,13 +24,18 @@ def blame(error: BaseException) -> str:
 
 def bare_folders(name: str) -> list[str]:
     """A line for each folder that Python would take for an empty package of this name."""
-    folders = getattr(PathFinder.find_spec(name), "submodule_search_locations", None) or ()
+    folders = (
+        getattr(PathFinder.find_spec(name), "submodule_search_locations", None) or ()
+    )
     return [f"{folder} is a bare folder" for folder in folders]
 
 
 def _providers(name: str) -> int:
     folders = {os.path.realpath(entry) for entry in sys.path if isinstance(entry, str)}
-    return sum(os.path.isfile(f"{at}/{name}.py") or os.path.isdir(f"{at}/{name}") for at in folders)
+    return sum(
+        os.path.isfile(f"{at}/{name}.py") or os.path.isdir(f"{at}/{name}")
+        for at in folders
+    )
 
 
 def _involved(error: BaseException | None, depth: int = 20) -> list[str]:
@@ -38,7 +43,14 @@ def _involved(error: BaseException | None, depth: int = 20) -> list[str]:
     if error is None or not depth:
         return []
     frames = (frame for frame, _ in traceback.walk_tb(error.__traceback__))
-    names = [getattr(error, "name", None), getattr(getattr(error, "obj", None), "__name__", None)]
-    names += [it.f_globals.get("__name__") for it in frames if it.f_code.co_name == "<module>"]
-    packages = [name.partition(".")[0] for name in names if name and isinstance(name, str)]
+    names = [
+        getattr(error, "name", None),
+        getattr(getattr(error, "obj", None), "__name__", None),
+    ]
+    names += [
+        it.f_globals.get("__name__") for it in frames if it.f_code.co_name == "<module>"
+    ]
+    packages = [
+        name.partition(".")[0] for name in names if name and isinstance(name, str)
+    ]
     return packages + _involved(error.__cause__, depth - 1)

@@ -70,7 +70,9 @@ def fake_frontend(
         reset()
 
 
-def _make(version: str, backend: str | None, symbols: Mapping[str, object]) -> ModuleType:
+def _make(
+    version: str, backend: str | None, symbols: Mapping[str, object]
+) -> ModuleType:
     numbers = itertools.count(1)
     streams: dict[int, int] = {}
 

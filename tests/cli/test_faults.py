@@ -16,7 +16,9 @@ from projects import GREETING_PATCH, REPOSITORY, git, replace, run, snapshot, wr
 
 SAMPLE = 2
 # Each change to the tool tries other steps, and one version always tries the same.
-SEED = b"".join(path.read_bytes() for path in sorted(REPOSITORY.glob("build_tools/**/*.py")))
+SEED = b"".join(
+    path.read_bytes() for path in sorted(REPOSITORY.glob("build_tools/**/*.py"))
+)
 
 
 def wait_for(condition):
@@ -54,7 +56,10 @@ def prepare(project, scenario):
         write(project.root / "mine/__init__.py", "")
         return [*scenario.split(), "mine", "--offline", "--uv", "--record-in", "mine"]
     if scenario == "fetch":
-        shutil.rmtree(project.cache / "v1/headers/apache-tvm-ffi-0.1.16"), downloads.build_wheels()
+        (
+            shutil.rmtree(project.cache / "v1/headers/apache-tvm-ffi-0.1.16"),
+            downloads.build_wheels(),
+        )
         return ["fetch"]
     if scenario == "wheel":
         shutil.rmtree(project.cache / "v1/wheels")
@@ -73,13 +78,21 @@ def faults(warm, tmp_path_factory, fault, arguments):
     def attempt(fault, step):
         run("find", warm.base, "-mindepth", "1", "-delete")
         run("cp", "-a", f"{saved}/.", warm.base)
-        command = (warm.venv.python, REPOSITORY / "tests/inject.py", fault, step, *arguments)
+        command = (
+            warm.venv.python,
+            REPOSITORY / "tests/inject.py",
+            fault,
+            step,
+            *arguments,
+        )
         return run(*command, cwd=warm.root, env=warm.env(), code=None)
 
     steps = range(1, int(attempt("count", 0).stdout.split()[-1]) + 1)
     undisturbed = state_of(warm)
     if not os.environ.get("CUDNN_TESTS_ALL_FAULTS"):
-        steps = random.Random(SEED + f"{arguments[0]} {fault}".encode()).sample(steps, SAMPLE)
+        steps = random.Random(SEED + f"{arguments[0]} {fault}".encode()).sample(
+            steps, SAMPLE
+        )
     for step in steps:
         done = attempt(fault, step)
         context = f"step {step}:\n{done.output}"
@@ -89,7 +102,9 @@ def faults(warm, tmp_path_factory, fault, arguments):
             ended_first = done.returncode == 0 and int(done.stdout.split()[-1]) < step
             assert done.returncode == -signal.SIGKILL or ended_first, context
         elif done.returncode:
-            assert "No space left" in done.stderr and "unexpected" not in done.stderr, context
+            assert "No space left" in done.stderr and "unexpected" not in done.stderr, (
+                context
+            )
         yield done, context, undisturbed
 
 
@@ -135,7 +150,8 @@ def test_a_fault_at_any_step(warm, tmp_path_factory, scenario, fault):
 
 @pytest.mark.parametrize("fault", ["kill", "full"])
 @pytest.mark.parametrize(
-    "command", ["patch edit c", "patch save a", "patch add c.diff", "pin 1.31.0 --refresh"]
+    "command",
+    ["patch edit c", "patch save a", "patch add c.diff", "pin 1.31.0 --refresh"],
 )
 @pytest.mark.long_but("save a-kill|refresh-full")
 def test_a_fault_loses_no_patch_and_no_edit(project, tmp_path_factory, command, fault):
@@ -151,11 +167,15 @@ def test_a_fault_loses_no_patch_and_no_edit(project, tmp_path_factory, command, 
     for _, context, undisturbed in faults(project, tmp_path_factory, fault, arguments):
         assert "// a, edited" in edited.read_text(), context
         again = project.tool(*arguments, code=None)
-        assert again.returncode == 0 or "already listed" in again.stderr, context + again.output
+        assert again.returncode == 0 or "already listed" in again.stderr, (
+            context + again.output
+        )
         assert state_of(project) == undisturbed, context
         project.tool("patch", "save", "a", "--offline")
         project.tool("check", "--no-installed")
-        text = Path(project.tool("headers").stdout.strip(), "cudnn_frontend.h").read_text()
+        text = Path(
+            project.tool("headers").stdout.strip(), "cudnn_frontend.h"
+        ).read_text()
         assert "// a, edited" in text and "// b" in text, context
         assert ("43" in text) == command.startswith("pin"), context
 
@@ -168,7 +188,9 @@ def test_no_compiler_outlives_the_tool(cold, number):
         '#!/bin/sh\ncase "$*" in *unity*) touch "$0.started"; sleep 600;; esac\nexec "$@"\n',
         0o755,
     )
-    old = signal.signal(signal.SIGINT, signal.default_int_handler)  # in case it is being ignored
+    old = signal.signal(
+        signal.SIGINT, signal.default_int_handler
+    )  # in case it is being ignored
     tool = cold.start("install", CMAKE_CXX_COMPILER_LAUNCHER=slow)
     signal.signal(signal.SIGINT, old)
     wait_for(slow.with_suffix(".started").exists)
@@ -208,7 +230,13 @@ def test_a_compiler_that_runs_out_of_room_is_explained(cold):
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (12_000, 12_000))
 
-    done = run(*cold.command("install"), cwd=cold.root, env=cold.env(), preexec_fn=limit, code=5)
+    done = run(
+        *cold.command("install"),
+        cwd=cold.root,
+        env=cold.env(),
+        preexec_fn=limit,
+        code=5,
+    )
     assert "Free some space" in done.stderr
     cold.tool("install")
     assert_nothing_half_done(cold)

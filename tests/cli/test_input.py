@@ -42,10 +42,16 @@ def test_files_as_people_save_them_give_the_same_result(project, way):
 
 @pytest.mark.parametrize(
     "line",
-    ["__version__='1.23.0'", '__version__: str = "1.23.0"  # c', "__version__ = ('''1.23.0''')"],
+    [
+        "__version__='1.23.0'",
+        '__version__: str = "1.23.0"  # c',
+        "__version__ = ('''1.23.0''')",
+    ],
 )
 def test_other_quoting_of_the_version(project, line):
-    replace(project.checkout / "python/cudnn/__init__.py", '__version__ = "1.23.0"', line)
+    replace(
+        project.checkout / "python/cudnn/__init__.py", '__version__ = "1.23.0"', line
+    )
     assert project.tool("version").stdout == "1.23.0\n"
 
 
@@ -107,14 +113,20 @@ def test_bad_settings_name_the_cause(tmp_path, text, message):
 
 
 def test_a_misspelt_variable_gets_a_suggestion(project):
-    assert "Did you mean `profile`" in project.tool("version", CUDNN_VENDOR_PROFIL="fast").stderr
+    assert (
+        "Did you mean `profile`"
+        in project.tool("version", CUDNN_VENDOR_PROFIL="fast").stderr
+    )
 
 
 @pytest.mark.parametrize(
     ("change", "message"),
     [
         (lambda text: "<<<<<<< HEAD\n" + text, "not valid JSON"),
-        (lambda text: text.replace('"release": true', '"release": "yes"'), "malformed `release`"),
+        (
+            lambda text: text.replace('"release": true', '"release": "yes"'),
+            "malformed `release`",
+        ),
         (lambda text: text.replace('"1.23.0"', '"newest"'), "malformed `version`"),
         (lambda text: text + " " * (4 << 20), "limit of 4 MiB"),
         (lambda text: "[" * 100_000, "not valid JSON"),
@@ -157,10 +169,14 @@ def test_tracebacks_need_v_and_results_stay_on_stdout(project):
     project.empty_checkout()
     assert "Traceback" not in project.tool("wheel", code=3).stderr
     assert "Traceback" in project.tool("wheel", "-v", code=3).stderr
-    assert json.loads(project.tool("wheel", "--json", code=3).stdout)["error"]["exit_code"] == 3
+    assert (
+        json.loads(project.tool("wheel", "--json", code=3).stdout)["error"]["exit_code"]
+        == 3
+    )
     project.tool("wheel", "--nonsense", code=2)
     assert (
-        "not a Python that works" in project.tool("wheel", "--python", "/bin/true", code=2).stderr
+        "not a Python that works"
+        in project.tool("wheel", "--python", "/bin/true", code=2).stderr
     )
 
 
@@ -218,5 +234,7 @@ def test_a_wheel_with_no_headers_is_refused_by_headers(by_version):
     by_version.configure(version="1.4.0")
     assert (
         "holds no headers"
-        in by_version.tool("headers", code=3, PIP_FIND_LINKS=by_version.base / "old").stderr
+        in by_version.tool(
+            "headers", code=3, PIP_FIND_LINKS=by_version.base / "old"
+        ).stderr
     )

@@ -47,11 +47,15 @@ class Case(NamedTuple):
 
 FULL = (BACKEND, CUBLAS)
 CASES = {
-    "whole": Case((*FULL, NVRTC), doctor=r"libcublasLt.so.13 13.1.2.11 in .*\(nvidia-cublas\)"),
+    "whole": Case(
+        (*FULL, NVRTC), doctor=r"libcublasLt.so.13 13.1.2.11 in .*\(nvidia-cublas\)"
+    ),
     "no NVRTC": Case((OLDER, CUBLAS), doctor="note +NVRTC: .*libnvrtc.so.13"),
     "a newer one on the path": Case((OLDER, CUBLAS), BACKEND, doctor="cuDNN 9.24.0"),
     "an optional part is missing": Case(FULL, missing="heuristic"),
-    "no precompiled engines, no cuBLAS": Case((BACKEND,), missing="engines_precompiled"),
+    "no precompiled engines, no cuBLAS": Case(
+        (BACKEND,), missing="engines_precompiled"
+    ),
     "an older one on the path": Case(
         FULL,
         OLDER,
@@ -68,7 +72,9 @@ CASES = {
         FULL, cut="engines_tensor_ir", gate="truncated", doctor="truncated"
     ),
     "cuDNN of another CUDA": Case(
-        (CUDA_12, CUBLAS), gate="nvidia-cudnn-cu13", doctor="(?s)cuBLAS is for CUDA 13.*signal 6"
+        (CUDA_12, CUBLAS),
+        gate="nvidia-cudnn-cu13",
+        doctor="(?s)cuBLAS is for CUDA 13.*signal 6",
     ),
     "no cuBLAS": Case((BACKEND,), gate="libcublasLt.so.13", doctor="nvidia-cublas==13"),
 }
@@ -77,7 +83,9 @@ CASES = {
 @pytest.fixture(autouse=True)
 def no_system_libraries():
     found = map(ctypes.util.find_library, ("cudnn", "cublasLt", "nvrtc"))
-    downloads.need(not any(found), "a machine with no system-wide cuDNN, cuBLAS or NVRTC")
+    downloads.need(
+        not any(found), "a machine with no system-wide cuDNN, cuBLAS or NVRTC"
+    )
 
 
 def make(host, case):
@@ -90,17 +98,28 @@ def make(host, case):
         if case.cut:
             path.write_bytes(start)
     if case.on_path:
-        host.variables["LD_LIBRARY_PATH"] = downloads.backend(case.on_path) / "nvidia/cudnn/lib"
+        host.variables["LD_LIBRARY_PATH"] = (
+            downloads.backend(case.on_path) / "nvidia/cudnn/lib"
+        )
 
 
 def plan(host, *arguments, first="true"):
     command = f'{first} && "$0" "$@"', host.venv.python, "-c", PLAN, *arguments
-    return run("bash", "-c", f"ulimit -c 0; {command[0]}", *command[1:], env=host.env(), code=None)
+    return run(
+        "bash",
+        "-c",
+        f"ulimit -c 0; {command[0]}",
+        *command[1:],
+        env=host.env(),
+        code=None,
+    )
 
 
 @pytest.mark.parametrize("case", CASES.values(), ids=CASES)
 @pytest.mark.long_but("^whole|a part is missing|^no cuBLAS")
-def test_the_gate_and_doctor_agree_with_the_truth_and_the_remedy_works(by_version, case):
+def test_the_gate_and_doctor_agree_with_the_truth_and_the_remedy_works(
+    by_version, case
+):
     make(by_version, case)
     truth, gated = plan(by_version), plan(by_version, "gate")
     works, reason = truth.returncode == 0, json.loads(gated.stdout.splitlines()[0])
@@ -115,7 +134,9 @@ def test_the_gate_and_doctor_agree_with_the_truth_and_the_remedy_works(by_versio
     downloads.wheel(BACKEND), downloads.wheel(CUBLAS)
     remedy = re.search(r"(?s)problem +backend.*?[Rr]un `(.*?)`", said)[1]
     repaired = plan(by_version, "gate", first=f"{{ {remedy}; }} >&2")
-    assert (repaired.returncode, repaired.stdout.splitlines()[:1]) == (0, ['""']), repaired.output
+    assert (repaired.returncode, repaired.stdout.splitlines()[:1]) == (0, ['""']), (
+        repaired.output
+    )
 
 
 def test_a_jit_backend_is_not_refused_for_want_of_a_driver(by_version):
@@ -123,7 +144,9 @@ def test_a_jit_backend_is_not_refused_for_want_of_a_driver(by_version):
     assert by_version.evaluate("supports(backend='>=9.27').reason") == ""
     assert "problem" not in by_version.tool("doctor").stdout
     next(by_version.venv.site.glob("nvidia/*/lib/*runtime_compiled*")).unlink()
-    assert "runtime_compiled" in by_version.evaluate("supports(backend='>=9.27').reason")
+    assert "runtime_compiled" in by_version.evaluate(
+        "supports(backend='>=9.27').reason"
+    )
 
 
 def test_only_a_gate_on_the_backend_loads_its_parts_and_none_loads_cublas(user):
@@ -138,7 +161,9 @@ def test_only_a_gate_on_the_backend_loads_its_parts_and_none_loads_cublas(user):
 
 
 @pytest.mark.long
-def test_doctor_also_tries_with_torch_first_and_speaks_uv_to_a_uv_environment(by_version):
+def test_doctor_also_tries_with_torch_first_and_speaks_uv_to_a_uv_environment(
+    by_version,
+):
     by_version.finding_wheels_in()
     venv = by_version.venv = Venv(by_version.base / "other", tools=True)
     with open(venv.folder / "pyvenv.cfg", "a") as file:
@@ -148,7 +173,9 @@ def test_doctor_also_tries_with_torch_first_and_speaks_uv_to_a_uv_environment(by
     write(venv.site / "torch-2.11.0.dist-info/METADATA", "")
     write(venv.site / "torch.py", "")
     said = by_version.tool("doctor").stdout
-    assert "importing it first changes nothing" in said and "Run `uv pip install" in said
+    assert (
+        "importing it first changes nothing" in said and "Run `uv pip install" in said
+    )
 
     library = downloads.unpacked(OLDER) / "nvidia/cudnn/lib/libcudnn.so.9"
     write(venv.site / "torch.py", f"import ctypes; ctypes.CDLL({str(library)!r})")
@@ -162,7 +189,10 @@ def test_a_library_that_only_the_loaders_cache_lists_is_found(user, tmp_path):
     if run("unshare", "-rm", "true", code=None).returncode:
         pytest.skip("needs mount namespaces")
     user.link(downloads.frontend("1.23.0")).link(downloads.unpacked(BACKEND))
-    listed, cache = downloads.lay_out(tmp_path, CUBLAS) / "nvidia/cu13/lib", tmp_path / "cache"
+    listed, cache = (
+        downloads.lay_out(tmp_path, CUBLAS) / "nvidia/cu13/lib",
+        tmp_path / "cache",
+    )
     run("/sbin/ldconfig", "-X", "-C", cache, listed)
     script = 'mount --bind "$1" /etc/ld.so.cache && exec "$2" -c "$3" gate'
     done = run("unshare", "-rm", "sh", "-c", script, "sh", cache, user.python, PLAN)

@@ -32,7 +32,9 @@ def test_provenance_conflicts_and_a_missing_backend(warm):
 
 
 def test_it_survives_an_install_that_crashes(by_version):
-    shutil.copytree(downloads.frontend("1.23.0"), by_version.venv.site, dirs_exist_ok=True)
+    shutil.copytree(
+        downloads.frontend("1.23.0"), by_version.venv.site, dirs_exist_ok=True
+    )
     write(by_version.venv.site / "cudnn/graph.py", "import ctypes; ctypes.string_at(0)")
     found = findings(by_version, code=1)
     assert "signal 11" in found["process"] and "while importing" in found["process"]
@@ -42,12 +44,20 @@ def test_it_survives_an_install_that_crashes(by_version):
 def test_two_cuda_runtimes_break_an_old_frontend(by_version):
     by_version.venv.link(downloads.frontend("1.23.0")).link(downloads.backend())
     wheels = ("nvidia-cuda-runtime==13.0.96", "nvidia-cuda-runtime-cu12==12.9.79")
-    path = ":".join(str(next(downloads.unpacked(w).glob("nvidia/*/lib"))) for w in wheels)
-    assert "both visible" in findings(by_version, code=1, LD_LIBRARY_PATH=path)["CUDA runtime"]
+    path = ":".join(
+        str(next(downloads.unpacked(w).glob("nvidia/*/lib"))) for w in wheels
+    )
+    assert (
+        "both visible"
+        in findings(by_version, code=1, LD_LIBRARY_PATH=path)["CUDA runtime"]
+    )
 
 
 def test_gpu_with_no_device_says_so(by_version):
     by_version.venv.link(downloads.frontend("1.23.0")).link(downloads.backend())
     found = findings(by_version, "--gpu", code=1, CUDA_VISIBLE_DEVICES="")
-    assert "no NVIDIA driver" in found["attention"] or "no CUDA device" in found["attention"]
+    assert (
+        "no NVIDIA driver" in found["attention"]
+        or "no CUDA device" in found["attention"]
+    )
     assert "build_plans() returns None" in found["normal"]

@@ -5,7 +5,15 @@ import json
 import pytest
 
 from indexes import frontend_wheel
-from projects import GREETING_PATCH, SUBMODULE, git, refer_to_our_wheel, replace, snapshot, write
+from projects import (
+    GREETING_PATCH,
+    SUBMODULE,
+    git,
+    refer_to_our_wheel,
+    replace,
+    snapshot,
+    write,
+)
 
 PATCH = "--- a/python/cudnn/a.py\n+++ b/python/cudnn/a.py\n@@ -1,2 +1,2 @@\n-old\n+new\n end\n"
 
@@ -19,13 +27,20 @@ def host(by_version):
         files |= {f"cudnn/kernels/{version}-{number}.cu": "" for number in range(3)}
         frontend_wheel(links, version, files=files)
     by_version.links = links
-    by_version.variables.update(PIP_FIND_LINKS=links, UV_FIND_LINKS=links, UV_NO_CACHE=1)
-    write(by_version.root / "uv.toml", "no-index = true")  # uv is quicker; one test deletes this
+    by_version.variables.update(
+        PIP_FIND_LINKS=links, UV_FIND_LINKS=links, UV_NO_CACHE=1
+    )
+    write(
+        by_version.root / "uv.toml", "no-index = true"
+    )  # uv is quicker; one test deletes this
     by_version.patch(PATCH, version="1.23.0")
     by_version.file = by_version.root / "pyproject.toml"
     line = 'dependencies = ["nvidia-cudnn-frontend==1.23.0"]\n[tool'
     replace(by_version.file, "\n[tool", line)
-    write(by_version.root / "Dockerfile", "RUN pip install nvidia-cudnn-frontend==1.23.0\n")
+    write(
+        by_version.root / "Dockerfile",
+        "RUN pip install nvidia-cudnn-frontend==1.23.0\n",
+    )
     by_version.tool("pin")
     by_version.required = by_version.json("version")["requirement"]
     return by_version
@@ -41,7 +56,9 @@ def assert_follows(host, version):
     assert snapshot(host.root) == before
 
 
-@pytest.mark.parametrize("written", ["==1.24.0", "==1.24", "==1.24.0+vendored.g0123456789ab"])
+@pytest.mark.parametrize(
+    "written", ["==1.24.0", "==1.24", "==1.24.0+vendored.g0123456789ab"]
+)
 def test_a_bot_raises_the_requirement(host, written):
     replace(host.file, host.required, f"nvidia-cudnn-frontend{written}")
     assert "pin --follow" in host.tool("check", "--no-installed", code=1).stdout
@@ -98,7 +115,9 @@ def test_changes_that_contradict_each_other_change_no_file(host, name, old, new,
 def test_a_bot_moves_the_submodule_under_a_patch(project, checked_out):
     project.patch(GREETING_PATCH)
     project.tool("pin", "--offline")
-    new, other = (git(project.checkout, "rev-parse", tag) for tag in ("v1.31.0", "v1.22.0"))
+    new, other = (
+        git(project.checkout, "rev-parse", tag) for tag in ("v1.31.0", "v1.22.0")
+    )
     git(project.root, "update-index", "--cacheinfo", "160000", new, SUBMODULE)
     git(project.checkout, "checkout", "-q", other)
     assert "contradict" in project.tool("pin", "--follow", "--offline", code=2).stderr
@@ -122,7 +141,9 @@ def test_uv_sync_fails_until_the_pin_follows(host, our_wheels):
     host.variables["UV_FIND_LINKS"] = f"{host.links},{our_wheels}"
     host.variables["UV_CONFIG_FILE"] = write(host.base / "uv.toml", "no-index = true")
     host.tool("init", "--uv")
-    refer_to_our_wheel(host.root / "3rdparty/cudnn-frontend-wheel/pyproject.toml", our_wheels)
+    refer_to_our_wheel(
+        host.root / "3rdparty/cudnn-frontend-wheel/pyproject.toml", our_wheels
+    )
     host.uv("sync")
     replace(host.file, host.required, "nvidia-cudnn-frontend==1.24.0")
     done = host.uv("sync", code=None)
@@ -136,6 +157,9 @@ def test_diff_names_the_changed_files_and_those_that_patches_touch(host):
     assert "  python/cudnn/kernels/: 3 added, 3 removed\n" in text
     assert "  python/cudnn/b.py: changed\n" in text and "a.py" not in text
     text = host.tool("diff", "1.25.0", "--used-by", ".").stdout
-    assert "that your patches touch:\n  python/cudnn/a.py (0)\n" in text and "b.py" not in text
+    assert (
+        "that your patches touch:\n  python/cudnn/a.py (0)\n" in text
+        and "b.py" not in text
+    )
     files = json.loads(host.tool("diff", "1.25.0", "--json").stdout)["files"]
     assert files["python/cudnn/kernels/1.25.0-0.cu"] == "added"

@@ -5,7 +5,17 @@ import shutil
 import pytest
 
 import downloads
-from projects import ANSWER_PATCH, REPOSITORY, Project, Venv, git, replace, run, snapshot, write
+from projects import (
+    ANSWER_PATCH,
+    REPOSITORY,
+    Project,
+    Venv,
+    git,
+    replace,
+    run,
+    snapshot,
+    write,
+)
 
 
 def test_init_serves_a_host_with_its_own_build_tools_and_overwrites_nothing(project):
@@ -20,7 +30,11 @@ def test_init_serves_a_host_with_its_own_build_tools_and_overwrites_nothing(proj
 
     with open(project.root / "build_tools/cudnn_frontend.py", "a") as file:
         file.write("MINE = 1\n")
-    before = {name: data for name, data in snapshot(project.root).items() if ".pyc" not in name}
+    before = {
+        name: data
+        for name, data in snapshot(project.root).items()
+        if ".pyc" not in name
+    }
     assert project.json("init", "--offline")["written"] == []
     assert before.items() <= snapshot(project.root).items()
 
@@ -51,12 +65,18 @@ def test_a_copied_runtime_stands_alone_and_check_sees_it_drift(by_version):
     by_version.tool("check", "--no-installed")
     bare = Venv(by_version.base / "bare").link(downloads.frontend("1.28.0"))
     bare.link(downloads.unpacked("tomli")).link(downloads.unpacked("packaging"))
-    reason = bare.evaluate("import mine\nmine.frontend.supports().reason", cwd=by_version.root)
+    reason = bare.evaluate(
+        "import mine\nmine.frontend.supports().reason", cwd=by_version.root
+    )
     assert "is not the pinned 1.23.0" in reason
-    replace(by_version.root / "mine/_cudnn_vendor/_git.py", '"""Read', '# Ours.\n"""Read')
+    replace(
+        by_version.root / "mine/_cudnn_vendor/_git.py", '"""Read', '# Ours.\n"""Read'
+    )
     by_version.tool("check", "--no-installed")
     replace(by_version.root / "mine/_cudnn_vendor/_core.py", "4096", "4097")
-    assert "has been edited" in by_version.tool("check", "--no-installed", code=1).stdout
+    assert (
+        "has been edited" in by_version.tool("check", "--no-installed", code=1).stdout
+    )
     shutil.rmtree(by_version.root / "mine/_cudnn_vendor")
     assert "is missing" in by_version.tool("check", "--no-installed", code=1).stdout
     by_version.tool("init", "--offline")
@@ -75,7 +95,10 @@ def test_find_package_gets_the_pinned_patched_headers(request, pin):
         "headers", "--cmake-dir", "--offline" if pin == "checkout" else "-q"
     ).stdout.strip()
     source = host.base / "consumer"
-    write(source / "main.cpp", f"#include <{header}>\nint main() {{ return {value} % 257; }}")
+    write(
+        source / "main.cpp",
+        f"#include <{header}>\nint main() {{ return {value} % 257; }}",
+    )
     write(
         source / "CMakeLists.txt",
         """

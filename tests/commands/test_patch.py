@@ -8,7 +8,16 @@ from pathlib import Path
 import pytest
 
 import downloads
-from projects import ANSWER_PATCH, GREETING_PATCH, commit, git, read_tree, replace, snapshot, write
+from projects import (
+    ANSWER_PATCH,
+    GREETING_PATCH,
+    commit,
+    git,
+    read_tree,
+    replace,
+    snapshot,
+    write,
+)
 
 pytestmark = pytest.mark.slow
 HEADER, GREETING = "include/cudnn_frontend.h", "python/cudnn/greeting.py"
@@ -40,13 +49,18 @@ def test_the_round_trip_with_no_git_command(host, warm_cache):
     host.tool("check", "--no-installed")
     host.tool("pin", "1.23.0", "--refresh", "--offline")
     host.tool("install")
-    assert host.evaluate("cudnn_frontend_version(), get_symbol('facts')()['answer']") == [
+    assert host.evaluate(
+        "cudnn_frontend_version(), get_symbol('facts')()['answer']"
+    ) == [
         "1.23.0",
         50,
     ]
     assert patch.read_bytes() == before
     assert (
-        '"1.23.0"' in (host.root / ".cudnn-vendor/edit/answer/python/cudnn/__init__.py").read_text()
+        '"1.23.0"'
+        in (
+            host.root / ".cudnn-vendor/edit/answer/python/cudnn/__init__.py"
+        ).read_text()
     )
 
 
@@ -60,7 +74,9 @@ def test_the_round_trip_on_published_wheels(by_version):
     save(by_version, "fix")
     by_version.tool("pin", "1.35.1", "--refresh")
     by_version.tool("install", "--no-deps", PATH="/nowhere")
-    assert by_version.evaluate("cudnn_frontend_version(), get_symbol('datatypes.CARRIED')") == [
+    assert by_version.evaluate(
+        "cudnn_frontend_version(), get_symbol('datatypes.CARRIED')"
+    ) == [
         "1.35.1",
         5,
     ]
@@ -81,7 +97,9 @@ def test_new_deleted_and_renamed_files_survive_and_git_ignores_the_folder(projec
     git(project.checkout, "apply", "--check", patch)
 
 
-def test_saving_again_keeps_the_description_and_an_unchanged_patch_keeps_its_bytes(project):
+def test_saving_again_keeps_the_description_and_an_unchanged_patch_keeps_its_bytes(
+    project,
+):
     description = "Why\n\nFixes-Defect: experimental-recursion\n"
     project.patch((description + GREETING_PATCH).replace("\n", "\r\n"))
     path = project.root / "patches/0.patch"
@@ -89,11 +107,18 @@ def test_saving_again_keeps_the_description_and_an_unchanged_patch_keeps_its_byt
     edit(project, "patches/0.patch"), save(project, "0")
     assert path.read_bytes() == before
     carry(project, "0", GREETING, "patched", "again")
-    assert path.read_text().startswith(description + "diff --git") and "again" in path.read_text()
-    assert json.loads(project.lock.read_text())["patches"][0]["fixes"] == ["experimental-recursion"]
+    assert (
+        path.read_text().startswith(description + "diff --git")
+        and "again" in path.read_text()
+    )
+    assert json.loads(project.lock.read_text())["patches"][0]["fixes"] == [
+        "experimental-recursion"
+    ]
 
 
-def test_saving_in_the_middle_refreshes_later_patches_and_keeps_their_unsaved_edits(project):
+def test_saving_in_the_middle_refreshes_later_patches_and_keeps_their_unsaved_edits(
+    project,
+):
     carry(project, "first", HEADER, 'version.h"', 'version.h" // 1')
     second = carry(project, "second", HEADER, "inline int", "inline long")
     third = carry(project, "third", GREETING, "hello", "third").read_bytes()
@@ -106,7 +131,9 @@ def test_saving_in_the_middle_refreshes_later_patches_and_keeps_their_unsaved_ed
     project.tool("cache", "prune", "--all")
     assert "// unsaved" in (edit(project, "second") / HEADER).read_text()
     save(project, "second")
-    header = Path(project.tool("headers").stdout.strip(), "cudnn_frontend.h").read_text()
+    header = Path(
+        project.tool("headers").stdout.strip(), "cudnn_frontend.h"
+    ).read_text()
     assert all(part in header for part in ("// 2", "inline long", "// unsaved"))
 
 
@@ -121,7 +148,9 @@ def test_a_patch_that_upstream_has_absorbed_is_dropped_and_its_file_kept(project
 
 def test_dropping_the_last_patch_says_that_a_range_is_possible_again(project):
     project.patch(ANSWER_PATCH)
-    assert "set `accept`" in project.tool("pin", "1.31.0", "--refresh", "--offline").stderr
+    assert (
+        "set `accept`" in project.tool("pin", "1.31.0", "--refresh", "--offline").stderr
+    )
     assert project.settings()["patches"] == []
 
 
@@ -133,24 +162,37 @@ def test_a_conflict_waits_in_a_folder_and_the_project_stays_as_it_was(host):
         error = host.tool("pin", "1.31.0", "--refresh", "--offline", code=3).stderr
         assert "pin 1.31.0 --refresh` again" in error
         assert before == {
-            n: data for n, data in snapshot(host.root).items() if ".cudnn-vendor" not in n
+            n: data
+            for n, data in snapshot(host.root).items()
+            if ".cudnn-vendor" not in n
         }
     folder = Path(error.partition("waits in ")[2].split("\n")[0])
     text = (folder / HEADER).read_text()
-    write(folder / HEADER, re.sub(r"(?s)<<<<<<< .*>>>>>>> [^\n]*", "    return 51;", text))
+    write(
+        folder / HEADER, re.sub(r"(?s)<<<<<<< .*>>>>>>> [^\n]*", "    return 51;", text)
+    )
     assert host.json("pin", "1.31.0", "--refresh", "--offline")["version"] == "1.31.0"
-    assert "-    return 43;\n+    return 51;" in (host.root / "patches/0.patch").read_text()
+    assert (
+        "-    return 43;\n+    return 51;"
+        in (host.root / "patches/0.patch").read_text()
+    )
     assert not folder.exists()
 
 
 def test_a_patch_follows_a_file_that_upstream_moved_and_changed(by_revision):
-    write(by_revision.upstream / "python/cudnn/inner/greeting.py", '# new\n\nGREETING = "hello"\n')
+    write(
+        by_revision.upstream / "python/cudnn/inner/greeting.py",
+        '# new\n\nGREETING = "hello"\n',
+    )
     (by_revision.upstream / GREETING).unlink()
     commit(by_revision.upstream, "moved")
-    by_revision.patch(GREETING_PATCH.replace("-GREETING", " GREETING").replace("+1 @", "+1,2 @"))
+    by_revision.patch(
+        GREETING_PATCH.replace("-GREETING", " GREETING").replace("+1 @", "+1,2 @")
+    )
     by_revision.tool("pin", "moved", "--refresh", "--offline")
     assert (
-        "+++ b/python/cudnn/inner/greeting.py" in (by_revision.root / "patches/0.patch").read_text()
+        "+++ b/python/cudnn/inner/greeting.py"
+        in (by_revision.root / "patches/0.patch").read_text()
     )
 
 
@@ -166,13 +208,22 @@ def test_add_takes_an_upstream_commit(host, upstream):
     header = Path(host.tool("headers").stdout.strip(), "cudnn_frontend.h").read_text()
     assert "// fixed" in header and "42" in header
     again = ("patch", "add", fix, "--offline", "--name", "again")
-    assert "already has" in host.tool(*again, code=3, CUDNN_VENDOR_REPOSITORY=origin).stderr
+    assert (
+        "already has"
+        in host.tool(*again, code=3, CUDNN_VENDOR_REPOSITORY=origin).stderr
+    )
 
 
 def test_add_takes_a_file_only_if_it_applies(project):
     before = snapshot(project.root)
-    wrong = write(project.base / "wrong.diff", ANSWER_PATCH.replace("42", "41").replace("43", "44"))
-    assert "does not apply" in project.tool("patch", "add", wrong, "--offline", code=3).stderr
+    wrong = write(
+        project.base / "wrong.diff",
+        ANSWER_PATCH.replace("42", "41").replace("43", "44"),
+    )
+    assert (
+        "does not apply"
+        in project.tool("patch", "add", wrong, "--offline", code=3).stderr
+    )
     assert snapshot(project.root) == before
     (project.base / "right.diff").write_text(ANSWER_PATCH)
     project.tool("patch", "add", project.base / "right.diff", "--offline")
@@ -213,10 +264,17 @@ def test_an_edit_that_is_made_during_a_save_is_kept(project):
     folder = edit(project, "fix")
     replace(folder / GREETING, "hello", "early")
     late = f'case "$*" in *diff-tree*) echo "# late" >>"{folder / GREETING}";; esac\n'
-    write(project.base / "bin/git", f'#!/bin/sh\n{late}exec {shutil.which("git")} "$@"\n', 0o755)
+    write(
+        project.base / "bin/git",
+        f'#!/bin/sh\n{late}exec {shutil.which("git")} "$@"\n',
+        0o755,
+    )
     project.tool("patch", "save", "fix", "--offline", PATH=f"{project.base}/bin")
     assert "late" not in (project.root / "patches/fix.patch").read_text()
-    assert '+GREETING = "early"\n+# late' in Path(save(project, "fix").stdout.strip()).read_text()
+    assert (
+        '+GREETING = "early"\n+# late'
+        in Path(save(project, "fix").stdout.strip()).read_text()
+    )
 
 
 def test_a_folder_that_was_renamed_can_be_saved(project):
@@ -241,7 +299,8 @@ def test_refresh_after_something_else_moved_the_pin(host):
         replace(host.root / "pyproject.toml", "v1.23.0", "v1.31.0")
     assert "--refresh" in host.tool("pin", "--offline", code=3).stderr
     assert [
-        each["name"] for each in host.json("pin", "1.31.0", "--refresh", "--offline")["patches"]
+        each["name"]
+        for each in host.json("pin", "1.31.0", "--refresh", "--offline")["patches"]
     ] == ["patches/1.patch"]
 
 
@@ -258,5 +317,8 @@ def test_a_file_that_no_patch_can_take_is_named_and_kept(project):
     write(waiting / header, (folder / header).read_text())
     test = write(waiting / "test/test_new.py", "")
     assert "test/test_new.py" in project.tool(*command).stderr
-    assert hidden.exists() and snapshot(waiting) == {"test": None, "test/test_new.py": b""}
+    assert hidden.exists() and snapshot(waiting) == {
+        "test": None,
+        "test/test_new.py": b"",
+    }
     assert test.exists()

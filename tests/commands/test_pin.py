@@ -38,10 +38,15 @@ def test_pin_accepts_the_checkout_in_the_gitlink_and_the_lock(project):
 
 def test_pin_moves_warns_and_fetches(project):
     git(project.checkout, "tag", "-d", "v1.31.0")
-    assert "teardown-use-after-free" in project.tool("pin", "1.31.0", "--offline").stderr
+    assert (
+        "teardown-use-after-free" in project.tool("pin", "1.31.0", "--offline").stderr
+    )
     assert json.loads(project.lock.read_text())["release"] is True
     old = git(project.checkout, "rev-parse", "v1.22.0")
-    assert "backwards, from 1.31.0 to 1.22.0" in project.tool("pin", old[:9], "--offline").stderr
+    assert (
+        "backwards, from 1.31.0 to 1.22.0"
+        in project.tool("pin", old[:9], "--offline").stderr
+    )
     assert project.json("version")["commit"] == old
 
 
@@ -77,18 +82,29 @@ def test_a_partial_clone_that_cannot_fetch_is_left_as_it_was(project, upstream):
     )
     shutil.rmtree(origin)
     before = state(project)
-    assert "git could not read" in project.tool("pin", "1.22.0", "--offline", code=3).stderr
+    assert (
+        "git could not read"
+        in project.tool("pin", "1.22.0", "--offline", code=3).stderr
+    )
     assert state(project) == before
 
 
 def test_pin_settles_a_merge_conflict_in_the_gitlink(project):
-    here, other = (git(project.checkout, "rev-parse", tag) for tag in ("v1.23.0", "v1.22.0"))
+    here, other = (
+        git(project.checkout, "rev-parse", tag) for tag in ("v1.23.0", "v1.22.0")
+    )
     stages = [("0", "0" * 40, 0), ("160000", here, 1), ("160000", other, 2)]
     index = "".join(f"{mode} {id} {stage}\t{SUBMODULE}\n" for mode, id, stage in stages)
     run("git", "update-index", "--index-info", cwd=project.root, input=index)
-    assert "a merge conflict" in project.tool("headers", code=3, GIT_LITERAL_PATHSPECS="1").stderr
+    assert (
+        "a merge conflict"
+        in project.tool("headers", code=3, GIT_LITERAL_PATHSPECS="1").stderr
+    )
     project.tool("pin", "--offline")
-    assert git(project.root, "ls-files", "-s", SUBMODULE) == f"160000 {here} 0\t{SUBMODULE}"
+    assert (
+        git(project.root, "ls-files", "-s", SUBMODULE)
+        == f"160000 {here} 0\t{SUBMODULE}"
+    )
 
 
 def test_a_tag_that_misreports_its_version_is_not_a_release(project):
@@ -96,7 +112,9 @@ def test_a_tag_that_misreports_its_version_is_not_a_release(project):
     git(project.checkout, "checkout", "-q", "v1.23.0")
     warnings = project.tool("pin", "v1.23.1", "--offline").stderr
     assert "calls itself 1.23.0" in warnings and "records no release" in warnings
-    assert "`" not in warnings.partition("records no release")[2].split("\n")[0]  # no way to 1.23.0
+    assert (
+        "`" not in warnings.partition("records no release")[2].split("\n")[0]
+    )  # no way to 1.23.0
     assert "+vendored" in project.json("version")["requirement"]
 
 
@@ -130,8 +148,13 @@ def test_a_version_pin_moves_in_place_and_gets_hashes(by_version):
     settings.write_bytes(text.encode())
     by_version.tool("pin", "1.99.0", code=4)
     assert (settings.read_bytes(), by_version.lock.exists()) == (text.encode(), False)
-    assert [each["name"] for each in by_version.json("pin", "1.28.0")["wheels"]] == [wheel.name]
-    assert settings.read_bytes().replace(b'"', b"'") == text.replace("1.23", "1.28").encode()
+    assert [each["name"] for each in by_version.json("pin", "1.28.0")["wheels"]] == [
+        wheel.name
+    ]
+    assert (
+        settings.read_bytes().replace(b'"', b"'")
+        == text.replace("1.23", "1.28").encode()
+    )
     replace(settings, "1.28.0", "1.23.0")
     assert "the lock records 1.28.0" in by_version.tool("install", code=3).stderr
 
@@ -169,7 +192,10 @@ def test_diff_does_not_take_a_name_made_lazy_for_a_removed_one():
         for name in result["removed"]
         if name.startswith(("cudnn.NSA", "cudnn.CSA", "cudnn.DSA"))
     ]
-    assert (result["defects_lost"], result["defects_gained"]) == (["teardown-use-after-free"], [])
+    assert (result["defects_lost"], result["defects_gained"]) == (
+        ["teardown-use-after-free"],
+        [],
+    )
 
 
 def test_diff_of_checkouts_imports_nothing(project, upstream):
@@ -179,7 +205,10 @@ def test_diff_of_checkouts_imports_nothing(project, upstream):
     ):
         if not folder.exists():
             git(project.base, "clone", "-q", upstream, folder)
-        write(folder / "python/cudnn/api.py", f"raise SystemExit(9)\ndef call({signature}): ...\n")
+        write(
+            folder / "python/cudnn/api.py",
+            f"raise SystemExit(9)\ndef call({signature}): ...\n",
+        )
     write(project.base / "new/python/cudnn/broken.py", "def (")
     result = project.json("diff", project.checkout, project.base / "new")
     assert result["changed"]["cudnn.api.call"] == [
@@ -189,4 +218,7 @@ def test_diff_of_checkouts_imports_nothing(project, upstream):
         "positions moved, from a on",
     ]
     assert "cudnn.broken, which does not parse" in result["unseen"]
-    assert "not a version, a wheel or a checkout" in project.tool("diff", "x", "y", code=2).stderr
+    assert (
+        "not a version, a wheel or a checkout"
+        in project.tool("diff", "x", "y", code=2).stderr
+    )

@@ -32,7 +32,9 @@ def released(shared, upstream, warm_cache):
         host = Project(folder, upstream)
         shutil.copytree(warm_cache / "v1/wheels", host.cache / "v1/wheels")
         added = framework_wheel(folder / "mine", "nvidia-cudnn-frontend==1.23.0")
-        host.tool("release", folder / "out", "--python", host.venv.python, "--add", added)
+        host.tool(
+            "release", folder / "out", "--python", host.venv.python, "--add", added
+        )
 
     return shared("released", fill) / "out"
 
@@ -57,7 +59,13 @@ def test_a_release_verifies_and_installs_offline_with_hashes(project, house):
     assert "installs offline and imports" in project.tool("verify", house).stdout
     user = Venv(project.base / "user")
     user.pip(
-        "install", "--no-index", "--require-hashes", "-f", house, "-r", house / "requirements.txt"
+        "install",
+        "--no-index",
+        "--require-hashes",
+        "-f",
+        house,
+        "-r",
+        house / "requirements.txt",
     )
     assert user.evaluate("import cudnn, mine\ncudnn.facts()['answer']") == 42
 
@@ -67,7 +75,9 @@ def test_one_altered_byte_in_any_file_fails(project, house):
     for path in sorted(house.iterdir()):
         original = path.read_bytes()
         for at in generator.sample(range(len(original)), 3):
-            path.write_bytes(original[:at] + bytes([original[at] ^ 1]) + original[at + 1 :])
+            path.write_bytes(
+                original[:at] + bytes([original[at] ^ 1]) + original[at + 1 :]
+            )
             project.tool("verify", house, code=1)
         path.write_bytes(original)
 
@@ -89,14 +99,22 @@ def _drop(files, part):
         (lambda files: _drop(files, "LICENSE"), "no licence"),
         (lambda files: _drop(files, "cudnn-vendor.json"), "no provenance"),
         (lambda files: _drop(files, "_compiled_module"), "no compiled module"),
-        (lambda files: files.update({"x.libs/libcudart-1.so.13": b""}), "bundles the CUDA library"),
-        (lambda files: files.update({"cudnn/greeting.py": b""}), "is not the pinned one"),
+        (
+            lambda files: files.update({"x.libs/libcudart-1.so.13": b""}),
+            "bundles the CUDA library",
+        ),
+        (
+            lambda files: files.update({"cudnn/greeting.py": b""}),
+            "is not the pinned one",
+        ),
         (
             lambda files: files.update({"cudnn/__init__.py": b"__version__ = '1.2.3'"}),
             "versions disagree",
         ),
         (
-            lambda files: files.update({next(n for n in files if n.endswith(".so")): b"x"}),
+            lambda files: files.update(
+                {next(n for n in files if n.endswith(".so")): b"x"}
+            ),
             "on Python 3",
         ),
     ],
@@ -123,7 +141,10 @@ def test_a_wheel_for_an_absent_python_is_not_a_pass(project, house):
 
 def test_provenance_is_compared_with_the_pin(project, house):
     project.patch(GREETING_PATCH)
-    assert "not built from the pinned source" in project.tool("verify", house, code=1).stdout
+    assert (
+        "not built from the pinned source"
+        in project.tool("verify", house, code=1).stdout
+    )
 
 
 def test_a_framework_that_pins_another_frontend_stops_the_release(warm):

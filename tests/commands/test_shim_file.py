@@ -24,7 +24,9 @@ from projects import (
 INIT = "from ._cudnn_vendor import *\nfrontend = Frontend(__file__)\n"
 PROJECT = '[project]\nname = "mine"\nversion = "1"\ndependencies = ["packaging", "nvidia-cudnn-frontend{}"]\n'
 NEW_FILE = "--- /dev/null\n+++ b/python/cudnn/ours.py\n@@ -0,0 +1 @@\n+VALUE = 5\n"
-GATES = "import mine; print([bool(mine.supports(each)) for each in (None, '>=1', '>=1.1')])"
+GATES = (
+    "import mine; print([bool(mine.supports(each)) for each in (None, '>=1', '>=1.1')])"
+)
 NOTICE = '# Copyright (c) Someone\n"""Licensed under their terms."""\n\n'
 
 
@@ -85,8 +87,15 @@ def test_the_examples_hold_this_releases_shim(by_version, example):
 
 
 def test_a_plain_wheel_takes_its_range_in_silence_and_warns_once_outside_it(adopted):
-    assert adopted.settings() == {"version": "1.23.0", "shim": "mine", "accept": ">=1.23"}
-    assert set(snapshot(adopted.root)) >= {"cudnn-frontend.lock", "mine/_cudnn_vendor.py"}
+    assert adopted.settings() == {
+        "version": "1.23.0",
+        "shim": "mine",
+        "accept": ">=1.23",
+    }
+    assert set(snapshot(adopted.root)) >= {
+        "cudnn-frontend.lock",
+        "mine/_cudnn_vendor.py",
+    }
     wheel = built(adopted)
     adopted.tool("verify", wheel)
     inside, outside = (user_of(adopted, wheel, each) for each in ("1.28.0", "1.22.1"))
@@ -96,7 +105,9 @@ def test_a_plain_wheel_takes_its_range_in_silence_and_warns_once_outside_it(adop
     (warning,) = done.stderr.splitlines()
     assert "1.22.1" in warning and "--no-deps 'nvidia-cudnn-frontend>=1.23'" in warning
 
-    adopted.tool("install")  # the project's own pin is met, and the installed framework's is not
+    adopted.tool(
+        "install"
+    )  # the project's own pin is met, and the installed framework's is not
     (adopted.venv.site / "theirs").mkdir()
     (adopted.venv.site / "theirs/_cudnn_vendor.py").write_text(
         adopted.shim.read_text().replace("1.23", "1.30")
@@ -110,7 +121,10 @@ def test_a_requirement_that_is_wider_than_the_shim_allows_is_a_problem(adopted):
         "admits 1.22.0, which the shim rejects"
         in adopted.tool("check", "--no-installed", code=1).stdout
     )
-    assert "which the shim rejects" in adopted.tool("verify", built(adopted), code=1).stdout
+    assert (
+        "which the shim rejects"
+        in adopted.tool("verify", built(adopted), code=1).stdout
+    )
 
 
 @pytest.mark.parametrize(
@@ -119,7 +133,12 @@ def test_a_requirement_that_is_wider_than_the_shim_allows_is_a_problem(adopted):
         ({"pyproject.toml": PROJECT.format(">=1.20,<2")}, "<2,>=1.20"),
         ({"pyproject.toml": PROJECT.format("")}, ">=1"),
         ({"pyproject.toml": PROJECT.format("==1.23.0")}, None),
-        ({"pyproject.toml": '[build-system]\nrequires = ["nvidia-cudnn-frontend>=1.20"]\n'}, None),
+        (
+            {
+                "pyproject.toml": '[build-system]\nrequires = ["nvidia-cudnn-frontend>=1.20"]\n'
+            },
+            None,
+        ),
         (
             {
                 "pyproject.toml": '[tool.setuptools.dynamic]\ndependencies.file = ["requirements.txt"]\n',
@@ -128,7 +147,12 @@ def test_a_requirement_that_is_wider_than_the_shim_allows_is_a_problem(adopted):
             },
             ">=1.21",
         ),
-        ({"setup.cfg": "[options]\ninstall_requires =\n  nvidia-cudnn-frontend>=1.21\n"}, ">=1.21"),
+        (
+            {
+                "setup.cfg": "[options]\ninstall_requires =\n  nvidia-cudnn-frontend>=1.21\n"
+            },
+            ">=1.21",
+        ),
         (
             {
                 "setup.py": "setup(setup_requires=['nvidia-cudnn-frontend>=1.1'], extras_require={'a': ['nvidia-cudnn-frontend>=1.22']})",
@@ -143,11 +167,16 @@ def test_init_takes_the_projects_own_run_time_range(host, files, accept):
         write(host.root / name, text)
     host.tool("init", "1.23.0", "--record-in", "mine", "--offline", "--root", host.root)
     assert host.settings().get("accept") == accept
-    assert json.loads((host.root / "mine/cudnn-frontend.json").read_text()).get("accept") == accept
+    assert (
+        json.loads((host.root / "mine/cudnn-frontend.json").read_text()).get("accept")
+        == accept
+    )
 
 
 @pytest.mark.parametrize("line_end", [b"\n", b"\r\n"])
-def test_a_formatter_and_a_notice_are_no_edit_and_pin_changes_only_the_pin(adopted, line_end):
+def test_a_formatter_and_a_notice_are_no_edit_and_pin_changes_only_the_pin(
+    adopted, line_end
+):
     run(
         "ruff",
         "format",
@@ -172,7 +201,9 @@ def test_a_formatter_and_a_notice_are_no_edit_and_pin_changes_only_the_pin(adopt
 
 
 def test_an_earlier_releases_file_is_updated_below_its_notice(tmp_path, monkeypatch):
-    old = write(tmp_path / "old.py", NOTICE + shims.CORE.read_text().replace("4096", "4095"))
+    old = write(
+        tmp_path / "old.py", NOTICE + shims.CORE.read_text().replace("4096", "4095")
+    )
     monkeypatch.setitem(shims._RELEASED, shims.digest(old), "0.2.9")
     assert shims.one_file(old) == NOTICE.encode() + shims.CORE.read_bytes()
 
@@ -206,12 +237,16 @@ def test_bad_input_changes_no_file(host, folder, text, cause):
     assert snapshot(host.root) == before
 
 
-@pytest.mark.parametrize("sample", ["patched/written-by-init.zip", "0.2.0/project.zip", None])
+@pytest.mark.parametrize(
+    "sample", ["patched/written-by-init.zip", "0.2.0/project.zip", None]
+)
 def test_one_command_moves_a_copied_package_to_the_one_file(host, sample):
     host.tool("init", "1.23.0", "--copy-runtime", "mine", "--offline")
     copy = host.root / "mine/_cudnn_vendor"
     if sample:
-        shutil.unpack_archive(REPOSITORY / "tests/samples/1" / sample, host.base / "old")
+        shutil.unpack_archive(
+            REPOSITORY / "tests/samples/1" / sample, host.base / "old"
+        )
         shutil.rmtree(copy), shutil.copytree(host.base / "old/mine/_cudnn_vendor", copy)
     host.venv.link(downloads.frontend("1.23.0"))
     code = "import mine\nmine.import_cudnn_frontend().__version__, bool(mine.frontend.supports(symbols=['Graph']))"
@@ -232,10 +267,12 @@ def test_the_one_file_prefers_a_private_build_with_no_tool_and_a_record_wins(ado
         .link(downloads.unpacked("packaging"))
         .link(downloads.frontend("1.28.0"))
     )
-    code = (
-        "import mine\nfound = mine.info()\nfound['origin'], found['version'], found['pin']['place']"
-    )
-    assert user.evaluate(code, cwd=adopted.root) == ["private", "1.23.0", str(adopted.shim)]
+    code = "import mine\nfound = mine.info()\nfound['origin'], found['version'], found['pin']['place']"
+    assert user.evaluate(code, cwd=adopted.root) == [
+        "private",
+        "1.23.0",
+        str(adopted.shim),
+    ]
     record = cudnn_vendor_build.write_record(adopted.root / "mine", adopted.root)
     assert user.evaluate(code, cwd=adopted.root)[2] == str(record)
 
@@ -253,16 +290,27 @@ def test_a_user_may_patch_an_accepted_release_and_no_remedy_hides_that_loss(adop
         adopted.tool("install", "--python", user.python)
         assert (run(user.python, "-c", GATES).stderr == "") is silent
     assert "patches: fix.patch" in run(user.python, "-c", GATES).stderr
-    assert "patches: fix.patch" in adopted.tool("doctor", "--python", user.python, code=1).stdout
+    assert (
+        "patches: fix.patch"
+        in adopted.tool("doctor", "--python", user.python, code=1).stdout
+    )
     adopted.configure(version="1.22.1")
-    assert "patches: fix.patch" in adopted.tool("check", "--python", user.python, code=1).stdout
+    assert (
+        "patches: fix.patch"
+        in adopted.tool("check", "--python", user.python, code=1).stdout
+    )
 
 
-def test_a_published_wheel_that_is_forced_over_a_patched_build_is_a_mismatch(by_version):
+def test_a_published_wheel_that_is_forced_over_a_patched_build_is_a_mismatch(
+    by_version,
+):
     by_version.patch(NEW_FILE, version="1.23.0")
     by_version.tool("install")
     by_version.venv.pip(
-        "install", "--ignore-installed", "--no-compile", downloads.frontend_wheel("1.23.0")
+        "install",
+        "--ignore-installed",
+        "--no-compile",
+        downloads.frontend_wheel("1.23.0"),
     )
     assert "lacks patches" in by_version.evaluate("supports().reason")
     by_version.tool("check", code=1), by_version.tool("install")
@@ -270,15 +318,25 @@ def test_a_published_wheel_that_is_forced_over_a_patched_build_is_a_mismatch(by_
 
 
 def test_compiling_against_the_installed_frontend(adopted):
-    replace(adopted.root / "pyproject.toml", "shim =", 'compile-against = "installed"\nshim =')
+    replace(
+        adopted.root / "pyproject.toml",
+        "shim =",
+        'compile-against = "installed"\nshim =',
+    )
     assert "none is installed" in adopted.tool("headers", code=4).stderr
     adopted.venv.pip("install", "--no-compile", downloads.frontend_wheel("1.22.1"))
     assert "nor in `accept`" in adopted.tool("headers", code=4).stderr
     adopted.venv.pip("install", "--no-compile", downloads.frontend_wheel("1.28.0"))
     assert adopted.tool("headers").stdout == f"{adopted.venv.site}/include\n"
-    package = adopted.root / adopted.tool("headers", "--cmake-dir", "--offline").stdout.strip()
+    package = (
+        adopted.root
+        / adopted.tool("headers", "--cmake-dir", "--offline").stdout.strip()
+    )
     assert '"1.28.0"' in (package / "cudnn_frontend-config-version.cmake").read_text()
-    assert json.loads((package / "../../../cudnn-frontend.json").read_text())["version"] == "1.28.0"
+    assert (
+        json.loads((package / "../../../cudnn-frontend.json").read_text())["version"]
+        == "1.28.0"
+    )
 
     write(
         adopted.root / "x.cpp",
@@ -304,8 +362,12 @@ def test_the_cache_key_follows_the_content_the_backend_and_the_dsl(user, tmp_pat
     for change in (
         lambda: replace(user.site / "cudnn/graph.py", "import", "import "),
         lambda: user.link(downloads.backend()),
-        lambda: user.pip("install", tiny_wheel(tmp_path, "nvidia-cutlass-dsl", "4.5.0")),
-        lambda: user.pip("install", tiny_wheel(tmp_path, "nvidia-cutlass-dsl", "4.6.0")),
+        lambda: user.pip(
+            "install", tiny_wheel(tmp_path, "nvidia-cutlass-dsl", "4.5.0")
+        ),
+        lambda: user.pip(
+            "install", tiny_wheel(tmp_path, "nvidia-cutlass-dsl", "4.6.0")
+        ),
     ):
         change()
         keys.append(user.evaluate(code))
@@ -344,7 +406,9 @@ def test_the_advice_suits_the_project(host, files, flags, said, unsaid):
 def test_the_shims_remedy_works_wherever_the_tool_is(adopted, where):
     user = Venv(adopted.base / "user").link(downloads.unpacked("packaging"))
     path = adopted.env()["PATH"] if where == "elsewhere" else "/nowhere"
-    reason = user.evaluate("import mine\nmine.supports().reason", cwd=adopted.root, PATH=path)
+    reason = user.evaluate(
+        "import mine\nmine.supports().reason", cwd=adopted.root, PATH=path
+    )
     command = reason.split("`")[1]
     if where == "nowhere":
         assert command == "pip install 'nvidia-cudnn-frontend>=1.23'"

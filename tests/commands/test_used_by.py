@@ -19,7 +19,9 @@ NEW = {
 
 
 def scopes(files):
-    return Scopes({f"python/cudnn/{name}": text.encode() for name, text in files.items()})
+    return Scopes(
+        {f"python/cudnn/{name}": text.encode() for name, text in files.items()}
+    )
 
 
 @pytest.mark.parametrize(
@@ -28,7 +30,10 @@ def scopes(files):
         ("import cudnn\ncudnn.run(1, c=2, d=3)", []),
         ("import other\nother.cudnn.gone()\ncudnn = other\ncudnn.gone()", []),
         ("import cudnn as fe\nfe.run(1,\n b=2, d=3)", [(3, "lost b", True)]),
-        ("from cudnn import run as r\nr(1, 2, d=3)", [(2, "argument 2 was b, and is c", True)]),
+        (
+            "from cudnn import run as r\nr(1, 2, d=3)",
+            [(2, "argument 2 was b, and is c", True)],
+        ),
         ("from cudnn import run\nrun(1)", [(2, "default of d: 3 -> 4", False)]),
         ("from cudnn import (\n run,\n gone)", [(3, "removed", True)]),
         ("from cudnn.deep.er.kernel import launch", [(1, "removed", True)]),

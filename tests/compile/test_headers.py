@@ -19,13 +19,19 @@ def python(tmp_path, monkeypatch):
     monkeypatch.setattr(search._core, "locate", lambda name: None)
     site = tmp_path / "site-packages"
     site.mkdir()
-    return interpreter.inspect()._replace(prefix=str(tmp_path), site=str(site), path=[str(site)])
+    return interpreter.inspect()._replace(
+        prefix=str(tmp_path), site=str(site), path=[str(site)]
+    )
 
 
 @pytest.mark.parametrize(
     ("frontend", "tested", "wheel"),
     [
-        ("1.23.0", 92200, "jit-cu13==9.21.1.3"),  # newer ones would rule out older backends
+        (
+            "1.23.0",
+            92200,
+            "jit-cu13==9.21.1.3",
+        ),  # newer ones would rule out older backends
         ("1.25.0", 92400, "jit-cu13==9.27.0.42"),
         ("1.31.0", 92800, "cudnn-cu13==9.29.0.40"),
         ("1.99.0", 95000, "cudnn-cu13==9.29.0.40"),
@@ -34,15 +40,15 @@ def python(tmp_path, monkeypatch):
 def test_with_no_cudnn_the_headers_are_as_new_as_the_tree_tests_for(
     python, frontend, tested, wheel
 ):
-    text = (
-        f"#if CUDNN_VERSION >= 90100\n#if (CUDNN_VERSION >= {tested})\n#if CUDNN_VERSION >= 99900"
-    )
+    text = f"#if CUDNN_VERSION >= 90100\n#if (CUDNN_VERSION >= {tested})\n#if CUDNN_VERSION >= 99900"
     newest = search.newest_tested(trees.of_files({"include/a.h": text.encode()}))
     found = headers.of_cudnn(python, settings_at(), frontend, newest)
     assert found.folder is None and found.wheels[0].endswith(wheel)
 
 
-def test_the_setting_beats_what_is_installed_and_a_variable_beats_the_setting(python, tmp_path):
+def test_the_setting_beats_what_is_installed_and_a_variable_beats_the_setting(
+    python, tmp_path
+):
     installed = fake_cudnn(Path(python.site, "nvidia/cudnn"), 5).parents[1] / "include"
 
     def choose(wanted):
@@ -67,10 +73,14 @@ def test_with_no_cuda_headers_the_major_version_is_the_backends(python):
 def test_a_toolkit_that_only_the_loader_knows_is_found(python, tmp_path, monkeypatch):
     write(tmp_path / "kit/include/cuda_runtime.h", "")
     write(tmp_path / "kit/include/cuda_runtime_api.h", "#define CUDART_VERSION 12040")
-    monkeypatch.setattr(search._core, "locate", lambda name: tmp_path / "kit/lib64" / name)
+    monkeypatch.setattr(
+        search._core, "locate", lambda name: tmp_path / "kit/lib64" / name
+    )
     assert search.cuda(python, settings_at())[:2] == ("12", tmp_path / "kit/include")
     Path(python.site, "nvidia_cudnn_cu13-9.20.0.dist-info").mkdir()
-    monkeypatch.setattr(search._core, "locate", {"libcudart.so.12": tmp_path / "kit/lib64/x"}.get)
+    monkeypatch.setattr(
+        search._core, "locate", {"libcudart.so.12": tmp_path / "kit/lib64/x"}.get
+    )
     assert search.cuda(python, settings_at())[:2] == ("13", None)
 
 
@@ -89,7 +99,13 @@ def test_the_setting_is_fetched_recorded_and_shown_by_doctor(cold):
     with open(cold.checkout / "include/cudnn_frontend.h", "a") as file:
         file.write("#if CUDNN_VERSION >= 92900\n#endif\n")
     cold.configure(cudnn_headers="9.27")
-    assert "compiled out" in cold.tool("install", CUDNN_FRONTEND_PYTHON_STABLE_ABI=1).stderr
-    assert (cold.facts()["cudnn"], cold.provenance()["module"]["cudnn"]) == (92700, "9.27.0")
+    assert (
+        "compiled out"
+        in cold.tool("install", CUDNN_FRONTEND_PYTHON_STABLE_ABI=1).stderr
+    )
+    assert (cold.facts()["cudnn"], cold.provenance()["module"]["cudnn"]) == (
+        92700,
+        "9.27.0",
+    )
     assert cold.json("install")["changed"] is False
     assert "compiled out" in cold.tool("doctor", code=None).stdout

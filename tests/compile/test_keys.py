@@ -42,14 +42,24 @@ def test_any_change_to_a_file_changes_the_key(name, change, data):
     files = {other: FILES[other] for other in FILES if other != name}
     if change != "delete":
         moved = name.replace(".", "x.")
-        files.update({name: FILES[name] + data} if change == "edit" else {moved: FILES[name]})
+        files.update(
+            {name: FILES[name] + data} if change == "edit" else {moved: FILES[name]}
+        )
     assert key(files).wheel != key().wheel
     assert (key(files).module == key().module) == name.startswith("python/cudnn/")
 
 
 def test_each_other_input_changes_the_key(tmp_path, monkeypatch):
     (tmp_path / "toolchain").write_text("x")
-    names = ("CC", "CXX", "CXXFLAGS", "LDFLAGS", "LD_RUN_PATH", "CPATH", "CMAKE_PREFIX_PATH")
+    names = (
+        "CC",
+        "CXX",
+        "CXXFLAGS",
+        "LDFLAGS",
+        "LD_RUN_PATH",
+        "CPATH",
+        "CMAKE_PREFIX_PATH",
+    )
     changed = [
         key(),
         key(patches=[ANSWER_PATCH]),
@@ -63,22 +73,37 @@ def test_each_other_input_changes_the_key(tmp_path, monkeypatch):
     assert python_patch.module == key().module and python_patch.wheel != key().wheel
     monkeypatch.setattr(keys, "RECIPE", 0)
     changed.append(key())
-    assert len({each.wheel for each in changed}) == len({each.module for each in changed}) == 14
+    assert (
+        len({each.wheel for each in changed})
+        == len({each.module for each in changed})
+        == 14
+    )
 
 
 @given(
     st.permutations(sorted(FILES)),
     st.dictionaries(
         st.sampled_from(
-            ["PATH", "HOME", "DEBUG", "MAX_JOBS", "CUDA_HOME", "CMAKE_CXX_COMPILER_LAUNCHER"]
+            [
+                "PATH",
+                "HOME",
+                "DEBUG",
+                "MAX_JOBS",
+                "CUDA_HOME",
+                "CMAKE_CXX_COMPILER_LAUNCHER",
+            ]
         ),
         st.text(),
     ),
     st.text("abc", min_size=1),
 )
 def test_nothing_else_changes_the_key(order, variables, word):
-    python = PYTHON._replace(executable=word, prefix=word, site=word, path=[word], version=word)
-    assert key({name: FILES[name] for name in order}, python=python, **variables) == key()
+    python = PYTHON._replace(
+        executable=word, prefix=word, site=word, path=[word], version=word
+    )
+    assert (
+        key({name: FILES[name] for name in order}, python=python, **variables) == key()
+    )
 
 
 @pytest.mark.parametrize(
@@ -86,7 +111,11 @@ def test_nothing_else_changes_the_key(order, variables, word):
     [
         *(
             (name, True)
-            for name in ("CUDNN_FRONTEND_PYTHON_STABLE_ABI", "DEBUG", "CMAKE_BUILD_TYPE")
+            for name in (
+                "CUDNN_FRONTEND_PYTHON_STABLE_ABI",
+                "DEBUG",
+                "CMAKE_BUILD_TYPE",
+            )
         ),
         ("_PYPROJECT_HOOKS_BUILD_BACKEND", True),
         *(
@@ -107,4 +136,6 @@ def test_what_is_kept_out_of_a_build(monkeypatch, name, cleared):
 
 def test_the_manual_lists_every_variable():
     listed = re.findall(r"`(\w+)\*?`", (REPOSITORY / "docs/building.md").read_text())
-    assert {*variables.KEYED, *variables.PASSED, *variables.CLEARED} - {*listed} == set()
+    assert {*variables.KEYED, *variables.PASSED, *variables.CLEARED} - {
+        *listed
+    } == set()

@@ -24,12 +24,18 @@ def test_the_users_binding_library_is_forwarded(cold):
     cold.tool("install", "--no-build-isolation", CMAKE_PREFIX_PATH="/the/users/prefix")
     assert cold.facts()["answer"] == 42
     prefixes = next(line for line in log_of(cold).splitlines() if "prefixes:" in line)
-    assert f"site-packages/{binding}/" in prefixes and prefixes.endswith(":/the/users/prefix")
+    assert f"site-packages/{binding}/" in prefixes and prefixes.endswith(
+        ":/the/users/prefix"
+    )
     assert not (cold.cache / "v1/environments").exists()
 
 
 def test_fast_profile_merges_files_and_survives_debug_and_warnings(cold):
-    replace(cold.checkout / "python/parts/facts.cpp", "static char", "int unused; static char")
+    replace(
+        cold.checkout / "python/parts/facts.cpp",
+        "static char",
+        "int unused; static char",
+    )
     cold.tool("install", DEBUG="true")
     (line,) = cold.compiles()
     assert "unity" in line and line.rindex(" -O1") > line.rindex(" -O3")
@@ -47,11 +53,20 @@ def test_upstream_profile_keeps_the_trees_settings(cold):
 def test_many_jobs_spread_code_generation(cold):
     downloads.need(shutil.which("make"), "make")
     cold.tool("install", "--jobs", "4", CMAKE_CXX_COMPILER_LAUNCHER=None)
-    assert (cold.provenance()["module"]["split"], cold.facts()["answer"]) == ("merged-lto", 42)
+    assert (cold.provenance()["module"]["split"], cold.facts()["answer"]) == (
+        "merged-lto",
+        42,
+    )
 
 
 def test_lld_gets_no_objects_that_it_cannot_read(cold):
-    cold.tool("install", "--jobs", "4", CMAKE_CXX_COMPILER_LAUNCHER=None, LDFLAGS="-Lbeside-lld")
+    cold.tool(
+        "install",
+        "--jobs",
+        "4",
+        CMAKE_CXX_COMPILER_LAUNCHER=None,
+        LDFLAGS="-Lbeside-lld",
+    )
     assert cold.provenance()["module"]["split"] == "merged"
 
 
@@ -68,7 +83,9 @@ def test_the_compiler_and_headers_that_were_checked_are_the_ones_used(cold):
         write(other / "include" / header, "#error")
     write(other / "include/needed.h", "")
     replace(
-        cold.checkout / "python/parts/facts.cpp", "static char", "#include <needed.h>\nstatic char"
+        cold.checkout / "python/parts/facts.cpp",
+        "static char",
+        "#include <needed.h>\nstatic char",
     )
     cold.tool("install", CMAKE_PREFIX_PATH=other, CPATH=other / "include")
     assert cold.facts()["answer"] == 42
@@ -78,8 +95,13 @@ def test_the_compiler_and_headers_that_were_checked_are_the_ones_used(cold):
 def test_a_bare_python_gets_a_private_reusable_environment_with_cmake_4(cold):
     downloads.build_wheels()
     bare = Venv(cold.base / "bare")
-    write(bare.site / "pybind11-3.0.1.dist-info/METADATA", "Name: pybind11\nVersion: 3.0.1\n")
-    error = cold.tool("wheel", "--python", bare.python, "--no-build-isolation", code=4).stderr
+    write(
+        bare.site / "pybind11-3.0.1.dist-info/METADATA",
+        "Name: pybind11\nVersion: 3.0.1\n",
+    )
+    error = cold.tool(
+        "wheel", "--python", bare.python, "--no-build-isolation", code=4
+    ).stderr
     assert "3.0.1 is installed" in error and error.count(" install 'setuptools") == 1
     assert "'pybind11<3,>=2.13'" in error.partition(" install ")[2]
 
@@ -93,13 +115,18 @@ def test_a_bare_python_gets_a_private_reusable_environment_with_cmake_4(cold):
 
 @pytest.mark.parametrize("place", ["wheel", "CONDA_PREFIX", "CUDNN_PATH"])
 def test_cudnn_headers_and_libraries_come_from_one_place(cold, place):
-    prefix = cold.venv.site / "nvidia/cudnn" if place == "wheel" else cold.base / "a $b;c"
+    prefix = (
+        cold.venv.site / "nvidia/cudnn" if place == "wheel" else cold.base / "a $b;c"
+    )
     library = fake_cudnn(prefix, 7)
     fake_cudnn(cold.base / "decoy", 3)
     if place == "CUDNN_PATH":
         fake_cudnn(cold.venv.site / "nvidia/cudnn", 5)
     cold.tool("install", CMAKE_PREFIX_PATH=cold.base / "decoy", **{place: prefix})
-    assert (cold.facts()["cudnn"], cold.provenance()["module"]["cudnn"]) == (90701, "9.7.1")
+    assert (cold.facts()["cudnn"], cold.provenance()["module"]["cudnn"]) == (
+        90701,
+        "9.7.1",
+    )
     assert f"cuDNN library: {library}" in log_of(cold)
 
 
@@ -121,9 +148,13 @@ def test_a_partial_toolkit_is_completed_from_wheels(project):
     assert set(project.venv.site.iterdir()) == before
 
 
-@pytest.mark.parametrize(("backend", "ending"), [("cu13", "==13."), ("cu12", "-cu12==12.")])
+@pytest.mark.parametrize(
+    ("backend", "ending"), [("cu13", "==13."), ("cu12", "-cu12==12.")]
+)
 @pytest.mark.slow
-def test_with_no_toolkit_every_header_comes_from_wheels(tmp_path, monkeypatch, backend, ending):
+def test_with_no_toolkit_every_header_comes_from_wheels(
+    tmp_path, monkeypatch, backend, ending
+):
     monkeypatch.setattr("cudnn_vendor_build._compile.search.SYSTEM_PREFIXES", ())
     monkeypatch.setattr("cudnn_vendor._core.locate", lambda name: None)
     for name in ("CUDA_HOME", "CUDA_PATH", "CUDAToolkit_ROOT"):
@@ -155,23 +186,39 @@ def test_no_compiler_and_no_python_headers(project):
         """,
     )
     done = project.tool(
-        "wheel", code=4, PATH=sysconfig.get_path("scripts"), PYTHONPATH=project.venv.site
+        "wheel",
+        code=4,
+        PATH=sysconfig.get_path("scripts"),
+        PYTHONPATH=project.venv.site,
     )
-    assert "apt install g++" in done.stderr and "/no/such/include/Python.h" in done.stderr
+    assert (
+        "apt install g++" in done.stderr and "/no/such/include/Python.h" in done.stderr
+    )
     assert "Downloading" not in done.stderr
 
 
 def test_offline_lists_all_that_is_missing_and_where_it_looked(project):
     bare = Venv(project.base / "bare")
     error = project.tool("wheel", "--offline", "--python", bare.python, code=4).stderr
-    for expected in ("cudnn.h", "dlpack/dlpack.h", "pybind11", "Looked in", str(bare.site)):
+    for expected in (
+        "cudnn.h",
+        "dlpack/dlpack.h",
+        "pybind11",
+        "Looked in",
+        str(bare.site),
+    ):
         assert expected in error
 
 
 def test_a_compile_error_fails_once_with_the_first_error_and_the_log(cold):
-    replace(cold.checkout / "python/parts/facts.cpp", "answer(),", "answer(1), missing,")
+    replace(
+        cold.checkout / "python/parts/facts.cpp", "answer(),", "answer(1), missing,"
+    )
     error = cold.tool("install", code=5).stderr
-    assert "| python/parts/facts.cpp:16:" in error and "missing" not in error.split("\n  | ")[1]
+    assert (
+        "| python/parts/facts.cpp:16:" in error
+        and "missing" not in error.split("\n  | ")[1]
+    )
     assert len(cold.compiles()) == 1
     log = error.strip().rpartition("The full log is ")[2]
     with open(log) as file:
@@ -185,7 +232,10 @@ def test_files_that_clash_when_merged_are_built_apart_and_that_is_remembered(col
         with open(cold.checkout / f"python/parts/{name}.cpp", "a") as file:
             file.write("static int local() { return 1; }\n")
     colours = {"CLICOLOR_FORCE": "1", "CMAKE_COLOR_DIAGNOSTICS": "ON"}
-    assert "compiled separately: facts.cpp, versions.cpp" in cold.tool("install", **colours).stderr
+    assert (
+        "compiled separately: facts.cpp, versions.cpp"
+        in cold.tool("install", **colours).stderr
+    )
     assert (len(cold.compiles()), cold.provenance()["module"]["split"]) == (4, "apart")
     cold.wheel(CXXFLAGS="-DAGAIN")
     assert len(cold.compiles()) == 7
@@ -194,10 +244,22 @@ def test_files_that_clash_when_merged_are_built_apart_and_that_is_remembered(col
 @pytest.mark.parametrize(
     ("output", "merging"),
     [
-        ("a.h:1:8: error: redefinition of 'S'\na.h:1:8: note: previous definition", True),
-        ("a.cpp:9:1: error: redefinition of 'f'\na.cpp:2:1: note: previously defined", False),
-        ("b.cpp:9:1: error: no matching function\nfrom a.cpp:1:\nx.h:2:1: note: candidate", False),
-        ("a.cpp:1:9: error: expected ';'\nb.cpp:4:1: note: in expansion of macro", True),
+        (
+            "a.h:1:8: error: redefinition of 'S'\na.h:1:8: note: previous definition",
+            True,
+        ),
+        (
+            "a.cpp:9:1: error: redefinition of 'f'\na.cpp:2:1: note: previously defined",
+            False,
+        ),
+        (
+            "b.cpp:9:1: error: no matching function\nfrom a.cpp:1:\nx.h:2:1: note: candidate",
+            False,
+        ),
+        (
+            "a.cpp:1:9: error: expected ';'\nb.cpp:4:1: note: in expansion of macro",
+            True,
+        ),
         ("CMake Error at CMakeLists.txt:1", False),
     ],
 )
@@ -206,14 +268,19 @@ def test_merging_is_told_from_an_ordinary_error(output, merging):
 
 
 def test_a_killed_compiler_is_explained(cold):
-    killer = write(cold.base / "killer", '#!/bin/sh\nexec "$@" -wrapper "$0-inner"\n', 0o755)
+    killer = write(
+        cold.base / "killer", '#!/bin/sh\nexec "$@" -wrapper "$0-inner"\n', 0o755
+    )
     write(cold.base / "killer-inner", "#!/bin/sh\nkill -9 $$\n", 0o755)
     error = cold.tool("wheel", code=5, CMAKE_CXX_COMPILER_LAUNCHER=killer).stderr
     assert "want of memory" in error and "--jobs" in error
 
 
 def test_the_users_toolchain_file_is_kept(cold):
-    file = write(cold.base / "my $tool;chain.cmake", 'set(CMAKE_CXX_FLAGS_INIT "-DFROM_THE_USER")')
+    file = write(
+        cold.base / "my $tool;chain.cmake",
+        'set(CMAKE_CXX_FLAGS_INIT "-DFROM_THE_USER")',
+    )
     cold.wheel(CMAKE_TOOLCHAIN_FILE=file)
     assert "-DFROM_THE_USER" in cold.compiles()[0]
 
@@ -239,14 +306,26 @@ def machine(folder, available, cgroup="0::/job/step\n", **files):
         (512 * GB, {}, {}, 64),
         (10 * GB, {}, {}, 3),
         (1 * GB, {}, {}, 1),
-        (512 * GB, {"job/memory.max": str(7 * GB), "job/step/memory.max": "max"}, {}, 2),
+        (
+            512 * GB,
+            {"job/memory.max": str(7 * GB), "job/step/memory.max": "max"},
+            {},
+            2,
+        ),
         (512 * GB, {"cpu.max": "450000 100000"}, {}, 5),
         (512 * GB, {"cpu.max": "max 100000"}, {"MAX_JOBS": "6"}, 6),
         (7 * GB, {}, {"MAX_JOBS": "64"}, 2),
-        (512 * GB, {"cgroup": "4:memory:/\n", "memory/memory.limit_in_bytes": str(9 * GB)}, {}, 3),
+        (
+            512 * GB,
+            {"cgroup": "4:memory:/\n", "memory/memory.limit_in_bytes": str(9 * GB)},
+            {},
+            3,
+        ),
     ],
 )
-def test_jobs_fit_cores_and_memory(tmp_path, monkeypatch, available, files, variables, expected):
+def test_jobs_fit_cores_and_memory(
+    tmp_path, monkeypatch, available, files, variables, expected
+):
     monkeypatch.setattr("os.sched_getaffinity", lambda pid: set(range(64)))
     monkeypatch.setattr("os.environ", variables)
     assert jobs.count(None, machine(tmp_path, available, **files)) == expected

@@ -16,7 +16,15 @@ from packaging.requirements import Requirement
 from cudnn_vendor_build import _settings
 from cudnn_vendor_build._checks import check
 from cudnn_vendor_build._commands import pin
-from projects import ANSWER_PATCH, GREETING_PATCH, SUBMODULE, git, replace, snapshot, write
+from projects import (
+    ANSWER_PATCH,
+    GREETING_PATCH,
+    SUBMODULE,
+    git,
+    replace,
+    snapshot,
+    write,
+)
 
 NAME, REPO = "nvidia-cudnn-frontend", "https://example.invalid/NVIDIA/cudnn-frontend"
 
@@ -34,7 +42,11 @@ def settings(root):
 
 def findings(root, status):
     found = check.run(settings(root), None)
-    return [each.text for each in found if each.topic == "declaration" and each.status == status]
+    return [
+        each.text
+        for each in found
+        if each.topic == "declaration" and each.status == status
+    ]
 
 
 PLACES = [
@@ -48,7 +60,10 @@ PLACES = [
         "pyproject.toml",
         f'[tool.poetry.dependencies]\n{NAME} = {{ version = "~V", optional = true }}',
     ),
-    ("pyproject.toml", f'[tool.uv.sources]\n{NAME} = {{ git = "{REPO}.git", tag = "vV" }}'),
+    (
+        "pyproject.toml",
+        f'[tool.uv.sources]\n{NAME} = {{ git = "{REPO}.git", tag = "vV" }}',
+    ),
     ("sub/setup.py", f'setup(install_requires=["{NAME}~=V"])'),
     ("setup.cfg", f"[options]\ninstall_requires =\n  {NAME}===V"),
     ("build_tools/pytorch.py", f'return ["{NAME}==V"]'),
@@ -61,8 +76,14 @@ PLACES = [
     ("Pipfile", f'[packages]\n{NAME} = "==V"'),
     ("docker/Dockerfile.cuda", f"RUN pip install {NAME}==V"),
     (".github/workflows/ci.yml", f"run: pip install '{NAME}<=V'"),
-    ("CMakeLists.txt", f"FetchContent_Declare(fe GIT_REPOSITORY {REPO}.git\n  GIT_TAG vV)"),
-    ("pyproject.toml", f'[tool.poetry.dependencies.{NAME}]\noptional = true\nversion = "V"'),
+    (
+        "CMakeLists.txt",
+        f"FetchContent_Declare(fe GIT_REPOSITORY {REPO}.git\n  GIT_TAG vV)",
+    ),
+    (
+        "pyproject.toml",
+        f'[tool.poetry.dependencies.{NAME}]\noptional = true\nversion = "V"',
+    ),
     (".ci/gpu.yml", f"script: pip install {NAME}==V"),
     ("tools/install.sh", f"pip install {NAME}==V"),
     ("third_party/fe.bzl", f'urls = ["{REPO}/archive/vV.zip"]'),
@@ -84,7 +105,10 @@ def test_a_declaration_that_excludes_the_pin_is_named(root, name, text, version)
 
 
 def test_looser_lines_comments_and_other_projects_are_fine(root):
-    write(root / "requirements.txt", f"{NAME}>=1.25\n{NAME}\n# {NAME}==1.0\n{NAME}-extras==1.0\n")
+    write(
+        root / "requirements.txt",
+        f"{NAME}>=1.25\n{NAME}\n# {NAME}==1.0\n{NAME}-extras==1.0\n",
+    )
     for marker in ("env/pyvenv.cfg", "example/cudnn-frontend.lock"):
         write(write(root / marker, "").with_name("requirements.txt"), f"{NAME}==1.0\n")
     assert (findings(root, "problem"), len(findings(root, "ok"))) == ([], 1)
@@ -116,7 +140,9 @@ def test_pin_rewrites_what_stated_the_old_pin_and_nothing_else(root):
     assert {n: (root / n).read_bytes().decode() for n in files} == {
         n: t.replace("OLD", "1.33.0") for n, t in files.items()
     }
-    assert [text.split(":")[0] for text in findings(root, "problem")] == ["locked-requirements.txt"]
+    assert [text.split(":")[0] for text in findings(root, "problem")] == [
+        "locked-requirements.txt"
+    ]
 
 
 def test_accept_becomes_the_requirement_only_where_dependencies_are_declared(root):
@@ -138,11 +164,15 @@ def test_accept_becomes_the_requirement_only_where_dependencies_are_declared(roo
 
 
 def test_a_new_patch_gives_the_line_its_local_version(project):
-    line = write(project.root / "setup.cfg", f"[options]\ninstall_requires = {NAME}==1.23.0\n")
+    line = write(
+        project.root / "setup.cfg", f"[options]\ninstall_requires = {NAME}==1.23.0\n"
+    )
     image = write(project.root / "Dockerfile", f"RUN pip install {NAME}==1.23.0\n")
     project.tool("pin", "--offline")
     project.patch(ANSWER_PATCH)
-    assert re.search("Dockerfile:1 .* --find-links", project.tool("pin", "--offline").stderr)
+    assert re.search(
+        "Dockerfile:1 .* --find-links", project.tool("pin", "--offline").stderr
+    )
     assert line.read_text().endswith(project.json("version")["requirement"] + "\n")
     assert image.read_text().endswith("==1.23.0\n")
     write(
@@ -162,7 +192,9 @@ def test_a_build_requirement_a_constraint_and_a_command_stay_exact(root):
     line = f"{NAME}==1.30.0"
     others = f'[build-system]\nrequires = ["{line}"]\n[tool.uv]\nconstraint-dependencies = ["{line}"]\n[tool.ci]\nbefore = "pip install {line}"\n'
     with open(root / "pyproject.toml", "a") as file:
-        file.write(f'accept = ">=1.29,<2"\n{others}[project]\ndependencies = [\n  "{line}",\n]\n')
+        file.write(
+            f'accept = ">=1.29,<2"\n{others}[project]\ndependencies = [\n  "{line}",\n]\n'
+        )
     pin.run(settings(root))
     assert (
         (root / "pyproject.toml")
@@ -211,12 +243,17 @@ def test_pin_leaves_archives_prose_links_and_other_projects_alone(root):
     (root / "constraints.txt").symlink_to(write(root.parent / "outside.txt", line))
     before = snapshot(root)
     pin.run(settings(root), "1.33.0")
-    changed = {name for name, data in snapshot(root).items() if before.get(name) != data}
+    changed = {
+        name for name, data in snapshot(root).items() if before.get(name) != data
+    }
     assert changed == {"pyproject.toml", "cudnn-frontend.lock"}
 
 
 FORMS = {
-    "setup.py": ("setup(install_requires=['R'], setup_requires=['R'])  # R\n", ast.parse),
+    "setup.py": (
+        "setup(install_requires=['R'], setup_requires=['R'])  # R\n",
+        ast.parse,
+    ),
     "sub/pyproject.toml": (
         '[project]\ndependencies = ["R"]\n[tool.x]\nrun = "pip install R"\n',
         tomlkit.parse,
@@ -236,7 +273,9 @@ FORMS = {
         st.sampled_from(list(FORMS)),
         st.tuples(
             st.sampled_from([NAME, "NVIDIA_cudnn.frontend[cutedsl]", f"{NAME}-extras"]),
-            st.sampled_from(["==1.30.0", " == 1.30", ">=1.30.0", "==1.30.0,!=1.2", "==1.29.0", ""]),
+            st.sampled_from(
+                ["==1.30.0", " == 1.30", ">=1.30.0", "==1.30.0,!=1.2", "==1.29.0", ""]
+            ),
             st.sampled_from(["\n", "\r\n"]),
         ),
     ),
@@ -251,7 +290,8 @@ def test_pin_changes_only_versions_and_every_file_still_parses(
     binary = noise + f"\0 {NAME}==1.30.0\n".encode()
     (root / "Dockerfile.bin").write_bytes(binary)
     texts = {
-        n: FORMS[n][0].replace("R", a + b).replace("\n", end) for n, (a, b, end) in chosen.items()
+        n: FORMS[n][0].replace("R", a + b).replace("\n", end)
+        for n, (a, b, end) in chosen.items()
     }
     for name, text in texts.items():
         write(root / name, "").write_bytes(text.encode())

@@ -17,7 +17,9 @@ def root(tmp_path):
 
 def commit(root):
     files = {"gone/last": None, "old": b"second", "a/b/new": b"new", "final": b"final"}
-    return plans.commit(root, plans.Plan({root / name: data for name, data in files.items()}))
+    return plans.commit(
+        root, plans.Plan({root / name: data for name, data in files.items()})
+    )
 
 
 def fail_at_the_end(monkeypatch, error):
@@ -32,7 +34,13 @@ def fail_at_the_end(monkeypatch, error):
 def test_a_change_stays_and_leaves_nothing_else(root):
     with plans.exclusive(root):
         assert len(commit(root)) == 4
-    new = {"old": b"second", "a": None, "a/b": None, "a/b/new": b"new", "final": b"final"}
+    new = {
+        "old": b"second",
+        "a": None,
+        "a/b": None,
+        "a/b/new": b"new",
+        "final": b"final",
+    }
     assert snapshot(root) == new
 
 
@@ -46,7 +54,9 @@ def test_an_error_undoes_every_step(root, monkeypatch, error):
 
 
 @pytest.mark.parametrize("edits", [{}, {"old": b"mine"}, {"final": b"mine"}])
-def test_after_a_kill_the_steps_are_undone_but_a_later_edit_stays(root, monkeypatch, edits):
+def test_after_a_kill_the_steps_are_undone_but_a_later_edit_stays(
+    root, monkeypatch, edits
+):
     before = snapshot(root)
     with monkeypatch.context() as killed, pytest.raises(OSError):
         fail_at_the_end(killed, OSError)

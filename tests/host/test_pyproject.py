@@ -41,7 +41,11 @@ def test_layouts_that_people_write(tmp_path, text):
     [
         ("tool = { other = 1 }\n", {}, "cannot be edited safely"),
         ("[tool.cudnn-vendor]\naccept = '>=1.31'\n", {}, "excludes the pinned 1.30.0"),
-        ("[tool.cudnn-vendor]\naccept = '>=1'\npatches = ['a']\n", {}, "cannot go with `patches`"),
+        (
+            "[tool.cudnn-vendor]\naccept = '>=1'\npatches = ['a']\n",
+            {},
+            "cannot go with `patches`",
+        ),
         ("", {"record_in": [".."]}, "is not inside the project"),
         ("", {"record_in": ["absent"]}, "does not exist"),
         (
@@ -52,15 +56,20 @@ def test_layouts_that_people_write(tmp_path, text):
         ("", {"uv": True}, r"no \[project\] table"),
     ],
 )
-def test_bad_input_is_exit_2_and_changes_no_file(tmp_path, monkeypatch, text, options, cause):
+def test_bad_input_is_exit_2_and_changes_no_file(
+    tmp_path, monkeypatch, text, options, cause
+):
     root = write(tmp_path / "host/pyproject.toml", text).parent
     monkeypatch.chdir(root)
     with pytest.raises(CudnnVendorError, match=cause) as caught:
         settings = _settings.load(
-            root, {"version": "1.30.0", "offline": True, "cache_dir": tmp_path / "cache"}
+            root,
+            {"version": "1.30.0", "offline": True, "cache_dir": tmp_path / "cache"},
         )
         init.run(settings, init.Wanted(**options))
-    assert caught.value.exit_code == 2 and snapshot(root) == {"pyproject.toml": text.encode()}
+    assert caught.value.exit_code == 2 and snapshot(root) == {
+        "pyproject.toml": text.encode()
+    }
 
 
 def test_a_version_with_two_numbers_is_the_same_release(tmp_path):
@@ -69,4 +78,7 @@ def test_a_version_with_two_numbers_is_the_same_release(tmp_path):
         _settings.load(tmp_path, {"offline": True, "cache_dir": tmp_path / "cache"}),
         init.Wanted(),
     )
-    assert json.loads((tmp_path / "cudnn-frontend.lock").read_text())["version"] == "1.23.0"
+    assert (
+        json.loads((tmp_path / "cudnn-frontend.lock").read_text())["version"]
+        == "1.23.0"
+    )

@@ -10,10 +10,20 @@ import pytest
 
 import downloads
 from indexes import PLATFORM, certificate, frontend_wheel, index_of
-from projects import Project, refer_to_our_wheel, replace, run, snapshot, tiny_wheel, write
+from projects import (
+    Project,
+    refer_to_our_wheel,
+    replace,
+    run,
+    snapshot,
+    tiny_wheel,
+    write,
+)
 
 pytestmark = pytest.mark.slow
-OTHER_PLATFORM = "cp312-cp312-manylinux_2_28_" + ("x86_64" if "aarch64" in PLATFORM else "aarch64")
+OTHER_PLATFORM = "cp312-cp312-manylinux_2_28_" + (
+    "x86_64" if "aarch64" in PLATFORM else "aarch64"
+)
 LOGIN = "Basic " + base64.b64encode(b"me:word").decode()
 
 
@@ -31,12 +41,20 @@ def host(tmp_path):
         host.published = frontend_wheel(host.private.folder)
         frontend_wheel(host.private.folder, tag=OTHER_PLATFORM)
         frontend_wheel(host.public.folder, files={"cudnn/stranger.py": ""})
-        write(tmp_path / "home/uv/uv.toml", f'[[index]]\nurl = "{host.public.url}"\ndefault = true')
-        host.pip_conf = write(tmp_path / "pip.conf", f"[global]\nindex-url = {host.public.url}\n")
+        write(
+            tmp_path / "home/uv/uv.toml",
+            f'[[index]]\nurl = "{host.public.url}"\ndefault = true',
+        )
+        host.pip_conf = write(
+            tmp_path / "pip.conf", f"[global]\nindex-url = {host.public.url}\n"
+        )
         host.variables.update(
-            dict.fromkeys(("PIP_NO_INDEX", "PIP_FIND_LINKS", "UV_OFFLINE", "REQUESTS_CA_BUNDLE")),
+            dict.fromkeys(
+                ("PIP_NO_INDEX", "PIP_FIND_LINKS", "UV_OFFLINE", "REQUESTS_CA_BUNDLE")
+            ),
             **dict.fromkeys(
-                ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME"), tmp_path / "home"
+                ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME"),
+                tmp_path / "home",
             ),
             PIP_CONFIG_FILE=host.pip_conf,
             PIP_RETRIES=1,
@@ -61,7 +79,10 @@ def uv_login(host):
 
 
 def uv_init(host):
-    write(host.base / "uv.toml", f'find-links = ["links"]\n{default_index(host.private.url)}')
+    write(
+        host.base / "uv.toml",
+        f'find-links = ["links"]\n{default_index(host.private.url)}',
+    )
     (host.base / "links").mkdir()
     host.tool("init", "--uv")
     shown = host.uv("pip", "compile", "-", "--show-settings").stdout
@@ -79,14 +100,17 @@ def uv_source(host):
 def uv_constraint(host):
     rule = '[tool.uv]\nconstraint-dependencies = ["nvidia-cudnn-frontend==1.22.0"]\n'
     append(
-        host.root / "pyproject.toml", rule + default_index(host.private.url, table="tool.uv.index")
+        host.root / "pyproject.toml",
+        rule + default_index(host.private.url, table="tool.uv.index"),
     )
 
 
 def pip_conf(text, **variables):
     def configure(host):
         append(host.pip_conf, text.format(host=host))
-        host.variables.update({key: value.format(host=host) for key, value in variables.items()})
+        host.variables.update(
+            {key: value.format(host=host) for key, value in variables.items()}
+        )
 
     return configure
 
@@ -125,7 +149,9 @@ WAYS = {
         no_proxy="",
         NO_PROXY="",
     ),
-    "pip: proxy = host:port": pip_conf("proxy = {host.private.host}", no_proxy="", NO_PROXY=""),
+    "pip: proxy = host:port": pip_conf(
+        "proxy = {host.private.host}", no_proxy="", NO_PROXY=""
+    ),
     "pip: a SOCKS all_proxy": pip_conf(
         "",
         PIP_INDEX_URL="{host.private.url}",
@@ -144,10 +170,15 @@ def test_only_the_installers_own_index_is_asked(host, way):
         path.name: hashlib.sha256(path.read_bytes()).hexdigest()
         for path in host.private.folder.iterdir()
     }
-    assert Path(host.tool("headers").stdout.strip(), "cudnn_frontend_version.h").exists()
+    assert Path(
+        host.tool("headers").stdout.strip(), "cudnn_frontend_version.h"
+    ).exists()
     assert host.json("pin", "latest")["version"] == "1.23.0"
     wheel = host.wheel()
-    if way in ("uv: allow-insecure-host", "uv: auth login"):  # only uv can download there
+    if way in (
+        "uv: allow-insecure-host",
+        "uv: auth login",
+    ):  # only uv can download there
         assert "+vendored" in wheel.name
     else:
         assert wheel.read_bytes() == host.published.read_bytes()
@@ -161,9 +192,15 @@ def test_an_explicit_default_index_leaves_uv_and_us_with_none(host):
 
 
 def test_uvs_exclude_newer_and_offline_hold(host):
-    frontend_wheel(host.private.folder, "1.24.0"), frontend_wheel(host.private.folder, "1.25.0")
+    (
+        frontend_wheel(host.private.folder, "1.24.0"),
+        frontend_wheel(host.private.folder, "1.25.0"),
+    )
     host.private.uploaded["1.25.0"] = "2026-01-01T00:00:00Z"
-    write(host.root / "uv.toml", f'exclude-newer = "2025-01-01"\n{default_index(host.private.url)}')
+    write(
+        host.root / "uv.toml",
+        f'exclude-newer = "2025-01-01"\n{default_index(host.private.url)}',
+    )
     assert host.json("pin", "latest")["version"] == "1.24.0"
     host.private.asked.clear()
     replace(host.root / "uv.toml", "exclude-newer", "offline = true\nexclude-newer")
@@ -175,7 +212,11 @@ def test_uvs_exclude_newer_and_offline_hold(host):
 def test_a_build_tool_comes_from_uvs_first_index(host, upstream, warm_cache):
     shutil.copytree(upstream, host.checkout, ignore=shutil.ignore_patterns(".git"))
     host.with_cached(warm_cache, "headers").configure()
-    replace(host.checkout / "pyproject.toml", '"setuptools>=64"', '"setuptools>=64", "helper"')
+    replace(
+        host.checkout / "pyproject.toml",
+        '"setuptools>=64"',
+        '"setuptools>=64", "helper"',
+    )
     (
         tiny_wheel(host.private.folder, "helper", "1.0"),
         tiny_wheel(host.public.folder, "helper", "2.0"),
@@ -193,10 +234,13 @@ def test_a_build_tool_comes_from_uvs_first_index(host, upstream, warm_cache):
 @pytest.mark.parametrize("installer", ["pip", "uv"])
 def test_an_index_that_fails_is_retried_and_then_is_an_error(host, installer):
     shutil.copy(host.published, write(host.base / "links/x", "").parent)
-    host.variables.update(PIP_INDEX_URL=host.private.url, PIP_FIND_LINKS=host.base / "links")
+    host.variables.update(
+        PIP_INDEX_URL=host.private.url, PIP_FIND_LINKS=host.base / "links"
+    )
     if installer == "uv":
         write(
-            host.root / "uv.toml", f'find-links = ["../links"]\n{default_index(host.private.url)}'
+            host.root / "uv.toml",
+            f'find-links = ["../links"]\n{default_index(host.private.url)}',
         )
     host.tool("pin")
     before, answers = snapshot(host.root), [503]
@@ -219,17 +263,24 @@ def test_the_locks_hashes_decide_which_wheel_is_accepted(host, installer):
     host.tool("headers")  # cached before there is a lock
     host.tool("pin", PIP_INDEX_URL=host.private.url, UV_DEFAULT_INDEX=host.private.url)
     assert "but the lock records" in host.tool("wheel", code=3).stderr
-    host.tool("wheel", PIP_INDEX_URL=host.private.url, UV_DEFAULT_INDEX=host.private.url)
+    host.tool(
+        "wheel", PIP_INDEX_URL=host.private.url, UV_DEFAULT_INDEX=host.private.url
+    )
 
 
 def test_init_copies_no_password_into_the_project(host):
-    write(host.base / "uv.toml", default_index(host.private.url.replace("//", "//me:word@")))
+    write(
+        host.base / "uv.toml",
+        default_index(host.private.url.replace("//", "//me:word@")),
+    )
     before = snapshot(host.root)
     assert "password" in host.tool("init", "--uv", code=2).stderr
     assert snapshot(host.root) == before
 
 
-def test_uv_syncs_where_a_marker_leaves_out_a_frontend_that_has_no_wheel(host, our_wheels):
+def test_uv_syncs_where_a_marker_leaves_out_a_frontend_that_has_no_wheel(
+    host, our_wheels
+):
     host.published.unlink()
     replace(
         host.root / "pyproject.toml",
@@ -237,10 +288,13 @@ def test_uv_syncs_where_a_marker_leaves_out_a_frontend_that_has_no_wheel(host, o
         'version = "1"\ndependencies = ["nvidia-cudnn-frontend; sys_platform == \'other\'"]',
     )
     write(
-        host.root / "uv.toml", f'find-links = ["{our_wheels}"]\n{default_index(host.private.url)}'
+        host.root / "uv.toml",
+        f'find-links = ["{our_wheels}"]\n{default_index(host.private.url)}',
     )
     host.tool("init", "--uv")
-    refer_to_our_wheel(host.root / "3rdparty/cudnn-frontend-wheel/pyproject.toml", our_wheels)
+    refer_to_our_wheel(
+        host.root / "3rdparty/cudnn-frontend-wheel/pyproject.toml", our_wheels
+    )
     run("uv", "sync", "--python", sys.executable, cwd=host.root, env=host.env())
     assert 'name = "nvidia-cudnn-frontend"' in (host.root / "uv.lock").read_text()
     assert host.public.asked == [] and not list(host.root.glob(".venv/lib/*/*/cudnn"))

@@ -16,14 +16,21 @@ def host(by_version, tmp_path):
     wheels = tmp_path / "wheels"
     wheels.mkdir()
     for version in ("4.4.1", "4.5.0"):
-        needs = [f"{DSL}-libs-base=={version}", f'{DSL}-libs-cu13=={version}; extra == "cu13"']
+        needs = [
+            f"{DSL}-libs-base=={version}",
+            f'{DSL}-libs-cu13=={version}; extra == "cu13"',
+        ]
         tiny_wheel(wheels, DSL, version, needs, extras=["cu13"])
         for name in ("base", "cu13"):
-            tiny_wheel(wheels, f"{DSL}-libs-{name}", version, files={SHARED: name.encode()})
+            tiny_wheel(
+                wheels, f"{DSL}-libs-{name}", version, files={SHARED: name.encode()}
+            )
     for name in ("cuda-python", "torch", "apache-tvm-ffi", "torch-c-dlpack-ext"):
         tiny_wheel(wheels, name, "99")
     by_version.configure(version="1.25.0")
-    write(by_version.root / "requirements.txt", "nvidia-cudnn-frontend[cutedsl]==1.25.0\n")
+    write(
+        by_version.root / "requirements.txt", "nvidia-cudnn-frontend[cutedsl]==1.25.0\n"
+    )
     return by_version.finding_wheels_in(wheels)
 
 
@@ -38,7 +45,9 @@ def test_a_wrong_version_is_named_and_install_honours_the_extra(host):
     for command in ("check", "doctor"):
         said = host.tool(command, code=1).stdout
         assert f"needs {DSL}[cu13]==4.5.0, and 4.4.1 is installed" in said
-    assert "4.4.1 does not satisfy ==4.5.0" in host.evaluate("supports(dsl=True).reason")
+    assert "4.4.1 does not satisfy ==4.5.0" in host.evaluate(
+        "supports(dsl=True).reason"
+    )
     assert host.json("install")["changed"] is True
     host.tool("check")
     assert host.evaluate("bool(supports(dsl=True))")
@@ -58,7 +67,9 @@ def test_overwritten_files_are_found_with_the_command_that_repairs_them(host):
     pip(host, "--force-reinstall", "--no-deps", f"{DSL}-libs-base==4.5.0")
     assert "has overwritten 1 files" in host.tool("install").stderr
     assert "has overwritten 1 files" in host.tool("doctor", code=1).stdout
-    (found,) = [it for it in host.json("check", code=1)["findings"] if it["status"] == "problem"]
+    (found,) = [
+        it for it in host.json("check", code=1)["findings"] if it["status"] == "problem"
+    ]
     run("bash", "-c", found["remedy"].split("`")[1], env=host.env())
     assert (host.venv.site / SHARED).read_text() == "cu13"
     host.tool("check")

@@ -25,7 +25,9 @@ def test_edits_and_new_files_show_at_once_and_the_checkout_stays_clean(warm):
     code = "get_symbol('GREETING'), get_symbol('kernels.new.TEXT'), info()['warning'], info()['editable']"
     assert warm.evaluate(code) == ["HELLO", "kernel", None, str(warm.checkout)]
     assert warm.venv.evaluate("import cudnn\ncudnn.GREETING") == "HELLO"
-    assert not list(warm.checkout.rglob("*.pyc")) and not list(warm.checkout.rglob("*.so"))
+    assert not list(warm.checkout.rglob("*.pyc")) and not list(
+        warm.checkout.rglob("*.so")
+    )
     assert "as it is" in warm.tool("check", code=None).stdout
 
 
@@ -47,7 +49,10 @@ def test_it_is_undone(warm, way):
     else:
         assert warm.json("install")["changed"] is True
         replace(warm.checkout / GREETING, "hello", "edited")
-        assert warm.evaluate("get_symbol('GREETING'), info()['editable']") == ["hello", None]
+        assert warm.evaluate("get_symbol('GREETING'), info()['editable']") == [
+            "hello",
+            None,
+        ]
 
 
 def test_with_a_patch_to_the_package_it_follows_that_patchs_edit_folder(warm):
@@ -69,7 +74,9 @@ def test_with_a_version_pin_it_follows_a_new_patchs_folder(by_version):
     folder = Path(by_version.tool("patch", "edit", "new").stdout.strip())
     by_version.tool("install", "--editable")
     write(folder / "python/cudnn/ours.py", "VALUE = 5\n")
-    assert by_version.evaluate("get_symbol('ours.VALUE'), bool(supports(symbols='pygraph'))") == [
+    assert by_version.evaluate(
+        "get_symbol('ours.VALUE'), bool(supports(symbols='pygraph'))"
+    ) == [
         5,
         True,
     ]
@@ -113,12 +120,16 @@ def test_an_older_file_that_is_moved_back_is_seen_by_its_content(warm):
     assert warm.facts()["answer"] == 42
 
 
-def test_another_projects_editable_install_of_another_commit_is_a_difference(warm, upstream):
+def test_another_projects_editable_install_of_another_commit_is_a_difference(
+    warm, upstream
+):
     other = Project(warm.base / "other", upstream)
     write(other.checkout / "python/cudnn/more.py", "")
     commit(other.checkout)
     other.tool("pin", "--offline")
-    other.tool("install", "--editable", "--python", warm.venv.python, "--cache-dir", warm.cache)
+    other.tool(
+        "install", "--editable", "--python", warm.venv.python, "--cache-dir", warm.cache
+    )
     assert "was built from commit" in warm.tool("check", code=1).stdout
     assert "was built from commit" in warm.evaluate("info()['warning']")
 
@@ -128,7 +139,9 @@ def test_a_kill_between_a_full_and_an_editable_install_is_repaired(warm):
     full = shutil.copytree(warm.venv.site / "cudnn", warm.base / "full")
     warm.tool("install", "--editable")
     shutil.rmtree(warm.venv.site / "cudnn")
-    shutil.move(full, warm.venv.site / "cudnn")  # the new RECORD, beside the old package
+    shutil.move(
+        full, warm.venv.site / "cudnn"
+    )  # the new RECORD, beside the old package
     warm.tool("install", "--editable")
     replace(warm.checkout / GREETING, "hello", "edited")
     assert warm.evaluate("get_symbol('GREETING')") == "edited"

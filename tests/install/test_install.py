@@ -30,7 +30,9 @@ from projects import (
 
 def test_install_import_and_nothing_the_second_time(warm):
     first = warm.tool("install")
-    assert re.search(r"Installed cuDNN frontend 1\.23\.0\+vendored\.g[0-9a-f]{12} ", first.stdout)
+    assert re.search(
+        r"Installed cuDNN frontend 1\.23\.0\+vendored\.g[0-9a-f]{12} ", first.stdout
+    )
     assert "pip install nvidia-cudnn-cu13" in first.stderr
     found = warm.evaluate("info()")
     assert (found["path"], found["warning"]) == (str(warm.venv.site / "cudnn"), None)
@@ -111,8 +113,12 @@ def test_pip_and_uv_can_list_and_uninstall_what_we_placed(warm, installer):
     warm.tool("install", "--python", bare.folder, PATH="/usr/bin:/bin")
     assert bare.evaluate("import cudnn\ncudnn.facts()['answer']") == 42
     assert warm.json("install", "--python", bare.python)["changed"] is False
-    assert {path.stat().st_nlink for path in bare.site.rglob("*") if path.is_file()} == {1}
-    uv = partial(run, "uv", "pip", "--no-config", env=environment(VIRTUAL_ENV=bare.folder))
+    assert {
+        path.stat().st_nlink for path in bare.site.rglob("*") if path.is_file()
+    } == {1}
+    uv = partial(
+        run, "uv", "pip", "--no-config", env=environment(VIRTUAL_ENV=bare.folder)
+    )
     tool = bare.pip if installer == "pip" else uv
     assert "nvidia-cudnn-frontend==1.23.0+vendored.g" in tool("freeze").stdout
     tool("uninstall", *["-y"] * (installer == "pip"), "nvidia-cudnn-frontend")
@@ -124,7 +130,11 @@ def test_an_environment_that_is_not_ours_to_change_offers_private(warm, kind):
     write(warm.base / "stdlib/EXTERNALLY-MANAGED", "")
     # A file in the folder's place cannot be written to by root either.
     blocked = {"platlib": str(write(warm.base / "file", "") / "site")}
-    paths = {"stdlib": str(warm.base / "stdlib")} if kind == "externally managed" else blocked
+    paths = (
+        {"stdlib": str(warm.base / "stdlib")}
+        if kind == "externally managed"
+        else blocked
+    )
     write(
         warm.base / "system/sitecustomize.py",
         f"""
@@ -223,7 +233,9 @@ def test_the_library_does_what_the_command_does(warm, monkeypatch, caplog):
 
 
 @pytest.mark.parametrize("way", ["wheel", "git"])
-def test_installed_outside_its_checkout_it_serves_another_project(warm, our_wheels, way):
+def test_installed_outside_its_checkout_it_serves_another_project(
+    warm, our_wheels, way
+):
     fresh = Venv(warm.base / "fresh")
     target = "cudnn-vendor"
     if way == "git":
@@ -241,20 +253,32 @@ def test_installed_outside_its_checkout_it_serves_another_project(warm, our_whee
         (source / "3rdparty/cudnn-frontend").mkdir(parents=True)
         commit(source)
         target = f"git+{source.as_uri()}"
-    fresh.pip("install", "--no-compile", target, env=warm.env(PIP_FIND_LINKS=our_wheels))
+    fresh.pip(
+        "install", "--no-compile", target, env=warm.env(PIP_FIND_LINKS=our_wheels)
+    )
     assert not (fresh.site / "build_tools/__init__.py").exists()
     for package in ("cudnn_vendor", "cudnn_vendor_build"):
         assert (fresh.site / package / "py.typed").exists()
     warm.venv = fresh
     warm.tool("install")
     assert warm.facts()["answer"] == 42
-    assert run(fresh.folder / "bin/cudnn-vendor", "version", cwd=warm.root).stdout == "1.23.0\n"
+    assert (
+        run(fresh.folder / "bin/cudnn-vendor", "version", cwd=warm.root).stdout
+        == "1.23.0\n"
+    )
 
 
 @pytest.mark.slow
 def test_with_nothing_installed_the_entry_file_prints_the_install_command(tmp_path):
     bare = Venv(tmp_path / "bare")
-    done = run(bare.python, "-m", "build_tools.cudnn_frontend", "version", cwd=REPOSITORY, code=4)
+    done = run(
+        bare.python,
+        "-m",
+        "build_tools.cudnn_frontend",
+        "version",
+        cwd=REPOSITORY,
+        code=4,
+    )
     assert f"{bare.python} -m pip install" in done.stderr
 
 
@@ -262,7 +286,8 @@ def test_files_of_others_stay_and_our_old_ones_go(warm):
     write(warm.checkout / "python/cudnn/old.py", "")
     warm.tool("install")
     theirs = [
-        write(warm.venv.site / name, "theirs") for name in ("cudnn/plugin/x.py", "include/other.h")
+        write(warm.venv.site / name, "theirs")
+        for name in ("cudnn/plugin/x.py", "include/other.h")
     ]
     (warm.checkout / "python/cudnn/old.py").unlink()
     warm.tool("install")
@@ -272,10 +297,16 @@ def test_files_of_others_stay_and_our_old_ones_go(warm):
 
 def test_a_wheels_scripts_and_data_are_placed_and_recorded(by_version, index):
     files, stem = unzip(next(index.glob("*.whl"))), "nvidia_cudnn_frontend-1.23.0"
-    files[f"{stem}.dist-info/entry_points.txt"] = b"[console_scripts]\ncudnn-facts = cudnn:facts\n"
+    files[f"{stem}.dist-info/entry_points.txt"] = (
+        b"[console_scripts]\ncudnn-facts = cudnn:facts\n"
+    )
     files[f"{stem}.data/data/share/cudnn.txt"] = b"data"
-    by_version.tool("install", PIP_FIND_LINKS=pack(files, by_version.base / "index").parent)
-    placed = [by_version.venv.folder / name for name in ("bin/cudnn-facts", "share/cudnn.txt")]
+    by_version.tool(
+        "install", PIP_FIND_LINKS=pack(files, by_version.base / "index").parent
+    )
+    placed = [
+        by_version.venv.folder / name for name in ("bin/cudnn-facts", "share/cudnn.txt")
+    ]
     assert "hello" in run(placed[0], code=1).stderr and placed[1].read_text() == "data"
     by_version.tool("check")
     by_version.venv.pip("uninstall", "-y", "nvidia-cudnn-frontend")
@@ -283,19 +314,25 @@ def test_a_wheels_scripts_and_data_are_placed_and_recorded(by_version, index):
 
 
 @pytest.mark.long
-def test_a_missing_extra_is_installed_and_an_old_requirement_is_a_problem(by_version, index):
+def test_a_missing_extra_is_installed_and_an_old_requirement_is_a_problem(
+    by_version, index
+):
     links, files = by_version.base / "links", unzip(next(index.glob("*.whl")))
     name = next(name for name in files if name.endswith("METADATA"))
-    files[name] = files[name].replace(b"\nVersion:", b"\nRequires-Dist: dsl[cu13]>=2\nVersion:")
+    files[name] = files[name].replace(
+        b"\nVersion:", b"\nRequires-Dist: dsl[cu13]>=2\nVersion:"
+    )
     pack(files, links), tiny_wheel(links, "dsl-libs", "1")
     old, new = (
-        tiny_wheel(links, "dsl", n, ["dsl-libs; extra == 'cu13'"], extras=["cu13"]) for n in "12"
+        tiny_wheel(links, "dsl", n, ["dsl-libs; extra == 'cu13'"], extras=["cu13"])
+        for n in "12"
     )
     by_version.variables["PIP_FIND_LINKS"] = links
     by_version.venv.pip("install", new)
     by_version.tool("install")
     assert (
-        list(by_version.venv.site.glob("dsl_libs*")) and not by_version.json("install")["changed"]
+        list(by_version.venv.site.glob("dsl_libs*"))
+        and not by_version.json("install")["changed"]
     )
     by_version.venv.pip("install", old)
     assert (

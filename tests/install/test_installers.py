@@ -28,7 +28,12 @@ def test_pips_settings_serve_the_private_environment_and_do_not_divert_it(cold, 
     before = set(cold.venv.site.iterdir())
     outer_pip = {"_PIP_RUNNING_IN_SUBPROCESS": "1"}
     cold.tool(
-        "install", "--python", bare.python, PIP_CONFIG_FILE=None, PIP_FIND_LINKS=None, **outer_pip
+        "install",
+        "--python",
+        bare.python,
+        PIP_CONFIG_FILE=None,
+        PIP_FIND_LINKS=None,
+        **outer_pip,
     )
     assert bare.evaluate("import cudnn\ncudnn.facts()['answer']") == 42
     assert not elsewhere.exists() and set(cold.venv.site.iterdir()) == before
@@ -36,7 +41,9 @@ def test_pips_settings_serve_the_private_environment_and_do_not_divert_it(cold, 
 
 @pytest.mark.parametrize("setting", ["prefix = {}", "root = {}", "user = true"])
 def test_pip_conf_does_not_divert_an_install_or_fail_a_release(warm, setting):
-    conf = write(warm.base / "pip.conf", "[install]\n" + setting.format(warm.base / "elsewhere"))
+    conf = write(
+        warm.base / "pip.conf", "[install]\n" + setting.format(warm.base / "elsewhere")
+    )
     warm.tool("install", PIP_CONFIG_FILE=conf)
     assert warm.facts()["answer"] == 42
     warm.tool("verify", warm.wheel(), PIP_CONFIG_FILE=conf)
@@ -51,7 +58,9 @@ def test_a_pip_too_old_to_act_for_another_python_is_not_asked_to(warm):
 
 
 def test_find_links_may_be_relative(by_version):
-    by_version.tool("install", PIP_FIND_LINKS=os.path.relpath(downloads.LINKS, by_version.root))
+    by_version.tool(
+        "install", PIP_FIND_LINKS=os.path.relpath(downloads.LINKS, by_version.root)
+    )
     assert by_version.evaluate("info()['version']") == "1.23.0"
 
 
@@ -64,7 +73,9 @@ def test_an_index_whose_password_is_in_a_keyring(by_version):
         def get_credential(url, name): return SimpleNamespace(username="me", password="word")
         """,
     )
-    with serving(downloads.LINKS, lambda sent: sent["Authorization"] == login, 401) as server:
+    with serving(
+        downloads.LINKS, lambda sent: sent["Authorization"] == login, 401
+    ) as server:
         done = by_version.tool("wheel", code=None, PIP_FIND_LINKS=f"http://{server}/")
     assert "1.23.0" in done.stdout, done.stderr
 
@@ -77,14 +88,19 @@ def test_offline_keeps_the_users_constraints(cold):
         '[project]\ndependencies = ["six==1.16.0"]\n',
     )
     constraint = write(cold.base / "constraints.txt", "six<1.16")
-    assert "six" in cold.tool("install", "--offline", code=6, PIP_CONSTRAINT=constraint).stderr
+    assert (
+        "six"
+        in cold.tool("install", "--offline", code=6, PIP_CONSTRAINT=constraint).stderr
+    )
 
 
 def test_uv_installs_the_exact_wheel_and_repairs_it(warm):
     downloads.need(shutil.which("uv", path=warm.env()["PATH"]), "uv")
     run("uv", "venv", "-q", "--python", sys.executable, warm.base / "uv")
     with open(warm.root / "pyproject.toml", "a") as file:
-        file.write('[tool.uv]\noverride-dependencies = ["nvidia-cudnn-frontend==1.23.0"]\n')
+        file.write(
+            '[tool.uv]\noverride-dependencies = ["nvidia-cudnn-frontend==1.23.0"]\n'
+        )
     warm.variables.update(
         UV_COMPILE_BYTECODE="1",
         UV_REQUIRE_HASHES="1",

@@ -7,7 +7,15 @@ import pytest
 
 import cudnn_vendor_build
 import downloads
-from projects import REPOSITORY, Venv, metadata_of, refer_to_our_wheel, replace, tiny_wheel, write
+from projects import (
+    REPOSITORY,
+    Venv,
+    metadata_of,
+    refer_to_our_wheel,
+    replace,
+    tiny_wheel,
+    write,
+)
 
 BACKENDS = {
     "setuptools": ("setuptools", "setuptools.build_meta"),
@@ -70,18 +78,35 @@ def test_a_range_resolves_beside_an_exact_pin_and_is_enforced_at_run_time(
     by_version, our_wheels, backend
 ):
     downloads.frontend_wheel("1.33.0"), downloads.frontend_wheel("1.35.1")
-    wheel, user = framework(by_version, our_wheels, backend), Venv(by_version.base / "user")
+    wheel, user = (
+        framework(by_version, our_wheels, backend),
+        Venv(by_version.base / "user"),
+    )
     assert metadata_of(wheel, "Requires-Dist") == ["nvidia-cudnn-frontend>=1.30"]
     by_version.tool("verify", wheel)
-    other = tiny_wheel(by_version.base / "other", "other", "1", ["nvidia-cudnn-frontend==1.33.0"])
-    by_version.uv("pip", "install", "--no-index", "-p", user.python, wheel, other, "packaging")
+    other = tiny_wheel(
+        by_version.base / "other", "other", "1", ["nvidia-cudnn-frontend==1.33.0"]
+    )
+    by_version.uv(
+        "pip", "install", "--no-index", "-p", user.python, wheel, other, "packaging"
+    )
     assert user.evaluate(REPORT) == ["1.33.0", []]
     by_version.uv(
-        "pip", "install", "--no-deps", "-p", user.python, downloads.frontend_wheel("1.26.0")
+        "pip",
+        "install",
+        "--no-deps",
+        "-p",
+        user.python,
+        downloads.frontend_wheel("1.26.0"),
     )
     assert user.evaluate(REPORT) == ["VersionMismatchError", []]
-    doctor = by_version.tool("doctor", "--python", user.python, cwd=user.folder, code=1).stdout
-    assert "problem pin: mine pins 1.35.1, and the installed 1.26.0 is not the pinned" in doctor
+    doctor = by_version.tool(
+        "doctor", "--python", user.python, cwd=user.folder, code=1
+    ).stdout
+    assert (
+        "problem pin: mine pins 1.35.1, and the installed 1.26.0 is not the pinned"
+        in doctor
+    )
 
 
 @pytest.fixture
@@ -90,7 +115,9 @@ def recorded(by_version):
         by_version.root / "mine/__init__.py",
         "from cudnn_vendor import Frontend\nfrontend = Frontend(__file__)\n",
     )
-    by_version.advice = by_version.tool("init", "--offline", "--record-in", "mine").stdout
+    by_version.advice = by_version.tool(
+        "init", "--offline", "--record-in", "mine"
+    ).stdout
     return by_version
 
 
@@ -114,24 +141,41 @@ def test_verify_reports_a_wheel_with_no_record_or_another_one(recorded):
             "verify", tiny_wheel(recorded.base, "mine", "1", lines, files), code=1
         ).stdout
     )
-    record = cudnn_vendor_build.write_record(recorded.base / "staged", recorded.root).read_bytes()
+    record = cudnn_vendor_build.write_record(
+        recorded.base / "staged", recorded.root
+    ).read_bytes()
     assert record == (recorded.root / "mine/cudnn-frontend.json").read_bytes()
     for data, code in ((record, 0), (record.replace(b"1.23.0", b"1.22.0"), 1)):
         wheel = tiny_wheel(
-            recorded.base, "mine", "1", lines, {**files, "mine/cudnn-frontend.json": data}
+            recorded.base,
+            "mine",
+            "1",
+            lines,
+            {**files, "mine/cudnn-frontend.json": data},
         )
         recorded.tool("verify", wheel, code=code)
 
 
 @pytest.mark.long
-def test_the_cmake_example_builds_under_uv_with_no_flags(by_version, our_wheels, warm_cache):
+def test_the_cmake_example_builds_under_uv_with_no_flags(
+    by_version, our_wheels, warm_cache
+):
     host = by_version.with_cached(warm_cache, "headers").finding_wheels_in(our_wheels)
     downloads.frontend_wheel("1.35.1")
     ignore = shutil.ignore_patterns("__pycache__", ".venv")
-    shutil.copytree(REPOSITORY / "examples/tinycmake", host.root, dirs_exist_ok=True, ignore=ignore)
+    shutil.copytree(
+        REPOSITORY / "examples/tinycmake", host.root, dirs_exist_ok=True, ignore=ignore
+    )
     host.tool("check", "--no-installed")
     refer_to_our_wheel(host.root / "pyproject.toml", our_wheels)
-    replace(host.root / "pyproject.toml", '">=3.10"', '"=={}.{}.*"'.format(*sys.version_info))
+    replace(
+        host.root / "pyproject.toml",
+        '">=3.10"',
+        '"=={}.{}.*"'.format(*sys.version_info),
+    )
     code = "import tinycmake as t; print(t.CUDNN_FRONTEND_VERSION, t.volume(3, 4), t.frontend.cudnn_frontend_version(), t.backend_version())"
     variables = {"SKBUILD_CMAKE_BUILD_TYPE": "None", "PYTHONPATH": downloads.backend()}
-    assert host.uv("run", "python", "-c", code, **variables).stdout == "13501 12 1.35.1 92400\n"
+    assert (
+        host.uv("run", "python", "-c", code, **variables).stdout
+        == "13501 12 1.35.1 92400\n"
+    )

@@ -7,7 +7,9 @@ import pytest
 import downloads
 from projects import REPOSITORY, run, write
 
-BLOCKS = re.findall(r"(?s)```c\w+\n(.*?)```", (REPOSITORY / "docs/cmake.md").read_text())
+BLOCKS = re.findall(
+    r"(?s)```c\w+\n(.*?)```", (REPOSITORY / "docs/cmake.md").read_text()
+)
 PACKAGE, LOADING, LOADER, LINKING = BLOCKS
 PROGRAM = """
 #include <cudnn_frontend.h>
@@ -31,25 +33,38 @@ int main(int count, char **) {
 
 @pytest.mark.parametrize("way", ["loading", "linking"])
 @pytest.mark.long
-def test_a_program_builds_a_graph_with_nvidias_wheels_alone(by_version, warm_cache, way):
+def test_a_program_builds_a_graph_with_nvidias_wheels_alone(
+    by_version, warm_cache, way
+):
     host, loading = by_version.with_cached(warm_cache, "headers"), way == "loading"
     host.configure(version="1.35.1")
     downloads.frontend_wheel("1.35.1")
-    wheels = (downloads.BACKEND, "nvidia-cuda-runtime==13.0.96", "nvidia-cuda-nvrtc==13.0.88")
-    downloads.lay_out(host.venv.site, *wheels)
-    start = (
-        "cmake_minimum_required(VERSION 3.21)\nproject(mine CXX)\nadd_executable(mine main.cpp)\n"
+    wheels = (
+        downloads.BACKEND,
+        "nvidia-cuda-runtime==13.0.96",
+        "nvidia-cuda-nvrtc==13.0.88",
     )
-    write(host.root / "CMakeLists.txt", start + PACKAGE + (LOADING if loading else LINKING))
+    downloads.lay_out(host.venv.site, *wheels)
+    start = "cmake_minimum_required(VERSION 3.21)\nproject(mine CXX)\nadd_executable(mine main.cpp)\n"
     write(
-        host.root / "main.cpp", PROGRAM % (LOADER if loading else "bool load_cudnn() { return 1; }")
+        host.root / "CMakeLists.txt",
+        start + PACKAGE + (LOADING if loading else LINKING),
+    )
+    write(
+        host.root / "main.cpp",
+        PROGRAM % (LOADER if loading else "bool load_cudnn() { return 1; }"),
     )
     package = host.tool("headers", "--cmake-dir").stdout.strip()
-    options = f"-Dcudnn_frontend_DIR={package}", f"-DPython_EXECUTABLE={host.venv.python}"
+    options = (
+        f"-Dcudnn_frontend_DIR={package}",
+        f"-DPython_EXECUTABLE={host.venv.python}",
+    )
     run("cmake", "-G", "Ninja", "-B", "build", *options, cwd=host.root)
     run("cmake", "--build", "build", cwd=host.root)
     program = host.root / "build/mine"
-    env = host.env(LD_LIBRARY_PATH=host.venv.site / "nvidia/cudnn/lib" if loading else None)
+    env = host.env(
+        LD_LIBRARY_PATH=host.venv.site / "nvidia/cudnn/lib" if loading else None
+    )
     assert run(program, env=env).stdout == "92400"
     linked = re.findall(r"lib(?:cu|nv)\S* => (\S+)", run("ldd", program).stdout)
     assert len(linked) == 3 * (not loading)

@@ -65,7 +65,9 @@ def test_the_suggested_static_line_keeps_them_too(hooks):
 
 
 def test_a_frontend_that_is_optional_stays_optional(hooks):
-    assert hooks(f'dependencies = []\noptional-dependencies.gpu = ["{NAME}>=1.25"]') == {}
+    assert (
+        hooks(f'dependencies = []\noptional-dependencies.gpu = ["{NAME}>=1.25"]') == {}
+    )
     assert hooks(extras_require={"gpu": [NAME]}) == {
         "install_requires": [],
         "extras_require": {"gpu": [f"{NAME}==1.30.0"]},
@@ -123,21 +125,31 @@ def test_a_release_takes_an_sdist(by_version):
         env=by_version.env(),
     )
     by_version.tool(
-        "release", by_version.base / "out", "--add", *by_version.root.glob("plugins/sub/dist/*")
+        "release",
+        by_version.base / "out",
+        "--add",
+        *by_version.root.glob("plugins/sub/dist/*"),
     )
     with open(by_version.base / "out/sub-1.tar.gz", "ab") as file:
         file.write(b"\0")
-    assert "sub-1.tar.gz" in by_version.tool("verify", by_version.base / "out", code=1).stdout
+    assert (
+        "sub-1.tar.gz"
+        in by_version.tool("verify", by_version.base / "out", code=1).stdout
+    )
     assert (
         "not a usable sdist"
-        in by_version.tool("verify", write(by_version.base / "x.tar.gz", ""), code=1).stdout
+        in by_version.tool(
+            "verify", write(by_version.base / "x.tar.gz", ""), code=1
+        ).stdout
     )
 
 
 def test_offline_the_headers_come_from_an_installed_pin_that_is_intact(by_version):
     by_version.tool("install")
     shutil.rmtree(by_version.cache)
-    assert Path(by_version.tool("headers", "--offline").stdout.strip(), "cudnn_frontend.h").exists()
+    assert Path(
+        by_version.tool("headers", "--offline").stdout.strip(), "cudnn_frontend.h"
+    ).exists()
     write(by_version.venv.site / "include/cudnn_frontend.h", "")
     by_version.tool("headers", "--offline", code=4)
 
@@ -164,7 +176,13 @@ def test_delivery_install_under_uv_never_waits_for_uvs_own_lock(cold, our_wheels
         next(our_wheels.glob("cudnn_vendor*.whl")),
     )
     cold.uv(
-        "pip", "install", "--no-index", "-p", bare.python, "--no-build-isolation", sub_project(cold)
+        "pip",
+        "install",
+        "--no-index",
+        "-p",
+        bare.python,
+        "--no-build-isolation",
+        sub_project(cold),
     )
     assert bare.evaluate("import cudnn\ncudnn.facts()['answer']") == 42 and list(
         bare.site.glob("kernels*")
@@ -190,4 +208,7 @@ def test_the_drafts_functions_act_on_the_framework_whatever_the_working_folder(w
         *(NAME, str(warm.checkout), "1.23.0", None, "1.23.0", True),
         *("1.23.0", f"{warm.checkout}/python", False),
     ]
-    assert warm.tool("version", cwd=warm.venv.folder, PYTHONPATH=warm.root).stdout == "1.23.0\n"
+    assert (
+        warm.tool("version", cwd=warm.venv.folder, PYTHONPATH=warm.root).stdout
+        == "1.23.0\n"
+    )

@@ -41,19 +41,27 @@ PIN = "nvidia-cudnn-frontend==1.23.0"
 def adopt(host, our_wheels, **settings):
     """Make the host project the example, with an exact pin. A host with a checkout keeps that."""
     ignore = shutil.ignore_patterns("__pycache__", "build", "*.egg-info", "*.so")
-    shutil.copytree(REPOSITORY / "examples/tinynn", host.root, dirs_exist_ok=True, ignore=ignore)
+    shutil.copytree(
+        REPOSITORY / "examples/tinynn", host.root, dirs_exist_ok=True, ignore=ignore
+    )
     replace(host.root / "pyproject.toml", 'accept = ">=1.23"\n', "")
-    replace(host.root / "tinynn/_cudnn_vendor.py", '"accept": ">=1.23"', '"accept": None')
+    replace(
+        host.root / "tinynn/_cudnn_vendor.py", '"accept": ">=1.23"', '"accept": None'
+    )
     if host.checkout.exists():
         replace(host.root / "pyproject.toml", 'version = "1.23.0"\n', "")
         host.lock.unlink()
     with open(host.root / "pyproject.toml", "a") as file:
-        file.writelines(f"{key} = {json.dumps(value)}\n" for key, value in settings.items())
+        file.writelines(
+            f"{key} = {json.dumps(value)}\n" for key, value in settings.items()
+        )
     refer_to_our_wheel(host.root / "pyproject.toml", our_wheels)
     host.finding_wheels_in(our_wheels).variables.update(
         PIP_NO_COMPILE="0",  # pip reads this as "compile = 0"
         CFLAGS="-O0 -g0",
-        CXXFLAGS=None if host.checkout.exists() else "-O0 -g0",  # it is part of a build's key
+        CXXFLAGS=None
+        if host.checkout.exists()
+        else "-O0 -g0",  # it is part of a build's key
     )
     return host
 
@@ -65,7 +73,14 @@ def install(host, *arguments, venv=None, code=0):
 
 
 def egg_info(host, code=0):
-    done = run(host.venv.python, "setup.py", "egg_info", cwd=host.root, env=host.env(), code=code)
+    done = run(
+        host.venv.python,
+        "setup.py",
+        "egg_info",
+        cwd=host.root,
+        env=host.env(),
+        code=code,
+    )
     assert "Traceback" not in done.stderr
     return done.stderr if code else (host.root / "tinynn.egg-info/PKG-INFO").read_text()
 
@@ -77,17 +92,36 @@ def test_it_installs_and_imports_the_right_frontend(by_version, our_wheels, way)
     downloads.frontend_wheel("1.28.0")
     if way == "uv":
         host.venv = Venv(host.base / "bare")
-        run("uv", "pip", "install", "-p", host.venv.python, host.root, "numpy", env=host.env())
+        run(
+            "uv",
+            "pip",
+            "install",
+            "-p",
+            host.venv.python,
+            host.root,
+            "numpy",
+            env=host.env(),
+        )
     else:
-        options = {"pip": [], "no isolation": ["--no-build-isolation"], "editable": ["-e"]}[way]
+        options = {
+            "pip": [],
+            "no isolation": ["--no-build-isolation"],
+            "editable": ["-e"],
+        }[way]
         install(host, *options, host.root)
     if way != "editable":
         shutil.rmtree(host.root)
     report = host.venv.evaluate(REPORT)
-    assert (report["version"], report["cpp"], report["own"]) == ("1.23.0", 12300, "0.1.0")
+    assert (report["version"], report["cpp"], report["own"]) == (
+        "1.23.0",
+        12300,
+        "0.1.0",
+    )
     assert PIN in report["requires"] and report["pin"]["version"] == "1.23.0"
 
-    host.venv.pip("install", "--no-compile", "--no-deps", downloads.frontend_wheel("1.28.0"))
+    host.venv.pip(
+        "install", "--no-compile", "--no-deps", downloads.frontend_wheel("1.28.0")
+    )
     report = host.venv.evaluate(REPORT)
     assert (report["available"], report["result"]) == (False, [[1, 0]])
     remedy = "cudnn-vendor install" if way == "editable" else f"--no-deps '{PIN}'"
@@ -95,14 +129,28 @@ def test_it_installs_and_imports_the_right_frontend(by_version, our_wheels, way)
 
 
 @pytest.mark.long
-def test_an_sdist_builds_with_no_git_and_a_patched_pin_needs_the_patched_wheel(warm, our_wheels):
+def test_an_sdist_builds_with_no_git_and_a_patched_pin_needs_the_patched_wheel(
+    warm, our_wheels
+):
     warm.patch(GREETING_PATCH)
     host = adopt(warm, our_wheels, patches=["patches/0.patch"])
-    run(sys.executable, "-m", "build", "-o", host.base / "out", host.root, env=host.env())
+    run(
+        sys.executable,
+        "-m",
+        "build",
+        "-o",
+        host.base / "out",
+        host.root,
+        env=host.env(),
+    )
     assert host.compiles() == [] and not host.lock.exists()
     with tarfile.open(next(host.base.glob("out/*.tar.gz"))) as sdist:
         names = sdist.getnames()
-    for name in ("cudnn-frontend.lock", "patches/0.patch", f"{SUBMODULE}/python/plain.cpp"):
+    for name in (
+        "cudnn-frontend.lock",
+        "patches/0.patch",
+        f"{SUBMODULE}/python/plain.cpp",
+    ):
         assert f"tinynn-0.1.0/{name}" in names
 
     wheel = next(host.base.glob("out/*.whl"))
@@ -114,11 +162,16 @@ def test_an_sdist_builds_with_no_git_and_a_patched_pin_needs_the_patched_wheel(w
     assert (report["available"], report["warning"]) == (True, None)
 
     host.venv.pip(
-        "install", "--no-compile", "--force-reinstall", downloads.frontend_wheel("1.23.0")
+        "install",
+        "--no-compile",
+        "--force-reinstall",
+        downloads.frontend_wheel("1.23.0"),
     )
     reason = host.venv.evaluate(REPORT)["reason"]
     assert "lacks patches" in reason and "-f WHEELHOUSE" in reason
-    doctor = host.tool("doctor", "--root", host.venv.site / "tinynn", cwd=host.base, code=1).stdout
+    doctor = host.tool(
+        "doctor", "--root", host.venv.site / "tinynn", cwd=host.base, code=1
+    ).stdout
     assert "pin: 1.23.0, from" in doctor and "lacks patches" in doctor
 
 
@@ -130,7 +183,9 @@ def test_delivery_install_installs_the_vendored_build(warm, our_wheels, editable
     assert not (host.venv.site / "cudnn").exists()
     install(host, "--no-build-isolation", *editable, host.root)
     report = host.venv.evaluate(REPORT)
-    assert report["provenance"]["module"]["origin"] == "compiled" and report["available"]
+    assert (
+        report["provenance"]["module"]["origin"] == "compiled" and report["available"]
+    )
 
 
 @pytest.mark.long
@@ -149,7 +204,11 @@ def test_delivery_none_fetches_and_pins_nothing(by_version, our_wheels):
     host.variables.update(CUDNN_VENDOR_DELIVERY="none", PIP_FIND_LINKS=None)
     install(host, "--no-build-isolation", host.root)
     report = host.venv.evaluate(REPORT)
-    assert (report["cpp"], report["pin"], report["requires"]) == (12800, None, ["packaging"])
+    assert (report["cpp"], report["pin"], report["requires"]) == (
+        12800,
+        None,
+        ["packaging"],
+    )
     assert not host.cache.exists()
 
 
@@ -181,7 +240,11 @@ def test_a_moved_pin_recompiles_the_extension(project, our_wheels):
 def test_static_dependencies_must_hold_the_pin(by_version, our_wheels):
     host = adopt(by_version, our_wheels)
     path = host.root / "pyproject.toml"
-    replace(path, 'dynamic = ["dependencies"]', 'dependencies = ["nvidia-cudnn-frontend>=1.2"]')
+    replace(
+        path,
+        'dynamic = ["dependencies"]',
+        'dependencies = ["nvidia-cudnn-frontend>=1.2"]',
+    )
     assert f'\n  "{PIN}",\n' in egg_info(host, code=1)
     replace(path, ">=1.2", " == 1.23.0")
     assert PIN in egg_info(host)
@@ -189,7 +252,9 @@ def test_static_dependencies_must_hold_the_pin(by_version, our_wheels):
     assert 'Put "dependencies" in `dynamic`' in egg_info(host, code=1)
 
 
-def test_delivery_install_refuses_a_requirement_that_would_undo_it(by_version, our_wheels):
+def test_delivery_install_refuses_a_requirement_that_would_undo_it(
+    by_version, our_wheels
+):
     host = adopt(by_version, our_wheels, delivery="install")
     replace(host.root / "setup.py", '["packaging"]', f'["{PIN}"]')
     assert "replace the build" in egg_info(host, code=1)
@@ -212,7 +277,9 @@ def test_requirements_in_setup_cfg_are_kept(by_version, our_wheels, value):
         ("/opt/build-env-cu12", False),
     ],
 )
-def test_only_a_throwaway_environment_counts_as_isolation(monkeypatch, prefix, isolated):
+def test_only_a_throwaway_environment_counts_as_isolation(
+    monkeypatch, prefix, isolated
+):
     monkeypatch.setattr(sys, "prefix", prefix)
     assert own.is_isolated() is isolated
 
@@ -223,7 +290,10 @@ def test_a_runtime_copy_cannot_be_left_out_of_the_build(by_version, our_wheels):
     replace(host.root / "pyproject.toml", 'shim = "tinynn"\n', "")
     (host.root / "tinynn/_cudnn_vendor.py").unlink()
     host.tool("init", "--copy-runtime", "tinynn", "--offline")
-    assert 'Add "tinynn._cudnn_vendor"' in run(*build, cwd=host.root, env=host.env(), code=1).stderr
+    assert (
+        'Add "tinynn._cudnn_vendor"'
+        in run(*build, cwd=host.root, env=host.env(), code=1).stderr
+    )
     replace(host.root / "setup.py", '["tinynn"]', '["tinynn", "tinynn._cudnn_vendor"]')
     run(*build, cwd=host.root, env=host.env())
 
@@ -240,5 +310,7 @@ def test_the_hooks_render_a_source_error_without_a_traceback(project, our_wheels
     commit(host.root)
     git(host.checkout, "checkout", "-q", "v1.22.0")
     assert "CUDNN_VENDOR_ALLOW_UNPINNED=1" in egg_info(host, code=1)
-    host.variables["CUDNN_VENDOR_DELIVERY"] = "none"  # a packager's own frontend is no error
+    host.variables["CUDNN_VENDOR_DELIVERY"] = (
+        "none"  # a packager's own frontend is no error
+    )
     run(host.venv.python, "setup.py", "build_ext", cwd=host.root, env=host.env())

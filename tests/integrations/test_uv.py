@@ -56,9 +56,7 @@ def on_uv(host, our_wheels, patch, settings=""):
 
 
 def ask(host, code):
-    script = (
-        f"import json, mine; f = mine.frontend; print(json.dumps(({code}, f.info()['warning'])))"
-    )
+    script = f"import json, mine; f = mine.frontend; print(json.dumps(({code}, f.info()['warning'])))"
     value, warning = json.loads(host.uv("run", "python", "-c", script).stdout)
     assert warning is None
     return value
@@ -87,7 +85,9 @@ def test_a_fresh_clone_of_a_patched_checkout(warm, our_wheels):
     assert list(host.root.glob(".venv/lib/*/*/cudnn/new.py")) and host.compiles() == []
 
 
-def test_locking_compiles_nothing_and_the_folder_builds_alone_from_its_sdist(cold, our_wheels):
+def test_locking_compiles_nothing_and_the_folder_builds_alone_from_its_sdist(
+    cold, our_wheels
+):
     replace(
         cold.checkout / "pyproject.toml",
         "requires-python",
@@ -95,9 +95,15 @@ def test_locking_compiles_nothing_and_the_folder_builds_alone_from_its_sdist(col
     )
     downloads.wheel("six==1.16.0")
     host = on_uv(cold, our_wheels, GREETING_PATCH)
-    replace(host.root / "pyproject.toml", '"nvidia-cudnn-frontend==', '"nvidia-cudnn-frontend[x]==')
+    replace(
+        host.root / "pyproject.toml",
+        '"nvidia-cudnn-frontend==',
+        '"nvidia-cudnn-frontend[x]==',
+    )
     host.uv("lock")
-    assert 'name = "six"' in (host.root / "uv.lock").read_text() and host.entries() == []
+    assert (
+        'name = "six"' in (host.root / "uv.lock").read_text() and host.entries() == []
+    )
     host.uv("build", "--sdist", WHEEL_PROJECT, "-o", host.base / "out")
     shutil.unpack_archive(next(host.base.glob("out/*.tar.gz")), host.base / "alone")
     assert (
@@ -107,12 +113,17 @@ def test_locking_compiles_nothing_and_the_folder_builds_alone_from_its_sdist(col
 
 
 @pytest.mark.long
-def test_a_patched_version_pin_follows_a_moved_pin_and_pip_builds_it_too(by_version, our_wheels):
+def test_a_patched_version_pin_follows_a_moved_pin_and_pip_builds_it_too(
+    by_version, our_wheels
+):
     downloads.frontend_wheel("1.22.1")
     (by_version.venv.site / "nvidia_cudnn_cu12-9.19.0.56.dist-info").mkdir()
     patch = "--- /dev/null\n+++ b/python/cudnn/ours.py\n@@ -0,0 +1 @@\n+VALUE = 5\n"
     host = on_uv(by_version, our_wheels, patch, 'version = "1.23.0"\n')
-    assert (host.settings()["cudnn-headers"], host.settings()["cuda-headers"]) == ("9.19", "12")
+    assert (host.settings()["cudnn-headers"], host.settings()["cuda-headers"]) == (
+        "9.19",
+        "12",
+    )
     assert host.json("init", "--uv")["written"] == []
     assert ask(host, "f.get_symbol('ours.VALUE')") == 5
     host.tool("pin", "1.22.1")
@@ -133,7 +144,10 @@ def test_install_says_what_uv_will_do(warm):
     write(warm.root / "uv.lock", "")
     warm.finding_wheels_in().uv("venv", "-q")
     assert "init --uv`" in warm.tool("install", "--python", ".venv").stderr
-    assert "uv run --no-sync" in warm.tool("install", "--editable", "--python", ".venv").stderr
+    assert (
+        "uv run --no-sync"
+        in warm.tool("install", "--editable", "--python", ".venv").stderr
+    )
     assert "uv" not in warm.tool("install").stderr.replace(str(warm.base), "")
 
 
@@ -146,20 +160,43 @@ def test_a_clone_made_under_umask_0_syncs_on_a_python_with_no_pip(cold, our_whee
     host.root = host.base / "clone"
     # As Debian's Python is: no pip, and no ensurepip.
     stdlib = Path(sysconfig.get_path("stdlib"))
-    ignored = shutil.ignore_patterns("ensurepip", "site-packages", "test", "__pycache__", "*.a")
+    ignored = shutil.ignore_patterns(
+        "ensurepip", "site-packages", "test", "__pycache__", "*.a"
+    )
     shutil.copytree(stdlib, host.base / "python/lib" / stdlib.name, ignore=ignored)
-    (host.base / "python/include").symlink_to(Path(sysconfig.get_path("include")).parent)
-    for name in ("uv", "git", "c++", "cc", "as", "ld", "ar", "sh", "basename", "sed", "uname"):
+    (host.base / "python/include").symlink_to(
+        Path(sysconfig.get_path("include")).parent
+    )
+    for name in (
+        "uv",
+        "git",
+        "c++",
+        "cc",
+        "as",
+        "ld",
+        "ar",
+        "sh",
+        "basename",
+        "sed",
+        "uname",
+    ):
         write(host.base / "python/bin/x", "").with_name(name).symlink_to(
             shutil.which(name, path=host.env()["PATH"])
         )
-    python = shutil.copy(Path(sys.executable).resolve(), host.base / "python/bin/python3")
+    python = shutil.copy(
+        Path(sys.executable).resolve(), host.base / "python/bin/python3"
+    )
     write(host.base / "uv.toml", "no-index = true")
     env = host.env(
-        PATH=host.base / "python/bin", UV_PYTHON=python, UV_CONFIG_FILE=host.base / "uv.toml"
+        PATH=host.base / "python/bin",
+        UV_PYTHON=python,
+        UV_CONFIG_FILE=host.base / "uv.toml",
     )
     for module in ("pip", "ensurepip"):
         run(python, "-c", f"import {module}", env=env, code=1)
     run("uv", "sync", cwd=host.root, env=env, umask=0)
     code = "import mine; print(mine.frontend.require().facts()['answer'], mine.frontend.info()['pin']['patches'])"
-    assert run(host.root / ".venv/bin/python", "-c", code).output == "43 ['patches/0.patch']\n"
+    assert (
+        run(host.root / ".venv/bin/python", "-c", code).output
+        == "43 ['patches/0.patch']\n"
+    )

@@ -15,9 +15,13 @@ FORWARDED = {
 
 class ThroughCMake(build_ext):
     def build_extension(self, ext):
-        values = {to: os.environ[name] for name, to in FORWARDED.items() if name in os.environ}
+        values = {
+            to: os.environ[name] for name, to in FORWARDED.items() if name in os.environ
+        }
         values["Python_EXECUTABLE"] = sys.executable
-        values["CMAKE_BUILD_TYPE"] = "Debug" if int(os.environ.get("DEBUG", "0")) else "Release"
+        values["CMAKE_BUILD_TYPE"] = (
+            "Debug" if int(os.environ.get("DEBUG", "0")) else "Release"
+        )
         target = Path(self.get_ext_fullpath(ext.name)).resolve()
         values["CMAKE_LIBRARY_OUTPUT_DIRECTORY"] = target.parent
         options = [f"-D{name}={value}" for name, value in values.items()]

@@ -8,7 +8,18 @@ from pathlib import Path
 import pytest
 
 import downloads
-from projects import REPOSITORY, commit, git, pack, replace, run, snapshot, tiny_wheel, unzip, write
+from projects import (
+    REPOSITORY,
+    commit,
+    git,
+    pack,
+    replace,
+    run,
+    snapshot,
+    tiny_wheel,
+    unzip,
+    write,
+)
 
 pytestmark = pytest.mark.slow
 
@@ -48,7 +59,9 @@ def test_it_ends_with_a_report_and_the_next_commands(host):
     assert 'accept = ">=1.22,<1.27,!=1.25.0,!=1.26.0"' in report
     assert "5 left to try, in about 3 steps" in done.stderr
     logs = dict(re.findall(r"(?m)^(\S+): .* The log is (.*)", done.stderr))
-    assert len(logs) > 2 and all(f"saw {n[2:4]}" in Path(logs[n]).read_text() for n in logs)
+    assert len(logs) > 2 and all(
+        f"saw {n[2:4]}" in Path(logs[n]).read_text() for n in logs
+    )
 
 
 def test_after_a_fix_it_offers_the_upgrade_and_a_floor(host):
@@ -87,7 +100,9 @@ def history(repository, count, fixed_at):
 IS_FIXED = ("--", "python", "-c", "import cudnn; exit(cudnn.GREETING != 'fixed')")
 
 
-def test_sixteen_commits_of_python_compile_once_and_the_fix_can_be_added(by_revision, warm_cache):
+def test_sixteen_commits_of_python_compile_once_and_the_fix_can_be_added(
+    by_revision, warm_cache
+):
     host = by_revision.with_cached(warm_cache, "headers")
     commits = history(host.upstream, 16, fixed_at=11)
     done = host.tool("bisect", "1.23.0", "origin/HEAD", *IS_FIXED)
@@ -109,10 +124,17 @@ def test_it_looks_inside_a_merge_skips_what_is_broken_and_leaves_the_checkout(wa
     write(warm.checkout / "python/cudnn/mine.py", "an edit")
 
     def state():
-        return snapshot(warm.root), git(warm.checkout, "status", "-s"), git(warm.checkout, "reflog")
+        return (
+            snapshot(warm.root),
+            git(warm.checkout, "status", "-s"),
+            git(warm.checkout, "reflog"),
+        )
 
     before = state()
-    assert ends(warm.json("bisect", "trunk", "v1.23.0", *IS_FIXED)) == (side[1], side[2])
+    assert ends(warm.json("bisect", "trunk", "v1.23.0", *IS_FIXED)) == (
+        side[1],
+        side[2],
+    )
     assert state() == before
 
 
@@ -125,12 +147,17 @@ def test_a_change_on_the_old_ends_own_branch_is_not_blamed_on_the_other(warm):
 
 def test_after_a_break_in_the_newest_release_it_offers_the_commits_since(host):
     words = ("bisect", "1.25.0", "latest", "--root", host.root, *exits("n > 26"))
-    assert f"bisect v1.27.0 origin/HEAD --root={host.root} -- " in host.tool(*words).stdout
+    assert (
+        f"bisect v1.27.0 origin/HEAD --root={host.root} -- " in host.tool(*words).stdout
+    )
 
 
 def test_a_commit_that_does_not_compile_is_skipped(warm):
     git(warm.checkout, "checkout", "-q", "-b", "work")
-    header, first = warm.checkout / "include/cudnn_frontend.h", git(warm.checkout, "rev-parse", "@")
+    header, first = (
+        warm.checkout / "include/cudnn_frontend.h",
+        git(warm.checkout, "rev-parse", "@"),
+    )
     replace(header, "return 42", "return nonsense")
     broken = commit(warm.checkout)
     replace(header, "return nonsense", "return 42")
@@ -138,16 +165,31 @@ def test_a_commit_that_does_not_compile_is_skipped(warm):
     last = commit(warm.checkout)
     result = warm.json("bisect", "v1.23.0", "work", *IS_FIXED)
     assert ends(result) == (first, last)
-    assert result["runs"][-1] == {"frontend": broken, "backend": None, "exit_code": None}
+    assert result["runs"][-1] == {
+        "frontend": broken,
+        "backend": None,
+        "exit_code": None,
+    }
 
 
 def test_it_bisects_backends(host):
     machine = platform.machine()
     for minor in range(20, 25):
-        source = write(host.base / "b.c", f"int cudnnGetVersion(void) {{ return {minor}; }}")
-        run("cc", "-shared", "-Wl,-soname,libcudnn.so.9", source, "-o", host.base / "b.so")
+        source = write(
+            host.base / "b.c", f"int cudnnGetVersion(void) {{ return {minor}; }}"
+        )
+        run(
+            "cc",
+            "-shared",
+            "-Wl,-soname,libcudnn.so.9",
+            source,
+            "-o",
+            host.base / "b.so",
+        )
         files = {"nvidia/cudnn/lib/libcudnn.so.9": (host.base / "b.so").read_bytes()}
-        files = unzip(tiny_wheel(host.base, "nvidia-cudnn-cu13", f"9.{minor}.0.1", files=files))
+        files = unzip(
+            tiny_wheel(host.base, "nvidia-cudnn-cu13", f"9.{minor}.0.1", files=files)
+        )
         wheel = next(name for name in files if name.endswith("/WHEEL"))
         files[wheel] = files[wheel].replace(b"-any", f"-linux_{machine}".encode())
         pack(files, host.links)
@@ -157,13 +199,24 @@ def test_it_bisects_backends(host):
     assert 'supports(backend=">=9.22.0")' in done.stdout
 
 
-def test_the_real_release_that_broke_the_statistics_layout_and_the_one_that_fixed_it(by_version):
+def test_the_real_release_that_broke_the_statistics_layout_and_the_one_that_fixed_it(
+    by_version,
+):
     for version in ("1.26.0", "1.27.0", "1.28.0", "1.29.0", "1.30.0"):
         wheel = downloads.frontend_wheel(version)
         (links := by_version.base / "links").mkdir(exist_ok=True)
         (links / wheel.name).symlink_to(wheel)
     downloads.lay_out(by_version.venv.site, downloads.BACKEND, downloads.CUBLAS)
-    command = ("--", "python", REPOSITORY / "tests/regressions.py", "stats-layout-refused")
-    broke = by_version.json("bisect", "1.26.0", "1.28.0", *command, PIP_FIND_LINKS=links)
-    fixed = by_version.json("bisect", "1.28.0", "1.30.0", *command, PIP_FIND_LINKS=links)
+    command = (
+        "--",
+        "python",
+        REPOSITORY / "tests/regressions.py",
+        "stats-layout-refused",
+    )
+    broke = by_version.json(
+        "bisect", "1.26.0", "1.28.0", *command, PIP_FIND_LINKS=links
+    )
+    fixed = by_version.json(
+        "bisect", "1.28.0", "1.30.0", *command, PIP_FIND_LINKS=links
+    )
     assert (ends(broke), ends(fixed)) == (("1.27.0", "1.28.0"), ("1.28.0", "1.29.0"))

@@ -56,16 +56,22 @@ def test_each_way_of_naming_a_frontend(host, names, versions):
 def test_the_table_and_the_json(host, installer):
     if installer == "pip":
         (host.root / "uv.toml").unlink()
-    check = "import cudnn, sys; print('out'); sys.exit(3 * (cudnn.__version__ == '1.25.0'))"
+    check = (
+        "import cudnn, sys; print('out'); sys.exit(3 * (cudnn.__version__ == '1.25.0'))"
+    )
     words = ("--frontend", ">=1.23,<1.26", "--", "python", "-c", check)
     assert host.tool("run", *words, code=1).stdout.splitlines() == [
         *("out", "out", "frontend  backend  result", "1.23.0    -        passed"),
-        "1.24.0    -        skipped: it has no wheel for Python {}.{}".format(*sys.version_info),
+        "1.24.0    -        skipped: it has no wheel for Python {}.{}".format(
+            *sys.version_info
+        ),
         "1.25.0    -        failed (exit 3)",
     ]
     done = host.tool("run", "--json", *words, code=1)
     rows = zip(("1.23.0", "1.24.0", "1.25.0"), (0, None, 3), strict=True)
-    runs = [{"frontend": name, "backend": None, "exit_code": code} for name, code in rows]
+    runs = [
+        {"frontend": name, "backend": None, "exit_code": code} for name, code in rows
+    ]
     assert json.loads(done.stdout) == {"ok": False, "runs": runs}
     assert "out\n" in done.stderr
 
@@ -83,10 +89,27 @@ def test_the_table_and_the_json(host, installer):
         (["--frontend", "accept", "--offline", "--", "true"], 4, "needs an index"),
         (["--backend", "newest", "--", "true"], 2, "names no release"),
         (["--", "python", "-I", "-c", "open('ran', 'w')"], 4, "drops PYTHONPATH"),
-        (["--", "sh", "-c", "touch ran; python -W error -BIc 1"], 4, "drops PYTHONPATH"),
+        (
+            ["--", "sh", "-c", "touch ran; python -W error -BIc 1"],
+            4,
+            "drops PYTHONPATH",
+        ),
         (["--", "env", "PYTHONPATH=src", "touch", "ran"], 4, "drops PYTHONPATH"),
-        (["--", "sh", "-c", "PYTHONPATH=src:$PYTHONPATH python -c 'import cudnn' -I"], 0, "passed"),
-        (["--frontend", "pin", "--frontend", "1.99.0", "--", "false"], 4, "1.23.0: failed"),
+        (
+            [
+                "--",
+                "sh",
+                "-c",
+                "PYTHONPATH=src:$PYTHONPATH python -c 'import cudnn' -I",
+            ],
+            0,
+            "passed",
+        ),
+        (
+            ["--frontend", "pin", "--frontend", "1.99.0", "--", "false"],
+            4,
+            "1.23.0: failed",
+        ),
         (["--", "sh", "-c", "kill -SEGV $$"], 1, "failed (exit 139)"),
         (["--", "true"], 0, "passed; the command never imported it"),
         (["--", "printf", "%s|", "--", "--json", "a b;$(x)"], 0, "--|--json|a b;$(x)|"),
@@ -103,10 +126,15 @@ def test_it_works_outside_a_project_that_cannot_be_written_to_under_uv(host):
     (empty := host.base / "empty").mkdir()
     run("chmod", "-R", "a-w", empty, host.base / "uv")
     words = ("run", "--python", host.base / "uv", *frontends("<1.22"), "--", *VERSION)
-    env = host.env(UV_NO_INDEX=1, UV_CONFIG_FILE=write(host.base / "uv.toml", "no-index = true"))
+    env = host.env(
+        UV_NO_INDEX=1, UV_CONFIG_FILE=write(host.base / "uv.toml", "no-index = true")
+    )
     done = run(*as_an_ordinary_user(*host.command(*words)), cwd=empty, env=env)
     assert got(done) == ["1.20.0", "1.21.0"]
-    assert "pins no" in host.tool("run", *frontends("pin"), "--", "true", cwd=empty, code=2).stderr
+    assert (
+        "pins no"
+        in host.tool("run", *frontends("pin"), "--", "true", cwd=empty, code=2).stderr
+    )
 
 
 def test_a_row_names_the_requirements_that_are_not_met(host):
@@ -131,7 +159,9 @@ def test_the_candidate_wins_over_every_other_copy(host):
     """
     write(host.venv.site / "editable.py", finder)
     write(host.venv.site / "editable.pth", "import editable")
-    theirs = write(host.base / "path/sitecustomize.py", "print('got theirs too')").parent
+    theirs = write(
+        host.base / "path/sitecustomize.py", "print('got theirs too')"
+    ).parent
     done = host.tool("run", *frontends("1.21.0"), "--", *VERSION, PYTHONPATH=theirs)
     assert got(done)[-2:] == ["theirs too", "1.21.0"]
 
@@ -143,7 +173,10 @@ def test_a_module_that_the_candidate_lacks_is_not_taken_from_an_editable_install
             find_spec = lambda name, *_: m.PathFinder.find_spec(name, ["theirs"])
         sys.meta_path.append(Finder)
     """
-    write(host.venv.site / "editable.py", finder), write(host.root / "theirs/added.py", "")
+    (
+        write(host.venv.site / "editable.py", finder),
+        write(host.root / "theirs/added.py", ""),
+    )
     write(host.venv.site / "editable.pth", "import editable")
     done = host.tool("run", "--", "python", "-c", "import cudnn.added", code=1)
     assert "No module named 'cudnn.added'" in done.stderr
@@ -152,15 +185,22 @@ def test_a_module_that_the_candidate_lacks_is_not_taken_from_an_editable_install
 def test_it_stops_if_another_copy_would_win(host):
     host.tool("install")
     write(host.venv.site / "early.pth", "import cudnn")
-    write(host.venv.site / "a.pth", f"import sys; sys.path.insert(0, {str(host.venv.site)!r})")
+    write(
+        host.venv.site / "a.pth",
+        f"import sys; sys.path.insert(0, {str(host.venv.site)!r})",
+    )
     done = host.tool("run", *frontends("1.21.0"), "--", *VERSION, code=4)
     assert f"gets {host.venv.site}/cudnn/__init__.py" in done.stderr and not got(done)
 
 
 def old_shim(release, folder):
-    name = {"0.1.0": "patched/written-by-init.zip", "0.2.0": "0.2.0/project.zip"}[release]
+    name = {"0.1.0": "patched/written-by-init.zip", "0.2.0": "0.2.0/project.zip"}[
+        release
+    ]
     with zipfile.ZipFile(REPOSITORY / "tests/samples/1" / name) as archive:
-        for member in (each for each in archive.namelist() if "/_cudnn_vendor/" in each):
+        for member in (
+            each for each in archive.namelist() if "/_cudnn_vendor/" in each
+        ):
             if member.endswith(".py"):
                 write(folder / Path(member).name, archive.read(member).decode())
 
@@ -182,14 +222,18 @@ def test_no_shim_rejects_the_candidate_or_prefers_a_private_build(by_version, sh
         shim.check_cudnn_frontend_version_match(cudnn, 12300)
     """
     done = host.tool("run", *frontends("1.26.0"), "--", "python", "-c", code, code=1)
-    assert got(done) == ["1.26.0", "1.23.0"] and "VersionMismatchError" in done.stderr, done.output
+    assert (
+        got(done) == ["1.26.0", "1.23.0"] and "VersionMismatchError" in done.stderr
+    ), done.output
 
 
 def test_only_the_pin_has_the_patches_and_the_checkout_is_untouched(warm):
     warm.patch(GREETING_PATCH)
     head, before = git(warm.checkout, "rev-parse", "HEAD"), snapshot(warm.root)
     code = "import cudnn; print('got', cudnn.GREETING)"
-    done = warm.tool("run", "--json", *frontends("pin", "v1.23.0"), "--", "python", "-c", code)
+    done = warm.tool(
+        "run", "--json", *frontends("pin", "v1.23.0"), "--", "python", "-c", code
+    )
     assert got(done) == ["patched", "hello"] and not warm.compiles()
     assert '"1.23.0+vendored.g' in done.stdout and f'"{head}"' in done.stdout
     assert snapshot(warm.root) == before
@@ -202,7 +246,9 @@ def test_a_candidate_that_does_not_build_fails(cold):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupt_stops_the_command_and_its_children(host, number):
-    old = signal.signal(signal.SIGINT, signal.default_int_handler)  # in case it is being ignored
+    old = signal.signal(
+        signal.SIGINT, signal.default_int_handler
+    )  # in case it is being ignored
     script = "(trap '' TERM; exec sleep 600) & echo $! >pid.tmp; mv pid.tmp pid; wait"
     tool = host.start("run", *frontends("accept"), "--", "sh", "-c", script)
     signal.signal(signal.SIGINT, old)
@@ -210,7 +256,9 @@ def test_an_interrupt_stops_the_command_and_its_children(host, number):
         assert tool.poll() is None
         time.sleep(0.02)
     tool.send_signal(number)
-    assert "Traceback" not in tool.communicate(timeout=120)[0]  # a survivor would hold the pipe
+    assert (
+        "Traceback" not in tool.communicate(timeout=120)[0]
+    )  # a survivor would hold the pipe
     assert tool.returncode == 128 + number
 
 
@@ -225,17 +273,23 @@ def test_the_backend_is_of_the_environments_cuda(host):
 def test_a_real_backend_wins_over_the_environments_even_after_torch(by_version):
     """1.23.0 and torch both open the environment's library by its whole path."""
     downloads.wheel(downloads.BACKEND)
-    downloads.lay_out(by_version.venv.site, "nvidia-cudnn-jit-cu13==9.21.1.3", downloads.CUBLAS)
-    library = next(by_version.venv.site.glob("nvidia/*/lib/libcudnn.so.9"))
-    write(by_version.venv.site / "torch.py", f"import ctypes; ctypes.CDLL({str(library)!r})")
-    code = (
-        "import torch, cudnn_vendor as v; print('got', v.require(backend='>=9').backend_version())"
+    downloads.lay_out(
+        by_version.venv.site, "nvidia-cudnn-jit-cu13==9.21.1.3", downloads.CUBLAS
     )
+    library = next(by_version.venv.site.glob("nvidia/*/lib/libcudnn.so.9"))
+    write(
+        by_version.venv.site / "torch.py",
+        f"import ctypes; ctypes.CDLL({str(library)!r})",
+    )
+    code = "import torch, cudnn_vendor as v; print('got', v.require(backend='>=9').backend_version())"
     words = ("run", "--backend", "9.24", "--", "python", "-c", code)
     done = by_version.tool(*words)
     assert got(done) == ["92400"] and "1.23.0    9.24.0.43  passed\n" in done.stdout
 
-    write(by_version.venv.site / "torch.py", f"import _ctypes; _ctypes.dlopen({str(library)!r})")
+    write(
+        by_version.venv.site / "torch.py",
+        f"import _ctypes; _ctypes.dlopen({str(library)!r})",
+    )
     done = by_version.tool(*words, code=4)
     assert f"gets {library.resolve()}" in done.stderr and not got(done)
     shutil.rmtree(by_version.cache)

@@ -28,7 +28,10 @@ def test_cudnns_integers_in_specifiers(shim, specifier, answer):
 def test_cudnn_8_has_four_digits(shim):
     with fake_frontend(backend="8.9.7"):
         assert shim.supports(backend="==8907")
-        assert [shim.cudnn_backend_version_at_least(v) for v in (8907, 8908)] == [True, False]
+        assert [shim.cudnn_backend_version_at_least(v) for v in (8907, 8908)] == [
+            True,
+            False,
+        ]
 
 
 class Compiled:
@@ -49,7 +52,11 @@ class Compiled:
             True,
         ),
         *(
-            ("run(a: Tuple[int, b] = (1, c), d: str = 'x, e: 1') -> None", [name], False)
+            (
+                "run(a: Tuple[int, b] = (1, c), d: str = 'x, e: 1') -> None",
+                [name],
+                False,
+            )
             for name in "bce"
         ),
         ("run(a: E = <E.X: 0>, b=3) -> int\n\nAbout c: more", ["a", "b"], True),
@@ -94,7 +101,9 @@ def test_a_newer_frontend_proves_each_parameter_that_an_operation_took_before(us
     taken = user.evaluate(methods, PYTHONPATH=downloads.frontend("1.23.0"))
     assert len(taken) > 60 and "padding" in taken["pygraph.conv_fprop"]
     for name in ("tensor_like", "_make_tensor", "scaled_dot_product_flash_attention"):
-        taken = {key: value for key, value in taken.items() if name not in key}  # changed or gone
+        taken = {
+            key: value for key, value in taken.items() if name not in key
+        }  # changed or gone
     taken["pygraph.rmsnorm"].append("adaptive")  # these have no compiled parameter
     taken["pygraph.sdpa"].append("softmax_precision")
     taken["pygraph.execute_plan_at_index"] = ["override_uids"]
@@ -108,8 +117,13 @@ def test_a_newer_frontend_proves_each_parameter_that_an_operation_took_before(us
 
 
 def test_a_backend_whose_files_are_gone_gets_a_command_that_repairs_it(user):
-    (user.link(downloads.frontend("1.23.0")).site / "nvidia_cudnn_cu12-9.20.0.48.dist-info").mkdir()
-    reason = user.evaluate("import cudnn_vendor\ncudnn_vendor.supports(backend='>=9').reason")
+    (
+        user.link(downloads.frontend("1.23.0")).site
+        / "nvidia_cudnn_cu12-9.20.0.48.dist-info"
+    ).mkdir()
+    reason = user.evaluate(
+        "import cudnn_vendor\ncudnn_vendor.supports(backend='>=9').reason"
+    )
     assert "--force-reinstall --no-deps 'nvidia-cudnn-cu12==9.20.0.48'" in reason
 
 
@@ -131,7 +145,9 @@ def test_the_names_of_transformer_engines_draft(shim):
         ("1.35.1", None, False),
     ],
 )
-def test_the_override_shape_defect_depends_on_the_backend(shim, version, backend, has_it):
+def test_the_override_shape_defect_depends_on_the_backend(
+    shim, version, backend, has_it
+):
     name = "override-shape-needs-9.21"
     with fake_frontend(version, backend=backend):
         assert bool(shim.supports(without_defects=name)) is not has_it
@@ -140,7 +156,10 @@ def test_the_override_shape_defect_depends_on_the_backend(shim, version, backend
 
 
 def test_older_headers_avoid_the_override_shape_defect():
-    found = [identity.defects("1.23.0", (), headers, "9.19.0") for headers in ("9.19.1", "9.21.1")]
+    found = [
+        identity.defects("1.23.0", (), headers, "9.19.0")
+        for headers in ("9.19.1", "9.21.1")
+    ]
     assert ["override-shape-needs-9.21" in each for each in found] == [False, True]
 
 
@@ -159,7 +178,9 @@ def test_older_headers_avoid_the_override_shape_defect():
 )
 @pytest.mark.long_but("stats-layout")
 def test_a_regression_is_listed_where_it_shows(user, name, version, backend, has_it):
-    user.link(downloads.frontend(version)).link(downloads.backend(f"nvidia-cudnn-cu13=={backend}"))
+    user.link(downloads.frontend(version)).link(
+        downloads.backend(f"nvidia-cudnn-cu13=={backend}")
+    )
     done = run(user.python, REPOSITORY / "tests/regressions.py", name, code=None)
     free = user.evaluate(
         f"import cudnn_vendor\nbool(cudnn_vendor.supports(without_defects={name!r}))"

@@ -41,9 +41,13 @@ def attend(stream, seed):
         torch.cuda._sleep(50_000_000)  # on any other stream, the graph would read zeros
         for buffer, tensor in zip(buffers, source, strict=False):
             buffer.copy_(tensor)
-        graph.execute(dict(zip([*inputs, output], buffers, strict=True)), workspace, handle=handle)
+        graph.execute(
+            dict(zip([*inputs, output], buffers, strict=True)), workspace, handle=handle
+        )
         result = buffers[3].cpu().double()
-    right = torch.nn.functional.scaled_dot_product_attention(*(t.double() for t in host))
+    right = torch.nn.functional.scaled_dot_product_attention(
+        *(t.double() for t in host)
+    )
     return (result - right).abs().max().item()
 
 
@@ -62,7 +66,9 @@ def test_eight_threads():
     def work(seed):
         with frontend.handle(0, None) as handle:
             together.wait()
-        return getattr(handle, "backend_handle", handle), attend(torch.cuda.Stream(), seed)
+        return getattr(handle, "backend_handle", handle), attend(
+            torch.cuda.Stream(), seed
+        )
 
     handles, errors = zip(*ThreadPoolExecutor(8).map(work, range(8)), strict=True)
     assert len(set(handles)) == 8 and max(errors) < 5e-3
@@ -107,13 +113,17 @@ def test_the_examples_fast_path(monkeypatch):
     monkeypatch.setitem(
         sys.modules, "tinynn._native", SimpleNamespace(CUDNN_FRONTEND_VERSION=version)
     )
-    monkeypatch.syspath_prepend(os.path.join(os.path.dirname(__file__), "../../examples/tinynn"))
+    monkeypatch.syspath_prepend(
+        os.path.join(os.path.dirname(__file__), "../../examples/tinynn")
+    )
     import tinynn
 
     x, w = torch.randn(24, 64).half(), torch.randn(64, 32).half()
     result = tinynn.linear_relu(x.cuda(), w.cuda())
     assert tinynn._graph.cache_info().currsize == 1
-    assert (result.cpu() - tinynn.linear_relu(x.double(), w.double())).abs().max() < 0.05
+    assert (
+        result.cpu() - tinynn.linear_relu(x.double(), w.double())
+    ).abs().max() < 0.05
 
 
 CAPTURE = """
@@ -147,7 +157,10 @@ print("replayed")
 @pytest.mark.parametrize("way", ["handle", "get_handle"])
 def test_the_first_handle_of_a_process_is_made_inside_a_capture(way):
     done = subprocess.run(
-        [sys.executable, "-c", CAPTURE, way], capture_output=True, text=True, timeout=300
+        [sys.executable, "-c", CAPTURE, way],
+        capture_output=True,
+        text=True,
+        timeout=300,
     )
     assert (done.stdout, done.returncode) == ("replayed\n", 0), done.stderr
 

@@ -135,16 +135,18 @@ def test_the_error_says_what_is_missing(ask):
 def test_real_wheels_with_no_library_and_with_no_driver(user):
     import ctypes.util
 
-    downloads.need(not ctypes.util.find_library("cuda"), "a machine with no NVIDIA driver")
+    downloads.need(
+        not ctypes.util.find_library("cuda"), "a machine with no NVIDIA driver"
+    )
     code = """
         import cudnn_vendor
         try: cudnn_vendor.handle(0, 0).__enter__()
         except cudnn_vendor.FrontendUnavailableError as error: reason = str(error)
         reason
     """
-    assert "pip install 'nvidia-cudnn-cu13'" in user.link(downloads.frontend("1.23.0")).evaluate(
-        code
-    )
+    assert "pip install 'nvidia-cudnn-cu13'" in user.link(
+        downloads.frontend("1.23.0")
+    ).evaluate(code)
     assert "no NVIDIA driver" in user.link(downloads.backend()).evaluate(code)
 
 

@@ -34,7 +34,9 @@ def ask(user, code, **options):
         and (found := Path(options.get("cwd", "/"), "pyproject.toml")).exists()
     ):
         version = found.read_text().split('"')[1]
-        record = BuildRecord(version, None, None, (), True, f"nvidia-cudnn-frontend=={version}")
+        record = BuildRecord(
+            version, None, None, (), True, f"nvidia-cudnn-frontend=={version}"
+        )
         file = user.site / "cudnn_vendor.py"
         file.write_bytes(shims.with_pin(file.read_bytes(), record, file))
     return user.evaluate(GATES + textwrap.dedent(code), **options)
@@ -60,7 +62,9 @@ def backend_copy(site, *parts):
 
 @pytest.fixture(autouse=True)
 def no_system_backend():
-    downloads.need(not ctypes.util.find_library("cudnn"), "a machine with no system-wide cuDNN")
+    downloads.need(
+        not ctypes.util.find_library("cudnn"), "a machine with no system-wide cuDNN"
+    )
 
 
 @pytest.mark.parametrize("backend", [False, True])
@@ -94,18 +98,28 @@ def test_every_gate_on_a_published_wheel(user, version, backend):
         answers
         """,
     )
-    assert answers["gates"] == ([True] * 5 if backend else NO_BACKEND if imports else ALL_FALSE)
+    assert answers["gates"] == (
+        [True] * 5 if backend else NO_BACKEND if imports else ALL_FALSE
+    )
     assert backend or "pip install 'nvidia-cudnn-cu13'" in answers["reason"]
     assert answers["frontend"] == [imports, False, imports, imports, False]
     assert answers["backend"] == [backend, False, backend]
     assert answers["info"]["backend_version"] == ("9.24.0" if backend else None)
     assert answers["graph"] == (version != "1.14.1")
     assert (answers["absent"], answers["driver"]) == ([False, False], False)
-    both, replay = ["experimental-recursion", "workspace-alloc-ignored"], "replay-after-free"
+    both, replay = (
+        ["experimental-recursion", "workspace-alloc-ignored"],
+        "replay-after-free",
+    )
     assert answers["defects"] == {
         "1.14.1": [replay],
         "1.23.0": [*both, replay],
-        "1.28.0": [*both, "probe-aborts-planning", replay, *["stats-layout-refused"] * backend],
+        "1.28.0": [
+            *both,
+            "probe-aborts-planning",
+            replay,
+            *["stats-layout-refused"] * backend,
+        ],
         "1.31.0": ["teardown-use-after-free"],
     }.get(version, [])
     if version != "1.14.1":
@@ -150,7 +164,9 @@ def test_not_installed(user, tmp_path):
     answers, error = ask(user, "gates(), failure()")
     assert answers == ALL_FALSE
     assert "not installed" in error["text"] and "pip install" in error["text"]
-    remedy = ask(user, "failure()", cwd=pinned(tmp_path, "1.23.0"), PATH="/nowhere")["text"]
+    remedy = ask(user, "failure()", cwd=pinned(tmp_path, "1.23.0"), PATH="/nowhere")[
+        "text"
+    ]
     assert "Run `pip install 'nvidia-cudnn-frontend==1.23.0'`" in remedy
 
 
@@ -163,13 +179,18 @@ def test_installed_but_broken(user, raised):
     assert answers == ALL_FALSE
     assert "broken" in error["text"] and "not installed" not in error["text"]
     assert error["cause"] == raised
-    assert "--force-reinstall --no-deps 'nvidia-cudnn-frontend==1.23.0'" in error["text"]
+    assert (
+        "--force-reinstall --no-deps 'nvidia-cudnn-frontend==1.23.0'" in error["text"]
+    )
 
 
 def test_only_keyboard_interrupt_passes_through(user):
     write(copy_of("1.23.0", user.site) / "graph.py", "raise KeyboardInterrupt")
     assert (
-        ask(user, "try: seen = supports()\nexcept KeyboardInterrupt: seen = 'passed'\nseen")
+        ask(
+            user,
+            "try: seen = supports()\nexcept KeyboardInterrupt: seen = 'passed'\nseen",
+        )
         == "passed"
     )
 
@@ -179,9 +200,18 @@ def test_another_version_than_the_pin(user, tmp_path, first):
     user.link(downloads.frontend("1.28.0"))
     code = f"{first}\nimport sys\ngates(), failure(), 'cudnn' in sys.modules"
     answers, error, imported = ask(user, code, cwd=pinned(tmp_path, "1.23.0"))
-    assert (answers, error["type"], imported) == (ALL_FALSE, "VersionMismatchError", bool(first))
-    place = f"{tmp_path}/pyproject.toml" if user.form == "package" else "cudnn_vendor.py"
-    assert all(part in error["text"] for part in ("1.28.0", "1.23.0", f"{user.site}/cudnn", place))
+    assert (answers, error["type"], imported) == (
+        ALL_FALSE,
+        "VersionMismatchError",
+        bool(first),
+    )
+    place = (
+        f"{tmp_path}/pyproject.toml" if user.form == "package" else "cudnn_vendor.py"
+    )
+    assert all(
+        part in error["text"]
+        for part in ("1.28.0", "1.23.0", f"{user.site}/cudnn", place)
+    )
 
 
 @pytest.mark.parametrize(("policy", "logged"), [("warn", 1), ("ignore", 0)])
@@ -195,7 +225,9 @@ def test_the_mismatch_policy(user, tmp_path, policy, logged):
         check_cudnn_frontend_vendored_version_match(import_cudnn_frontend())
         answers, seen
     """
-    result = ask(user, code, cwd=pinned(tmp_path, "1.23.0"), CUDNN_VENDOR_MISMATCH=policy)
+    result = ask(
+        user, code, cwd=pinned(tmp_path, "1.23.0"), CUDNN_VENDOR_MISMATCH=policy
+    )
     assert result == [NO_BACKEND, ["WARNING"] * logged]
 
 
@@ -225,18 +257,26 @@ def test_a_stray_cudnn_is_named(user, tmp_path, stray, first):
     if stray.endswith(".py"):
         user.link(downloads.frontend("1.23.0"))
     path = write(tmp_path / "work" / stray, "")
-    answers, reason = ask(user, f"{first}\ngates(), supports().reason", cwd=tmp_path / "work")
+    answers, reason = ask(
+        user, f"{first}\ngates(), supports().reason", cwd=tmp_path / "work"
+    )
     assert answers == ALL_FALSE
     if stray.endswith(".py") or first or user.form == "package":
         assert str(path if stray.endswith(".py") else path.parent) in reason
 
 
-@pytest.mark.parametrize(("stray", "symbols"), [("cuda.py", ["GemmSwigluSm100"]), ("glob.py", [])])
+@pytest.mark.parametrize(
+    ("stray", "symbols"), [("cuda.py", ["GemmSwigluSm100"]), ("glob.py", [])]
+)
 @pytest.mark.package_only
-def test_a_stray_file_that_shadows_one_of_its_imports_is_named(user, tmp_path, stray, symbols):
+def test_a_stray_file_that_shadows_one_of_its_imports_is_named(
+    user, tmp_path, stray, symbols
+):
     user.link(downloads.frontend("1.23.0"))
     path = write(tmp_path / "work" / stray, "")
-    assert f"{path} shadows" in ask(user, f"supports(symbols={symbols}).reason", cwd=path.parent)
+    assert f"{path} shadows" in ask(
+        user, f"supports(symbols={symbols}).reason", cwd=path.parent
+    )
 
 
 @pytest.mark.package_only
@@ -245,7 +285,9 @@ def test_a_private_build_for_another_python_is_passed_over(user, tmp_path):
     copy_of("1.23.0", tmp_path / ".cudnn-vendor/cpython-39-x86_64-linux-gnu")
     found = ask(user, "info()", cwd=pinned(tmp_path, "1.23.0"))
     assert found["origin"] == "environment"
-    assert "cpython-39-x86_64-linux-gnu is for another Python" in found["passed_over"][0]
+    assert (
+        "cpython-39-x86_64-linux-gnu is for another Python" in found["passed_over"][0]
+    )
 
 
 @pytest.mark.package_only
@@ -255,7 +297,9 @@ def test_a_checkout_built_in_place_is_preferred_while_it_is_current(user, tmp_pa
     shutil.rmtree(checkout / "python/cudnn")
     module = copy_of("1.23.0", checkout / "python") / f"_compiled_module{SUFFIX}"
     module.touch()
-    assert ask(user, "import_cudnn_frontend().__path__", cwd=tmp_path) == [str(module.parent)]
+    assert ask(user, "import_cudnn_frontend().__path__", cwd=tmp_path) == [
+        str(module.parent)
+    ]
     os.utime(module, (1, 1))
     found = ask(user, "info()", cwd=tmp_path)
     assert found["origin"] == "environment" and "is stale" in found["passed_over"][0]
@@ -264,7 +308,9 @@ def test_a_checkout_built_in_place_is_preferred_while_it_is_current(user, tmp_pa
 @pytest.mark.package_only
 def test_which_pin_applies(user, tmp_path):
     user.link(downloads.frontend("1.23.0"))
-    pinned(tmp_path, "1.1.0")  # above site-packages, and above the world-writable folder
+    pinned(
+        tmp_path, "1.1.0"
+    )  # above site-packages, and above the world-writable folder
     pin = "from cudnn_vendor import info\nPIN = (info()['pin'] or {}).get('version')"
     write(user.site / "installed.py", pin)
     write(pinned(tmp_path / "framework", "1.2.0") / "src/owned.py", pin)
@@ -272,8 +318,16 @@ def test_which_pin_applies(user, tmp_path):
     pinned(tmp_path / "open", "1.3.0").chmod(0o777)
     code = "import installed, owned, loose\ninstalled.PIN, owned.PIN, loose.PIN, info()['pin']['version']"
     path = f"{tmp_path}/framework/src:{tmp_path}/open/loose"
-    assert ask(user, code, cwd=tmp_path, PYTHONPATH=path) == [None, "1.2.0", None, "1.1.0"]
-    assert ask(user, code, PYTHONPATH=path, CUDNN_VENDOR_ROOT=tmp_path / "open") == ["1.3.0"] * 4
+    assert ask(user, code, cwd=tmp_path, PYTHONPATH=path) == [
+        None,
+        "1.2.0",
+        None,
+        "1.1.0",
+    ]
+    assert (
+        ask(user, code, PYTHONPATH=path, CUDNN_VENDOR_ROOT=tmp_path / "open")
+        == ["1.3.0"] * 4
+    )
 
 
 @pytest.mark.parametrize("keep", [30, 4096, 2_000_000])
@@ -310,7 +364,11 @@ def test_a_backend_outside_purelib_is_loaded(user, first):
 def test_a_backend_that_is_loaded_or_chosen_is_not_displaced(user, way):
     user.link(downloads.frontend("1.23.0"))
     other = downloads.unpacked("nvidia-cudnn-jit-cu13==9.27.0.42") / "nvidia/cudnn_jit"
-    first = f"import ctypes; ctypes.CDLL('{other}/lib/libcudnn.so.9')" if way == "loaded" else ""
+    first = (
+        f"import ctypes; ctypes.CDLL('{other}/lib/libcudnn.so.9')"
+        if way == "loaded"
+        else ""
+    )
     variables = {way: other if way == "CUDNN_PATH" else other / "lib"}
     code = f"{first}\ncudnn_backend_version(), len(info()['backend_paths'])"
     assert ask(user, code, PYTHONPATH=downloads.backend(), **variables) == [
@@ -325,18 +383,23 @@ def test_a_build_that_needs_a_newer_backend_says_so(user):
     record["module"]["cudnn"] = "9.27.0"
     write(package / "cudnn-vendor.json", json.dumps(record))
     old = downloads.unpacked("nvidia-cudnn-jit-cu13==9.21.1.3")
-    assert "needs-backend-9.22" in ask(user, "supports(backend='>=9').reason", PYTHONPATH=old)
+    assert "needs-backend-9.22" in ask(
+        user, "supports(backend='>=9').reason", PYTHONPATH=old
+    )
     assert ask(user, "gates()", PYTHONPATH=downloads.backend()) == [True] * 5
 
 
 @pytest.mark.parametrize(
     ("used", "explicit"), [("13", None), ("12", None), (None, None), ("13", "mine")]
 )
-def test_with_two_runtimes_the_frontend_is_steered_to_the_one_in_use(user, used, explicit):
+def test_with_two_runtimes_the_frontend_is_steered_to_the_one_in_use(
+    user, used, explicit
+):
     user.link(downloads.frontend("1.28.0"))
     folders = {
         "13": downloads.unpacked("nvidia-cuda-runtime==13.0.96") / "nvidia/cu13/lib",
-        "12": downloads.unpacked("nvidia-cuda-runtime-cu12==12.9.79") / "nvidia/cuda_runtime/lib",
+        "12": downloads.unpacked("nvidia-cuda-runtime-cu12==12.9.79")
+        / "nvidia/cuda_runtime/lib",
     }
     code = f"""
         import ctypes, os
@@ -345,7 +408,9 @@ def test_with_two_runtimes_the_frontend_is_steered_to_the_one_in_use(user, used,
         os.environ.get("CUDNN_FRONTEND_CUDART_LIB_NAME"), len(info()["cuda_runtime_paths"])
     """
     path = ":".join(map(str, folders.values()))
-    steered, loaded = ask(user, code, LD_LIBRARY_PATH=path, CUDNN_FRONTEND_CUDART_LIB_NAME=explicit)
+    steered, loaded = ask(
+        user, code, LD_LIBRARY_PATH=path, CUDNN_FRONTEND_CUDART_LIB_NAME=explicit
+    )
     assert steered == (explicit or (used and f"{folders[used]}/libcudart.so.{used}"))
     assert loaded == bool(used)
 
@@ -410,7 +475,9 @@ def test_a_submodule_is_safe_to_ask_for_after_sys_modules_was_patched(user, firs
 def test_many_threads_get_one_import_and_one_answer(user):
     package = copy_of("1.28.0", user.site)
     with open(package / "graph.py", "a") as file:
-        file.write("\nimport builtins, time\nbuiltins.IMPORTS.append(1)\ntime.sleep(0.2)\n")
+        file.write(
+            "\nimport builtins, time\nbuiltins.IMPORTS.append(1)\ntime.sleep(0.2)\n"
+        )
     code = """
         import builtins, threading
         from concurrent.futures import ThreadPoolExecutor
@@ -428,7 +495,9 @@ def test_many_threads_get_one_import_and_one_answer(user):
 def test_a_child_forked_during_the_import_does_not_hang(user):
     package = copy_of("1.23.0", user.site)
     with open(package / "graph.py", "a") as file:
-        file.write("\nimport builtins, logging, time\nbuiltins.INSIDE.set()\ntime.sleep(0.5)\n")
+        file.write(
+            "\nimport builtins, logging, time\nbuiltins.INSIDE.set()\ntime.sleep(0.5)\n"
+        )
     code = """
         import builtins, os, signal, threading
         builtins.INSIDE = threading.Event()
@@ -499,7 +568,9 @@ def test_any_mapping_and_any_set_will_do(user):
 
 @pytest.mark.package_only
 def test_a_pin_that_anyone_can_write_is_not_ignored_in_silence(user, tmp_path):
-    write(pinned(tmp_path / "open", "1.3.0") / "cudnn-frontend.lock", "").parent.chmod(0o777)
+    write(pinned(tmp_path / "open", "1.3.0") / "cudnn-frontend.lock", "").parent.chmod(
+        0o777
+    )
     code = "import cudnn_vendor; print(cudnn_vendor.info()['pin'])"
     done = run(user.python, "-c", code, cwd=tmp_path / "open")
     assert done.stdout == "None\n" and done.stderr.count("chmod o-w") == 1
@@ -515,19 +586,28 @@ def test_the_remedy_for_an_empty_checkout_suits_the_lock(user, tmp_path, release
 
 def test_a_gate_called_during_the_import_does_not_spoil_the_answer(user):
     with open(copy_of("1.23.0", user.site) / "graph.py", "a") as file:
-        file.write("\nimport cudnn_vendor\nEARLY = bool(cudnn_vendor.Frontend().supports())\n")
-    assert ask(user, "import sys\ngates(), sys.modules['cudnn.graph'].EARLY") == [NO_BACKEND, False]
+        file.write(
+            "\nimport cudnn_vendor\nEARLY = bool(cudnn_vendor.Frontend().supports())\n"
+        )
+    assert ask(user, "import sys\ngates(), sys.modules['cudnn.graph'].EARLY") == [
+        NO_BACKEND,
+        False,
+    ]
 
 
 @pytest.mark.package_only
 def test_without_tomli_python_3_10_is_told_to_add_it(tmp_path, user):
-    root = write(tmp_path / "project/pyproject.toml", "[tool.cudnn-vendor]\njobs = 1\n").parent
+    root = write(
+        tmp_path / "project/pyproject.toml", "[tool.cudnn-vendor]\njobs = 1\n"
+    ).parent
     code = (
         "import sys, cudnn_vendor\n"
         "sys.version_info, sys.modules['tomli'] = (3, 10), None\n"
         "cudnn_vendor.supports().reason"
     )
-    assert f"needs `tomli` to read {root}/pyproject.toml" in user.evaluate(code, cwd=root)
+    assert f"needs `tomli` to read {root}/pyproject.toml" in user.evaluate(
+        code, cwd=root
+    )
 
 
 @pytest.mark.parametrize("slip", ["91200", "9.12", "'9.12'", "'91200'"])

@@ -27,7 +27,9 @@ class Tensor:
     pass
 
 
-@pytest.mark.parametrize("needs", [{"frontend": ">=2"}, {"symbols": ["absent"]}, {"backend": 1.5}])
+@pytest.mark.parametrize(
+    "needs", [{"frontend": ">=2"}, {"symbols": ["absent"]}, {"backend": 1.5}]
+)
 def test_a_false_gate_keeps_nothing_of_its_caller(shim, needs):
     def layer():
         tensor = Tensor()
@@ -54,7 +56,9 @@ def test_nor_does_a_failed_import(user):
 def test_the_memo_is_bounded(shim):
     frontend = shim.Frontend(__file__)
     with fake_frontend():
-        answers = [bool(frontend.supports(f">=1.{minor}")) for minor in range(2 * LIMIT + 50)]
+        answers = [
+            bool(frontend.supports(f">=1.{minor}")) for minor in range(2 * LIMIT + 50)
+        ]
         assert len(frontend._memo) <= LIMIT
     assert answers.count(True) == 24
 
@@ -62,10 +66,16 @@ def test_the_memo_is_bounded(shim):
 @pytest.mark.parametrize(("right", "wrong"), [(91200, 91200.0), ((9, 12), (9.0, 12))])
 def test_equal_arguments_of_other_types_get_their_own_answers(shim, right, wrong):
     with fake_frontend():
-        asked = [shim.cudnn_backend_version_at_least(each) for each in (wrong, right, wrong, right)]
+        asked = [
+            shim.cudnn_backend_version_at_least(each)
+            for each in (wrong, right, wrong, right)
+        ]
         assert asked == [False, True, False, True]
     with fake_frontend("1.35.1", backend="9.24.0"):
-        assert [bool(shim.supports(without_defects=each)) for each in (True, 1)] == [True, False]
+        assert [bool(shim.supports(without_defects=each)) for each in (True, 1)] == [
+            True,
+            False,
+        ]
 
 
 def test_require_raises_the_reason_with_its_type_every_time(shim):

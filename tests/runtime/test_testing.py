@@ -19,7 +19,11 @@ from projects import REPOSITORY, write
 
 
 def test_both_sides_of_a_gate(shim):
-    needs = {"frontend": ">=1.23", "backend": ">=9.12", "parameters": {"DSA.run": ["scale"]}}
+    needs = {
+        "frontend": ">=1.23",
+        "backend": ">=9.12",
+        "parameters": {"DSA.run": ["scale"]},
+    }
     with fake_frontend("1.28.0", symbols={"DSA.run": lambda scale: 1}) as fake:
         assert shim.require(**needs) is fake is sys.modules["cudnn"]
         with shim.handle(0, 5) as handle:
@@ -28,7 +32,10 @@ def test_both_sides_of_a_gate(shim):
             assert "does not satisfy >=1.23" in shim.supports(**needs).reason
         assert shim.supports(**needs)
     with fake_frontend(backend=None):
-        assert shim.is_cudnn_frontend_available() and not shim.cudnn_backend_version_at_least("1")
+        assert (
+            shim.is_cudnn_frontend_available()
+            and not shim.cudnn_backend_version_at_least("1")
+        )
     with fake_frontend(None):
         assert not shim.is_cudnn_frontend_available()
     assert "cudnn" not in sys.modules
@@ -36,7 +43,10 @@ def test_both_sides_of_a_gate(shim):
 
 def test_the_skip_mark_carries_the_reason():
     with fake_frontend("1.22.0"):
-        skip, keep = requires_frontend(frontend=">=1.23"), requires_frontend(frontend=">=1")
+        skip, keep = (
+            requires_frontend(frontend=">=1.23"),
+            requires_frontend(frontend=">=1"),
+        )
     assert (skip.args, keep.args) == ((True,), (False,))
     assert "1.22.0 does not satisfy" in skip.kwargs["reason"]
 
@@ -59,16 +69,27 @@ def test_faking_around_a_real_nanobind_build_does_not_abort(user):
 
 def test_the_ways_to_write_a_version(shim):
     with fake_frontend("1.23.0+mine", backend="9.12.0"):
-        for version in ("1.23", " v1.23.0 ", Version("1.23.0+other"), (1, 23), 12300, "1.23.0rc1"):
+        for version in (
+            "1.23",
+            " v1.23.0 ",
+            Version("1.23.0+other"),
+            (1, 23),
+            12300,
+            "1.23.0rc1",
+        ):
             assert shim.cudnn_frontend_version_at_least(version) is True
-        assert [shim.cudnn_backend_version_at_least(v) for v in (8907, 91200, 91201)] == [
+        assert [
+            shim.cudnn_backend_version_at_least(v) for v in (8907, 91200, 91201)
+        ] == [
             True,
             True,
             False,
         ]
         assert shim.supports(frontend=SpecifierSet("==1.23.0"), backend="~=9.1")
         assert shim.cudnn_backend_version() == Version("9.12.0")
-    assert [shim.encode_cudnn_frontend_version(v) for v in ("1.23.4", "1.9", "1.23.0rc1+x")] == [
+    assert [
+        shim.encode_cudnn_frontend_version(v) for v in ("1.23.4", "1.9", "1.23.0rc1+x")
+    ] == [
         12304,
         10900,
         12300,
@@ -88,7 +109,9 @@ def test_the_ways_to_write_a_version(shim):
 def test_a_malformed_argument_is_false_and_logged_once(shim, caplog, needs):
     with fake_frontend(), caplog.at_level(logging.WARNING, "cudnn_vendor"):
         assert not shim.supports(**needs)
-        assert [record.getMessage() for record in caplog.records] == [shim.supports(**needs).reason]
+        assert [record.getMessage() for record in caplog.records] == [
+            shim.supports(**needs).reason
+        ]
         assert "malformed" in caplog.text
 
 
@@ -97,7 +120,8 @@ def test_a_frontend_can_be_pickled_with_what_holds_it(shim):
     with fake_frontend():
         frontend.import_cudnn_frontend()
         assert (
-            pickle.loads(pickle.dumps(frontend)).supports() and copy.deepcopy(frontend).supports()
+            pickle.loads(pickle.dumps(frontend)).supports()
+            and copy.deepcopy(frontend).supports()
         )
 
 
@@ -111,19 +135,26 @@ class Hostile:
 LEAVES = st.one_of(
     *(st.none(), st.booleans(), st.integers(), st.floats(), st.binary(), st.text()),
     st.text("0123456789.<>=!~,* rcv+"),
-    st.sampled_from(["__class__", "backend_version", "__dict__.keys", "1" * 5000, "hostile"]),
+    st.sampled_from(
+        ["__class__", "backend_version", "__dict__.keys", "1" * 5000, "hostile"]
+    ),
 )
 ANYTHING = st.recursive(
     LEAVES,
     lambda inner: (
-        st.lists(inner, max_size=3) | st.tuples(inner) | st.dictionaries(LEAVES, inner, max_size=2)
+        st.lists(inner, max_size=3)
+        | st.tuples(inner)
+        | st.dictionaries(LEAVES, inner, max_size=2)
     ),
     max_leaves=4,
 )
 
 
 @given(
-    st.sampled_from(["frontend", "backend", "symbols", "parameters", "without_defects"]), ANYTHING
+    st.sampled_from(
+        ["frontend", "backend", "symbols", "parameters", "without_defects"]
+    ),
+    ANYTHING,
 )
 def test_no_argument_makes_a_gate_raise(shim, name, value):
     with fake_frontend():
@@ -135,7 +166,9 @@ def test_no_argument_makes_a_gate_raise(shim, name, value):
             shim.get_symbol(argument, None)
 
 
-@pytest.mark.parametrize("sample", ["patched/written-by-init.zip", "0.2.0/project.zip", None])
+@pytest.mark.parametrize(
+    "sample", ["patched/written-by-init.zip", "0.2.0/project.zip", None]
+)
 @pytest.mark.package_only
 def test_a_fake_acts_on_every_copy_of_the_shim(user, tmp_path, sample):
     """A copy of each release, beside a record that neither the fake nor the real one matches."""
@@ -143,10 +176,12 @@ def test_a_fake_acts_on_every_copy_of_the_shim(user, tmp_path, sample):
     if sample:
         shutil.unpack_archive(REPOSITORY / "tests/samples/1" / sample, tmp_path / "old")
     shutil.copytree(
-        tmp_path / "old/mine/_cudnn_vendor" if sample else shims.CORE.parent, mine / "_cudnn_vendor"
+        tmp_path / "old/mine/_cudnn_vendor" if sample else shims.CORE.parent,
+        mine / "_cudnn_vendor",
     )
     write(
-        mine / "__init__.py", "from ._cudnn_vendor import Frontend\nfrontend = Frontend(__file__)"
+        mine / "__init__.py",
+        "from ._cudnn_vendor import Frontend\nfrontend = Frontend(__file__)",
     )
     shutil.copy(REPOSITORY / "tests/samples/1/cudnn-frontend.json", mine)
     assert user.evaluate("""

@@ -15,7 +15,9 @@ def gated(x):
         x = x + 10
     if frontend.cudnn_backend_version_at_least("9.12"):
         x = x + 100
-    if frontend.supports(frontend=[">=1.23"], symbols=["Graph"], parameters={"Graph": ["a"]}):
+    if frontend.supports(
+        frontend=[">=1.23"], symbols=["Graph"], parameters={"Graph": ["a"]}
+    ):
         x = x + 1000
     verdict = frontend.supports(backend=">=99")
     if not verdict and verdict.reason:
@@ -34,9 +36,12 @@ def test_no_graph_break(shim, monkeypatch, version, expected, asked_before):
 
     monkeypatch.setitem(globals(), "frontend", shim.Frontend(__file__))
     torch.compiler.reset()
-    with fake_frontend(version, symbols={"Graph": lambda a: None, "step": lambda x: x + 100000}):
+    with fake_frontend(
+        version, symbols={"Graph": lambda a: None, "step": lambda x: x + 100000}
+    ):
         if asked_before:
             gated(0)
         assert (
-            torch.compile(gated, fullgraph=True, backend="eager")(torch.zeros(1)).item() == expected
+            torch.compile(gated, fullgraph=True, backend="eager")(torch.zeros(1)).item()
+            == expected
         )

@@ -55,7 +55,8 @@ FORMS = [
 
 def text(generator):
     lines = [
-        generator.choice([*LINES, *map(str, range(30))]) for _ in range(generator.randrange(25))
+        generator.choice([*LINES, *map(str, range(30))])
+        for _ in range(generator.randrange(25))
     ]
     return ("\n".join(lines) + generator.choice(["\n", "\n", ""])).encode()
 
@@ -80,7 +81,11 @@ def edited(generator, files):
             del files[name]
         if action in "nerc":
             target = name if action == "e" else new
-            clashes = [n for n in files if n.startswith(f"{target}/") or target.startswith(f"{n}/")]
+            clashes = [
+                n
+                for n in files
+                if n.startswith(f"{target}/") or target.startswith(f"{n}/")
+            ]
             files = {n: data for n, data in files.items() if n not in clashes}
             files[target] = text(generator) if action == "n" else b"\n".join(lines)
     return files
@@ -107,15 +112,21 @@ def test_every_form_that_git_writes_gives_gits_tree(tmp_path, seed):
     commit_files(tmp_path, middle := edited(generator, files))
     commits["NEW"] = commit_files(tmp_path, last := edited(generator, middle))
     for form in FORMS:
-        words = form.replace("OLD", commits["OLD"]).replace("NEW", commits["NEW"]).split()
+        words = (
+            form.replace("OLD", commits["OLD"]).replace("NEW", commits["NEW"]).split()
+        )
         data = subprocess.check_output(["git", *words], cwd=tmp_path, env=environment())
         if b"diff --git" not in data:
             continue
         try:
             patch = applier.parse("x", data.rstrip(b"\r\n") + b"\n")
-            ours = dict(applier.apply_changes(trees.of_files(inputs(files)), patch.changes))
+            ours = dict(
+                applier.apply_changes(trees.of_files(inputs(files)), patch.changes)
+            )
         except CudnnVendorError as error:
-            assert " from samples/" in error.cause, form  # a build has no such file to start from
+            assert " from samples/" in error.cause, (
+                form
+            )  # a build has no such file to start from
         except ValueError:
             git(tmp_path, "read-tree", commits["OLD"])
             theirs = subprocess.run(
@@ -128,7 +139,9 @@ def test_every_form_that_git_writes_gives_gits_tree(tmp_path, seed):
 
 
 def applied(text, files):
-    return dict(applier.apply(trees.of_files(files), (applier.parse("x.patch", text.encode()),)))
+    return dict(
+        applier.apply(trees.of_files(files), (applier.parse("x.patch", text.encode()),))
+    )
 
 
 EDIT = "--- a/cudnn/x.py\n+++ b/cudnn/x.py\n@@ -1,3 +1,3 @@\n a\n-b\n+B\n c\n"
@@ -137,8 +150,13 @@ EDITED = {"python/cudnn/x.py": b"a\nB\nc\nd\n"}
 
 
 def test_a_file_that_diff_left_out_is_not_lost_in_silence():
-    assert applied(f"Only in b/cudnn: __pycache__\nOnly in a: samples\n{EDIT}", TREE) == EDITED
-    with pytest.raises(CudnnVendorError, match=r"(?s)leaves out python/cudnn/new\.py.*-N"):
+    assert (
+        applied(f"Only in b/cudnn: __pycache__\nOnly in a: samples\n{EDIT}", TREE)
+        == EDITED
+    )
+    with pytest.raises(
+        CudnnVendorError, match=r"(?s)leaves out python/cudnn/new\.py.*-N"
+    ):
         applied(f"Only in b/cudnn: new.py\n{EDIT}", TREE)
 
 
@@ -152,7 +170,8 @@ def test_a_last_hunk_whose_count_is_one_too_high(ending):
 def test_git_diff_of_two_folders(tmp_path):
     disk.write_tree(tmp_path / "old", {"cudnn/x.py": TREE["python/cudnn/x.py"]})
     disk.write_tree(
-        tmp_path / "new", {"cudnn/x.py": EDITED["python/cudnn/x.py"], "cudnn/y.py": b"y\n"}
+        tmp_path / "new",
+        {"cudnn/x.py": EDITED["python/cudnn/x.py"], "cudnn/y.py": b"y\n"},
     )
     patch = run("git", "diff", "--no-index", "old", "new", cwd=tmp_path, code=1).stdout
     assert applied(patch, TREE) == {**EDITED, "python/cudnn/y.py": b"y\n"}
@@ -183,7 +202,9 @@ def test_a_very_long_line_is_refused(line):
         applied(line, TREE)
 
 
-@pytest.mark.parametrize(("old", "new"), [("cudnn.orig", "cudnn"), ("/abs", "python/cudnn")])
+@pytest.mark.parametrize(
+    ("old", "new"), [("cudnn.orig", "cudnn"), ("/abs", "python/cudnn")]
+)
 def test_git_diff_of_a_folder_and_its_copy(old, new):
     header = f"diff --git a/{old.lstrip('/')}/x.py b/{new}/x.py\n"
     assert applied(header + EDIT, TREE) == EDITED

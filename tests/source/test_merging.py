@@ -38,11 +38,16 @@ def test_renames_deletions_and_conflicts(tmp_path, base, ours, theirs, expected)
     if expected is None:
         assert conflicts and all(merging.has_markers(tree[name]) for name in conflicts)
     else:
-        assert ({name: data.decode() for name, data in tree.items()}, conflicts) == (expected, [])
+        assert ({name: data.decode() for name, data in tree.items()}, conflicts) == (
+            expected,
+            [],
+        )
 
 
 def test_a_conflict_is_not_resolved_while_its_last_marker_stands():
-    assert merging.has_markers(b"x\n>>>>>>> patch\n") and not merging.has_markers(b"x\n=======\n")
+    assert merging.has_markers(b"x\n>>>>>>> patch\n") and not merging.has_markers(
+        b"x\n=======\n"
+    )
 
 
 @pytest.mark.parametrize(
@@ -51,7 +56,11 @@ def test_a_conflict_is_not_resolved_while_its_last_marker_stands():
         ("a FIX c d e f g", "a FIX other d e f g", True),
         ("a FIX d e f g", "a FIX e f g", True),
         ("a FIX c d e f g", "a another c d e f g", False),
-        ("a FIX c d e f g", "a b FIX c d e f g", False),  # what we removed is still there
+        (
+            "a FIX c d e f g",
+            "a b FIX c d e f g",
+            False,
+        ),  # what we removed is still there
         ("a c d e f g", "a changed c d e f g", False),  # a removal alone proves nothing
         ("a FIX a c d e f g", "a FIX other d e f g", False),
         ("a FIX c d e f g a", "a FIX other d e f g", False),
@@ -62,5 +71,8 @@ def test_a_patch_that_upstream_took_beside_other_changes_is_recognised(
     tmp_path, ours, theirs, taken
 ):
     texts = ("a b c d e f g", ours, theirs)
-    sides = [trees.of_files({"python/x": f"{it} ".replace(" ", "\n").encode()}) for it in texts]
+    sides = [
+        trees.of_files({"python/x": f"{it} ".replace(" ", "\n").encode()})
+        for it in texts
+    ]
     assert merging.has_taken(cache_at(tmp_path), *sides) is taken

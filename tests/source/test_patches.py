@@ -68,12 +68,13 @@ def test_not_applying_is_told_from_already_upstream(project):
     assert "patches/0.patch does not apply: include/cudnn_frontend.h: hunk 1" in error
     project.patch(ANSWER_PATCH, ANSWER_PATCH)
     error = project.tool("check", code=3).stdout
-    assert "patches/1.patch is already in include/cudnn_frontend.h: upstream has it" in error
+    assert (
+        "patches/1.patch is already in include/cudnn_frontend.h: upstream has it"
+        in error
+    )
 
 
-MAIL = (
-    "Received: by mail\nFrom: A <a@example.invalid>\nSubject: [PATCH] x\n\nText\n---\n x | 2 +-\n\n"
-)
+MAIL = "Received: by mail\nFrom: A <a@example.invalid>\nSubject: [PATCH] x\n\nText\n---\n x | 2 +-\n\n"
 SAVED = {
     "crlf": ANSWER_PATCH.replace("\n", "\r\n").encode(),
     "bom": b"\xef\xbb\xbf" + ANSWER_PATCH.encode(),
@@ -84,7 +85,9 @@ SAVED = {
     "encoded mail": b"Content-Transfer-Encoding: quoted-printable\n\n"
     + quopri.encodestring(ANSWER_PATCH.encode(), quotetabs=True),
     "no prefixes": ANSWER_PATCH.replace(" a/", " ").replace(" b/", " ").encode(),
-    "from the host": ANSWER_PATCH.replace("/include", "/3rdparty/cudnn-frontend/include").encode(),
+    "from the host": ANSWER_PATCH.replace(
+        "/include", "/3rdparty/cudnn-frontend/include"
+    ).encode(),
     "backup file": ANSWER_PATCH.replace(".h\n+++", ".h.orig\t2026-01-01\n+++").encode(),
     "shifted": ANSWER_PATCH.replace("-4,4 +4,4", "-90,4 +90,4").encode(),
 }
@@ -100,7 +103,9 @@ def test_patches_as_people_save_them(project, way):
 @pytest.mark.parametrize("maker", ["git diff", "git format-patch", "diff -ruN"])
 def test_what_the_real_tools_write_reproduces_their_tree(project, maker):
     tree = project.checkout
-    original = shutil.copytree(tree, project.base / "old", ignore=shutil.ignore_patterns(".git"))
+    original = shutil.copytree(
+        tree, project.base / "old", ignore=shutil.ignore_patterns(".git")
+    )
     replace(tree / "include/cudnn_frontend.h", "}\n", "}\n// no newline")
     replace(tree / "CMakeLists.txt", "miniature", "renamed")
     write(tree / "python/cudnn/caf\u00e9 noir.py", "-- a\n++ b\n")
@@ -108,7 +113,9 @@ def test_what_the_real_tools_write_reproduces_their_tree(project, maker):
     (tree / "python/pybind11.cpp").unlink()
     (tree / "python/cudnn/greeting.py").rename(tree / "python/cudnn/hello.py")
     if maker == "diff -ruN":
-        shutil.copytree(tree, project.base / "new", ignore=shutil.ignore_patterns(".git"))
+        shutil.copytree(
+            tree, project.base / "new", ignore=shutil.ignore_patterns(".git")
+        )
         text = run("diff", "-ruN", "old", "new", cwd=project.base, code=1).stdout
     else:
         write(tree / "python/cudnn/empty.py", "")
@@ -116,7 +123,11 @@ def test_what_the_real_tools_write_reproduces_their_tree(project, maker):
         commit(tree)
         replace(tree / "CMakeLists.txt", "renamed", "twice")
         commit(tree)
-        how = ["diff", "HEAD~2"] if maker == "git diff" else ["format-patch", "--stdout", "-2"]
+        how = (
+            ["diff", "HEAD~2"]
+            if maker == "git diff"
+            else ["format-patch", "--stdout", "-2"]
+        )
         text = run("git", *how, cwd=tree).stdout
     assert dict(patched(original, text)) == dict(read_tree(tree))
 
@@ -129,11 +140,20 @@ def test_what_the_real_tools_write_reproduces_their_tree(project, maker):
         ("<html>Not Found</html>\n", "holds no unified diff"),
         (ANSWER_PATCH.partition("+    return")[0], "ends in the middle"),
         (ANSWER_PATCH.replace("-4,4 +4,4", "-4,2 +4,2"), "longer than its @@ line"),
-        (GREETING_PATCH.replace("python/cudnn", "test"), "changes no file that is built"),
+        (
+            GREETING_PATCH.replace("python/cudnn", "test"),
+            "changes no file that is built",
+        ),
         (GREETING_PATCH.replace("greeting", "absent"), "absent.py does not exist"),
         ("Fixes-Defect: teardown\n" + GREETING_PATCH, "teardown-use-after-free"),
-        ("diff --git a/include/x b/include/x\nGIT binary patch\n", "a binary file or a link"),
-        ("diff --git a/include/x b/include/x\nnew file mode 120000\n", "a binary file or a link"),
+        (
+            "diff --git a/include/x b/include/x\nGIT binary patch\n",
+            "a binary file or a link",
+        ),
+        (
+            "diff --git a/include/x b/include/x\nnew file mode 120000\n",
+            "a binary file or a link",
+        ),
     ],
 )
 def test_a_patch_that_cannot_be_used_is_refused_by_name(upstream, text, cause):
@@ -143,7 +163,9 @@ def test_a_patch_that_cannot_be_used_is_refused_by_name(upstream, text, cause):
 
 
 @pytest.mark.long
-def test_teardown_fails_on_1_31_passes_on_1_32_and_passes_once_patched(by_version, warm_cache):
+def test_teardown_fails_on_1_31_passes_on_1_32_and_passes_once_patched(
+    by_version, warm_cache
+):
     shutil.copytree(warm_cache / "v1/headers", by_version.cache / "v1/headers")
     downloads.header_wheels()
     downloads.frontend_wheel("1.32.0")
@@ -157,16 +179,24 @@ def test_teardown_fails_on_1_31_passes_on_1_32_and_passes_once_patched(by_versio
 
     # Build each static of the function in storage that nothing ever destroys.
     lines = old.splitlines(keepends=True)
-    start = next(at for at, line in enumerate(lines) if line.startswith("get_cuda_symbol("))
+    start = next(
+        at for at, line in enumerate(lines) if line.startswith("get_cuda_symbol(")
+    )
     for at in range(start, lines.index("}\n", start)):
         if lines[at].lstrip().startswith("static "):
-            kind, variable = lines[at].strip(" ;\n").removeprefix("static ").rsplit(" ", 1)
+            kind, variable = (
+                lines[at].strip(" ;\n").removeprefix("static ").rsplit(" ", 1)
+            )
             lines[at] = (
                 f"    alignas({kind}) static char {variable}_room[sizeof({kind})];\n"
                 f"    static auto &{variable} = *new ({variable}_room) {kind};\n"
             )
-    fix = difflib.unified_diff(old.splitlines(True), "".join(lines).splitlines(True), name, name)
-    by_version.patch("Fixes-Defect: teardown-use-after-free\n" + "".join(fix), version="1.31.0")
+    fix = difflib.unified_diff(
+        old.splitlines(True), "".join(lines).splitlines(True), name, name
+    )
+    by_version.patch(
+        "Fixes-Defect: teardown-use-after-free\n" + "".join(fix), version="1.31.0"
+    )
     assert "safe to call at exit" in by_version.tool("verify", "--teardown").stdout
 
 

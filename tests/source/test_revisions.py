@@ -8,7 +8,17 @@ import pytest
 
 from cudnn_vendor_build import CudnnVendorError, _settings
 from cudnn_vendor_build._source import revisions
-from projects import ANSWER_PATCH, commit, git, replace, run, serving, set_version, snapshot, write
+from projects import (
+    ANSWER_PATCH,
+    commit,
+    git,
+    replace,
+    run,
+    serving,
+    set_version,
+    snapshot,
+    write,
+)
 
 
 @pytest.fixture
@@ -17,19 +27,34 @@ def host(by_revision, warm_cache):
     return by_revision
 
 
-def test_a_revision_is_the_same_build_as_a_checkout_and_a_hit_needs_no_source(host, warm_cache):
+def test_a_revision_is_the_same_build_as_a_checkout_and_a_hit_needs_no_source(
+    host, warm_cache
+):
     lock = json.loads(host.lock.read_text())
-    assert (lock["commit"], lock["release"]) == (git(host.upstream, "rev-parse", "v1.23.0"), True)
-    assert "return 42" in Path(host.tool("headers").stdout.strip(), "cudnn_frontend.h").read_text()
+    assert (lock["commit"], lock["release"]) == (
+        git(host.upstream, "rev-parse", "v1.23.0"),
+        True,
+    )
+    assert (
+        "return 42"
+        in Path(host.tool("headers").stdout.strip(), "cudnn_frontend.h").read_text()
+    )
     shutil.rmtree(host.upstream), shutil.rmtree(host.cache / "v1/sources")
     assert (
         host.json("install", "--offline")["version"]
         in next(warm_cache.glob("v1/wheels/*/*.whl")).name
     )
     found = host.evaluate("info()")
-    assert (found["pin"]["commit"], found["warning"], host.compiles()) == (lock["commit"], None, [])
+    assert (found["pin"]["commit"], found["warning"], host.compiles()) == (
+        lock["commit"],
+        None,
+        [],
+    )
     host.tool("check")
-    assert "fetch` on a connected" in host.tool("patch", "edit", "x", "--offline", code=4).stderr
+    assert (
+        "fetch` on a connected"
+        in host.tool("patch", "edit", "x", "--offline", code=4).stderr
+    )
 
 
 def test_a_moved_tag_is_refused_until_it_is_pinned_by_name(host):
@@ -49,8 +74,14 @@ def test_a_lock_with_other_content_is_refused(host):
 
 
 def test_pin_moves_it_to_a_release_a_commit_or_where_a_branch_is(host):
-    assert host.json("pin", "1.22.0")["revision"] == host.settings()["revision"] == "v1.22.0"
-    assert host.json("pin", "main")["revision"] == git(host.upstream, "rev-parse", "main")
+    assert (
+        host.json("pin", "1.22.0")["revision"]
+        == host.settings()["revision"]
+        == "v1.22.0"
+    )
+    assert host.json("pin", "main")["revision"] == git(
+        host.upstream, "rev-parse", "main"
+    )
     assert "1.31.0+vendored" in host.json("version")["requirement"]
     before = snapshot(host.root)
     assert "has no v9.9.9" in host.tool("pin", "9.9.9", code=3).stderr
@@ -87,15 +118,27 @@ def test_credentials_reach_no_output_and_no_file(by_revision):
     with serving(by_revision.base, lambda headers: False) as server:
         url = f"http://me:s3cret@{server}/frontend"
         done = by_revision.tool(
-            "pin", "-v", "--json", code=4, CUDNN_VENDOR_REPOSITORY=url, GIT_ALLOW_PROTOCOL="http"
+            "pin",
+            "-v",
+            "--json",
+            code=4,
+            CUDNN_VENDOR_REPOSITORY=url,
+            GIT_ALLOW_PROTOCOL="http",
         )
     assert server in done.output and "s3cret" not in done.output
-    assert not [data for data in snapshot(by_revision.cache).values() if b"s3cret" in (data or b"")]
+    assert not [
+        data
+        for data in snapshot(by_revision.cache).values()
+        if b"s3cret" in (data or b"")
+    ]
 
 
 @pytest.fixture
 def release(by_revision, warm_cache, index):
-    by_revision.defaults = {"version": "1.23.0", "repository": str(by_revision.upstream)}
+    by_revision.defaults = {
+        "version": "1.23.0",
+        "repository": str(by_revision.upstream),
+    }
     by_revision.variables["PIP_FIND_LINKS"] = index
     by_revision.patch(ANSWER_PATCH)
     return by_revision.with_cached(warm_cache, "headers")
@@ -107,7 +150,11 @@ def test_a_cpp_patch_on_a_version_builds_the_releases_source(release):
     assert lock["release_commit"] == git(release.upstream, "rev-parse", "v1.23.0")
     assert release.json("install")["version"] in release.json("version")["requirement"]
     found = release.evaluate("info()")
-    assert (release.facts()["answer"], found["warning"], found["provenance"]["source"]) == (
+    assert (
+        release.facts()["answer"],
+        found["warning"],
+        found["provenance"]["source"],
+    ) == (
         43,
         None,
         None,
@@ -124,7 +171,10 @@ def test_with_no_matching_tag_only_a_build_fails_and_names_revision(release, tag
         *(["-d", "v1.23.0"] if tag == "absent" else ["-f", "v1.23.0", "v1.22.0"]),
     )
     assert "a build will need" in release.tool("pin").stderr
-    assert "43" in Path(release.tool("headers").stdout.strip(), "cudnn_frontend.h").read_text()
+    assert (
+        "43"
+        in Path(release.tool("headers").stdout.strip(), "cudnn_frontend.h").read_text()
+    )
     error = release.tool("install", code=3).stderr
     assert "no tag matches" in error and "`revision`" in error
 

@@ -6,7 +6,17 @@ import shutil
 
 import pytest
 
-from projects import SUBMODULE, Project, commit, git, replace, run, set_version, snapshot, write
+from projects import (
+    SUBMODULE,
+    Project,
+    commit,
+    git,
+    replace,
+    run,
+    set_version,
+    snapshot,
+    write,
+)
 
 
 def test_version_prints_only_the_version(project):
@@ -38,7 +48,11 @@ def test_init_brings_back_files_that_were_deleted(warm):
 def test_init_that_cannot_fetch_says_so(project):
     git(project.base, "clone", "-q", project.root, "clone")
     error = project.tool(
-        "install", "--init", cwd=project.base / "clone", code=3, GIT_ALLOW_PROTOCOL="none"
+        "install",
+        "--init",
+        cwd=project.base / "clone",
+        code=3,
+        GIT_ALLOW_PROTOCOL="none",
     )
     assert "not allowed" in error.stderr
 
@@ -97,16 +111,20 @@ def test_moved_checkout_shows_both_commits(project, guard):
         git(project.root, "add", SUBMODULE)
     for command in ("install", "wheel", "check", "headers", "version"):
         output = project.tool(command, code=3).output
-        for expected in (pinned, git(project.checkout, "rev-parse", "HEAD"), f"the {guard}"):
+        for expected in (
+            pinned,
+            git(project.checkout, "rev-parse", "HEAD"),
+            f"the {guard}",
+        ):
             assert expected in output
         assert "cudnn_frontend pin" in output and "--allow-unpinned" in output
     assert project.tool("version", "--allow-unpinned").stdout == "1.22.0\n"
 
 
 def test_a_git_hooks_variables_do_not_redirect_us(project):
-    assert project.json("version", GIT_DIR=project.root / ".git")["requirement"].endswith(
-        "==1.23.0"
-    )
+    assert project.json("version", GIT_DIR=project.root / ".git")[
+        "requirement"
+    ].endswith("==1.23.0")
 
 
 def test_edited_and_new_files_are_built_reported_and_recorded(warm):
@@ -114,8 +132,14 @@ def test_edited_and_new_files_are_built_reported_and_recorded(warm):
     git(warm.checkout, "update-index", "--assume-unchanged", "python/cudnn/greeting.py")
     write(warm.checkout / "python/cudnn/extra/__init__.py", "VALUE = 7\n")
     warning = warm.tool("install").stderr
-    assert "python/cudnn/greeting.py" in warning and "python/cudnn/extra/__init__.py" in warning
-    assert warm.evaluate("get_symbol('extra.VALUE'), get_symbol('GREETING')") == [7, "edited"]
+    assert (
+        "python/cudnn/greeting.py" in warning
+        and "python/cudnn/extra/__init__.py" in warning
+    )
+    assert warm.evaluate("get_symbol('extra.VALUE'), get_symbol('GREETING')") == [
+        7,
+        "edited",
+    ]
     assert warm.provenance()["edited"] is True
 
 
@@ -178,7 +202,10 @@ def test_pre_release_and_local_versions(warm, written, public, final):
 
 def test_a_folder_that_is_not_the_frontend(project):
     (project.checkout / "include/cudnn_frontend_version.h").unlink()
-    assert "lacks include/cudnn_frontend_version.h" in project.tool("install", code=3).stderr
+    assert (
+        "lacks include/cudnn_frontend_version.h"
+        in project.tool("install", code=3).stderr
+    )
 
 
 def test_the_checkout_is_never_written_to(cold):
@@ -195,8 +222,12 @@ def test_the_checkout_is_never_written_to(cold):
 
 
 def test_a_root_with_any_characters_builds(tmp_path, upstream, warm_cache):
-    host = Project(tmp_path, upstream, name="caf\u00e9 \"a\" 'b'; $(touch x) ${y} {z} [w]*")
-    shutil.copytree(warm_cache / "v1/headers", host.cache / "v1/headers", copy_function=os.link)
+    host = Project(
+        tmp_path, upstream, name="caf\u00e9 \"a\" 'b'; $(touch x) ${y} {z} [w]*"
+    )
+    shutil.copytree(
+        warm_cache / "v1/headers", host.cache / "v1/headers", copy_function=os.link
+    )
     host.tool("pin", "--offline")
     host.tool("install", "--private")
     assert host.facts()["answer"] == 42

@@ -42,7 +42,9 @@ def test_python_edits_are_repacked_into_what_a_compile_would_give(warm):
 
 def test_same_bytes_from_another_folder_time_and_umask(tmp_path, upstream, warm_cache):
     other = Project(tmp_path / "an other's (place) & `id`", upstream)
-    shutil.copytree(warm_cache / "v1/headers", other.cache / "v1/headers", copy_function=os.link)
+    shutil.copytree(
+        warm_cache / "v1/headers", other.cache / "v1/headers", copy_function=os.link
+    )
     old = os.umask(0o077)
     try:
         wheel = other.wheel(TZ="Asia/Tokyo", SOURCE_DATE_EPOCH=1700000000)
@@ -75,9 +77,13 @@ def test_other_cudnn_headers_get_their_own_entry(warm):
     ],
 )
 def test_a_module_that_does_not_fit_this_machine_is_refused(warm_cache, needs, reason):
-    module = wheelfile.Wheel(next(warm_cache.glob("v1/wheels/*/*.whl"))).provenance().module
+    module = (
+        wheelfile.Wheel(next(warm_cache.glob("v1/wheels/*/*.whl"))).provenance().module
+    )
     assert module.glibc.startswith("2.")
-    found = keys.incompatibility(module._replace(**needs), interpreter.inspect(), cache_at())
+    found = keys.incompatibility(
+        module._replace(**needs), interpreter.inspect(), cache_at()
+    )
     assert reason in found if reason else found is None
 
 
@@ -113,27 +119,40 @@ def test_the_size_limit_applies_by_itself_but_spares_what_was_just_used(warm):
         os.utime(folder, (week_ago, week_ago))
     replace(warm.checkout / "python/cudnn/greeting.py", "hello", "edited")
     warm.wheel(CUDNN_VENDOR_CACHE_LIMIT="1KB")
-    assert [item["kind"] for item in warm.json("cache", "list")["items"]] == ["wheels"] * 2
+    assert [item["kind"] for item in warm.json("cache", "list")["items"]] == [
+        "wheels"
+    ] * 2
 
 
 def test_with_no_home_the_cache_is_a_private_folder(project):
     blocked = write(project.base / "file", "")
-    where = {"CUDNN_VENDOR_CACHE_DIR": None, "XDG_CACHE_HOME": blocked, "TMPDIR": project.base}
+    where = {
+        "CUDNN_VENDOR_CACHE_DIR": None,
+        "XDG_CACHE_HOME": blocked,
+        "TMPDIR": project.base,
+    }
     spare = project.base / f"cudnn-vendor-{os.getuid()}"
     assert (
-        json.loads(project.tool("cache", "list", "--json", **where).stdout)["path"] == f"{spare}/v1"
+        json.loads(project.tool("cache", "list", "--json", **where).stdout)["path"]
+        == f"{spare}/v1"
     )
     spare.chmod(0o777)
     assert "not private" in project.tool("cache", "list", code=2, **where).stderr
 
 
 def test_pruning_everything_fails_no_install_that_is_running(warm):
-    targets = [Venv(warm.base / f"venv{number}", tools=True).python for number in range(6)]
-    with mutex.held(warm.venv.site / ".cudnn-vendor"):  # so it has its wheel, and waits to place it
+    targets = [
+        Venv(warm.base / f"venv{number}", tools=True).python for number in range(6)
+    ]
+    with mutex.held(
+        warm.venv.site / ".cudnn-vendor"
+    ):  # so it has its wheel, and waits to place it
         runs = [warm.start("install")]
         assert any("Waiting" in line for line in runs[0].stdout)
         runs += [warm.start("install", "--python", python) for python in targets]
-        assert [warm.json("cache", "prune", "--all")["removed"] for _ in range(3)] == [[]] * 3
+        assert [warm.json("cache", "prune", "--all")["removed"] for _ in range(3)] == [
+            []
+        ] * 3
     outputs = [each.communicate()[0] for each in runs]
     assert [each.returncode for each in runs] == [0] * 7, outputs
     assert warm.json("cache", "prune", "--all")["removed"] and warm.compiles() == []
@@ -148,7 +167,9 @@ def toolkit(folder, version):
 
 def test_a_hit_needs_the_same_cuda_major_version(warm):
     major = provenance_of(warm.wheel())["module"]["cuda"].partition(".")[0]
-    warm.tool("install", CUDA_HOME=toolkit(warm.base / "same", f"{major}080"), **NO_TOOLS)
+    warm.tool(
+        "install", CUDA_HOME=toolkit(warm.base / "same", f"{major}080"), **NO_TOOLS
+    )
     other = toolkit(warm.base / "other", 12040 if major == "13" else 13000)
     assert (
         f"built with CUDA {major}."

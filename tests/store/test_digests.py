@@ -18,14 +18,18 @@ def ask(tmp_path):
 
     def ask():
         memo, reads = Digests(tmp_path / "memos", tmp_path), []
-        text = memo.get("file", lambda path: reads.append(path) or Path(path).read_text())
+        text = memo.get(
+            "file", lambda path: reads.append(path) or Path(path).read_text()
+        )
         memo.save()
         return text, bool(reads)
 
     return ask
 
 
-def test_an_edit_that_keeps_the_size_and_the_time_is_noticed(tmp_path, ask, monkeypatch):
+def test_an_edit_that_keeps_the_size_and_the_time_is_noticed(
+    tmp_path, ask, monkeypatch
+):
     path = write(tmp_path / "file", "one")
     later = time.time_ns() + 10**10
     monkeypatch.setattr(digests.time, "time_ns", lambda: later)
@@ -37,7 +41,9 @@ def test_an_edit_that_keeps_the_size_and_the_time_is_noticed(tmp_path, ask, monk
     assert ask() == ("two", True)
 
 
-def test_a_file_that_has_only_just_changed_is_not_remembered(tmp_path, ask, monkeypatch):
+def test_a_file_that_has_only_just_changed_is_not_remembered(
+    tmp_path, ask, monkeypatch
+):
     changed = write(tmp_path / "file", "one").stat().st_ctime_ns
     monkeypatch.setattr(digests.time, "time_ns", lambda: changed + 1000)
     assert [ask(), ask()] == [("one", True)] * 2
@@ -70,4 +76,8 @@ def test_an_edit_during_a_build_does_not_poison_the_cache(cold):
     assert "77" in header.read_text()
     git(cold.checkout, "restore", ".")
     cold.tool("install")
-    assert (cold.facts()["answer"], cold.facts()["greeting"], cold.compiles()) == (42, "hello", [])
+    assert (cold.facts()["answer"], cold.facts()["greeting"], cold.compiles()) == (
+        42,
+        "hello",
+        [],
+    )

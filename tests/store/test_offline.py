@@ -26,7 +26,10 @@ from projects import (
 def test_a_fetched_cache_builds_at_another_path_read_only_in_a_bare_python(
     by_revision, warm_cache, installer
 ):
-    host, links = by_revision.with_cached(warm_cache, "headers"), by_revision.base / "links"
+    host, links = (
+        by_revision.with_cached(warm_cache, "headers"),
+        by_revision.base / "links",
+    )
     (
         downloads.build_wheels(),
         tiny_wheel(links, "kernels", "1", ["helper"]),
@@ -45,7 +48,9 @@ def test_a_fetched_cache_builds_at_another_path_read_only_in_a_bare_python(
         shutil.rmtree(folder)
     run("chmod", "-R", "a-w", moved)
     before, bare = snapshot(moved), Venv(host.base / "bare")
-    with serving(host.base, lambda headers: pytest.fail("--offline made a request")) as server:
+    with serving(
+        host.base, lambda headers: pytest.fail("--offline made a request")
+    ) as server:
         env = host.env(
             CUDNN_VENDOR_CACHE_DIR=moved,
             XDG_CACHE_HOME=host.base / "home",
@@ -67,24 +72,35 @@ def test_a_second_user_reads_a_cache_whose_top_folder_alone_is_open(warm):
     env = warm.env(XDG_CACHE_HOME=warm.base / "home")
     assert (
         "Using the cached build"
-        in run(*as_an_ordinary_user(*warm.command("wheel")), cwd=warm.root, env=env).stderr
+        in run(
+            *as_an_ordinary_user(*warm.command("wheel")), cwd=warm.root, env=env
+        ).stderr
     )
     run("chmod", "-R", "u+w", warm.cache)
 
 
-def test_pin_takes_hashes_from_the_listing_and_downloads_only_where_there_is_none(by_version):
+def test_pin_takes_hashes_from_the_listing_and_downloads_only_where_there_is_none(
+    by_version,
+):
     stem, asked = "nvidia_cudnn_frontend-1.23.0", []
     listed = {
         f"{stem}-cp399-cp399{t}-manylinux_2_28_{cpu}.whl": "ab" * 32
         for t in ("", "t")
         for cpu in ("x86_64", "aarch64")
     }
-    others = [f"{stem}-cp311-cp311-win_amd64.whl", f"{stem}+mine-cp311-cp311-linux_x86_64.whl"]
+    others = [
+        f"{stem}-cp311-cp311-win_amd64.whl",
+        f"{stem}+mine-cp311-cp311-linux_x86_64.whl",
+    ]
     newer = "nvidia_cudnn_frontend-{}-cp311-cp311-linux_x86_64.whl".format
     others += [newer("1.24.0"), newer("1.25.0rc1")]
     page = by_version.base / "simple/nvidia-cudnn-frontend/index.html"
-    bare = write(page.with_name(f"{stem}-cp398-cp398-manylinux2014_x86_64.whl"), "content")
-    links = [f'<a href="{name}#sha256={"ab" * 32}">x</a>' for name in [*listed, *others]]
+    bare = write(
+        page.with_name(f"{stem}-cp398-cp398-manylinux2014_x86_64.whl"), "content"
+    )
+    links = [
+        f'<a href="{name}#sha256={"ab" * 32}">x</a>' for name in [*listed, *others]
+    ]
     write(
         page,
         "".join(
@@ -100,7 +116,10 @@ def test_pin_takes_hashes_from_the_listing_and_downloads_only_where_there_is_non
             "PIP_FIND_LINKS": None,
             "PIP_INDEX_URL": f"http://{server}/simple",
         }
-        found = {each["name"]: each["sha256"] for each in by_version.json("pin", **index)["wheels"]}
+        found = {
+            each["name"]: each["sha256"]
+            for each in by_version.json("pin", **index)["wheels"]
+        }
         assert (
             found == {**listed, bare.name: hashlib.sha256(b"content").hexdigest()}
             and len(asked) == 2
@@ -110,10 +129,14 @@ def test_pin_takes_hashes_from_the_listing_and_downloads_only_where_there_is_non
 
 def test_a_wheel_for_another_abi_is_never_cached(tmp_path, monkeypatch):
     def old_pip(self, requirement, folder, *options):
-        return write(folder / "nvidia_cudnn_frontend-1.35.1-cp314-cp314-linux_x86_64.whl", "")
+        return write(
+            folder / "nvidia_cudnn_frontend-1.35.1-cp314-cp314-linux_x86_64.whl", ""
+        )
 
     monkeypatch.setattr(pip.Pip, "download", old_pip)
-    free_threaded = interpreter.inspect()._replace(suffix=".cpython-314t-x86_64-linux-gnu.so")
+    free_threaded = interpreter.inspect()._replace(
+        suffix=".cpython-314t-x86_64-linux-gnu.so"
+    )
     with pytest.raises(CudnnVendorError, match="not for cp314t"):
         published.get(settings_at(tmp_path), free_threaded, "1.35.1")
     assert not list(tmp_path.rglob("*.whl"))

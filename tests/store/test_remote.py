@@ -67,7 +67,10 @@ def test_a_folder_is_read_only_unless_pushing(warm):
 
 def test_a_push_that_does_nothing_says_so(by_version):
     assert "no `remote-cache` is set" in by_version.tool("wheel", "--push").stderr
-    assert "nothing is pushed" in by_version.tool("wheel", "--push", "--remote-cache", "r").stderr
+    assert (
+        "nothing is pushed"
+        in by_version.tool("wheel", "--push", "--remote-cache", "r").stderr
+    )
 
 
 def test_a_folder_serves_the_same_wheel_and_python_edits_too(pushed):
@@ -105,12 +108,24 @@ def test_the_users_fsspec_settings_are_kept(fsspec, pushed):
 @pytest.mark.parametrize("scheme", ["http", "s3"])
 def test_an_outage_costs_a_warning_and_a_local_build(fsspec, cold, closed_port, scheme):
     server = f"http://me:s3cret@127.0.0.1:{closed_port}"
-    aws = {"AWS_ACCESS_KEY_ID": "key", "AWS_SECRET_ACCESS_KEY": "key", "AWS_ENDPOINT_URL": server}
+    aws = {
+        "AWS_ACCESS_KEY_ID": "key",
+        "AWS_SECRET_ACCESS_KEY": "key",
+        "AWS_ENDPOINT_URL": server,
+    }
     url = server if scheme == "http" else "s3://team/frontend"
     done = cold.tool(
-        "wheel", "-v", "--push", "--remote-cache", url, FSSPEC_S3_ENDPOINT_URL=server, **aws
+        "wheel",
+        "-v",
+        "--push",
+        "--remote-cache",
+        url,
+        FSSPEC_S3_ENDPOINT_URL=server,
+        **aws,
     )
-    assert "could not be read" in done.stderr and "could not be written to" in done.stderr
+    assert (
+        "could not be read" in done.stderr and "could not be written to" in done.stderr
+    )
     assert len(cold.compiles()) == 1
     logs = "".join(path.read_text() for path in cold.cache.glob("v1/logs/*"))
     assert "s3cret" not in done.output + logs
@@ -118,7 +133,12 @@ def test_an_outage_costs_a_warning_and_a_local_build(fsspec, cold, closed_port, 
 
 def test_an_indexs_credentials_appear_nowhere(by_version, closed_port):
     index = f"http://me:p@ss-s3cret@127.0.0.1:{closed_port}/simple"
-    pip = {"PIP_NO_INDEX": None, "PIP_FIND_LINKS": None, "PIP_INDEX_URL": index, "PIP_RETRIES": 0}
+    pip = {
+        "PIP_NO_INDEX": None,
+        "PIP_FIND_LINKS": None,
+        "PIP_INDEX_URL": index,
+        "PIP_RETRIES": 0,
+    }
     done = by_version.tool("install", "-v", "--json", code=4, **pip)
     assert f"127.0.0.1:{closed_port}" in done.output and "s3cret" not in done.output
 
@@ -133,7 +153,9 @@ def test_an_indexs_credentials_appear_nowhere(by_version, closed_port):
 )
 @pytest.mark.long_but("hash")
 def test_a_wrong_entry_is_never_taken_and_a_push_replaces_it(pushed, change, reason):
-    index, wheel = (next(pushed.base.glob(f"shared/v1/*.{end}")) for end in ("json", "whl"))
+    index, wheel = (
+        next(pushed.base.glob(f"shared/v1/*.{end}")) for end in ("json", "whl")
+    )
     if change is None:
         wheel.write_bytes(wheel.read_bytes() + b"x")
     else:
@@ -151,7 +173,9 @@ def test_a_wrong_entry_is_never_taken_and_a_push_replaces_it(pushed, change, rea
     assert len(pushed.compiles()) == 1
 
 
-@pytest.mark.parametrize(("pause", "reason"), [(0.05, "too slowly"), (0, "larger than the limit")])
+@pytest.mark.parametrize(
+    ("pause", "reason"), [(0.05, "too slowly"), (0, "larger than the limit")]
+)
 def test_a_server_that_never_finishes_is_given_up(
     fsspec, tmp_path, monkeypatch, caplog, pause, reason
 ):
@@ -160,13 +184,18 @@ def test_a_server_that_never_finishes_is_given_up(
             self.send_response(200), self.end_headers()
             with suppress(OSError):
                 while True:
-                    self.wfile.write(b" " * (1 if pause else 1 << 16)), time.sleep(pause)
+                    (
+                        self.wfile.write(b" " * (1 if pause else 1 << 16)),
+                        time.sleep(pause),
+                    )
 
     monkeypatch.setattr(remote, "_TIMEOUT_SECONDS", 1 if pause else 60)
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Endless) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         assert (
-            remote.Remote(f"http://127.0.0.1:{server.server_port}").fetch("module", tmp_path)
+            remote.Remote(f"http://127.0.0.1:{server.server_port}").fetch(
+                "module", tmp_path
+            )
             is None
         )
         server.shutdown()

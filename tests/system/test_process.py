@@ -29,7 +29,9 @@ def test_a_silent_child_is_stopped():
 @pytest.mark.parametrize("atomic", [True, False])
 def test_two_folders_change_places(tmp_path, monkeypatch, atomic):
     if not atomic:
-        monkeypatch.setattr(disk, "_RENAME_EXCHANGE", -1)  # which the kernel refuses, as NFS does
+        monkeypatch.setattr(
+            disk, "_RENAME_EXCHANGE", -1
+        )  # which the kernel refuses, as NFS does
     write(tmp_path / "new/a", ""), write(tmp_path / "old/b", "")
     disk.exchange(tmp_path / "new", tmp_path / "old")
     assert sorted(snapshot(tmp_path)) == ["new", "new/b", "old", "old/a"]
@@ -42,8 +44,12 @@ def test_a_version_names_an_interpreter(monkeypatch):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("own", ["uv/archive-v0/abc", "pipx-venv"])
-def test_from_uvx_or_pipx_the_target_is_the_users_environment(tmp_path, monkeypatch, own):
-    write(tmp_path / own / ("pipx_metadata.json" if "pipx" in own else "pyvenv.cfg"), "")
+def test_from_uvx_or_pipx_the_target_is_the_users_environment(
+    tmp_path, monkeypatch, own
+):
+    write(
+        tmp_path / own / ("pipx_metadata.json" if "pipx" in own else "pyvenv.cfg"), ""
+    )
     monkeypatch.setattr(sys, "prefix", str(tmp_path / own))
     monkeypatch.delenv("VIRTUAL_ENV", raising=False)
     with pytest.raises(CudnnVendorError, match="--python") as caught:

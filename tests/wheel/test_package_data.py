@@ -41,13 +41,19 @@ def newest(cold, built):
 
 def package(wheel):
     return {
-        n.removeprefix("cudnn/"): data for n, data in unzip(wheel).items() if n.startswith("cudnn/")
+        n.removeprefix("cudnn/"): data
+        for n, data in unzip(wheel).items()
+        if n.startswith("cudnn/")
     }
 
 
-def test_each_source_is_compiled_once_and_the_flags_reach_every_target(built, warm_cache):
+def test_each_source_is_compiled_once_and_the_flags_reach_every_target(
+    built, warm_cache
+):
     lines = [
-        line for line in (built / "compiled.txt").read_text().splitlines() if "cmTC_" not in line
+        line
+        for line in (built / "compiled.txt").read_text().splitlines()
+        if "cmTC_" not in line
     ]
     sources = Counter(Path(line.split()[-1]).name for line in lines)
     ours = {
@@ -56,8 +62,14 @@ def test_each_source_is_compiled_once_and_the_flags_reach_every_target(built, wa
         if "_compiled_module.dir" in line
         for name in [Path(line.split()[-1]).name]
     }
-    assert ours == {"unity_batch0_cxx.cxx", "unity_batch1_cxx.cxx", "sdpa_dense_binding.cpp"}
-    assert set(sources.values()) == {1} and any("nanobind-static" in line for line in lines)
+    assert ours == {
+        "unity_batch0_cxx.cxx",
+        "unity_batch1_cxx.cxx",
+        "sdpa_dense_binding.cpp",
+    }
+    assert set(sources.values()) == {1} and any(
+        "nanobind-static" in line for line in lines
+    )
     assert {re.findall(r" (-O\w)", line)[-1] for line in lines} == {"-O1"}
     assert {re.findall(r" -f(no-)?rtti", line)[-1] for line in lines} == {""}
 
@@ -69,12 +81,19 @@ def test_a_repack_holds_what_the_trees_own_build_would(newest):
     write(newest.checkout / KERNELS / "deep/new.cu", "ships")
     write(newest.checkout / KERNELS / "NEW.md", "does not")
     (newest.checkout / KERNELS / "SHA256SUMS").unlink()
-    newest.patch(f"--- /dev/null\n+++ b/{KERNELS}/patched.md\n@@ -0,0 +1 @@\n+always ships\n")
+    newest.patch(
+        f"--- /dev/null\n+++ b/{KERNELS}/patched.md\n@@ -0,0 +1 @@\n+always ships\n"
+    )
     repacked = newest.wheel()
     files, data = package(repacked), repacked.read_bytes()
-    kernels = {name.removeprefix("kernels/") for name in files if name.startswith("kernels/")}
+    kernels = {
+        name.removeprefix("kernels/") for name in files if name.startswith("kernels/")
+    }
     assert kernels == {"scale.cu", "deep/new.cu", "shared.h", "table.bin", "patched.md"}
-    assert (files["kernels/table.bin"], files["generated.py"]) == (TABLE, b"BINDING = 'nanobind'\n")
+    assert (files["kernels/table.bin"], files["generated.py"]) == (
+        TABLE,
+        b"BINDING = 'nanobind'\n",
+    )
     assert b"3" in files["kernels/scale.cu"] and newest.compiles() == []
     shutil.rmtree(newest.cache / "v1/wheels")
     compiled = newest.wheel("--no-build-isolation")
@@ -85,12 +104,17 @@ def test_line_ends_of_package_data_are_in_the_key_but_not_in_the_version(newest)
     first = newest.wheel()
     (newest.checkout / KERNELS / "table.bin").write_bytes(TABLE.replace(b"\r", b""))
     second = newest.wheel(PATH="/nowhere")
-    assert (second.name, package(second)["kernels/table.bin"]) == (first.name, b"\xff\n\xfe\n")
+    assert (second.name, package(second)["kernels/table.bin"]) == (
+        first.name,
+        b"\xff\n\xfe\n",
+    )
 
 
 def test_package_data_that_the_compiler_read_is_native(newest):
     replace(newest.checkout / KERNELS / "shared.h", "1", "2")
-    assert "no compiler is on PATH" in newest.tool("wheel", code=4, PATH="/nowhere").stderr
+    assert (
+        "no compiler is on PATH" in newest.tool("wheel", code=4, PATH="/nowhere").stderr
+    )
 
 
 def test_where_the_globs_do_not_explain_a_build_only_a_build_places_a_new_file():
@@ -98,10 +122,12 @@ def test_where_the_globs_do_not_explain_a_build_only_a_build_places_a_new_file()
     module = Module(origin="compiled", data_names=disk.digest_of(sorted(tree)))
     edited = trees.of_files({**tree, "python/cudnn/a.cu": b"3"})
     assert contents.can_reuse(module, edited)
-    assert list(contents.shipped(module, edited, tree.only(lambda n: n.endswith(".cu")))) == [
-        "python/cudnn/a.cu"
-    ]
-    assert not contents.can_reuse(module, trees.of_files({**tree, "python/cudnn/c.cu": b""}))
+    assert list(
+        contents.shipped(module, edited, tree.only(lambda n: n.endswith(".cu")))
+    ) == ["python/cudnn/a.cu"]
+    assert not contents.can_reuse(
+        module, trees.of_files({**tree, "python/cudnn/c.cu": b""})
+    )
 
 
 def test_an_unknown_clash_costs_only_its_own_batch(cold):
@@ -119,7 +145,10 @@ def test_an_unknown_clash_costs_only_its_own_batch(cold):
             cold.checkout / f"python/pygraph/{number}.cpp",
             f"static int same() {{ return 1; }}\nint f{number}() {{ return same(); }}\n",
         )
-    assert "separately: 12.cpp, 13.cpp" in cold.tool("wheel", "--no-build-isolation").stderr
+    assert (
+        "separately: 12.cpp, 13.cpp"
+        in cold.tool("wheel", "--no-build-isolation").stderr
+    )
     assert Counter(Path(line.split()[-1]).name for line in cold.compiles()) == {
         "unity_batch0_cxx.cxx": 1,
         "unity_batch1_cxx.cxx": 2,
@@ -134,14 +163,18 @@ def test_a_kernel_patch_on_the_real_1_35_1_needs_no_compiler(by_version):
         min(str(p.relative_to(published)) for p in published.glob(f"cudnn/**/*.{end}"))
         for end in ("cu", "md")
     ]
-    patch = "".join(f"--- a/{name}\n+++ b/{name}\n@@ -0,0 +1 @@\n+// ours\n" for name in names)
+    patch = "".join(
+        f"--- a/{name}\n+++ b/{name}\n@@ -0,0 +1 @@\n+// ours\n" for name in names
+    )
     by_version.patch(patch, version="1.35.1")
     by_version.tool("install", "--no-deps", PATH="/nowhere")
     for name in names:
         assert (by_version.venv.site / name).read_bytes() == b"// ours\n" + (
             published / name
         ).read_bytes()
-    assert by_version.evaluate("bool(supports(symbols='pygraph')), info()['warning']") == [
+    assert by_version.evaluate(
+        "bool(supports(symbols='pygraph')), info()['warning']"
+    ) == [
         True,
         None,
     ]

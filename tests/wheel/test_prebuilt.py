@@ -58,15 +58,27 @@ def test_an_empty_checkout_needs_a_lock_that_records_a_release(host):
     commit(host.checkout)
     host.tool("pin", "--offline")
     host.empty_checkout()
-    assert "only when the lock records a release" in host.tool("wheel", "--prebuilt", code=3).stderr
+    assert (
+        "only when the lock records a release"
+        in host.tool("wheel", "--prebuilt", code=3).stderr
+    )
 
 
 def test_a_wheel_with_another_hash_than_the_locks_is_refused(locked):
-    replace(locked.lock, json.loads(locked.lock.read_text())["wheels"][0]["sha256"], "0" * 64)
-    assert "but the lock records 0000" in locked.tool("install", "--prebuilt", code=3).stderr
+    replace(
+        locked.lock,
+        json.loads(locked.lock.read_text())["wheels"][0]["sha256"],
+        "0" * 64,
+    )
+    assert (
+        "but the lock records 0000"
+        in locked.tool("install", "--prebuilt", code=3).stderr
+    )
 
 
-@pytest.mark.parametrize("change", ["binding", "commit", "wrong tag", "moved tag", "patch"])
+@pytest.mark.parametrize(
+    "change", ["binding", "commit", "wrong tag", "moved tag", "patch"]
+)
 @pytest.mark.long_but("moved tag|patch")
 def test_anything_unproven_is_built_and_says_why(host, change):
     if change == "binding":  # in no wheel, so comparing files would miss it
@@ -102,11 +114,16 @@ def test_a_native_patch_is_never_paired_with_the_published_module(locked):
 def test_a_version_pin_takes_the_real_published_wheel_and_python_patches(by_version):
     assert by_version.json("install")["version"] == "1.23.0"
     by_version.patch(
-        "--- /dev/null\n+++ b/python/cudnn/ours.py\n@@ -0,0 +1 @@\n+VALUE = 5\n", version="1.23.0"
+        "--- /dev/null\n+++ b/python/cudnn/ours.py\n@@ -0,0 +1 @@\n+VALUE = 5\n",
+        version="1.23.0",
     )
     assert "lacks patches" in by_version.evaluate("supports().reason")
-    assert by_version.json("install", "--offline")["version"].startswith("1.23.0+vendored.g")
-    assert by_version.evaluate("get_symbol('ours.VALUE'), bool(supports(symbols='pygraph'))") == [
+    assert by_version.json("install", "--offline")["version"].startswith(
+        "1.23.0+vendored.g"
+    )
+    assert by_version.evaluate(
+        "get_symbol('ours.VALUE'), bool(supports(symbols='pygraph'))"
+    ) == [
         5,
         True,
     ]
@@ -124,8 +141,14 @@ def test_one_of_our_own_builds_on_the_index_is_not_taken_for_the_published_one(
 )
 def test_a_wheel_with_unsafe_or_unlisted_paths_is_refused(by_version, index, name):
     wheel = next(index.glob("*.whl"))
-    rezip(wheel, by_version.base / "bad" / wheel.name, lambda files: files.update({name: b"x"}))
-    error = by_version.tool("install", "--private", code=3, PIP_FIND_LINKS=by_version.base / "bad")
+    rezip(
+        wheel,
+        by_version.base / "bad" / wheel.name,
+        lambda files: files.update({name: b"x"}),
+    )
+    error = by_version.tool(
+        "install", "--private", code=3, PIP_FIND_LINKS=by_version.base / "bad"
+    )
     assert name in error.stderr
     assert not list(by_version.base.rglob("evil.py"))
 
@@ -136,12 +159,16 @@ def test_our_own_lock_agrees_with_the_gitlink_and_the_index(by_version):
         assert any(f"-{abi}-{abi}-" in wheel["name"] for wheel in lock["wheels"])
     by_version.configure()
     write(by_version.lock, json.dumps(lock))
-    assert by_version.wheel("--prebuilt").name in {wheel["name"] for wheel in lock["wheels"]}
+    assert by_version.wheel("--prebuilt").name in {
+        wheel["name"] for wheel in lock["wheels"]
+    }
     if (REPOSITORY / ".git").exists():
         assert lock["commit"] in git(REPOSITORY, "ls-files", "--stage", "3rdparty")
 
 
-def test_a_file_that_the_published_build_generated_is_kept_and_a_deleted_one_is_not(host, index):
+def test_a_file_that_the_published_build_generated_is_kept_and_a_deleted_one_is_not(
+    host, index
+):
     files = {**unzip(next(index.glob("*.whl"))), "cudnn/generated.py": b""}
     (host.checkout / "python/cudnn/greeting.py").unlink()
     repacked = unzip(

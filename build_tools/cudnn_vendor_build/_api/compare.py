@@ -70,17 +70,27 @@ class _Side(NamedTuple):
     files: trees.Tree  # the pin's are unpatched
 
 
-def run(settings: Settings, old_name: str | None, new_name: str, used_by: list[str]) -> Report:
+def run(
+    settings: Settings, old_name: str | None, new_name: str, used_by: list[str]
+) -> Report:
     """Compare two frontends; with no `old_name`, the pin and another."""
     found, unreadable = uses.find(used_by)
-    old, new = (_read(settings, name, listed=not used_by) for name in (old_name, new_name))
+    old, new = (
+        _read(settings, name, listed=not used_by) for name in (old_name, new_name)
+    )
     impacts = impact.of_uses(found, old.scopes, new.scopes) if used_by else None
     shared = old.symbols.keys() & new.symbols.keys()
-    changed = {n: it for n in shared if (it := list(changes(old.symbols[n], new.symbols[n])))}
+    changed = {
+        n: it for n in shared if (it := list(changes(old.symbols[n], new.symbols[n])))
+    }
     before, after = ({*map(_spell, side.metadata.requirements)} for side in (old, new))
     unreadable += sorted({*old.scopes.unreadable, *new.scopes.unreadable})
     files = {
-        name: "added" if name not in old.files else "changed" if name in new.files else "removed"
+        name: "added"
+        if name not in old.files
+        else "changed"
+        if name in new.files
+        else "removed"
         for name in old.files.differing(new.files)
     }
     loaded = applier.load(settings, {}) if used_by or not old_name else ()
@@ -104,7 +114,9 @@ def run(settings: Settings, old_name: str | None, new_name: str, used_by: list[s
         ],
         uses=impacts,
         files=files,
-        patched_files=[f"{it} ({name})" for name in patches for it in patches[name] if it in files],
+        patched_files=[
+            f"{it} ({name})" for name in patches for it in patches[name] if it in files
+        ],
     )
 
 
@@ -116,7 +128,9 @@ def _read(settings: Settings, name: str | None, *, listed: bool) -> _Side:
         pin = resolve.locked(settings)
         tree, patches = content.shipped(settings, pin), pin.patch_records
         unpatched = content.shipped(settings, replace(pin, patches=()))
-        described = metadata.of_pin(settings, pin, interpreter.target(None, settings.root))
+        described = metadata.of_pin(
+            settings, pin, interpreter.target(None, settings.root)
+        )
     elif _project.is_checkout(name):
         tree = unpatched = Checkout(Path(name).absolute(), Cache(settings)).tree
         described = project.read(tree).metadata
@@ -129,7 +143,9 @@ def _read(settings: Settings, name: str | None, *, listed: bool) -> _Side:
     version, scopes = trees.version(tree, name or "the pin"), Scopes(tree)
     defects = list(identity.defects(version, patches, headers))
     symbols = surface.symbols(scopes) if listed else {}
-    return _Side(version, symbols, described, defects, scopes, unpatched.only(trees.in_wheel))
+    return _Side(
+        version, symbols, described, defects, scopes, unpatched.only(trees.in_wheel)
+    )
 
 
 def _spell(line: str) -> str:
@@ -141,7 +157,9 @@ def _spell(line: str) -> str:
 
 def _download(settings: Settings, name: str) -> Wheel:
     try:
-        version = _settings.version(published.latest(settings) if name == "latest" else name)
+        version = _settings.version(
+            published.latest(settings) if name == "latest" else name
+        )
     except ValueError:
         raise SettingsError(
             f"{name} is not a version, a wheel or a checkout of the frontend",
@@ -164,9 +182,13 @@ def _only_in(side: _Side, other: _Side) -> list[str]:
     def is_lacking(name: str) -> bool:
         parent, _, leaf = name.rpartition(".")
         holder = other.symbols.get(parent)
-        if holder and holder.kind == "module":  # it may still import what it no longer defines
+        if (
+            holder and holder.kind == "module"
+        ):  # it may still import what it no longer defines
             scope = other.scopes.of(holder.home)
             return leaf not in scope and holder.home not in other.scopes.unreadable
         return holder is not None and holder.kind != "opaque"
 
-    return _shortest(filter(is_lacking, side.symbols.keys() - other.symbols.keys()), side.symbols)
+    return _shortest(
+        filter(is_lacking, side.symbols.keys() - other.symbols.keys()), side.symbols
+    )

@@ -29,7 +29,9 @@ def symbols(scopes: Scopes) -> dict[str, Symbol]:
         if "._" not in module and (module in scopes.packages or module.count(".") == 1):
             found.setdefault(module, Symbol("module", home=module))
             for name in _exports(scopes, module):
-                found.update(_describe(scopes, f"{module}.{name}", scopes.resolve(module, name)))
+                found.update(
+                    _describe(scopes, f"{module}.{name}", scopes.resolve(module, name))
+                )
     return found
 
 
@@ -42,7 +44,10 @@ def walk(scopes: Scopes, parts: list[str]) -> Iterator[Symbol | None]:
             module = found.module
             if found.name is not None or module not in scopes.sources:
                 return
-            if part not in scopes.of(module) and f"{module}.{part}" not in scopes.sources:
+            if (
+                part not in scopes.of(module)
+                and f"{module}.{part}" not in scopes.sources
+            ):
                 yield from [None] if module not in scopes.unreadable else []
                 return
             found = scopes.resolve(module, part)
@@ -62,7 +67,8 @@ def _exports(scopes: Scopes, module: str) -> Iterator[str]:
     for name, binding in scope.items():
         # A package's imports are its interface; a plain module's are its own business.
         ours = not isinstance(binding, Link) or (
-            module in scopes.packages and binding.module.partition(".")[0] in ("cudnn", "")
+            module in scopes.packages
+            and binding.module.partition(".")[0] in ("cudnn", "")
         )
         if not name.startswith("_") and (ours or name in listed):
             yield name
@@ -73,7 +79,10 @@ def _describe(
 ) -> Iterator[tuple[str, Symbol]]:
     if isinstance(found, Link):
         is_module = found.name is None and found.module in scopes.sources
-        yield path, Symbol("module", home=found.module) if is_module else Symbol("opaque")
+        yield (
+            path,
+            Symbol("module", home=found.module) if is_module else Symbol("opaque"),
+        )
         return
     home, node = f"{found.module}.{found.name}", found.node
     members: dict[str, Definition | Link] = {}
@@ -82,7 +91,11 @@ def _describe(
     elif isinstance(node, ast.ClassDef):
         members = _members(scopes, found)
         constructor = members.get("__init__")
-        signature = _parameters(constructor.node) if isinstance(constructor, Definition) else None
+        signature = (
+            _parameters(constructor.node)
+            if isinstance(constructor, Definition)
+            else None
+        )
         yield path, Symbol("class", signature, home)
     else:
         if isinstance(node, ast.Call):  # it may make a namespace object, as for NSA
@@ -93,14 +106,24 @@ def _describe(
             yield from _describe(scopes, f"{path}.{name}", member, depth + 1)
 
 
-def _members(scopes: Scopes, found: object, depth: int = 0) -> dict[str, Definition | Link]:
-    if not isinstance(found, Definition) or not isinstance(found.node, ast.ClassDef) or depth > 10:
+def _members(
+    scopes: Scopes, found: object, depth: int = 0
+) -> dict[str, Definition | Link]:
+    if (
+        not isinstance(found, Definition)
+        or not isinstance(found.node, ast.ClassDef)
+        or depth > 10
+    ):
         return {}
     members, module = {}, found.module
     for base in reversed(found.node.bases):
         members.update(_members(scopes, scopes.evaluate(module, base), depth + 1))
     for name, node in scopes.bindings(module, found.node.body):
-        if isinstance(node, ast.Call) and ast.unparse(node.func) == "staticmethod" and node.args:
+        if (
+            isinstance(node, ast.Call)
+            and ast.unparse(node.func) == "staticmethod"
+            and node.args
+        ):
             node = node.args[0]
         if isinstance(node, ast.AST):
             own = Definition(module, f"{found.name}.{name}", node)
@@ -122,11 +145,17 @@ def _parameters(node: ast.AST) -> dict[str, Parameter] | None:
     }
     required = len(given.posonlyargs) + len(given.args) - len(given.defaults)
     defaults = [*[None] * required, *given.defaults, *given.kw_defaults]
-    named = [(argument.arg, kind) for kind, arguments in kinds.items() for argument in arguments]
+    named = [
+        (argument.arg, kind)
+        for kind, arguments in kinds.items()
+        for argument in arguments
+    ]
     found = {
         name: Parameter(kind, ast.unparse(default) if default else None)
         for (name, kind), default in zip(named, defaults, strict=True)
         if name not in ("self", "cls")
     }
     variadic = {"*args": given.vararg, "**kwargs": given.kwarg}
-    return found | {name: Parameter("variadic", None) for name in variadic if variadic[name]}
+    return found | {
+        name: Parameter("variadic", None) for name in variadic if variadic[name]
+    }

@@ -11,7 +11,13 @@ from pathlib import Path
 from .wheelfile import Wheel, parse_record, record_hash
 
 EPOCH = "315532800"  # 1980, the earliest time that a zip file can hold
-_ADDED_BY_INSTALLERS = ("INSTALLER", "REQUESTED", "RECORD", "direct_url.json", "uv_cache.json")
+_ADDED_BY_INSTALLERS = (
+    "INSTALLER",
+    "REQUESTED",
+    "RECORD",
+    "direct_url.json",
+    "uv_cache.json",
+)
 
 
 class Writer:
@@ -29,23 +35,35 @@ class Writer:
         with self._archive:
             if error is None:
                 text = io.StringIO()
-                rows = [(name, f"sha256={digest}", size) for name, digest, size in self._rows]
-                csv.writer(text, lineterminator="\n").writerows([*rows, (self._record, "", "")])
+                rows = [
+                    (name, f"sha256={digest}", size)
+                    for name, digest, size in self._rows
+                ]
+                csv.writer(text, lineterminator="\n").writerows(
+                    [*rows, (self._record, "", "")]
+                )
                 self._archive.writestr(_member(self._record, False), text.getvalue())
 
     def add(self, name: str, data: bytes, *, executable: bool = False) -> None:
         self._archive.writestr(_member(name, executable), data)
-        self._rows.append((name, record_hash(hashlib.sha256(data).hexdigest()), len(data)))
+        self._rows.append(
+            (name, record_hash(hashlib.sha256(data).hexdigest()), len(data))
+        )
 
     def copy(self, name: str, wheel: Wheel, original: str) -> None:
         """Take a file from another wheel without unpacking it, which `zipfile` does not offer."""
-        old, member = wheel.members[original], _member(name, wheel.is_executable(original))
+        old, member = (
+            wheel.members[original],
+            _member(name, wheel.is_executable(original)),
+        )
         member.compress_type, member.CRC = old.compress_type, old.CRC
         member.file_size, member.compress_size = old.file_size, old.compress_size
         archive = self._archive
         assert archive.fp
         member.header_offset = archive.start_dir
-        archive.start_dir += archive.fp.write(member.FileHeader() + wheel.compressed(original))
+        archive.start_dir += archive.fp.write(
+            member.FileHeader() + wheel.compressed(original)
+        )
         archive.filelist.append(member)
         self._rows.append((name, record_hash(wheel.hashes[original]), old.file_size))
 
@@ -63,13 +81,21 @@ def pack(metadata: Path, folder: Path) -> Path:
 
     site, stem = metadata.parent, metadata.name.removesuffix(".dist-info")
     tags = re.findall(r"(?m)^Tag: *(\w+)-(\w+)-(\S+)", (metadata / "WHEEL").read_text())
-    joined = "-".join(".".join(dict.fromkeys(column)) for column in zip(*tags, strict=True))
+    joined = "-".join(
+        ".".join(dict.fromkeys(column)) for column in zip(*tags, strict=True)
+    )
     added = {f"{metadata.name}/{name}" for name in _ADDED_BY_INSTALLERS}
     added |= {f"bin/{entry.name}" for entry in PathDistribution(metadata).entry_points}
     path = folder / f"{stem}-{joined}.whl"
     with Writer(path, metadata.name) as wheel:
-        for name in sorted(parse_record((metadata / "RECORD").read_text()).keys() - added):
-            inside = f"{stem}.data/scripts/{name[4:]}" if name.startswith("bin/") else name
+        for name in sorted(
+            parse_record((metadata / "RECORD").read_text()).keys() - added
+        ):
+            inside = (
+                f"{stem}.data/scripts/{name[4:]}" if name.startswith("bin/") else name
+            )
             if "__pycache__" not in (file := site / name).parts:
-                wheel.add(inside, file.read_bytes(), executable=os.access(file, os.X_OK))
+                wheel.add(
+                    inside, file.read_bytes(), executable=os.access(file, os.X_OK)
+                )
     return path

@@ -23,28 +23,46 @@ def findings(probe: Probe, installer: Installer) -> Iterator[Finding]:
         return
     loaded = list(map(libraries.describe, facts.get("loaded", ())))
     yield from (ok("library", f"{each.path.name} {each.place()}") for each in loaded)
-    found = {name: libraries.describe(path) for name, path in facts.get("found", {}).items()}
+    found = {
+        name: libraries.describe(path) for name, path in facts.get("found", {}).items()
+    }
     # One library of each folder that cuDNN is taken from, starting with the dispatcher's.
     parts = [*loaded, *found.values()]
-    places = [*{each.path.parent: each for each in parts if "libcudnn" in each.path.name}.values()]
+    places = [
+        *{
+            each.path.parent: each for each in parts if "libcudnn" in each.path.name
+        }.values()
+    ]
     mixture = "cuDNN is mixed from " + ", and ".join(each.place() for each in places)
-    driverless_jit = not any("precompiled" in name or "libcuda." in name for name in found)
+    driverless_jit = not any(
+        "precompiled" in name or "libcuda." in name for name in found
+    )
     graph = _graph(probe, driverless_jit)
-    fault = info["backend_reason"] or (graph.status == "problem" and "the graph below fails")
-    if len(info["backend_paths"]) > 1 or (fault and places[1:] and "cublas" not in fault):
+    fault = info["backend_reason"] or (
+        graph.status == "problem" and "the graph below fails"
+    )
+    if len(info["backend_paths"]) > 1 or (
+        fault and places[1:] and "cublas" not in fault
+    ):
         yield problem("backend", mixture, _separate(places, installer))
     elif fault:
-        yield problem("backend", *_repair(fault, facts, next(iter(places), None), installer))
+        yield problem(
+            "backend", *_repair(fault, facts, next(iter(places), None), installer)
+        )
     else:
         path = "".join(info["backend_paths"])
         yield ok("backend", f"cuDNN {info['backend_version']} from {path}")
         if places[1:]:
-            yield note("backend", f"{mixture}, which works", _separate(places, installer))
+            yield note(
+                "backend", f"{mixture}, which works", _separate(places, installer)
+            )
     if places:
         yield graph
     if (major := facts.get("cuda")) and f"libnvrtc.so.{major}" not in found:
         text = f"cuDNN finds no libnvrtc.so.{major}, so it cannot compile kernels at run time"
-        yield note("NVRTC", text, f"Run `{installer.advice(_wheel('cuda-nvrtc', major))}`.")
+        yield note(
+            "NVRTC", text, f"Run `{installer.advice(_wheel('cuda-nvrtc', major))}`."
+        )
     yield _runtime(facts, installer)
 
 
@@ -73,7 +91,9 @@ def _separate(places: list[Library], installer: Installer) -> str:
     for library in (each for each in reversed(places) if each.variable):
         variable = str(library.variable)
         rest = ":".join(libraries.entries_without(variable, library.path))
-        command = f"export {variable}={shlex.quote(rest)}" if rest else f"unset {variable}"
+        command = (
+            f"export {variable}={shlex.quote(rest)}" if rest else f"unset {variable}"
+        )
         return f"Take {library.path.parent} out of {variable}: run `{command}`."
     return f"Keep one cuDNN, and remove the other. {_reinstall(places[0], installer)}"
 
@@ -102,14 +122,22 @@ def _repair(
     cause = f"{cause}. The cuDNN {library.place()} is built for CUDA {major}"
     if major in blas:
         command = f"export LD_LIBRARY_PATH={shlex.quote(str(blas[major].parent))}:$LD_LIBRARY_PATH"
-        return f"{cause}, and does not look in {blas[major].parent}", f"Run `{command}`."
+        return (
+            f"{cause}, and does not look in {blas[major].parent}",
+            f"Run `{command}`.",
+        )
     if blas and library.package and library.package.name in have:
         swap = [installer.typed("uninstall", library.package.name)]
         swap += [installer.advice(_wheel("cudnn", max(blas)))]
-        return f"{cause}, and cuBLAS is for CUDA {max(blas)}", f"Run `{' && '.join(swap)}`."
+        return (
+            f"{cause}, and cuBLAS is for CUDA {max(blas)}",
+            f"Run `{' && '.join(swap)}`.",
+        )
     wheel = _wheel("cublas", major)
     command = installer.advice(wheel, again=wheel.partition("=")[0] in have)
-    return cause, f"Run `{command}`" + ", and then `doctor` again" * (not library.package) + "."
+    return cause, f"Run `{command}`" + ", and then `doctor` again" * (
+        not library.package
+    ) + "."
 
 
 def _runtime(facts: dict[str, Any], installer: Installer) -> Finding:
@@ -117,11 +145,22 @@ def _runtime(facts: dict[str, Any], installer: Installer) -> Finding:
     both = f"{' and '.join(visible)} are both visible"
     if len(visible) > 1 and versions.satisfies(info["version"], ">=1.12,<1.25"):
         remedy = "Hide one from the loader, or use 1.25.0 or later."
-        return problem("CUDA runtime", f"{both}, so this frontend raises on use", remedy)
+        return problem(
+            "CUDA runtime", f"{both}, so this frontend raises on use", remedy
+        )
     if len(visible) > 1 and not info["cuda_runtime_paths"]:
         text = f"{both}, and the frontend takes {os.environ.get(_core.CUDART_VARIABLE, 'CUDA 12')}"
         return note("CUDA runtime", text, f"Choose with {_core.CUDART_VARIABLE}.")
-    if found := info["cuda_runtime_paths"] or visible or facts.get("wheel_runtimes", [])[:1]:
-        return ok("CUDA runtime", ", ".join(libraries.describe(each).place() for each in found))
+    if (
+        found := info["cuda_runtime_paths"]
+        or visible
+        or facts.get("wheel_runtimes", [])[:1]
+    ):
+        return ok(
+            "CUDA runtime",
+            ", ".join(libraries.describe(each).place() for each in found),
+        )
     command = installer.advice(_wheel("cuda-runtime", facts.get("cuda") or 13))
-    return note("CUDA runtime", "none was found, and graphs need one", f"Run `{command}`.")
+    return note(
+        "CUDA runtime", "none was found, and graphs need one", f"Run `{command}`."
+    )

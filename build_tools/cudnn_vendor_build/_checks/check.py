@@ -45,28 +45,46 @@ def run(settings: Settings, python: Interpreter | None) -> list[Finding]:
 def of_pin(settings: Settings, pin: Pin) -> Iterator[Finding]:
     """The source, and the lock against it."""
     kind = "a release" if pin.is_release else "not provably a release"
-    yield ok("source", f"{pin.version}, commit {pin.commit or 'unknown'}, {kind}: {pin.place()}")
+    yield ok(
+        "source",
+        f"{pin.version}, commit {pin.commit or 'unknown'}, {kind}: {pin.place()}",
+    )
     if pin.edits:
         yield note("source", f"uncommitted edits: {', '.join(pin.edits[:10])}")
     lock = pin.lock or lockfile.read(settings.root)
     if lock is None:
-        yield note("lock", "there is none, so an sdist or a zip cannot be checked", _PIN)
+        yield note(
+            "lock", "there is none, so an sdist or a zip cannot be checked", _PIN
+        )
     elif lock.version != pin.version:
-        yield problem("lock", f"it records {lock.version}, but the source is {pin.version}", _PIN)
+        yield problem(
+            "lock", f"it records {lock.version}, but the source is {pin.version}", _PIN
+        )
     elif lock.source != pin.digest:
-        yield problem("lock", "the checkout's content is not the lock's", f"Restore it. Or: {_PIN}")
+        yield problem(
+            "lock",
+            "the checkout's content is not the lock's",
+            f"Restore it. Or: {_PIN}",
+        )
     elif lock.patches != pin.patch_records:
         yield problem("lock", "the patches are not those that the lock records", _PIN)
     elif lock.release and not lock.wheels:
         remedy = f"Run `{COMMAND} pin` without --offline."
-        yield note("lock", "agrees, but has no hashes to check a published wheel by", remedy)
+        yield note(
+            "lock", "agrees, but has no hashes to check a published wheel by", remedy
+        )
     else:
-        yield ok("lock", f"agrees, and has hashes of {len(lock.wheels)} published wheels")
+        yield ok(
+            "lock", f"agrees, and has hashes of {len(lock.wheels)} published wheels"
+        )
 
 
 def _patches(settings: Settings, pin: Pin) -> Iterator[Finding]:
     if pin.patches and not pin.folder:
-        yield note("patches", "with no checkout, only `pin` and `install` see whether they apply")
+        yield note(
+            "patches",
+            "with no checkout, only `pin` and `install` see whether they apply",
+        )
     elif pin.patches:
         try:
             content.patched(settings, pin)
@@ -77,9 +95,14 @@ def _patches(settings: Settings, pin: Pin) -> Iterator[Finding]:
 
 def _records_in(settings: Settings, pin: Pin) -> Iterator[Finding]:
     paths = [folder / _core.BUILD_RECORD for folder in settings.record_in]
-    for path in [*paths, *filter(Path.is_file, [settings.shim] if settings.shim else [])]:
+    for path in [
+        *paths,
+        *filter(Path.is_file, [settings.shim] if settings.shim else []),
+    ]:
         try:
-            current = shims.record_in(_files.read_bytes(path), path) == pinfiles.record(pin)
+            current = shims.record_in(_files.read_bytes(path), path) == pinfiles.record(
+                pin
+            )
         except _files.UnreadableError as error:
             yield problem("record", str(error), _PIN)
             continue
@@ -107,9 +130,13 @@ def _declarations(settings: Settings, pin: Pin) -> Iterator[Finding]:
         else:
             yield note("declaration", f"{where} cannot be compared with the pin")
             continue
-        wider = found.run_time and checked and fits and shims.rejected(found.value, record)
+        wider = (
+            found.run_time and checked and fits and shims.rejected(found.value, record)
+        )
         if not fits:
-            yield problem("declaration", f"{where} excludes the pinned {wanted}", remedy)
+            yield problem(
+                "declaration", f"{where} excludes the pinned {wanted}", remedy
+            )
         elif wider:
             yield problem("declaration", f"{where} {wider}", shims.narrowing(record))
         else:
@@ -144,7 +171,10 @@ def _unpatched_headers(settings: Settings, pin: Pin) -> Iterator[Finding]:
 
 
 def _copy(settings: Settings) -> Iterator[Finding]:
-    for topic, copy in (("shim", settings.shim), ("runtime copy", settings.runtime_copy)):
+    for topic, copy in (
+        ("shim", settings.shim),
+        ("runtime copy", settings.runtime_copy),
+    ):
         if copy and not copy.exists():
             yield problem(topic, f"{copy} is missing", f"Run `{COMMAND} init`.")
         elif copy:
@@ -155,35 +185,53 @@ def _of_copy(settings: Settings, topic: str, copy: Path) -> Finding:
     release = shims.release_of(copy)
     update = f"Run `{COMMAND} init --shim {os.path.relpath(copy.parent)}`."
     newer = ("accept", "record-in", "revision") if release == "0.1.0" else ()
-    beyond_it = ", ".join(f"`{key}`" for key in newer if getattr(settings, key.replace("-", "_")))
+    beyond_it = ", ".join(
+        f"`{key}`" for key in newer if getattr(settings, key.replace("-", "_"))
+    )
     if not release:
-        return problem(topic, f"{copy} has been edited", f"Delete it, and run `{COMMAND} init`.")
+        return problem(
+            topic, f"{copy} has been edited", f"Delete it, and run `{COMMAND} init`."
+        )
     if copy.is_dir() and settings.shim == copy.with_suffix(".py"):
         return problem(topic, f"{copy} hides {settings.shim}", update)
     if release == shims.CURRENT:
         return ok(topic, f"{copy} is up to date")
     if beyond_it:
-        return problem(topic, f"{copy} is from 0.1.0, which cannot honour {beyond_it}", update)
-    limit = ", but rejects a patched editable install once `cudnn` is imported" if newer else ""
+        return problem(
+            topic, f"{copy} is from 0.1.0, which cannot honour {beyond_it}", update
+        )
+    limit = (
+        ", but rejects a patched editable install once `cudnn` is imported"
+        if newer
+        else ""
+    )
     return note(topic, f"{copy} is from {release}, and still works{limit}", update)
 
 
-def _of_environment(settings: Settings, pin: Pin, python: Interpreter) -> Iterator[Finding]:
+def _of_environment(
+    settings: Settings, pin: Pin, python: Interpreter
+) -> Iterator[Finding]:
     private = inspection.in_private(settings, python)
     flags = " --private" * bool(private) + " --prebuilt" * settings.prebuilt
     if not (installed := private or inspection.first_in(python.path, Cache(settings))):
         remedy = f"Run `{COMMAND} install{flags}`. To check the project alone, pass --no-installed."
-        yield problem("installed", f"no frontend is installed for {python.executable}", remedy)
+        yield problem(
+            "installed", f"no frontend is installed for {python.executable}", remedy
+        )
         return
     yield _installed(settings, pin, installed, flags)
     if not installed.damage:
         yield from environment.findings(settings, python, installed)
 
 
-def _installed(settings: Settings, pin: Pin, installed: Installed, flags: str) -> Finding:
+def _installed(
+    settings: Settings, pin: Pin, installed: Installed, flags: str
+) -> Finding:
     subject = f"{installed.version} in {installed.folder}"
     remedy = f"Run `{COMMAND} install{flags}`."
-    remedy += identity.loss(inspection.record(installed), pin.record(with_release=False))
+    remedy += identity.loss(
+        inspection.record(installed), pin.record(with_release=False)
+    )
     if installed.damage:
         return problem("installed", f"{subject}: {installed.damage}", remedy)
     result, reason = inspection.compare(installed, pin)
@@ -192,7 +240,11 @@ def _installed(settings: Settings, pin: Pin, installed: Installed, flags: str) -
             return ok("installed", subject)
         kind = note if result == "accepted" else problem
         return kind("installed", f"{subject}: it {reason}", remedy)
-    if fault := editable.staleness(installed, Cache(settings)) or (reason and f"it {reason}"):
+    if fault := editable.staleness(installed, Cache(settings)) or (
+        reason and f"it {reason}"
+    ):
         remedy = f"Run `{COMMAND} install --editable{flags}`."
         return problem("installed", f"{subject}: {fault}", remedy)
-    return note("installed", f"{subject} runs {installed.editable.folder} as it is", remedy)
+    return note(
+        "installed", f"{subject} runs {installed.editable.folder} as it is", remedy
+    )

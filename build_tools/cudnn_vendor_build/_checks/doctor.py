@@ -28,34 +28,52 @@ def run(settings: Settings, python: Interpreter, gpu: bool) -> list[Finding]:
     alone = probe.run(settings, python, *["gpu"] * gpu)
     cache, info = Cache(settings), alone.facts.get("info", {})
     installer = installers.for_advice(settings, python)
-    installed = inspection.in_private(settings, python) or inspection.first_in(python.path, cache)
+    installed = inspection.in_private(settings, python) or inspection.first_in(
+        python.path, cache
+    )
     findings = list(_pin(settings, installed, info))
     findings += _frameworks(python, inspection.first_in(python.path))
     if not findings:
-        findings.append(note("pin", f"none in {settings.root}, so any version is accepted"))
+        findings.append(
+            note("pin", f"none in {settings.root}, so any version is accepted")
+        )
     if info:
         findings += [*_frontend(info), *backend.findings(alone, installer)]
     if "torch" in python.versions() and info.get("available"):
-        findings += _after_torch(probe.run(settings, python, "torch"), installer, findings)
+        findings += _after_torch(
+            probe.run(settings, python, "torch"), installer, findings
+        )
     findings += _environment(settings, installer, installed)
     if gpu and info:
         findings += _graphs(alone.facts)
     return [*findings, *_ending(alone, gpu)]
 
 
-def _after_torch(second: probe.Probe, installer: Installer, known: list[Finding]) -> list[Finding]:
+def _after_torch(
+    second: probe.Probe, installer: Installer, known: list[Finding]
+) -> list[Finding]:
     """torch loads a cuDNN, a cuBLAS and an NVRTC of its own choice. Only what differs is shown."""
     if "info" not in second.facts:
         kind = problem if second.facts.get("torch") else note
         text = f"with torch imported first, the process {second.result.ending()}"
-        return [kind("torch", f"{text}:{second.result.tail(4)}", "Check that torch imports.")]
+        return [
+            kind(
+                "torch", f"{text}:{second.result.tail(4)}", "Check that torch imports."
+            )
+        ]
     found = [*_frontend(second.facts["info"]), *backend.findings(second, installer)]
-    new = [each._replace(topic=f"{each.topic}, after torch") for each in found if each not in known]
+    new = [
+        each._replace(topic=f"{each.topic}, after torch")
+        for each in found
+        if each not in known
+    ]
     return new or [ok("torch", "importing it first changes nothing")]
 
 
 def _ending(child: probe.Probe, gpu: bool) -> Iterator[Finding]:
-    in_graph = "step" in child.facts and "error" not in child.facts  # the graph's finding says so
+    in_graph = (
+        "step" in child.facts and "error" not in child.facts
+    )  # the graph's finding says so
     if child.result.code and not in_graph:
         when = f"{'after' if 'info' in child.facts else 'while'} importing the frontend"
         yield problem(
@@ -83,7 +101,11 @@ def _pin(
     patches = "".join(f", {patch.name}" for patch in pin.patch_records)
     yield ok("pin", f"{pin.version}, commit {pin.commit or 'unknown'}{patches}")
     # We can hash the checkout, which the shim cannot, so we may see a difference that it misses.
-    if installed and not installed.editable and info.get("path") == str(installed.folder):
+    if (
+        installed
+        and not installed.editable
+        and info.get("path") == str(installed.folder)
+    ):
         result, reason = inspection.compare(installed, pin)
         if result != "same" and info["available"] and not info["warning"]:
             loss = identity.loss(inspection.record(installed), pin.record())
@@ -105,7 +127,10 @@ def _frameworks(python: Interpreter, installed: Installed | None) -> Iterator[Fi
         except _files.UnreadableError as error:
             yield note("pin", str(error))
             continue
-        text, remedy = f"{framework} pins {record.version}", f"Install '{record.requirement}'."
+        text, remedy = (
+            f"{framework} pins {record.version}",
+            f"Install '{record.requirement}'.",
+        )
         if record.requirement and not installed:
             yield problem("pin", f"{text}, and no frontend is installed", remedy)
         elif record.requirement and installed:
@@ -121,26 +146,56 @@ def _frameworks(python: Interpreter, installed: Installed | None) -> Iterator[Fi
 
 def _frontend(info: dict[str, Any]) -> Iterator[Finding]:
     if info["available"]:
-        yield ok("frontend", f"{info['version']} from {info['path']} ({info['origin']})")
+        yield ok(
+            "frontend", f"{info['version']} from {info['path']} ({info['origin']})"
+        )
     else:
         yield problem("frontend", info["reason"], "")
     if info["warning"]:
         yield note("frontend", info["warning"])
     for line in info["passed_over"]:
-        yield note("passed over", line, f"Run `{COMMAND} install --private`, or delete it.")
+        yield note(
+            "passed over", line, f"Run `{COMMAND} install --private`, or delete it."
+        )
     if built := info["provenance"]:
-        facts = {"commit": built["commit"], "edited": built["edited"], **built["module"]}
-        facts["patches"] = ", ".join(patch["name"] for patch in built["patches"]) or "none"
-        plain = [name for name, value in facts.items() if not isinstance(value, (dict, list))]
-        shown = (f"{name} {facts[name]}" for name in plain if name not in ("key", "data_names"))
+        facts = {
+            "commit": built["commit"],
+            "edited": built["edited"],
+            **built["module"],
+        }
+        facts["patches"] = (
+            ", ".join(patch["name"] for patch in built["patches"]) or "none"
+        )
+        plain = [
+            name for name, value in facts.items() if not isinstance(value, (dict, list))
+        ]
+        shown = (
+            f"{name} {facts[name]}"
+            for name in plain
+            if name not in ("key", "data_names")
+        )
         yield ok("provenance", "; ".join(shown))
     elif info["version"]:
-        yield note("provenance", "none: a published wheel, or a build that is not cudnn-vendor's")
-    copy, backend = {"version": info["version"], **(built or {})}, info["backend_version"]
-    for name, each in _core.defects_of(copy, backend).items() if copy["version"] else ():
-        yield note("known defect", f"{name}: {each['effect']}", f"To avoid it, {each['remedy']}.")
+        yield note(
+            "provenance",
+            "none: a published wheel, or a build that is not cudnn-vendor's",
+        )
+    copy, backend = (
+        {"version": info["version"], **(built or {})},
+        info["backend_version"],
+    )
+    for name, each in (
+        _core.defects_of(copy, backend).items() if copy["version"] else ()
+    ):
+        yield note(
+            "known defect",
+            f"{name}: {each['effect']}",
+            f"To avoid it, {each['remedy']}.",
+        )
     if info["available"] and versions.satisfies(info["version"], ">=1.27"):
-        yield note("bug reports", "NVIDIA asks for the output of `python -m cudnn.collect_env`")
+        yield note(
+            "bug reports", "NVIDIA asks for the output of `python -m cudnn.collect_env`"
+        )
 
 
 def _environment(
@@ -150,19 +205,29 @@ def _environment(
     frontends = inspection.frontends(python.distributions())
     for what, found in {"frontends": frontends, "backends": python.backends()}.items():
         if len(found) > 1:
-            copies = ", ".join(f"{it.name} {it.version} in {it.metadata.parent}" for it in found)
+            copies = ", ".join(
+                f"{it.name} {it.version} in {it.metadata.parent}" for it in found
+            )
             # In one folder they share files. In several, the first merely hides the rest.
             clash = len({each.metadata.parent for each in found}) < len(found)
-            removal = installer.typed("uninstall", *dict.fromkeys(each.name for each in found))
+            removal = installer.typed(
+                "uninstall", *dict.fromkeys(each.name for each in found)
+            )
             again = installer.advice(f"{found[-1].name}=={found[-1].version}")
             remedy = f"Keep one. For the last, run `{removal} && {again}`."
-            yield (problem if clash else note)("conflict", f"several {what}: {copies}", remedy)
+            yield (problem if clash else note)(
+                "conflict", f"several {what}: {copies}", remedy
+            )
     if installed and installed.damage:
         remedy = f"Run `{COMMAND} install`."
         yield problem("files", f"{installed.folder}: {installed.damage}", remedy)
     elif installed:
         yield from environment.findings(settings, python, installed)
-    if installed and (built := installed.provenance) and (headers := built.module.cudnn):
+    if (
+        installed
+        and (built := installed.provenance)
+        and (headers := built.module.cudnn)
+    ):
         tested = built.module.cudnn_tested
         for line in assemble.header_warnings(built.version, headers, tested, python):
             yield note("headers", line)
@@ -173,12 +238,18 @@ def _graphs(facts: dict[str, Any]) -> Iterator[Finding]:
     for name in ("convolution", "attention"):
         outcome = facts.get(name, {"failure": "the test process ended first"})
         if "failure" in outcome:
-            explained = outcome["failure"].startswith(("FrontendUnavailable", "VersionMismatch"))
+            explained = outcome["failure"].startswith(
+                ("FrontendUnavailable", "VersionMismatch")
+            )
             yield problem(name, outcome["failure"], "" if explained else remedy)
         elif outcome["error"] <= _TOLERANCE:
-            yield ok(name, f"agrees with a float64 reference, to {outcome['error']:.1e}")
+            yield ok(
+                name, f"agrees with a float64 reference, to {outcome['error']:.1e}"
+            )
         else:
-            yield problem(name, f"is off by {outcome['error']:.1e} of the largest value", remedy)
+            yield problem(
+                name, f"is off by {outcome['error']:.1e} of the largest value", remedy
+            )
     yield note(
         "normal",
         "create_handle() returns a plain int up to 1.27.0, and build_plans() returns None when it "

@@ -14,7 +14,9 @@ from .._system.findings import Finding, note, problem
 from .._system.interpreter import Interpreter
 
 
-def findings(settings: Settings, python: Interpreter, installed: Installed) -> Iterator[Finding]:
+def findings(
+    settings: Settings, python: Interpreter, installed: Installed
+) -> Iterator[Finding]:
     def run(requirement: str, again: bool = False) -> str:
         return f"Run `{installers.for_advice(settings, python).advice(requirement, again=again)}`."
 
@@ -26,7 +28,9 @@ def findings(settings: Settings, python: Interpreter, installed: Installed) -> I
             yield problem("requirements", text, run(line))
         else:
             yield note("requirements", f"some kernels need {line}", run(line))
-    optional = [line.partition(";")[0].strip() for line in lines if line.startswith(DSL)]
+    optional = [
+        line.partition(";")[0].strip() for line in lines if line.startswith(DSL)
+    ]
     for line, version in requirements.unmet(optional, python):
         if version and not any(each.requirement.startswith(DSL) for each in wanted):
             text = f"the frontend's optional kernels need {line}, and {version} is installed"

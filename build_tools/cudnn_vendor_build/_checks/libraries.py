@@ -26,13 +26,19 @@ class Library(NamedTuple):
 
 def describe(name: str) -> Library:
     path = Path(name).resolve()
-    package = next(filter(lambda found: _owns(found, path), _distributions_around(path)), None)
+    package = next(
+        filter(lambda found: _owns(found, path), _distributions_around(path)), None
+    )
     numbers = path.name.partition(".so.")[2]
     if package:
         numbers = package.version
     elif "cudnn" in path.name and "." not in numbers:
         numbers = search.cudnn_version(path.parent.parent / "include") or numbers
-    chosen = (each for each in VARIABLES if entries_without(each, path) != entries_without(each))
+    chosen = (
+        each
+        for each in VARIABLES
+        if entries_without(each, path) != entries_without(each)
+    )
     return Library(path, numbers, package, next(chosen, None))
 
 
@@ -46,7 +52,11 @@ def entries_without(variable: str, library: Path | None = None) -> list[str]:
 
 def _distributions_around(path: Path) -> list[Distribution]:
     """A wheel's library lies in SITE/nvidia/NAME/lib, or in SITE/torch/lib."""
-    found = (each for site in path.parents[2:4] for each in interpreter.distributions_in(site))
+    found = (
+        each
+        for site in path.parents[2:4]
+        for each in interpreter.distributions_in(site)
+    )
     return [each for each in found if each.name.startswith(("nvidia-", "torch"))]
 
 

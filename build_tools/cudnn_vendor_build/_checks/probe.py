@@ -23,11 +23,15 @@ class Probe(NamedTuple):
 def run(settings: Settings, python: Interpreter, *options: str) -> Probe:
     """The options are "gpu", to run graphs too, and "torch", to import that first."""
     source = str(settings.source) if settings.source else None
-    env = process.environment(CUDNN_VENDOR_ROOT=str(settings.root), CUDNN_VENDOR_SOURCE=source)
+    env = process.environment(
+        CUDNN_VENDOR_ROOT=str(settings.root), CUDNN_VENDOR_SOURCE=source
+    )
     script = interpreter.PROBES / "inspection.py"
     lent = [*packaging.__path__, *tomlkit.__path__, str(shims.CORE.parent)]
     arguments = [*lent, str(settings.root), *options]
-    result = process.run([python.executable, "-B", script, *arguments], env=env, seconds=_SECONDS)
+    result = process.run(
+        [python.executable, "-B", script, *arguments], env=env, seconds=_SECONDS
+    )
     facts: dict[str, Any] = {}
     others = []
     for line in result.text.splitlines():

@@ -26,10 +26,15 @@ def main(argv: Sequence[str] | None = None) -> int:
     level = logging.WARNING if arguments.quiet else logging.INFO
     signal.signal(signal.SIGTERM, _terminate)
     if hasattr(sys.stdout, "reconfigure"):
-        sys.stdout.reconfigure(errors="surrogateescape")  # a path need not be valid UTF-8
+        sys.stdout.reconfigure(
+            errors="surrogateescape"
+        )  # a path need not be valid UTF-8
     kind = commands.ERRORS.get(name := arguments.command.split()[0], SourceError)
     try:
-        with report.on_console(logging.DEBUG if arguments.verbose else level), failing_as(kind):
+        with (
+            report.on_console(logging.DEBUG if arguments.verbose else level),
+            failing_as(kind),
+        ):
             output: commands.Output = getattr(commands, name)(arguments)
     except KeyboardInterrupt as stop:
         print("interrupted", file=sys.stderr)
@@ -42,7 +47,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         text = output.text
     else:
         status = re.compile(r"(?m)^(ok|note|problem|not-run)(?= )")
-        text = status.sub(lambda it: report.coloured(it[0], sys.stdout), report.safe(output.text))
+        text = status.sub(
+            lambda it: report.coloured(it[0], sys.stdout), report.safe(output.text)
+        )
     try:
         if text:
             print(text, flush=True)
@@ -51,7 +58,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     return output.code
 
 
-def _render(error: Exception, kind: type[CudnnVendorError], verbose: bool) -> commands.Output:
+def _render(
+    error: Exception, kind: type[CudnnVendorError], verbose: bool
+) -> commands.Output:
     if verbose:
         print(report.safe("".join(traceback.format_exception(error))), file=sys.stderr)
     if not isinstance(error, CudnnVendorError):
@@ -72,4 +81,8 @@ def _redacted(value: object) -> object:
         return {key: _redacted(item) for key, item in value.items()}
     if isinstance(value, list):
         return [_redacted(item) for item in value]
-    return report.redact(os.fspath(value)) if isinstance(value, (str, os.PathLike)) else value
+    return (
+        report.redact(os.fspath(value))
+        if isinstance(value, (str, os.PathLike))
+        else value
+    )

@@ -39,7 +39,11 @@ class Output(NamedTuple):
 
 
 def _load(arguments: Namespace) -> Settings:
-    flags = {k: v for k, v in vars(arguments).items() if k.replace("_", "-") in _settings.PARSERS}
+    flags = {
+        k: v
+        for k, v in vars(arguments).items()
+        if k.replace("_", "-") in _settings.PARSERS
+    }
     return _settings.load(arguments.root, flags)
 
 
@@ -52,9 +56,13 @@ def _changing(arguments: Namespace) -> Iterator[Settings]:
         yield _load(arguments)
 
 
-def _target(arguments: Namespace, *, required: bool = False) -> tuple[Settings, Interpreter]:
+def _target(
+    arguments: Namespace, *, required: bool = False
+) -> tuple[Settings, Interpreter]:
     settings = _load(arguments)
-    return settings, interpreter.target(arguments.python, settings.root, required=required)
+    return settings, interpreter.target(
+        arguments.python, settings.root, required=required
+    )
 
 
 def _path(path: Path) -> Output:
@@ -66,14 +74,19 @@ def _rows(items: Iterable[object], fields: tuple[str, ...]) -> list[dict[str, ob
 
 
 def _report(findings: list[Finding]) -> Output:
-    code, rows = exit_code(findings), _rows(findings, ("topic", "status", "text", "remedy"))
+    code, rows = (
+        exit_code(findings),
+        _rows(findings, ("topic", "status", "text", "remedy")),
+    )
     return Output({"ok": code == 0, "findings": rows}, text.findings(findings), code)
 
 
 def version(arguments: Namespace) -> Output:
     pin = resolve.resolve(_load(arguments), describe=True)
     data = {"version": pin.version, "commit": pin.commit}
-    data |= {"requirement": pin.requirement()} if arguments.json else {}  # it may take git
+    data |= (
+        {"requirement": pin.requirement()} if arguments.json else {}
+    )  # it may take git
     return Output(data, pin.version)
 
 
@@ -89,7 +102,9 @@ def wheel(arguments: Namespace) -> Output:
     from .._wheel import obtain
 
     settings, python = _target(arguments)
-    return _path(obtain.export(settings, resolve.resolve(settings), python, arguments.folder))
+    return _path(
+        obtain.export(settings, resolve.resolve(settings), python, arguments.folder)
+    )
 
 
 def install(arguments: Namespace) -> Output:
@@ -104,7 +119,9 @@ def install(arguments: Namespace) -> Output:
     verb = "Installed" if changed else "Already installed:"
     line = f"{verb} cuDNN frontend {found.version} in {found.folder}"
     line += f", to run {found.editable.folder}" if found.editable else ""
-    return Output({"version": found.version, "path": found.folder, "changed": changed}, line)
+    return Output(
+        {"version": found.version, "path": found.folder, "changed": changed}, line
+    )
 
 
 def doctor(arguments: Namespace) -> Output:
@@ -118,7 +135,10 @@ def pin(arguments: Namespace) -> Output:
 
     with _changing(arguments) as settings:
         lock = pin.run(
-            settings, arguments.target, refresh=arguments.refresh, follow=arguments.follow
+            settings,
+            arguments.target,
+            refresh=arguments.refresh,
+            follow=arguments.follow,
         )
     line = f"Pinned {lock.version}" + (f" at {lock.commit}" if lock.commit else "")
     return Output(formats.plain(lock), line)
@@ -144,8 +164,12 @@ def diff(arguments: Namespace) -> Output:
     from .._api import compare
 
     gc.disable()  # two thirds of the time would go on rescanning syntax trees that all stay alive
-    result = compare.run(_load(arguments), arguments.old, arguments.new, arguments.used_by)
-    return Output(result, text.diff(result), int(any(use.breaks for use in result.uses or ())))
+    result = compare.run(
+        _load(arguments), arguments.old, arguments.new, arguments.used_by
+    )
+    return Output(
+        result, text.diff(result), int(any(use.breaks for use in result.uses or ()))
+    )
 
 
 def run(arguments: Namespace) -> Output:
@@ -162,11 +186,21 @@ def run(arguments: Namespace) -> Output:
 def bisect(arguments: Namespace) -> Output:
     from .._runs import bisection, steps
 
-    given = {"root": arguments.root, "cache-dir": arguments.cache_dir, "python": arguments.python}
+    given = {
+        "root": arguments.root,
+        "cache-dir": arguments.cache_dir,
+        "python": arguments.python,
+    }
     flags = [f"--{name}={value}" for name, value in given.items() if value]
     job = steps.Job(*_target(arguments), arguments.words, arguments.json, flags)
-    found, advice = bisection.run(job, arguments.old, arguments.new, of_backend=arguments.backend)
-    data = {"before": found.before, "after": found.after, "runs": _rows(found.runs.values(), _RUN)}
+    found, advice = bisection.run(
+        job, arguments.old, arguments.new, of_backend=arguments.backend
+    )
+    data = {
+        "before": found.before,
+        "after": found.after,
+        "runs": _rows(found.runs.values(), _RUN),
+    }
     return Output(data, "\n\n".join([text.bisection(found, job), *advice]))
 
 
@@ -181,7 +215,9 @@ def headers(arguments: Namespace) -> Output:
 def init(arguments: Namespace) -> Output:
     from .._commands import init
 
-    wanted = init.Wanted(arguments.shim_in, arguments.copy_runtime, arguments.record, arguments.uv)
+    wanted = init.Wanted(
+        arguments.shim_in, arguments.copy_runtime, arguments.record, arguments.uv
+    )
     with _changing(arguments) as settings:
         outcome = init.run(settings, wanted, arguments.python)
     return Output(outcome, text.init(outcome.written, outcome.advice, settings.root))
@@ -191,7 +227,10 @@ def release(arguments: Namespace) -> Output:
     from .._release import assembly
 
     settings = _load(arguments)
-    pythons = [interpreter.target(python, settings.root) for python in arguments.python or [None]]
+    pythons = [
+        interpreter.target(python, settings.root)
+        for python in arguments.python or [None]
+    ]
     added = [Path(path) for path in arguments.add]
     return _path(assembly.run(settings, Path(arguments.folder), pythons, added))
 
@@ -207,8 +246,12 @@ def verify(arguments: Namespace) -> Output:
     path = Path(arguments.path) if arguments.path else None
     if path:
         pin = resolve.resolve(settings, describe=True) if settings.is_pinned else None
-        findings = verify.run(settings, pin, path, list(map(interpreter.inspect, arguments.python)))
-    if arguments.teardown and not any(finding.status == "problem" for finding in findings):
+        findings = verify.run(
+            settings, pin, path, list(map(interpreter.inspect, arguments.python))
+        )
+    if arguments.teardown and not any(
+        finding.status == "problem" for finding in findings
+    ):
         findings.append(teardown.run(settings, path))
     return _report(findings)
 
@@ -220,5 +263,7 @@ def cache(arguments: Namespace) -> Output:
         data = {"path": cache.root, "limit": cache.limit, "items": items}
         return Output(data, text.cache(items, cache.root, cache.limit))
     removed = cache.prune(0 if arguments.all else cache.limit)
-    line = f"Removed {len(removed)} items, {text.size(sum(item.size for item in removed))}"
+    line = (
+        f"Removed {len(removed)} items, {text.size(sum(item.size for item in removed))}"
+    )
     return Output({"removed": removed}, line)

@@ -46,11 +46,17 @@ def _value(metavar: str, summary: str, **more: object) -> dict[str, Any]:
 
 
 def _values(metavar: str, summary: str, **more: object) -> dict[str, Any]:
-    return _value(metavar, f"{summary}; repeatable", action="append", default=[], **more)
+    return _value(
+        metavar, f"{summary}; repeatable", action="append", default=[], **more
+    )
 
 
 def _switch(summary: str, *, setting: bool = False) -> dict[str, Any]:
-    return {"action": "store_true", "default": None if setting else False, "help": summary}
+    return {
+        "action": "store_true",
+        "default": None if setting else False,
+        "help": summary,
+    }
 
 
 def _folder(text: str) -> str:
@@ -58,7 +64,9 @@ def _folder(text: str) -> str:
 
 
 _EVERYWHERE = {
-    "--root": _value("DIR", "the project (default: the nearest one)", type=os.path.abspath),
+    "--root": _value(
+        "DIR", "the project (default: the nearest one)", type=os.path.abspath
+    ),
     "--json": _switch("print the result as JSON"),
     "-v --verbose": _switch("show commands, their output and tracebacks"),
     "-q --quiet": _switch("show only results, warnings and errors"),
@@ -66,13 +74,21 @@ _EVERYWHERE = {
 _SOURCE = {"--source": _value("DIR", "the frontend's checkout", type=os.path.abspath)}
 _CACHE = {"--cache-dir": _value("DIR", "the local cache", type=os.path.abspath)}
 _PYTHON = {"--python": _value("EXE", "an interpreter, its version, or an environment")}
-_PREBUILT = {"--prebuilt": _switch("take the published wheel if it is the pin", setting=True)}
+_PREBUILT = {
+    "--prebuilt": _switch("take the published wheel if it is the pin", setting=True)
+}
 _NO_DEPS = {"--no-deps": _switch("leave out the frontend's requirements")}
 _NAME = {"name": _value("NAME", "the patch's name")}
-_PINNED = _SOURCE | {"--allow-unpinned": _switch("accept a moved checkout", setting=True)}
+_PINNED = _SOURCE | {
+    "--allow-unpinned": _switch("accept a moved checkout", setting=True)
+}
 _FETCHING = _CACHE | {"--offline": _switch("download nothing", setting=True)}
 _CHANGING = _SOURCE | _FETCHING
-_RUNNING = _FETCHING | _PYTHON | {"words": _value("COMMAND", "what to run, after `--`", nargs="+")}
+_RUNNING = (
+    _FETCHING
+    | _PYTHON
+    | {"words": _value("COMMAND", "what to run, after `--`", nargs="+")}
+)
 _READING = _PINNED | _FETCHING | _PREBUILT
 _BUILDING = _READING | {
     "--jobs": _value("N", "compilers at once (default: from cores and memory)"),
@@ -81,49 +97,75 @@ _BUILDING = _READING | {
         "action": argparse.BooleanOptionalAction,
         "help": "always, or never, build in a private environment",
     },
-    "--remote-cache": _value("URL", "a folder, or an s3://, gs:// or https:// URL", type=_folder),
+    "--remote-cache": _value(
+        "URL", "a folder, or an s3://, gs:// or https:// URL", type=_folder
+    ),
     "--push": _switch("upload the build to the remote cache", setting=True),
 }
 _COMMANDS: dict[str, dict[str, dict[str, Any]]] = {
     "init": {
         "version": _value("VERSION", "pin a published release", nargs="?"),
-        "--shim": _value("PACKAGE_DIR", "put the one-file shim into a package", dest="shim_in"),
-        "--copy-runtime": _value("PACKAGE_DIR", "copy the whole package cudnn_vendor instead"),
-        "--record-in": _values("PACKAGE_DIR", "keep a record of the pin there", dest="record"),
+        "--shim": _value(
+            "PACKAGE_DIR", "put the one-file shim into a package", dest="shim_in"
+        ),
+        "--copy-runtime": _value(
+            "PACKAGE_DIR", "copy the whole package cudnn_vendor instead"
+        ),
+        "--record-in": _values(
+            "PACKAGE_DIR", "keep a record of the pin there", dest="record"
+        ),
         "--uv": _switch("have uv build the pinned frontend"),
         **(_CHANGING | _PYTHON),
     },
-    "check": _PINNED | _PREBUILT | _PYTHON | {"--no-installed": _switch("check only the project")},
+    "check": _PINNED
+    | _PREBUILT
+    | _PYTHON
+    | {"--no-installed": _switch("check only the project")},
     "install": {
         "--force": _switch("reinstall even if the right build is there"),
         "--init": _switch("fetch the submodule if it is empty"),
         "--private": _switch("keep the build in the project's .cudnn-vendor folder"),
-        "--editable": _switch("run the Python files and kernels of the checkout or an open patch"),
+        "--editable": _switch(
+            "run the Python files and kernels of the checkout or an open patch"
+        ),
         **(_NO_DEPS | _BUILDING | _PYTHON),
     },
     "wheel": {
         "folder": _value("DIR", "default: dist", nargs="?", default="dist"),
         **(_BUILDING | _PYTHON),
     },
-    "headers": {"--cmake-dir": _switch("print the folder of a CMake package instead"), **_READING},
+    "headers": {
+        "--cmake-dir": _switch("print the folder of a CMake package instead"),
+        **_READING,
+    },
     "version": _PINNED,
     "fetch": _PINNED | _CACHE | _PREBUILT | _PYTHON | _NO_DEPS,
     "patch edit": _NAME | _CHANGING,
     "patch save": _NAME | _CHANGING,
     "patch add": {
         "origin": _value("REF_OR_FILE", "a whole commit, a branch, or a file"),
-        "--name": _value("NAME", "the patch's name (default: from the subject or the file)"),
+        "--name": _value(
+            "NAME", "the patch's name (default: from the subject or the file)"
+        ),
         **_CHANGING,
     },
     "diff": {
-        "old": _value("OLD", "a version, a wheel or a checkout (default: the pin)", nargs="?"),
+        "old": _value(
+            "OLD", "a version, a wheel or a checkout (default: the pin)", nargs="?"
+        ),
         "new": _value("NEW", "the same, or latest"),
-        "--used-by": _values("PATH", "show only what this code uses, and exit 1 if that breaks"),
+        "--used-by": _values(
+            "PATH", "show only what this code uses, and exit 1 if that breaks"
+        ),
         **_FETCHING,
     },
     "run": {
-        "--frontend": _values("WHICH", "a version, range, tag, commit or word such as latest"),
-        "--backend": _values("WHICH", "a version or a specifier (default: the installed one)"),
+        "--frontend": _values(
+            "WHICH", "a version, range, tag, commit or word such as latest"
+        ),
+        "--backend": _values(
+            "WHICH", "a version or a specifier (default: the installed one)"
+        ),
         **_RUNNING,
     },
     "bisect": {
@@ -135,13 +177,17 @@ _COMMANDS: dict[str, dict[str, dict[str, Any]]] = {
     "pin": {
         "target": _value("VERSION", "a release, a commit, or latest", nargs="?"),
         "--refresh": _switch("rebase the patches onto the new pin"),
-        "--follow": _switch("move the pin to what a bot changed, and rebase the patches"),
+        "--follow": _switch(
+            "move the pin to what a bot changed, and rebase the patches"
+        ),
         **_CHANGING,
     },
     "release": {
         "folder": _value("DIR", "a folder that is empty or does not exist"),
         "--python": _values("EXE", "an interpreter to build for (default: this one)"),
-        "--add": _value("FILE", "wheels and sdists to add", action="extend", nargs="+", default=[]),
+        "--add": _value(
+            "FILE", "wheels and sdists to add", action="extend", nargs="+", default=[]
+        ),
         **_BUILDING,
     },
     "verify": {
@@ -150,7 +196,11 @@ _COMMANDS: dict[str, dict[str, dict[str, Any]]] = {
         "--teardown": _switch("test the headers for the use-after-free at exit"),
         **_READING,
     },
-    "doctor": {"--gpu": _switch("run a convolution and an attention graph"), **_SOURCE, **_PYTHON},
+    "doctor": {
+        "--gpu": _switch("run a convolution and an attention graph"),
+        **_SOURCE,
+        **_PYTHON,
+    },
     "cache list": _CACHE,
     "cache prune": {
         "--cache-limit": _value("SIZE", "the size to get under, such as 2GB"),
@@ -177,15 +227,29 @@ def build(argv: Sequence[str] = ()) -> argparse.ArgumentParser:
         allow_abbrev=False,
     )
     if not (named := [name for name in _COMMANDS if name.split()[0] in argv[:1]]):
-        parser.add_argument("--version", action="version", version=f"cudnn-vendor {own.version()}")
-    groups = {"": parser.add_subparsers(metavar="COMMAND", required=True, help="each has --help")}
+        parser.add_argument(
+            "--version", action="version", version=f"cudnn-vendor {own.version()}"
+        )
+    groups = {
+        "": parser.add_subparsers(
+            metavar="COMMAND", required=True, help="each has --help"
+        )
+    }
     for name in named or _COMMANDS:
         top, _, word = name.rpartition(" ")
         if top not in groups:
-            groups[top] = groups[""].add_parser(top).add_subparsers(metavar="ACTION", required=True)
-        summary = _ACTIONS.get(name) or _HELP.partition(f"\n  {name} ")[2].partition("\n")[0]
+            groups[top] = (
+                groups[""]
+                .add_parser(top)
+                .add_subparsers(metavar="ACTION", required=True)
+            )
+        summary = (
+            _ACTIONS.get(name) or _HELP.partition(f"\n  {name} ")[2].partition("\n")[0]
+        )
         listed: dict[str, Any] = {"help": summary} if top else {}
-        command = groups[top].add_parser(word, description=summary, allow_abbrev=False, **listed)
+        command = groups[top].add_parser(
+            word, description=summary, allow_abbrev=False, **listed
+        )
         command.set_defaults(command=name)
         for flag, options in (_COMMANDS[name] | _EVERYWHERE).items():
             command.add_argument(*flag.split(), **options)
@@ -194,7 +258,11 @@ def build(argv: Sequence[str] = ()) -> argparse.ArgumentParser:
 
 def parse(argv: Sequence[str]) -> argparse.Namespace:
     """All that follows `--` in `run` and `bisect` is the user's command, further `--` included."""
-    if "--" not in argv or argv[0] not in ("run", "bisect") or not argv[argv.index("--") + 1 :]:
+    if (
+        "--" not in argv
+        or argv[0] not in ("run", "bisect")
+        or not argv[argv.index("--") + 1 :]
+    ):
         return build(argv).parse_args(argv)
     arguments = build(argv).parse_args([*argv[: argv.index("--")], "--", "COMMAND"])
     arguments.words = argv[argv.index("--") + 1 :]

@@ -17,7 +17,10 @@ if TYPE_CHECKING:
 
 
 def findings(found: list[Finding]) -> str:
-    lines = (f"{each.status:<8}{each.topic}: {each.text}\n{each.remedy}".strip() for each in found)
+    lines = (
+        f"{each.status:<8}{each.topic}: {each.text}\n{each.remedy}".strip()
+        for each in found
+    )
     return "\n".join(line.replace("\n", "\n" + " " * 8) for line in lines)
 
 
@@ -36,16 +39,26 @@ def cache(items: list[Item], root: Path, limit: int) -> str:
 
 
 def diff(result: "Report") -> str:
-    used = {use: f"{use.file}:{use.line}: {use.name}: {use.change}" for use in result.uses or ()}
+    used = {
+        use: f"{use.file}:{use.line}: {use.name}: {use.change}"
+        for use in result.uses or ()
+    }
     sections = {
         "Breaks your code": [line for use, line in used.items() if use.breaks],
-        "May change what your code does": [line for use, line in used.items() if not use.breaks],
+        "May change what your code does": [
+            line for use, line in used.items() if not use.breaks
+        ],
         "Removed": result.removed,
-        "Changed": [f"{name}: {'; '.join(how)}" for name, how in result.changed.items()],
+        "Changed": [
+            f"{name}: {'; '.join(how)}" for name, how in result.changed.items()
+        ],
         "Added": result.added,
         **{
             title: [f"{old or 'not given'} -> {new or 'not given'}"] * (old != new)
-            for title, (old, new) in (("Python", result.python), ("Licence", result.licence))
+            for title, (old, new) in (
+                ("Python", result.python),
+                ("Licence", result.licence),
+            )
         },
         "Changed files that your patches touch": result.patched_files,
         "Files": _by_folder(result.files) if result.uses is None else [],
@@ -57,7 +70,9 @@ def diff(result: "Report") -> str:
     lines = [f"cuDNN frontend {result.old} -> {result.new}"]
     if result.uses == []:
         lines.append("\nNo change was found in what your code uses.")
-        lines.append(f"{len(result.files)} files differ, so `run` your tests with the new one.")
+        lines.append(
+            f"{len(result.files)} files differ, so `run` your tests with the new one."
+        )
     elif not any(sections.values()):
         lines.append("\nNo difference was found.")
     for title, entries in {**sections, "Not compared": result.unseen}.items():
@@ -75,12 +90,18 @@ def _by_folder(files: dict[str, str]) -> list[str]:
     for folder, names in sorted(folders.items()):
         kinds = Counter(sorted(files[name] for name in names))
         counts = ", ".join(f"{count} {how}" for how, count in kinds.items())
-        lines += [f"{folder}/: {counts}"] if names[2:] else [f"{n}: {files[n]}" for n in names]
+        lines += (
+            [f"{folder}/: {counts}"]
+            if names[2:]
+            else [f"{n}: {files[n]}" for n in names]
+        )
     return lines
 
 
 def init(written: list[Path], advice: list[str], root: Path) -> str:
-    shown = (path.parent if path.parent.name == "_cudnn_vendor" else path for path in written)
+    shown = (
+        path.parent if path.parent.name == "_cudnn_vendor" else path for path in written
+    )
     lines = [
         f"{'Wrote' if path.exists() else 'Removed'} {path.relative_to(root)}"
         for path in dict.fromkeys(shown)
@@ -101,7 +122,9 @@ def bisection(found: "Found", job: "Job") -> str:
     failing = found.before if found.is_fix else found.after
     lines = [f"The command {was} with {found.before}, and {now} with {found.after}."]
     if found.skipped:
-        lines += [f"These lie between, and could not be tried: {', '.join(sorted(found.skipped))}"]
+        lines += [
+            f"These lie between, and could not be tried: {', '.join(sorted(found.skipped))}"
+        ]
     lines.append(f"Command: {shlex.join(job.command)}")
     lines.append(f"Python {job.python.version}, {job.python.machine}")
     output = f"Its output with {failing} ends:{found.runs[failing].tail}"

@@ -21,10 +21,18 @@ def run(settings: Settings, python: Interpreter, *, no_deps: bool) -> Path:
     if compiled or pin.has_source:
         tree = content.patched(settings, pin, python, whole=True)
     if compiled:
-        cudnn = headers.of_cudnn(python, settings, pin.version, search.newest_tested(tree))
-        for need in (cudnn, *headers.of_cuda(python, settings), headers.of_dlpack(python)):
+        cudnn = headers.of_cudnn(
+            python, settings, pin.version, search.newest_tested(tree)
+        )
+        for need in (
+            cudnn,
+            *headers.of_cuda(python, settings),
+            headers.of_dlpack(python),
+        ):
             headers.provide(need._replace(folder=None), settings, python)
-        installers.wheelhouse(settings, python, ["wheel", *buildenv.declared(tree, python)])
+        installers.wheelhouse(
+            settings, python, ["wheel", *buildenv.declared(tree, python)]
+        )
     lines = () if no_deps else metadata.of_pin(settings, pin, python).requirements
     if needed := needs.of(lines, settings, python):
         installers.wheelhouse(settings, python, needed)

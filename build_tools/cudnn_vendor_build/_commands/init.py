@@ -53,17 +53,24 @@ def run(settings: Settings, wanted: Wanted, exe: str | None = None) -> Outcome:
         settings, pin = settings._replace(accept=accept), replace(pin, accept=accept)
     if wanted.uv:
         uvproject.link(host, pin)
-    written = plans.commit(root, Plan(_with_lock(settings, pin, files) | host.changes()))
+    written = plans.commit(
+        root, Plan(_with_lock(settings, pin, files) | host.changes())
+    )
     steps = advice.next_steps(settings, host, pin, ours or own.PLACEHOLDER)
     if ours and (wanted.uv or any(ours in step for step in steps)):
-        own.warn_if_local(ours, f"{_project.UV_PROJECT}/" * wanted.uv + "pyproject.toml")
+        own.warn_if_local(
+            ours, f"{_project.UV_PROJECT}/" * wanted.uv + "pyproject.toml"
+        )
     return Outcome(written, steps)
 
 
 def _with_lock(settings: Settings, pin: Pin, files: Files) -> Files:
     if not pin.lock:
         return pinfiles.of(settings, pinfiles.locked(settings, pin), [], files)
-    path, files = settings.root / _core.LOCK, files | pinfiles.records(settings, pin, files)
+    path, files = (
+        settings.root / _core.LOCK,
+        files | pinfiles.records(settings, pin, files),
+    )
     if pin.lock.accept != pin.accept:
         return files | {path: formats.to_bytes(pin.lock._replace(accept=pin.accept))}
     report.note(f"Keeping {path}, which exists")
@@ -73,32 +80,56 @@ def _with_lock(settings: Settings, pin: Pin, files: Files) -> Files:
 def _with_pin(settings: Settings, host: Pyproject, python: Interpreter) -> Settings:
     if not settings.is_pinned:
         settings = settings._replace(version=_installed_version(python))
-    if (pinned := host.get(*SETTINGS, "version")) and _settings.version(pinned) != settings.version:
+    if (pinned := host.get(*SETTINGS, "version")) and _settings.version(
+        pinned
+    ) != settings.version:
         raise SettingsError(
             f"the project already pins {pinned}",
             f"To move the pin, run `{COMMAND} pin {settings.version}`.",
         )
     source = settings.source and os.path.relpath(settings.source, settings.root)
     pin = {"source": source, "version": settings.version, "revision": settings.revision}
-    host.set(SETTINGS, {k: v for k, v in pin.items() if v and host.get(*SETTINGS, k) is None})
+    host.set(
+        SETTINGS, {k: v for k, v in pin.items() if v and host.get(*SETTINGS, k) is None}
+    )
     return settings
 
 
-def _with_shim(settings: Settings, host: Pyproject, wanted: Wanted) -> tuple[Settings, Files]:
+def _with_shim(
+    settings: Settings, host: Pyproject, wanted: Wanted
+) -> tuple[Settings, Files]:
     """The settings with the shim's place, and the files to write or to remove."""
     root, files = settings.root, Files()
-    shim = Path(wanted.shim_in).resolve() / _settings.SHIM if wanted.shim_in else settings.shim
-    copy = Path(wanted.copy_in, shims.FOLDER).resolve() if wanted.copy_in else settings.runtime_copy
+    shim = (
+        Path(wanted.shim_in).resolve() / _settings.SHIM
+        if wanted.shim_in
+        else settings.shim
+    )
+    copy = (
+        Path(wanted.copy_in, shims.FOLDER).resolve()
+        if wanted.copy_in
+        else settings.runtime_copy
+    )
     if shim and wanted.copy_in:
-        raise SettingsError("a project has the shim in one form only", "Leave out --copy-runtime.")
+        raise SettingsError(
+            "a project has the shim in one form only", "Leave out --copy-runtime."
+        )
     if settings.shim and settings.shim != shim and settings.shim.exists():
-        raise SettingsError(f"the project's shim is {settings.shim}", "Move that file yourself.")
+        raise SettingsError(
+            f"the project's shim is {settings.shim}", "Move that file yourself."
+        )
     if place := shim or copy:
         # The one file also suits a package that has no __init__.py.
-        exists = place.parent.is_dir() if shim else place.with_name("__init__.py").is_file()
-        if not (exists and (root in place.parents[1:] or (copy and copy.parent == root))):
+        exists = (
+            place.parent.is_dir() if shim else place.with_name("__init__.py").is_file()
+        )
+        if not (
+            exists and (root in place.parents[1:] or (copy and copy.parent == root))
+        ):
             remedy = "Name the folder that holds your framework's __init__.py."
-            raise SettingsError(f"{place.parent} is not a Python package inside {root}", remedy)
+            raise SettingsError(
+                f"{place.parent} is not a Python package inside {root}", remedy
+            )
     if shim:
         files[shim] = shims.one_file(shim)
         host.set(SETTINGS, {"shim": os.path.relpath(shim.parent, root)})
@@ -119,9 +150,15 @@ def _files_of_copy(folder: Path, shim: Path) -> list[Path]:
     """The files of a copied package that gives way to the one file."""
     found = [path for path in folder.glob("*") if path.name != "__pycache__"]
     if found and folder.parent != shim.parent:
-        raise SettingsError(f"the project's shim is {folder}", f"Give --shim {folder.parent}.")
-    if found and not (shims.release_of(folder) and all(path.suffix == ".py" for path in found)):
-        raise SettingsError(f"{folder} has been edited", "Move it away, and run the command again.")
+        raise SettingsError(
+            f"the project's shim is {folder}", f"Give --shim {folder.parent}."
+        )
+    if found and not (
+        shims.release_of(folder) and all(path.suffix == ".py" for path in found)
+    ):
+        raise SettingsError(
+            f"{folder} has been edited", "Move it away, and run the command again."
+        )
     if found:
         report.warn(
             f"{shim.name} replaces {folder}. It has no `testing` or `vendored_*` functions, and "
@@ -130,8 +167,12 @@ def _files_of_copy(folder: Path, shim: Path) -> list[Path]:
     return [*found, *folder.glob("__pycache__/*")]
 
 
-def _with_records(settings: Settings, host: Pyproject, names: Sequence[str]) -> Settings:
-    for folder in (_settings.package_folder(settings.root, os.path.abspath(n)) for n in names):
+def _with_records(
+    settings: Settings, host: Pyproject, names: Sequence[str]
+) -> Settings:
+    for folder in (
+        _settings.package_folder(settings.root, os.path.abspath(n)) for n in names
+    ):
         if folder not in settings.record_in:
             host.append(SETTINGS, "record-in", os.path.relpath(folder, settings.root))
             settings = settings._replace(record_in=(*settings.record_in, folder))
@@ -140,11 +181,19 @@ def _with_records(settings: Settings, host: Pyproject, names: Sequence[str]) -> 
 
 def _own_range(settings: Settings, pin: Pin) -> str | None:
     """The widest range that the project already requires, for a project that has no `accept`."""
-    required = [each.value or ">=1" for each in declarations.find(settings) if each.run_time]
+    required = [
+        each.value or ">=1" for each in declarations.find(settings) if each.run_time
+    ]
     ranges = [each for each in required if versions.satisfies(pin.version, each)]
-    others = {each: len({*versions.beyond(each, f"=={pin.version}")}) for each in ranges}
+    others = {
+        each: len({*versions.beyond(each, f"=={pin.version}")}) for each in ranges
+    }
     widest = max(ranges, key=others.__getitem__, default="")
-    return widest if others.get(widest) and not (settings.accept or settings.patches) else None
+    return (
+        widest
+        if others.get(widest) and not (settings.accept or settings.patches)
+        else None
+    )
 
 
 def _installed_version(python: Interpreter) -> str:
@@ -166,10 +215,13 @@ def _own_requirement(host: Pyproject) -> str | None:
     return next(direct, None) or own.requirement()
 
 
-def _for_uv(settings: Settings, host: Pyproject, ours: str | None, python: Interpreter) -> Files:
+def _for_uv(
+    settings: Settings, host: Pyproject, ours: str | None, python: Interpreter
+) -> Files:
     if not host.get("project", "name"):
         raise SettingsError(
-            f"{host.path} has no [project] table with a name", "uv needs one: run `uv init`."
+            f"{host.path} has no [project] table with a name",
+            "uv needs one: run `uv init`.",
         )
     if not ours and not uvproject.path(settings.root).exists():
         raise SettingsError(

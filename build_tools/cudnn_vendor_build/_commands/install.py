@@ -21,9 +21,16 @@ from .._system.interpreter import Interpreter
 
 
 def run(
-    settings: Settings, python: Interpreter, options: Options, *, init: bool, in_place: bool
+    settings: Settings,
+    python: Interpreter,
+    options: Options,
+    *,
+    init: bool,
+    in_place: bool,
 ) -> Outcome:
-    started = time.time_ns()  # before any file is read, so that an edit during the build counts
+    started = (
+        time.time_ns()
+    )  # before any file is read, so that an edit during the build counts
     pin = resolve.resolve(settings, init=init)
     if in_place:
         pin, folder = _folder_to_run(settings, pin)
@@ -57,13 +64,16 @@ def _folder_to_run(settings: Settings, pin: Pin) -> tuple[Pin, Path]:
             pin, files = edits.brought_up_to_date(pin, last[0])
             plans.commit(settings.root, plans.Plan(files))
         return pin, last[0].path
-    if pin.folder and not any(trees.in_package(n) for each in pin.patches for n in each.files()):
+    if pin.folder and not any(
+        trees.in_package(n) for each in pin.patches for n in each.files()
+    ):
         return pin, pin.folder
     patched = "a patch changes python/cudnn/, so the checkout's files are not the pin's"
     cause = patched if pin.folder else "the project has no checkout"
     name = shlex.quote(listed[-1]) if listed else "NAME"
     raise SettingsError(
-        f"--editable has no folder to run: {cause}", f"Run `{COMMAND} patch edit {name}` first."
+        f"--editable has no folder to run: {cause}",
+        f"Run `{COMMAND} patch edit {name}` first.",
     )
 
 
@@ -73,7 +83,9 @@ def _warn_of_uv(root: Path, outcome: Outcome, in_place: bool) -> None:
     if not uv.manages(root):
         return
     if in_place:
-        report.warn("`uv run` and `uv sync` would undo this install. Use `uv run --no-sync`.")
+        report.warn(
+            "`uv run` and `uv sync` would undo this install. Use `uv run --no-sync`."
+        )
     elif outcome.installed.provenance and not (root / UV_PROJECT).exists():
         report.warn(
             "`uv run` and `uv sync` will replace this build with what uv's lock names. "

@@ -50,7 +50,9 @@ def save(settings: Settings, name: str) -> Path:
     editfolders.warn_of_others(folder.path, seen)
     rebase.set(place.entry, place.patch, place.before, after)
     if place.patch is None and rebase.dropped:
-        raise SourceError(f"{folder.path} has no edits to a file that is built", "Edit one first.")
+        raise SourceError(
+            f"{folder.path} has no edits to a file that is built", "Edit one first."
+        )
     rebase.queue(place.later, place.after, after)
     return _commit(settings, pin, place, rebase, seen)
 
@@ -58,14 +60,18 @@ def save(settings: Settings, name: str) -> Path:
 def add(settings: Settings, origin: str, name: str | None) -> Path:
     """Put a patch file, or an upstream commit, at the end of the queue, and return its file."""
     pin, parent = _open(settings), None
-    rebase = Rebase(settings, ["patch", "add", origin, *(["--name", name] if name else [])])
+    rebase = Rebase(
+        settings, ["patch", "add", origin, *(["--name", name] if name else [])]
+    )
     if os.path.isfile(origin):
         data, default = _files.read_patch(origin)[0], name_of(origin)
     else:
         data, default, parent = edits.upstream(settings, origin)
     name = edits.checked(name or default)
     patch = applier.parse(origin, data, applier.checkout_path(settings))
-    place = edits.place_of(settings, pin, name, whole=not all(map(trees.in_wheel, patch.files())))
+    place = edits.place_of(
+        settings, pin, name, whole=not all(map(trees.in_wheel, patch.files()))
+    )
     if place.patch:
         raise SettingsError(
             f"{place.entry} is already listed", "Give the new patch another --name."
@@ -75,7 +81,9 @@ def add(settings: Settings, origin: str, name: str | None) -> Path:
     else:
         rebase.queue([(place.entry, patch)], parent, place.before)
     if rebase.dropped:
-        raise SourceError(f"the pinned source already has {origin}", "There is nothing to add.")
+        raise SourceError(
+            f"the pinned source already has {origin}", "There is nothing to add."
+        )
     rebase.rewritten.setdefault(place.entry, data)
     return _commit(settings, pin, place, rebase)
 
@@ -100,12 +108,21 @@ def _commit(
     path, name = settings.root / place.entry, name_of(place.entry)
     unlisted = not place.patch and path.exists()
     if unlisted and _files.read_patch(path)[0] != rebase.rewritten[place.entry]:
-        raise SettingsError(f"{path} exists, and is not in `patches`", "List it, or move it away.")
-    old, host = lockfile.read(settings.root), Pyproject(settings.root / "pyproject.toml")
+        raise SettingsError(
+            f"{path} exists, and is not in `patches`", "List it, or move it away."
+        )
+    old, host = (
+        lockfile.read(settings.root),
+        Pyproject(settings.root / "pyproject.toml"),
+    )
     after = rebase.listed_in(host)
-    pin = pinfiles.locked(after, resolve.complete(after, pin, old, rebase.rewritten), rehash=False)
+    pin = pinfiles.locked(
+        after, resolve.complete(after, pin, old, rebase.rewritten), rehash=False
+    )
     files = pinfiles.of(after, pin, pinfiles.stated(settings, old), host.changes())
-    written = plans.commit(settings.root, Plan({**rebase.files(pin, name, seen), **files}))
+    written = plans.commit(
+        settings.root, Plan({**rebase.files(pin, name, seen), **files})
+    )
     rebase.say(name)
     pinfiles.finish(settings, written)
     return path

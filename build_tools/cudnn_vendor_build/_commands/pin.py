@@ -14,12 +14,21 @@ from .._system.formats import Lock
 
 
 def run(
-    settings: Settings, target: str | None = None, *, refresh: bool = False, follow: bool = False
+    settings: Settings,
+    target: str | None = None,
+    *,
+    refresh: bool = False,
+    follow: bool = False,
 ) -> Lock:
     """Write the lock, for `target` if one is given. With `refresh`, the patches are rebased."""
     if bool(target) == follow and (target or refresh):
-        raise SettingsError("give either a new pin or --follow", "Such as `pin 1.35.1 --refresh`.")
-    old, host = lockfile.read(settings.root), Pyproject(settings.root / "pyproject.toml")
+        raise SettingsError(
+            "give either a new pin or --follow", "Such as `pin 1.35.1 --refresh`."
+        )
+    old, host = (
+        lockfile.read(settings.root),
+        Pyproject(settings.root / "pyproject.toml"),
+    )
     new = current = resolve.read(settings._replace(accept=None, prebuilt=False), old)
     lock = old or current.to_lock()
     found = following.requirements(settings, lock) if follow else []
@@ -33,16 +42,22 @@ def run(
     if target and (refresh or follow):
         command = ["pin", "--follow"] if follow else ["pin", target, "--refresh"]
         queue = rebase.onto(settings, old, current, new, command)
-    after, patches = (queue.listed_in(host), queue.rewritten) if queue else (settings, {})
+    after, patches = (
+        (queue.listed_in(host), queue.rewritten) if queue else (settings, {})
+    )
 
     pin = pinfiles.locked(after, resolve.complete(after, new, old, patches))
-    files = pinfiles.of(after, pin, before, host.changes()) | (queue.files(pin) if queue else {})
+    files = pinfiles.of(after, pin, before, host.changes()) | (
+        queue.files(pin) if queue else {}
+    )
     written = plans.commit(settings.root, Plan(files, pin.folder, pin.commit))
 
     if queue:
         queue.say()
     if settings.patches and not after.patches:
-        report.note("No patch is left. To allow a range again, set `accept`, and run `pin`.")
+        report.note(
+            "No patch is left. To allow a range again, set `accept`, and run `pin`."
+        )
     _warn(pin, versions.public(before[0].version) if before else None)
     pinfiles.finish(settings, written)
     return pin.to_lock()
@@ -53,4 +68,6 @@ def _warn(pin: Pin, before: str | None) -> None:
     if before and versions.satisfies(pin.version, f"<{before}"):
         report.warn(f"this moves the pin backwards, from {before} to {pin.version}")
     for name, defect in identity.defects(pin.version, pin.patch_records).items():
-        report.warn(f"{pin.version} has the defect {name}: {defect['effect']}; {defect['remedy']}")
+        report.warn(
+            f"{pin.version} has the defect {name}: {defect['effect']}; {defect['remedy']}"
+        )

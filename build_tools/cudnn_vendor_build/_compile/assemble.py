@@ -67,12 +67,20 @@ def prepare(settings: Settings, files: trees.Tree, python: Interpreter) -> Toolc
     if isolate is None:
         isolate = bool(unmet or _unsafe(python.executable))
     if not isolate and unmet:
-        command = installers.choose(settings, python).advice(*(each.requirement for each in unmet))
+        command = installers.choose(settings, python).advice(
+            *(each.requirement for each in unmet)
+        )
         problems.append(f"--no-build-isolation needs {reasons}. Run: {command}")
     problems += _unusable_paths(cache, None if isolate else python)
-    if settings.offline and isolate and not buildenv.is_at_hand(tools, python, settings):
+    if (
+        settings.offline
+        and isolate
+        and not buildenv.is_at_hand(tools, python, settings)
+    ):
         places = f"{python.site}, on PATH and in {cache.chosen / 'requirements'}"
-        problems.append(f"the build tools {reasons or ', '.join(tools)}. Looked in {places}")
+        problems.append(
+            f"the build tools {reasons or ', '.join(tools)}. Looked in {places}"
+        )
     if problems:
         remedy = FETCH_FIRST if settings.offline else ""
         raise ToolchainError("the toolchain is incomplete:" + bullets(problems), remedy)
@@ -83,14 +91,18 @@ def prepare(settings: Settings, files: trees.Tree, python: Interpreter) -> Toolc
         environment = buildenv.private(tools, python, settings)
     else:
         environment = buildenv.of(tools, python, private=False)
-    cudnn, *toolkit, dlpack = (headers.provide(need, settings, python) for need in needs)
+    cudnn, *toolkit, dlpack = (
+        headers.provide(need, settings, python) for need in needs
+    )
     if not (version := search.cudnn_version(cudnn)):
         remedy = "Set `cudnn-headers` to 9.0 or later."
         raise ToolchainError(f"{cudnn} has no cudnn_version.h", remedy)
     for line in header_warnings(frontend, version, tested, python):
         report.warn(line)
     cuda, cuda_version = list(dict.fromkeys(toolkit)), search.cuda_version(toolkit[0])
-    return Toolchain(cxx, environment, cudnn, cuda, dlpack, count, version, cuda_version, tested)
+    return Toolchain(
+        cxx, environment, cudnn, cuda, dlpack, count, version, cuda_version, tested
+    )
 
 
 def _unsafe(path: str | Path) -> str | None:

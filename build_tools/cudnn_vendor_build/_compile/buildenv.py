@@ -36,7 +36,10 @@ def declared(files: trees.Files, python: Interpreter) -> list[str]:
         cause = f"the frontend's build requirements are malformed: {error}"
         raise SourceError(cause, "Restore its pyproject.toml.") from error
     pattern = rb"(?i)cmake_minimum_required\s*\(\s*VERSION\s+(\d+)\.(\d+)"
-    floors = [(int(a), int(b)) for a, b in re.findall(pattern, files.get("CMakeLists.txt", b""))]
+    floors = [
+        (int(a), int(b))
+        for a, b in re.findall(pattern, files.get("CMakeLists.txt", b""))
+    ]
     parsed = list(map(Requirement, lines))
     for requirement in (each for each in parsed if canonical(each.name) == "cmake"):
         requirement.specifier &= ">={}.{}".format(*max([_OUR_CMAKE, *floors]))
@@ -51,15 +54,24 @@ def search_path(python: Interpreter) -> str:
 def _programs(python: Interpreter) -> dict[str, str]:
     """The versions of CMake and ninja, which count wherever they are from. Empty if absent."""
     env = process.environment(PATH=search_path(python))
-    results = {name: process.ask([name, "--version"], env=env) for name in ("cmake", "ninja")}
-    texts = {name: "" if result.code else result.text for name, result in results.items()}
-    return {name: "".join(re.findall(r"\d+\.[\d.]*\d", text)[:1]) for name, text in texts.items()}
+    results = {
+        name: process.ask([name, "--version"], env=env) for name in ("cmake", "ninja")
+    }
+    texts = {
+        name: "" if result.code else result.text for name, result in results.items()
+    }
+    return {
+        name: "".join(re.findall(r"\d+\.[\d.]*\d", text)[:1])
+        for name, text in texts.items()
+    }
 
 
 def unmet(lines: list[str], python: Interpreter) -> list[Unmet]:
     """Any ninja does, since an exact pin would fight other packages. No extra is needed."""
     loose = [re.sub(r"\[.*?\]|(?<=^ninja)==.*", "", line) for line in lines]
-    old = any(each.installed for each in requirements.unmet(["setuptools>=70.1"], python))
+    old = any(
+        each.installed for each in requirements.unmet(["setuptools>=70.1"], python)
+    )
     return requirements.unmet(loose + ["wheel"] * old, python, _programs(python))
 
 
@@ -69,25 +81,35 @@ def of(lines: list[str], python: Interpreter, private: bool) -> BuildEnvironment
     bindings = {}
     for name in filter(_BINDINGS.__contains__, names):
         folders = (Path(site, _BINDINGS[name]) for site in python.path)
-        if folder := next(filter(Path.is_dir, folders), None):  # else it is in a system prefix
+        if folder := next(
+            filter(Path.is_dir, folders), None
+        ):  # else it is in a system prefix
             bindings[name] = folder
     have = python.versions() | _programs(python)
-    return BuildEnvironment(python, private, bindings, {n: have[n] for n in names if have.get(n)})
+    return BuildEnvironment(
+        python, private, bindings, {n: have[n] for n in names if have.get(n)}
+    )
 
 
 def _folder(lines: list[str], python: Interpreter, cache: Cache) -> Path:
     """A cache that was copied elsewhere gets a new environment, since scripts hold their path."""
     identity = [os.path.realpath(python.executable), python.version, str(cache.root)]
-    return cache.root / "environments" / disk.digest_of([identity, ["wheel", *lines]])[:16]
+    return (
+        cache.root / "environments" / disk.digest_of([identity, ["wheel", *lines]])[:16]
+    )
 
 
 def is_at_hand(lines: list[str], python: Interpreter, settings: Settings) -> bool:
     """Whether a private environment can be had with no download."""
     made = (_folder(lines, python, Cache(settings)) / _COMPLETE).exists()
-    return made or bool(installers.cached_wheelhouse(settings, python, ["wheel", *lines]))
+    return made or bool(
+        installers.cached_wheelhouse(settings, python, ["wheel", *lines])
+    )
 
 
-def private(lines: list[str], python: Interpreter, settings: Settings) -> BuildEnvironment:
+def private(
+    lines: list[str], python: Interpreter, settings: Settings
+) -> BuildEnvironment:
     """A reusable environment in the cache. It is made in place: its scripts hold their path."""
     folder = _folder(lines, python, cache := Cache(settings))
     with cache.mutex(f"environments-{folder.name}"):
@@ -101,7 +123,9 @@ def private(lines: list[str], python: Interpreter, settings: Settings) -> BuildE
                 result = installer.install_local(inside, wheels, "wheel", *lines)
                 if result.code or unmet(lines, inside):
                     cause = f"the build tools could not be installed:{result.tail(4)}"
-                    raise ToolchainError(cause, "Check the free space in the cache folder.")
+                    raise ToolchainError(
+                        cause, "Check the free space in the cache folder."
+                    )
             (folder / _COMPLETE).touch()
         os.utime(folder)
         return of(lines, _inside(folder), private=True)

@@ -56,8 +56,11 @@ def choose_strategy(profile: Profile, toolchain: Toolchain) -> Strategy:
         toolchain.jobs >= _JOBS_FOR_PARTITIONS
         and toolchain.compiler.is_gcc
         and shutil.which("make")
-        and not any("lld" in os.environ.get(name, "") for name in ("CXX", "CXXFLAGS", "LDFLAGS"))
-        and not {"CMAKE_CXX_COMPILER_LAUNCHER", "CMAKE_TOOLCHAIN_FILE"} & os.environ.keys()
+        and not any(
+            "lld" in os.environ.get(name, "") for name in ("CXX", "CXXFLAGS", "LDFLAGS")
+        )
+        and not {"CMAKE_CXX_COMPILER_LAUNCHER", "CMAKE_TOOLCHAIN_FILE"}
+        & os.environ.keys()
     ):
         link = (*_FAST, f"-flto={toolchain.jobs}")
         return Strategy("merged-lto", (*_FAST, "-flto"), link, unity=True)
@@ -83,7 +86,9 @@ def built(
             with report.step(title):
                 wheel, clashed = _build(staged, env, toolchain, cache, item, log)
         except _FailedError as failure:
-            shown, remedy = diagnose.explain(failure.result.text + failure.result.errors)
+            shown, remedy = diagnose.explain(
+                failure.result.text + failure.result.errors
+            )
             if versions.satisfies(trees.version(tree, "the frontend"), "<1.8"):
                 remedy = f"This frontend is too old. {trees.TOO_OLD}"
             raise BuildError(
@@ -97,7 +102,9 @@ def built(
                 "A linker that cannot read the compiler's objects does that. Check LDFLAGS, or "
                 f"pass --jobs 1.\nThe full log is {log}",
             )
-        read = sorted(filter(trees.in_package, depfiles.read(staged, env) & tree.keys()))
+        read = sorted(
+            filter(trees.in_package, depfiles.read(staged, env) & tree.keys())
+        )
         glibc, libstdcxx = elf.needs(code)
         module = Module(
             origin="compiled",
@@ -117,56 +124,86 @@ def built(
 
 
 def _build(
-    staged: Path, env: dict[str, str], tools: Toolchain, cache: Cache, item: str | None, log: Path
+    staged: Path,
+    env: dict[str, str],
+    tools: Toolchain,
+    cache: Cache,
+    item: str | None,
+    log: Path,
 ) -> tuple[Wheel, bool]:
     """After a clash, build again with the finished objects. A unity build's `item` remembers it."""
     remembered = cache.get("apart", item) if item else None
-    separate = set((remembered / "files").read_text().split("/")) if remembered else set()
+    separate = (
+        set((remembered / "files").read_text().split("/")) if remembered else set()
+    )
     while True:
         env["VENDOR_SEPARATE"] = ";".join(sorted(separate | _KNOWN_CLASHES))
         try:
             wheel = _run_backend(staged, tools.environment.python.executable, env, log)
             break
         except _FailedError as failure:
-            if not item or not (clashing := diagnose.unity_clash(failure.result.text) - separate):
+            if not item or not (
+                clashing := diagnose.unity_clash(failure.result.text) - separate
+            ):
                 raise
         names = ", ".join(sorted(clashing))
-        report.warn(f"names clash in the unity build, so these are compiled separately: {names}")
+        report.warn(
+            f"names clash in the unity build, so these are compiled separately: {names}"
+        )
         separate |= clashing
     if item and separate:
-        cache.ensure("apart", item, lambda to: (to / "files").write_text("/".join(separate)))
+        cache.ensure(
+            "apart", item, lambda to: (to / "files").write_text("/".join(separate))
+        )
     return Wheel(wheel), bool(separate)
 
 
 def _run_backend(staged: Path, python: str, env: dict[str, str], log: Path) -> Path:
     def runner(
-        cmd: Sequence[str], cwd: str | None = None, extra_environ: Mapping[str, str] | None = None
+        cmd: Sequence[str],
+        cwd: str | None = None,
+        extra_environ: Mapping[str, str] | None = None,
     ) -> None:
-        result = process.run(cmd, cwd=cwd, env={**env, **(extra_environ or {})}, log=log)
+        result = process.run(
+            cmd, cwd=cwd, env={**env, **(extra_environ or {})}, log=log
+        )
         if result.code:
             raise _FailedError(result)
 
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # the backend's advice is for the frontend's authors
+        warnings.simplefilter(
+            "ignore"
+        )  # the backend's advice is for the frontend's authors
         try:
             builder = ProjectBuilder(staged, python, runner)
             return Path(builder.build("wheel", staged.with_name("wheel")))
         except (BuildBackendException, BuildException) as error:
             if isinstance(cause := getattr(error, "exception", None), _FailedError):
                 raise cause from None
-            raise _FailedError(process.Result(1, b"", f"BuildError: {error}")) from error
+            raise _FailedError(
+                process.Result(1, b"", f"BuildError: {error}")
+            ) from error
 
 
-def _environment(workspace: Path, toolchain: Toolchain, strategy: Strategy) -> dict[str, str]:
+def _environment(
+    workspace: Path, toolchain: Toolchain, strategy: Strategy
+) -> dict[str, str]:
     dependencies = stage.dependencies(workspace, toolchain)
     build = toolchain.environment
     user_toolchain = os.environ.get(variables.TOOLCHAIN_FILE)
-    prefixes = [*map(str, build.bindings.values()), os.environ.get("CMAKE_PREFIX_PATH", "")]
+    prefixes = [
+        *map(str, build.bindings.values()),
+        os.environ.get("CMAKE_PREFIX_PATH", ""),
+    ]
     # CPATH is searched before the headers that we chose, and this other variable after them.
     includes = [os.environ.get(name) for name in ("CPATH", "CPLUS_INCLUDE_PATH")]
     # pybind11 and nanobind embed __FILE__ too.
-    above = {str(parent) for folder in build.bindings.values() for parent in folder.parents}
-    maps = [f"-ffile-prefix-map={site}=." for site in build.python.path if site in above]
+    above = {
+        str(parent) for folder in build.bindings.values() for parent in folder.parents
+    }
+    maps = [
+        f"-ffile-prefix-map={site}=." for site in build.python.path if site in above
+    ]
     (workspace / "tmp").mkdir()
     ours = dict(
         CPATH=None,
@@ -175,7 +212,9 @@ def _environment(workspace: Path, toolchain: Toolchain, strategy: Strategy) -> d
         CXX=os.environ.get("CXX", "").strip() or toolchain.compiler.command[0],
         CPLUS_INCLUDE_PATH=os.pathsep.join(filter(None, includes)) or None,
         PATH=buildenv.search_path(build.python),
-        TMPDIR=str(workspace / "tmp"),  # so that a killed compiler leaves nothing elsewhere
+        TMPDIR=str(
+            workspace / "tmp"
+        ),  # so that a killed compiler leaves nothing elsewhere
         LC_MESSAGES="C",  # errors are recognised by their English text
         SOURCE_DATE_EPOCH=wheelwriter.EPOCH,
         CUDNN_PATH=str(dependencies / "cudnn"),
@@ -184,7 +223,9 @@ def _environment(workspace: Path, toolchain: Toolchain, strategy: Strategy) -> d
         CMAKE_TOOLCHAIN_FILE=str(dependencies / "toolchain.cmake"),
         CMAKE_BUILD_PARALLEL_LEVEL=str(toolchain.jobs),
         CMAKE_GENERATOR="Ninja" if "ninja" in build.versions else None,
-        VENDOR_USER_TOOLCHAIN=os.path.abspath(user_toolchain) if user_toolchain else None,
+        VENDOR_USER_TOOLCHAIN=os.path.abspath(user_toolchain)
+        if user_toolchain
+        else None,
         VENDOR_CUDA_VERSION=str(toolchain.cuda_version),
         VENDOR_COMPILE_OPTIONS=";".join([*strategy.compile_options, *maps]),
         VENDOR_LINK_OPTIONS=";".join(strategy.link_options),

@@ -25,7 +25,9 @@ def _command(variable: str, usual: tuple[str, ...]) -> list[str]:
     if not value:
         found = next(filter(None, map(shutil.which, usual)), None)
         if found is None:
-            raise ToolchainError(f"no compiler is on PATH: looked for {', '.join(usual)}", _INSTALL)
+            raise ToolchainError(
+                f"no compiler is on PATH: looked for {', '.join(usual)}", _INSTALL
+            )
         return [found]
     try:
         words = [value] if os.path.isfile(value) else shlex.split(value)
@@ -33,16 +35,20 @@ def _command(variable: str, usual: tuple[str, ...]) -> list[str]:
         words = [value]
     if not shutil.which(words[0]):
         raise ToolchainError(
-            f"{variable} is {value}, which is not a program", f"Correct {variable}, or unset it."
+            f"{variable} is {value}, which is not a program",
+            f"Correct {variable}, or unset it.",
         )
     return words
 
 
 def find() -> Compiler:
     command = _command("CXX", ("c++", "g++", "clang++"))
-    _command("CC", ("cc", "gcc", "clang"))  # the frontend's CMake project enables C as well
+    _command(
+        "CC", ("cc", "gcc", "clang")
+    )  # the frontend's CMake project enables C as well
     result = process.ask(
-        [*command, "-std=c++20", "-x", "c++", "-dM", "-E", "-"], stdin=b"#include <version>\n"
+        [*command, "-std=c++20", "-x", "c++", "-dM", "-E", "-"],
+        stdin=b"#include <version>\n",
     )
     if result.code:
         raise ToolchainError(
@@ -51,7 +57,9 @@ def find() -> Compiler:
         )
     version = re.search(r'#define __VERSION__ "(.*)"', result.text)
     is_gcc = "#define __clang__" not in result.text
-    return Compiler(command, ("GCC " if is_gcc else "") + (version[1] if version else "?"), is_gcc)
+    return Compiler(
+        command, ("GCC " if is_gcc else "") + (version[1] if version else "?"), is_gcc
+    )
 
 
 def check_python_headers(python: Interpreter) -> None:

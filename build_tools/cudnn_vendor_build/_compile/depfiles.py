@@ -14,7 +14,11 @@ def read(staged: Path, env: dict[str, str]) -> set[str]:
         listed = []
         if ".ninja_deps" in names:
             output = process.ask(["ninja", "-C", folder, "-t", "deps"], env=env).data
-            listed += [line.strip() for line in os.fsdecode(output).splitlines() if line[:1] == " "]
+            listed += [
+                line.strip()
+                for line in os.fsdecode(output).splitlines()
+                if line[:1] == " "
+            ]
         for name in (name for name in names if name.endswith(".d")):
             text = os.fsdecode(Path(folder, name).read_bytes())
             words = re.findall(r"(?:\\.|[^\s\\])+", text)

@@ -17,8 +17,12 @@ _SIGNATURES = {
     r"Failed to clone|Could not resolve host": "This tree downloads something that we do not "
     "supply. Give it a route, or set CMake's FETCHCONTENT_SOURCE_DIR_<NAME> in a toolchain file.",
 }
-_USUAL = "If you edited or patched the frontend, fix that. Otherwise try --profile upstream."
-_ERROR = re.compile(r"\berror: |^CMake Error|undefined reference|multiple definition|^\w+Error: ")
+_USUAL = (
+    "If you edited or patched the frontend, fix that. Otherwise try --profile upstream."
+)
+_ERROR = re.compile(
+    r"\berror: |^CMake Error|undefined reference|multiple definition|^\w+Error: "
+)
 _PLACE = re.compile(r"^(.+?):(\d+)(?::\d+)?: (?:fatal error|error|note): ")
 
 
@@ -27,14 +31,20 @@ def _first_error(output: str) -> list[str]:
     lines = output.splitlines()
     starts = [number for number, line in enumerate(lines) if _ERROR.search(line)]
     # Failing that, what the first command that ninja saw fail has printed.
-    starts = starts or [number + 2 for number, line in enumerate(lines) if line[:7] == "FAILED:"]
+    starts = starts or [
+        number + 2 for number, line in enumerate(lines) if line[:7] == "FAILED:"
+    ]
     return lines[starts[0] : [*starts, len(lines)][1]] if starts else lines[-8:]
 
 
 def explain(output: str) -> tuple[str, str]:
     """The first error, and the remedy for it."""
     shown = "".join(f"\n  | {line[:400]}" for line in _first_error(output)[:8])
-    remedies = (text for sign, text in _SIGNATURES.items() if re.search(sign, output, re.MULTILINE))
+    remedies = (
+        text
+        for sign, text in _SIGNATURES.items()
+        if re.search(sign, output, re.MULTILINE)
+    )
     return shown, next(remedies, _USUAL)
 
 
@@ -47,9 +57,13 @@ def unity_clash(output: str) -> set[str]:
     places = [match.groups() for match in map(_PLACE.match, block) if match]
     sources = {file for file, _ in places if file.endswith((".cpp", ".cc", ".cxx"))}
     if len(sources) < 2:
-        if not places or not re.search("redefinition|redeclar|conflicting|is ambiguous", block[0]):
+        if not places or not re.search(
+            "redefinition|redeclar|conflicting|is ambiguous", block[0]
+        ):
             return set()
         if places.count(places[0]) == 1 and len({file for file, _ in places}) == 1:
             return set()
-    batches = re.findall(r"(?m)^(?:FAILED:|g?make\S*: \*\*\*).*unity_(batch\d+)_", output)
+    batches = re.findall(
+        r"(?m)^(?:FAILED:|g?make\S*: \*\*\*).*unity_(batch\d+)_", output
+    )
     return set(map(os.path.basename, sources)) or set(batches)

@@ -26,7 +26,11 @@ def _numbers(prefix: str, names: Iterable[str]) -> list[int]:
 
 def is_python_module(data: bytes) -> bool:
     tables = _sections(data, "SHT_DYNSYM")
-    return any(each.name.startswith("PyInit_") for table in tables for each in table.iter_symbols())
+    return any(
+        each.name.startswith("PyInit_")
+        for table in tables
+        for each in table.iter_symbols()
+    )
 
 
 def needs(data: bytes) -> tuple[str | None, str | None]:
@@ -39,13 +43,20 @@ def needs(data: bytes) -> tuple[str | None, str | None]:
     ]
     glibc = _numbers("GLIBC_2.", names) + [36] * ("GLIBC_ABI_DT_RELR" in names)
     libstdcxx = _numbers("GLIBCXX_3.4.", names)
-    libstdcxx += [_CXXABI_ARRIVALS.get(number, 0) for number in _numbers("CXXABI_1.3.", names)]
-    return f"2.{max(glibc)}" if glibc else None, f"3.4.{max(libstdcxx)}" if libstdcxx else None
+    libstdcxx += [
+        _CXXABI_ARRIVALS.get(number, 0) for number in _numbers("CXXABI_1.3.", names)
+    ]
+    return (
+        f"2.{max(glibc)}" if glibc else None,
+        f"3.4.{max(libstdcxx)}" if libstdcxx else None,
+    )
 
 
 def newest_glibcxx(path: str) -> str:
     """The newest version that a libstdc++ defines, such as 3.4.30; empty if it defines none."""
     with open(path, "rb") as file:
         sections = _sections(file.read(), "SHT_GNU_verdef")
-    names = [next(names).name for section in sections for _, names in section.iter_versions()]
+    names = [
+        next(names).name for section in sections for _, names in section.iter_versions()
+    ]
     return f"3.4.{max(found)}" if (found := _numbers("GLIBCXX_3.4.", names)) else ""

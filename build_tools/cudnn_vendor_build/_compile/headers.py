@@ -17,7 +17,10 @@ from . import search
 # For each header that the frontend needs, the wheels of CUDA 12 and of CUDA 13 that hold it.
 # Exact versions, so that two machines with no toolkit make the same module.
 _CUDA = {
-    "cuda_runtime.h": ("nvidia-cuda-runtime-cu12==12.9.79", "nvidia-cuda-runtime==13.0.96"),
+    "cuda_runtime.h": (
+        "nvidia-cuda-runtime-cu12==12.9.79",
+        "nvidia-cuda-runtime==13.0.96",
+    ),
     "crt/host_config.h": ("nvidia-cuda-nvcc-cu12==12.9.86", "nvidia-cuda-crt==13.0.88"),
     "nv/target": ("nvidia-cuda-cccl-cu12==12.9.27", "nvidia-cuda-cccl==13.0.85"),
     "nvrtc.h": ("nvidia-cuda-nvrtc-cu12==12.9.86", "nvidia-cuda-nvrtc==13.0.88"),
@@ -41,13 +44,21 @@ class Need(NamedTuple):
 
 def _need(header: str, wheels: tuple[str, ...], places: list[Path]) -> Need:
     found = next((folder for folder in places if os.path.isfile(folder / header)), None)
-    return Need(header, found and found.absolute(), wheels, tuple(dict.fromkeys(places)))
+    return Need(
+        header, found and found.absolute(), wheels, tuple(dict.fromkeys(places))
+    )
 
 
-def of_cudnn(python: Interpreter, settings: Settings, frontend: str, tested: str | None) -> Need:
+def of_cudnn(
+    python: Interpreter, settings: Settings, frontend: str, tested: str | None
+) -> Need:
     searched = tuple(dict.fromkeys(filter(os.path.isdir, search.cudnn_folders(python))))
     version = search.to_download(settings, frontend, tested)
-    known = [wheel for each, wheel in search.DOWNLOADS.items() if search.matches(each, version)]
+    known = [
+        wheel
+        for each, wheel in search.DOWNLOADS.items()
+        if search.matches(each, version)
+    ]
     wheels = known or [f"nvidia-cudnn-{kind}=={version}.*" for kind in _CUDNN_KINDS]
     folder = search.cudnn(python, settings, frontend, tested).folder
     return Need("cudnn.h", folder, tuple(wheels), searched)
@@ -59,8 +70,13 @@ def of_cuda(python: Interpreter, settings: Settings) -> list[Need]:
     if problem:
         raise problem
     major = "12" if int(version or 13) < 13 else "13"
-    searched = ([folder, folder / "cccl"] if folder else []) + search.cuda_wheels(python, major)
-    return [_need(header, (wheels[major == "13"],), searched) for header, wheels in _CUDA.items()]
+    searched = ([folder, folder / "cccl"] if folder else []) + search.cuda_wheels(
+        python, major
+    )
+    return [
+        _need(header, (wheels[major == "13"],), searched)
+        for header, wheels in _CUDA.items()
+    ]
 
 
 def folders(settings: Settings, frontend: str, tested: str | None) -> list[Path]:
@@ -81,7 +97,9 @@ def of_dlpack(python: Interpreter) -> Need:
         return need
     # Not the system's: distributions ship versions too old for the frontend.
     sites = (site for site in python.path if os.path.isdir(site))
-    return _need("dlpack/dlpack.h", _DLPACK, [Path(site, "tvm_ffi/include") for site in sites])
+    return _need(
+        "dlpack/dlpack.h", _DLPACK, [Path(site, "tvm_ffi/include") for site in sites]
+    )
 
 
 def absence(need: Need, cache: Cache) -> str | None:
@@ -98,10 +116,15 @@ def provide(need: Need, settings: Settings, python: Interpreter) -> Path:
     def fill(folder: Path) -> None:
         if settings.offline:
             raise ToolchainError(f"--offline lacks {absence(need, cache)}", FETCH_FIRST)
-        with report.step(f"Downloading {wheel} for its headers"), cache.scratch() as scratch:
+        with (
+            report.step(f"Downloading {wheel} for its headers"),
+            cache.scratch() as scratch,
+        ):
             _unpack(need.wheels, installers.choose(settings, python), scratch / "site")
             if not (anchors := list(scratch.glob(f"site/**/include/{need.header}"))):
-                raise ToolchainError(f"{wheel} holds no {need.header}", "Check your index.")
+                raise ToolchainError(
+                    f"{wheel} holds no {need.header}", "Check your index."
+                )
             top = min(map(str, anchors), key=len).removesuffix(need.header)
             disk.move(Path(top), folder / "include")
 

@@ -20,12 +20,17 @@ def _numbers(*paths: Path) -> list[int]:
 
 def _cgroups(system: Path, controller: str) -> list[Path]:
     """Our cgroup and those above it, in version 2's layout and in version 1's."""
-    rows = [row.split(":", 2) for row in _read(system / "proc/self/cgroup").splitlines()]
+    rows = [
+        row.split(":", 2) for row in _read(system / "proc/self/cgroup").splitlines()
+    ]
     folders = []
     for _, controllers, name in rows:
         if not controllers or controller in controllers.split(","):
             top = system / "sys/fs/cgroup" / (controller if controllers else "")
-            folders += [top / group.relative_to("/") for group in (Path(name), *Path(name).parents)]
+            folders += [
+                top / group.relative_to("/")
+                for group in (Path(name), *Path(name).parents)
+            ]
     return folders
 
 
@@ -40,7 +45,9 @@ def memory(system: Path = Path("/")) -> int:
 def cores(system: Path = Path("/")) -> int:
     limits = [len(os.sched_getaffinity(0))]
     for folder in _cgroups(system, "cpu"):
-        share = _numbers(*(folder / f"cpu.{n}" for n in ("max", "cfs_quota_us", "cfs_period_us")))
+        share = _numbers(
+            *(folder / f"cpu.{n}" for n in ("max", "cfs_quota_us", "cfs_period_us"))
+        )
         if len(share) == 2 and min(share) > 0:
             limits.append(-(-share[0] // share[1]))
     return min(limits)
@@ -54,6 +61,8 @@ def count(setting: int | None, system: Path = Path("/")) -> int:
     for name in ("MAX_JOBS", "CMAKE_BUILD_PARALLEL_LEVEL"):
         if value := os.environ.get(name, "").strip():
             if not value.isdecimal():
-                raise SettingsError(f"{name} is {value!r}", f"Set {name} to a number, or unset it.")
+                raise SettingsError(
+                    f"{name} is {value!r}", f"Set {name} to a number, or unset it."
+                )
             limits += [int(value)] if int(value) else []
     return max(1, min(limits))

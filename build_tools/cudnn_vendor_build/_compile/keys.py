@@ -17,7 +17,11 @@ RECIPE = 2  # raise it whenever the same inputs would give another module
 
 
 def _settings(python: Interpreter, profile: Profile) -> dict[str, str]:
-    fixed = {"Python ABI": python.suffix, "architecture": python.machine, "profile": profile}
+    fixed = {
+        "Python ABI": python.suffix,
+        "architecture": python.machine,
+        "profile": profile,
+    }
     return {**fixed, "build recipe": str(RECIPE), **variables.keyed()}
 
 
@@ -28,7 +32,9 @@ def of_wheel(pin: Pin, python: Interpreter, profile: Profile) -> str:
     return disk.digest_of([*content, _settings(python, profile)])
 
 
-def of_module(tree: trees.Tree, python: Interpreter, profile: Profile) -> dict[str, str]:
+def of_module(
+    tree: trees.Tree, python: Interpreter, profile: Profile
+) -> dict[str, str]:
     """A module's key is the digest of these. No change under python/cudnn/ affects them."""
     return {"native source": trees.native(tree), **_settings(python, profile)}
 
@@ -42,7 +48,9 @@ def other_headers(
         return f"it was built with cuDNN {module.cudnn} headers, not {wanted}"
     major = search.cuda(python, settings).version
     if major and search.major_of(module.cuda) != major:
-        return f"it was built with CUDA {module.cuda} headers, not those of CUDA {major}"
+        return (
+            f"it was built with CUDA {module.cuda} headers, not those of CUDA {major}"
+        )
     return None
 
 

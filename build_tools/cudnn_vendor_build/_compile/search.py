@@ -21,7 +21,10 @@ from .._system.interpreter import Interpreter
 
 SYSTEM_PREFIXES = ("/usr/local/cuda", "/usr/local", "/usr")
 _CUDA_VARIABLES = ("CUDAToolkit_ROOT", "CUDA_PATH", "CUDA_HOME")
-_WHEEL_FOLDERS = {"13": ("cu13",), "12": ("cuda_runtime", "cuda_nvcc", "cuda_cccl", "cuda_nvrtc")}
+_WHEEL_FOLDERS = {
+    "13": ("cu13",),
+    "12": ("cuda_runtime", "cuda_nvcc", "cuda_cccl", "cuda_nvrtc"),
+}
 # For a machine with no cuDNN, oldest first. A JIT wheel has the same headers as the full one, in
 # a sixth of the download.
 DOWNLOADS = {
@@ -34,7 +37,9 @@ DOWNLOADS = {
 class Headers(NamedTuple):
     version: str  # of cuDNN, three numbers or the setting's two; of CUDA, the major one, if known
     folder: Path | None = None  # None when they must be downloaded
-    problem: ToolchainError | None = None  # a variable that is wrong, and was passed over
+    problem: ToolchainError | None = (
+        None  # a variable that is wrong, and was passed over
+    )
 
 
 def matches(version: str | None, wanted: str) -> bool:
@@ -49,7 +54,9 @@ def _defined(folder: Path, main: str, name: str, *macros: str) -> list[str]:
     """The numbers that a header defines, if it lies beside the library's `main` one."""
     both = os.path.isfile(folder / main) and os.path.isfile(folder / name)
     text = (folder / name).read_text("utf-8", "replace") if both else ""
-    return [n for it in macros for n in re.findall(rf"#\s*define\s+{it}\s+(\d+)", text)[:1]]
+    return [
+        n for it in macros for n in re.findall(rf"#\s*define\s+{it}\s+(\d+)", text)[:1]
+    ]
 
 
 def cuda_version(folder: Path) -> str | None:
@@ -63,7 +70,9 @@ def cudnn_version(folder: Path) -> str | None:
     return ".".join(found) if len(found) == 3 else None
 
 
-def _below(prefixes: Iterable[str | Path | None], python: Interpreter) -> Iterator[Path]:
+def _below(
+    prefixes: Iterable[str | Path | None], python: Interpreter
+) -> Iterator[Path]:
     """Where some installations may keep their headers."""
     for prefix in map(Path, filter(None, prefixes)):
         yield from (prefix / "include", prefix / f"include/{python.machine}-linux-gnu")
@@ -93,19 +102,32 @@ def _choose(
 
 
 def cuda_wheels(python: Interpreter, major: str) -> list[Path]:
-    sites = [site for site in python.path if site.endswith("-packages")] or [python.site]
-    return [Path(at, "nvidia", name, "include") for at in sites for name in _WHEEL_FOLDERS[major]]
+    sites = [site for site in python.path if site.endswith("-packages")] or [
+        python.site
+    ]
+    return [
+        Path(at, "nvidia", name, "include")
+        for at in sites
+        for name in _WHEEL_FOLDERS[major]
+    ]
 
 
 def cuda(python: Interpreter, settings: Settings) -> Headers:
     """With no toolkit anywhere, the major version is that of the setting, or of the backend."""
     prefixes = (os.environ.get("CONDA_PREFIX"), python.prefix, *SYSTEM_PREFIXES)
-    wanted, backend = settings.cuda_headers, next((it.name[-2:] for it in python.backends()), "")
+    wanted, backend = (
+        settings.cuda_headers,
+        next((it.name[-2:] for it in python.backends()), ""),
+    )
     runtimes = (name for name in _core.RUNTIMES if name.endswith(wanted or backend))
-    on_loader_path = (at and at.resolve().parents[1] for at in map(_core.locate, runtimes))
+    on_loader_path = (
+        at and at.resolve().parents[1] for at in map(_core.locate, runtimes)
+    )
     wheels = cuda_wheels(python, "13") + cuda_wheels(python, "12")
     folders = chain(wheels, _below(chain(prefixes, on_loader_path), python))
-    found = _choose(python, "cuda_runtime.h", _CUDA_VARIABLES, folders, cuda_version, wanted)
+    found = _choose(
+        python, "cuda_runtime.h", _CUDA_VARIABLES, folders, cuda_version, wanted
+    )
     return found._replace(version=major_of(found.version) or backend)
 
 
@@ -122,10 +144,17 @@ def cudnn_folders(python: Interpreter) -> Iterator[Path]:
     yield from _below((python.prefix, *prefixes, *SYSTEM_PREFIXES), python)
 
 
-def cudnn(python: Interpreter, settings: Settings, frontend: str, tested: str | None) -> Headers:
-    variables, header = ("CUDNN_INCLUDE_PATH", "CUDNN_PATH"), "cudnn.h with its cudnn_version.h"
+def cudnn(
+    python: Interpreter, settings: Settings, frontend: str, tested: str | None
+) -> Headers:
+    variables, header = (
+        ("CUDNN_INCLUDE_PATH", "CUDNN_PATH"),
+        "cudnn.h with its cudnn_version.h",
+    )
     wanted = settings.cudnn_headers
-    found = _choose(python, header, variables, cudnn_folders(python), cudnn_version, wanted)
+    found = _choose(
+        python, header, variables, cudnn_folders(python), cudnn_version, wanted
+    )
     if found.problem:
         raise found.problem
     return found if found.folder else Headers(to_download(settings, frontend, tested))
@@ -134,7 +163,9 @@ def cudnn(python: Interpreter, settings: Settings, frontend: str, tested: str | 
 def newest_tested(tree: trees.Tree) -> str | None:
     """The newest cuDNN that the tree tests for. Older headers compile some of it out."""
     names = (n for n in tree if n.endswith((".h", ".cpp")) and not trees.in_package(n))
-    pattern = rb"CUDNN_VERSION >= (9[0-8]\d{3})\b"  # it writes 9.99.0 for "not released yet"
+    pattern = (
+        rb"CUDNN_VERSION >= (9[0-8]\d{3})\b"  # it writes 9.99.0 for "not released yet"
+    )
     tested = [number for name in names for number in re.findall(pattern, tree[name])]
     return versions.public(max(map(int, tested))) if tested else None
 
@@ -142,6 +173,12 @@ def newest_tested(tree: trees.Tree) -> str | None:
 def to_download(settings: Settings, frontend: str, tested: str | None) -> str:
     """The cuDNN to fetch. The backend is unknown, so none may be ruled out that need not be."""
     defect = _core.NEEDS_NEW_BACKEND
-    allowed = [each for each in DOWNLOADS if defect not in identity.defects(frontend, (), each)]
-    enough = (version for version in allowed if versions.satisfies(version, f">={tested or 0}"))
+    allowed = [
+        each for each in DOWNLOADS if defect not in identity.defects(frontend, (), each)
+    ]
+    enough = (
+        version
+        for version in allowed
+        if versions.satisfies(version, f">={tested or 0}")
+    )
     return settings.cudnn_headers or next(enough, allowed[-1])

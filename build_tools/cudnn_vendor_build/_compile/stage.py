@@ -21,7 +21,8 @@ def source(workspace: Path, files: trees.Tree, *, unity: bool) -> Path:
 def _guarded(files: trees.Files) -> trees.Files:
     """A unity build includes the bindings' own headers twice. None of these ships in the wheel."""
     return {
-        name: files[name] + b"\n#pragma once\n"  # at the end, so that line numbers stay true
+        name: files[name]
+        + b"\n#pragma once\n"  # at the end, so that line numbers stay true
         for name in files
         if name.startswith("python/")
         and not name.startswith(trees.PACKAGE)
@@ -39,7 +40,12 @@ def dependencies(workspace: Path, toolchain: Toolchain) -> Path:
     links = {"dlpack/include/dlpack": toolchain.dlpack / "dlpack"}
     links.update({f"cuda/{number}": path for number, path in enumerate(toolchain.cuda)})
     # File by file, since their folder may be /usr/include.
-    links.update({f"cudnn/include/{path.name}": path for path in toolchain.cudnn.glob("cudnn*.h")})
+    links.update(
+        {
+            f"cudnn/include/{path.name}": path
+            for path in toolchain.cudnn.glob("cudnn*.h")
+        }
+    )
     for library in sorted(toolchain.cudnn.parent.glob("lib*/libcudnn*.so*")):
         links.setdefault(f"cudnn/lib/{library.name.partition('.')[0]}.so", library)
     for name, target in links.items():

@@ -17,11 +17,25 @@ PASSED = ("CMAKE_C_COMPILER_LAUNCHER", "CMAKE_CXX_COMPILER_LAUNCHER")
 # Any other variable that starts so is cleared. Those that choose headers are read by us instead,
 # and a cache hit compares the headers' versions.
 CLEARED = (
-    *("CMAKE_", "CUDA", "CUDNN_", "FETCHCONTENT_", "DEBUG"),  # the frontend's setup.py and CMake
+    *(
+        "CMAKE_",
+        "CUDA",
+        "CUDNN_",
+        "FETCHCONTENT_",
+        "DEBUG",
+    ),  # the frontend's setup.py and CMake
     *("Python_", "Python3_", "pybind11_", "PYBIND11_", "nanobind_", "NANOBIND_", "NB_"),
     *("SETUPTOOLS_", "DIST_EXTRA_CONFIG", "_PYTHON_"),
-    *("DEPENDENCIES_OUTPUT", "SUNPRO_DEPENDENCIES", "GNUTARGET", "LDEMULATION"),  # GCC and ld
-    *("_PYPROJECT_HOOKS_", "PEP517_"),  # of an installer that is running us as its backend
+    *(
+        "DEPENDENCIES_OUTPUT",
+        "SUNPRO_DEPENDENCIES",
+        "GNUTARGET",
+        "LDEMULATION",
+    ),  # GCC and ld
+    *(
+        "_PYPROJECT_HOOKS_",
+        "PEP517_",
+    ),  # of an installer that is running us as its backend
 )
 
 
@@ -36,4 +50,8 @@ def keyed() -> dict[str, str]:
 
 def cleared() -> list[str]:
     """The variables that are set now, and that a build must not see."""
-    return [name for name in os.environ if name.startswith(CLEARED) and name not in KEYED + PASSED]
+    return [
+        name
+        for name in os.environ
+        if name.startswith(CLEARED) and name not in KEYED + PASSED
+    ]

@@ -28,8 +28,13 @@ def pin_for_headers(settings: Settings) -> Pin:
 def files(settings: Settings, pin: Pin) -> trees.Tree:
     """The headers, by their path in a checkout."""
     if found := installed_to_compile_against(settings, pin):
-        paths = {str(at.relative_to(found.site)): at for at in found.site.glob("include/**/*")}
-        return trees.of_files({name: at.read_bytes() for name, at in paths.items() if at.is_file()})
+        paths = {
+            str(at.relative_to(found.site)): at
+            for at in found.site.glob("include/**/*")
+        }
+        return trees.of_files(
+            {name: at.read_bytes() for name, at in paths.items() if at.is_file()}
+        )
     try:
         tree = content.shipped(settings, pin).only(trees.is_header)
     except ToolchainError:
@@ -85,7 +90,9 @@ def build_record(settings: Settings, pin: Pin) -> BuildRecord:
 
 def _installed(settings: Settings, pin: Pin) -> trees.Tree | None:
     """With no download to be had, an intact install of the pin has the same headers."""
-    found = inspection.first_in(interpreter.target(None, settings.root).path, Cache(settings))
+    found = inspection.first_in(
+        interpreter.target(None, settings.root).path, Cache(settings)
+    )
     intact = found and not (found.damage or found.editable)
     if not found or not intact or inspection.compare(found, pin)[0] != "same":
         return None
@@ -108,24 +115,31 @@ def cmake_dir(settings: Settings, pin: Pin) -> Path:
     try:
         fallback = headers.folders(settings, pin.version, search.newest_tested(tree))
     except ToolchainError as error:
-        report.warn(f"no CUDA and cuDNN headers are offered, so add your own: {error.cause}")
+        report.warn(
+            f"no CUDA and cuDNN headers are offered, so add your own: {error.cause}"
+        )
         fallback = []
     return _export(settings, pin, tree, fallback) / _PACKAGE
 
 
-def _export(settings: Settings, pin: Pin, tree: trees.Tree, fallback: list[Path]) -> Path:
+def _export(
+    settings: Settings, pin: Pin, tree: trees.Tree, fallback: list[Path]
+) -> Path:
     """The folder is named by its content, so a build system sees a new pin as a new path."""
     record = build_record(settings, pin)
     numbers = ".".join(re.findall(r"\d+", record.version)[:3]).encode()
     templates = _DATA.glob("cudnn_frontend-config*.cmake")
     added = {
-        f"{_PACKAGE}/{at.name}": at.read_bytes().replace(b"@VERSION@", numbers) for at in templates
+        f"{_PACKAGE}/{at.name}": at.read_bytes().replace(b"@VERSION@", numbers)
+        for at in templates
     }
     tree = tree.changed({**added, _core.BUILD_RECORD: formats.to_bytes(record)})
 
     def fill(folder: Path) -> None:
         disk.write_tree(folder, tree)
-        for number, target in enumerate(fallback):  # links, so that no path is read as CMake code
+        for number, target in enumerate(
+            fallback
+        ):  # links, so that no path is read as CMake code
             (folder / f"fallback{number}").symlink_to(target)
 
     name = disk.digest_of([trees.digest(tree.hashes), *map(str, fallback)])[:16]

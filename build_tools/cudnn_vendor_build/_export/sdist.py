@@ -31,11 +31,16 @@ def files(settings: Settings, pin: Pin, project: Path) -> dict[str, bytes]:
             carried[inside(path)] = path.read_bytes()
     if pin.folder:
         folder = inside(pin.folder)
-        carried.update({f"{folder}/{name}": data for name, data in pin.source(settings).items()})
+        carried.update(
+            {f"{folder}/{name}": data for name, data in pin.source(settings).items()}
+        )
     if project != root:
         table = _project.settings_table(str(root))
         table |= {"source": inside(settings.source)} if settings.source else {}
         own = Pyproject(project / "pyproject.toml")
-        own.set(SETTINGS, {key: it for key, it in table.items() if key not in _OF_THE_ROOT_ALONE})
+        own.set(
+            SETTINGS,
+            {key: it for key, it in table.items() if key not in _OF_THE_ROOT_ALONE},
+        )
         carried["pyproject.toml"] = own.encode()
     return carried

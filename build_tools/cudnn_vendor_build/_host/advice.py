@@ -20,13 +20,17 @@ def next_steps(settings: Settings, host: Pyproject, pin: Pin, ours: str) -> list
     return steps
 
 
-def _for_the_build(settings: Settings, host: Pyproject, pin: Pin, ours: str) -> Iterator[str]:
+def _for_the_build(
+    settings: Settings, host: Pyproject, pin: Pin, ours: str
+) -> Iterator[str]:
     root, requires = settings.root, str(host.get("build-system", "requires"))
     backend = host.get("build-system", "build-backend") or "setuptools"
     # A project's own backend often wraps that of setuptools.
     wrapped = "setuptools" in requires and host.get("build-system", "backend-path")
     setuptools = "setuptools" in backend or wrapped
-    script = _files.read_text(root / "setup.py") if (root / "setup.py").is_file() else ""
+    script = (
+        _files.read_text(root / "setup.py") if (root / "setup.py").is_file() else ""
+    )
     hooks = setuptools and script and not (settings.record_in or settings.shim)
     if hooks and "setup_kwargs" not in script:
         yield (
@@ -41,9 +45,15 @@ def _for_the_build(settings: Settings, host: Pyproject, pin: Pin, ours: str) -> 
     if not hooks and "setup_kwargs" not in script and not declared:
         in_table = host.get("project", "dependencies") is not None
         listed = not in_table and (root / "requirements.txt").exists()
-        place = "requirements.txt" if listed else "setup.py" if script else "pyproject.toml"
+        place = (
+            "requirements.txt" if listed else "setup.py" if script else "pyproject.toml"
+        )
         yield f"In {place}, among your dependencies:\n  {pin.requirement()}"
-    if setuptools and settings.record_in and _core.BUILD_RECORD not in str(host.get("tool")):
+    if (
+        setuptools
+        and settings.record_in
+        and _core.BUILD_RECORD not in str(host.get("tool"))
+    ):
         yield (
             "setuptools leaves data files out. In pyproject.toml, add:\n"
             f'  [tool.setuptools.package-data]\n  "*" = ["{_core.BUILD_RECORD}"]'
@@ -68,11 +78,19 @@ def _for_the_shim(settings: Settings) -> Iterator[str]:
                 f"{'' if settings.shim else ' (on Python 3.10, `tomli` too)'}:\n"
                 f"  from .{shims.FOLDER} import Frontend\n  frontend = Frontend(__file__)"
             )
-        if settings.runtime_copy and not settings.record_in and not (root / "setup.py").exists():
+        if (
+            settings.runtime_copy
+            and not settings.record_in
+            and not (root / "setup.py").exists()
+        ):
             folder = os.path.relpath(copy.parent, root)
             yield f"For your users to get the pin, run:\n  {COMMAND} init --record-in {folder}"
         return
-    found = (at.parent for top in ("src/*", "*") for at in sorted(root.glob(f"{top}/__init__.py")))
+    found = (
+        at.parent
+        for top in ("src/*", "*")
+        for at in sorted(root.glob(f"{top}/__init__.py"))
+    )
     packages = [at for at in found if at.name not in ("build_tools", "test", "tests")]
     for package in [*settings.record_in, *packages][:1]:
         folder = os.path.relpath(package, root)

@@ -30,9 +30,7 @@ _REQUIRING = r"(.*/)?(pyproject\.toml|setup\.py)|.*requirements.*\.(txt|in)"
 
 _NAME = r"(?<![\w/.-])nvidia[-_.]cudnn[-_.]frontend(?![\w-])"
 _CLAUSE = r"(?:===?|[<>]=?|[!~]=)[ \t]*v?\d[\w.*+!-]*"
-_REQUIREMENT = (
-    rf"{_NAME}[ \t]*(?:\[[^\]\n]*\])?[ \t]*\(?[ \t]*(?P<it>{_CLAUSE}(?:[ \t]*,[ \t]*{_CLAUSE})*)"
-)
+_REQUIREMENT = rf"{_NAME}[ \t]*(?:\[[^\]\n]*\])?[ \t]*\(?[ \t]*(?P<it>{_CLAUSE}(?:[ \t]*,[ \t]*{_CLAUSE})*)"
 _BARE = rf"""(?:^[ \t]*|["']){_NAME}(?:\[[^\]\n]*\])?(?P<it>)[ \t]*(?:;|\r?$|["'](?![ \t]*=))"""
 _CONDA = rf"{_NAME}=(?P<it>\d[\d.*]*)"
 _TABLE = (  # as Poetry, Pipenv and pixi write it
@@ -40,7 +38,9 @@ _TABLE = (  # as Poetry, Pipenv and pixi write it
     r"""|^\[[\w.-]*\.nvidia-cudnn-frontend\][^\[]*?^version[ \t]*=[ \t]*)["'](?P<it>[^"'\n]+)["']"""
 )
 _WHEEL = r"nvidia_cudnn_frontend-(?P<it>\d[\w.+%]*)-(?:cp|py)"
-_ARCHIVE = r"cudnn[-_]frontend(?:\.git)?(?:@|/archive/(?:refs/\w+/)?|/tarball/)(?P<it>[\w.-]+)"
+_ARCHIVE = (
+    r"cudnn[-_]frontend(?:\.git)?(?:@|/archive/(?:refs/\w+/)?|/tarball/)(?P<it>[\w.-]+)"
+)
 _GIT_TAG = (
     r"""cudnn[-_]frontend(?:\.git)?["']?[\s,]+"""
     r"""(?:GIT_TAG\s+|(?:tag|rev|branch)\s*=\s*)["']?(?P<it>[\w.-]+)"""
@@ -71,7 +71,9 @@ def search(pattern: str, text: str) -> Iterator[re.Match[str]]:
     long = [each.span() for each in re.finditer(r"(?s)#\[(=*)\[.*?(?:\]\1\]|\Z)", text)]
     for match in re.finditer(pattern, text, re.IGNORECASE | re.MULTILINE):
         before = text[text.rfind("\n", 0, match.start()) + 1 : match.start()]
-        if not re.search(r"(^|\s)#", before) and not any(a < match.start() < b for a, b in long):
+        if not re.search(r"(^|\s)#", before) and not any(
+            a < match.start() < b for a, b in long
+        ):
             yield match
 
 
@@ -90,36 +92,60 @@ def files(settings: Settings, pattern: str = _ACTIVE) -> Iterator[tuple[Path, st
 
 def find(settings: Settings) -> Iterator[Declaration]:
     """Each place that says which version of the frontend the project wants."""
-    pythons = Pyproject(settings.root / "pyproject.toml").get("project", "requires-python")
+    pythons = Pyproject(settings.root / "pyproject.toml").get(
+        "project", "requires-python"
+    )
     for path, text in projectfiles.mentioning_cudnn(settings):
         name = path.relative_to(settings.root)
-        sure = list(_declared(path, name, text)) if re.fullmatch(_ACTIVE, str(name)) else []
+        sure = (
+            list(_declared(path, name, text))
+            if re.fullmatch(_ACTIVE, str(name))
+            else []
+        )
         yield from (each for each in sure if _can_apply(each.entry, str(pythons or "")))
         for match in search(_ANY_NAME, text):
             number, line = line_of(match)
-            if (named := re.search(_ANY_VERSION, line)) and all(it.line != number for it in sure):
+            if (named := re.search(_ANY_VERSION, line)) and all(
+                it.line != number for it in sure
+            ):
                 yield Declaration(name, number, line[:200], "mention", named[1])
 
 
 def _declared(path: Path, name: Path, text: str) -> Iterator[Declaration]:
     for pattern in (_REQUIREMENT, _BARE, _CONDA, _TABLE, _WHEEL, _ARCHIVE, _GIT_TAG):
         for match in search(pattern, text):
-            run_time = pattern in (_REQUIREMENT, _BARE, _TABLE) and _is_dependency(path, match)
+            run_time = pattern in (_REQUIREMENT, _BARE, _TABLE) and _is_dependency(
+                path, match
+            )
             specifier = _as_specifier(pattern, match["it"])
             if specifier is not None and (run_time or pattern != _BARE):
-                yield Declaration(name, *line_of(match), "specifier", specifier, run_time)
+                yield Declaration(
+                    name, *line_of(match), "specifier", specifier, run_time
+                )
             elif pattern in (_ARCHIVE, _GIT_TAG):
-                yield Declaration(name, *line_of(match), "reference", _without_suffix(match["it"]))
+                yield Declaration(
+                    name, *line_of(match), "reference", _without_suffix(match["it"])
+                )
 
 
 def _can_apply(line: str, pythons: str) -> bool:
     """False for a line whose marker asks only for Pythons that the project excludes."""
     clauses = re.findall(r"""python_version *([<>=!]=?) *\\?["'](\d+\.\d+)""", line)
     with suppress(InvalidSpecifier):
-        if clauses and " or " not in line and len(re.findall(_NAME, line, re.IGNORECASE)) == 1:
-            marker, allowed = SpecifierSet(",".join(map("".join, clauses))), SpecifierSet(pythons)
+        if (
+            clauses
+            and " or " not in line
+            and len(re.findall(_NAME, line, re.IGNORECASE)) == 1
+        ):
+            marker, allowed = (
+                SpecifierSet(",".join(map("".join, clauses))),
+                SpecifierSet(pythons),
+            )
             minors = (f"3.{minor}" for minor in range(40))
-            return any(it in marker and (it in allowed or f"{it}.99" in allowed) for it in minors)
+            return any(
+                it in marker and (it in allowed or f"{it}.99" in allowed)
+                for it in minors
+            )
     return True
 
 
@@ -130,7 +156,9 @@ def _without_suffix(name: str) -> str:
 def _as_specifier(pattern: str, text: str) -> str | None:
     if pattern == _CONDA:
         text = f"=={text.rstrip('.*')}.*"
-    elif pattern == _TABLE and text[0] in "^~" and text[1:2] != "=":  # Poetry's own operators
+    elif (
+        pattern == _TABLE and text[0] in "^~" and text[1:2] != "="
+    ):  # Poetry's own operators
         kept = text[1:].split(".")[: 1 if text[0] == "^" else 2]
         text = f">={text[1:]},=={'.'.join(kept)}.*"
     elif pattern in (_ARCHIVE, _GIT_TAG):
@@ -187,7 +215,9 @@ def unpatched(version: str) -> str:
     )
 
 
-def _successor(match: re.Match[str], old: Wanted, new: Wanted, run_time: bool) -> str | None:
+def _successor(
+    match: re.Match[str], old: Wanted, new: Wanted, run_time: bool
+) -> str | None:
     """A range or a local version goes only where the framework's users get it."""
     text = match["it"]
     if (given := _as_specifier(match.re.pattern, text)) is None:
@@ -196,7 +226,9 @@ def _successor(match: re.Match[str], old: Wanted, new: Wanted, run_time: bool) -
     if old.accept and asked == SpecifierSet(old.accept):
         changes = run_time and new.accept != old.accept
         return (new.accept or f"=={new.version}") if changes else None
-    if asked not in (SpecifierSet(f"=={it}") for it in (old.version, versions.public(old.version))):
+    if asked not in (
+        SpecifierSet(f"=={it}") for it in (old.version, versions.public(old.version))
+    ):
         return None
     if run_time and new.accept and not old.accept:
         return new.accept

@@ -21,7 +21,9 @@ def requirements(settings: Settings, lock: Lock) -> list[Declaration]:
     ours, older = SpecifierSet(f"=={lock.version}"), f"<{lock.version}"
     found = (it for it in declarations.find(settings) if it.kind == "specifier")
     found = (it for it in found if SpecifierSet(_public(it)) != ours)
-    return [it for it in found if it.run_time or any(versions.beyond(_public(it), older))]
+    return [
+        it for it in found if it.run_time or any(versions.beyond(_public(it), older))
+    ]
 
 
 def excluding(version: str, found: list[Declaration]) -> list[Declaration]:
@@ -35,7 +37,9 @@ def target(settings: Settings, lock: Lock, found: list[Declaration]) -> str | No
         places["the checkout"] = git.head(folder)
         places["the gitlink"] = git.gitlink(settings.root, folder)
     locked = (None, git.CONFLICT, lock.version, lock.revision, lock.commit)
-    moves = {at: f"{name} is at {at}" for name, at in places.items() if at not in locked}
+    moves = {
+        at: f"{name} is at {at}" for name, at in places.items() if at not in locked
+    }
     if len(moves) > 1:
         raise _contradiction(*moves.values())
     raised = excluding(lock.version, found)
@@ -44,15 +48,23 @@ def target(settings: Settings, lock: Lock, found: list[Declaration]) -> str | No
         return next(iter([*moves, *exact]), None)
     specifier = ",".join([f">{lock.version}", *map(_public, raised)])
     if not (listed := [*published.releases(settings, None, specifier)]):
-        raise _contradiction("no newer release satisfies", *(each.place for each in raised))
+        raise _contradiction(
+            "no newer release satisfies", *(each.place for each in raised)
+        )
     return listed[-1]
 
 
 def stated(version: str, found: list[Declaration]) -> list[Wanted]:
     """The exact requirements, which a patch must make local again. All must admit the new pin."""
     if against := excluding(version, found):
-        raise _contradiction(f"the pin would be {version}", *(each.place for each in against))
-    return [Wanted(each.value[2:], None) for each in found if re.fullmatch(_EXACT, each.value)]
+        raise _contradiction(
+            f"the pin would be {version}", *(each.place for each in against)
+        )
+    return [
+        Wanted(each.value[2:], None)
+        for each in found
+        if re.fullmatch(_EXACT, each.value)
+    ]
 
 
 def _public(found: Declaration) -> str:
@@ -60,4 +72,6 @@ def _public(found: Declaration) -> str:
 
 
 def _contradiction(*lines: str) -> SettingsError:
-    return SettingsError("the changes contradict each other:" + bullets(lines), "Make them agree.")
+    return SettingsError(
+        "the changes contradict each other:" + bullets(lines), "Make them agree."
+    )

@@ -24,7 +24,11 @@ def stated(settings: Settings, lock: Lock | None) -> list[Wanted]:
     if lock is None:
         return [Wanted(settings.version, None)] if settings.version else []
     local = pins.local_version(lock.version, lock.source, lock.patches)
-    return [Wanted(lock.version if lock.release and not lock.patches else local, lock.accept)]
+    return [
+        Wanted(
+            lock.version if lock.release and not lock.patches else local, lock.accept
+        )
+    ]
 
 
 def locked(settings: Settings, pin: Pin, *, rehash: bool = True) -> Pin:
@@ -54,9 +58,15 @@ def of(settings: Settings, pin: Pin, before: list[Wanted], planned: Files) -> Fi
 def finish(settings: Settings, written: list[Path]) -> None:
     """After a command that changed the pin."""
     if settings.root / _core.LOCK in written and (settings.root / "uv.lock").exists():
-        os.utime(settings.root / "pyproject.toml")  # or uv keeps the hooks' old requirement
+        os.utime(
+            settings.root / "pyproject.toml"
+        )  # or uv keeps the hooks' old requirement
     if names := [os.path.relpath(path, settings.root) for path in written]:
-        command = "uv sync" if uvproject.path(settings.root).exists() else f"{COMMAND} install"
+        command = (
+            "uv sync"
+            if uvproject.path(settings.root).exists()
+            else f"{COMMAND} install"
+        )
         report.note(f"Changed {', '.join(names)}. Next, run `{command}`.")
 
 
@@ -75,8 +85,12 @@ def records(settings: Settings, pin: Pin, planned: Files) -> Files:
     paths = (folder / _core.BUILD_RECORD for folder in settings.record_in)
     files: Files = {path: formats.to_bytes(record(pin)) for path in paths}
     if shim := settings.shim:
-        with failing_as(SettingsError, f"Run `{COMMAND} init`, to write the shim again."):
-            files[shim] = shims.with_pin(planned.get(shim) or shim.read_bytes(), record(pin), shim)
+        with failing_as(
+            SettingsError, f"Run `{COMMAND} init`, to write the shim again."
+        ):
+            files[shim] = shims.with_pin(
+                planned.get(shim) or shim.read_bytes(), record(pin), shim
+            )
     return files
 
 
@@ -93,6 +107,8 @@ def _with_hashes(settings: Settings, pin: Pin, lock: Lock) -> Lock:
             report.warn(f"the lock has no hashes of published wheels: {error.cause}")
         return lock
     except ToolchainError as error:
-        raise ToolchainError(error.cause, f"{error.remedy} Or pass --offline.") from None
+        raise ToolchainError(
+            error.cause, f"{error.remedy} Or pass --offline."
+        ) from None
     wheels = {wheel.name: wheel for wheel in (*lock.wheels, *listed)}
     return lock._replace(wheels=tuple(wheels[name] for name in sorted(wheels)))

@@ -19,7 +19,9 @@ from .._source.trees import sha256
 from .._system import disk, formats, mutex, report
 from .._system.errors import SourceError
 
-Files = dict[Path, bytes | None]  # None removes a file. Folders come and go with their files.
+Files = dict[
+    Path, bytes | None
+]  # None removes a file. Folders come and go with their files.
 
 
 class Plan(NamedTuple):
@@ -65,7 +67,9 @@ def commit(root: Path, plan: Plan) -> list[Path]:
         files = {private / ".gitignore": b"*\n", **files}
     old = {path: path.read_bytes() if path.is_file() else None for path in files}
     changed = [path for path in files if files[path] != old[path]]
-    changed.sort(key=lambda path: files[path] is not None)  # so a folder can take a file's place
+    changed.sort(
+        key=lambda path: files[path] is not None
+    )  # so a folder can take a file's place
     journal = _journal(root, plan, {path: (old[path], files[path]) for path in changed})
     if journal == Journal():
         return []
@@ -78,7 +82,11 @@ def commit(root: Path, plan: Plan) -> list[Path]:
                 path.unlink()
                 _prune(path.parents[: len(path.parents) - len(root.parts)])
             else:
-                disk.write(path, data, durable=old[path] is not None or private not in path.parents)
+                disk.write(
+                    path,
+                    data,
+                    durable=old[path] is not None or private not in path.parents,
+                )
         if link := journal.gitlink:
             _git(root, "update-index", "--", link.checkout)
     except BaseException:
@@ -100,12 +108,18 @@ def _journal(
         for path, (old, new) in changes.items()
     )
     folders = sorted({at for path in changes for at in path.parents if not at.is_dir()})
-    journal = Journal(tuple(steps), folders=tuple(os.path.relpath(at, root) for at in folders))
+    journal = Journal(
+        tuple(steps), folders=tuple(os.path.relpath(at, root) for at in folders)
+    )
     if plan.checkout and plan.commit:
         name, head = os.path.relpath(plan.checkout, root), git.head(plan.checkout)
         if head != plan.commit:
-            branch = git.answer(plan.checkout, "symbolic-ref", "--quiet", "--short", "HEAD")
-            journal = journal._replace(moved=Moved(name, branch or str(head), plan.commit))
+            branch = git.answer(
+                plan.checkout, "symbolic-ref", "--quiet", "--short", "HEAD"
+            )
+            journal = journal._replace(
+                moved=Moved(name, branch or str(head), plan.commit)
+            )
         if (link := git.gitlink(root, plan.checkout)) not in (None, plan.commit):
             journal = journal._replace(gitlink=Moved(name, str(link), plan.commit))
     return journal
@@ -114,7 +128,8 @@ def _journal(
 def _git(folder: Path, *arguments: str) -> None:
     if (result := git.run(folder, *arguments)).code:
         raise SourceError(
-            f"`git {arguments[0]}` failed in {folder}:{result.tail()}", "Fix that first."
+            f"`git {arguments[0]}` failed in {folder}:{result.tail()}",
+            "Fix that first.",
         )
 
 
@@ -131,9 +146,15 @@ def _undo(root: Path) -> None:
         return
     journal = formats.parse(Journal, path.read_bytes(), path)
     link, moved = journal.gitlink, journal.moved
-    if link and link.old != git.CONFLICT and git.gitlink(root, root / link.checkout) == link.new:
+    if (
+        link
+        and link.old != git.CONFLICT
+        and git.gitlink(root, root / link.checkout) == link.new
+    ):
         top = git.answer(root, "rev-parse", "--show-prefix") or ""
-        _git(root, "update-index", "--cacheinfo", "160000", link.old, top + link.checkout)
+        _git(
+            root, "update-index", "--cacheinfo", "160000", link.old, top + link.checkout
+        )
     if moved and git.head(root / moved.checkout) == moved.new:
         detach = ["--detach"] * (not moved.old.strip("0123456789abcdef"))
         git.run(root / moved.checkout, "switch", "--quiet", *detach, "--", moved.old)
@@ -144,6 +165,8 @@ def _undo(root: Path) -> None:
         if (disk.sha256(file) if file.is_file() else "") == step.new_sha256:
             if file.is_dir():
                 _prune(root / name for name in reversed(journal.folders))
-            file.unlink() if step.old is None else disk.write(file, base64.b64decode(step.old))
+            file.unlink() if step.old is None else disk.write(
+                file, base64.b64decode(step.old)
+            )
     _prune(root / name for name in reversed(journal.folders))
     path.unlink()

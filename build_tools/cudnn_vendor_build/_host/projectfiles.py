@@ -14,7 +14,14 @@ from .._source import git
 
 _SKIPPED = {".git", "node_modules", "site-packages", "__pycache__", _core.PRIVATE}
 _UNTRACKED = {"build", "dist"}  # where git cannot say what is ignored
-_NOT_OURS = (".git", "pyvenv.cfg", "conda-meta", "CMakeCache.txt", "manifest.json", _core.LOCK)
+_NOT_OURS = (
+    ".git",
+    "pyvenv.cfg",
+    "conda-meta",
+    "CMakeCache.txt",
+    "manifest.json",
+    _core.LOCK,
+)
 _GENERATED = r".*\.(lock|patch|diff)|cudnn-frontend\.json|_cudnn_vendor(\.py)?"
 
 
@@ -25,7 +32,11 @@ def mentioning_cudnn(settings: Settings) -> Iterator[tuple[Path, str]]:
     def is_ours(folder: Path) -> bool:
         if folder == settings.root:
             return True
-        return is_ours(folder.parent) and folder != settings.source and not _is_foreign(folder)
+        return (
+            is_ours(folder.parent)
+            and folder != settings.source
+            and not _is_foreign(folder)
+        )
 
     words = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
     listed = git.answer(settings.root, *words)
@@ -39,7 +50,11 @@ def mentioning_cudnn(settings: Settings) -> Iterator[tuple[Path, str]]:
 
 
 def _is_foreign(folder: Path) -> bool:
-    if folder.name in _SKIPPED or re.fullmatch(_GENERATED, folder.name) or folder.is_symlink():
+    if (
+        folder.name in _SKIPPED
+        or re.fullmatch(_GENERATED, folder.name)
+        or folder.is_symlink()
+    ):
         return True
     if any(os.path.exists(folder / name) for name in _NOT_OURS):
         return True
@@ -50,5 +65,7 @@ def _is_foreign(folder: Path) -> bool:
 
 def _walk(root: Path) -> Iterator[Path]:
     for folder, inner, names in os.walk(root):
-        inner[:] = [n for n in inner if n not in _UNTRACKED and not _is_foreign(Path(folder, n))]
+        inner[:] = [
+            n for n in inner if n not in _UNTRACKED and not _is_foreign(Path(folder, n))
+        ]
         yield from (Path(folder, name) for name in names)

@@ -20,7 +20,9 @@ class Pyproject:
     def __init__(self, path: Path, template: str = "") -> None:
         self.path = path
         with failing_as(SettingsError):
-            self._original = self._text = _files.read_text(path) if path.exists() else template
+            self._original = self._text = (
+                _files.read_text(path) if path.exists() else template
+            )
             self._data = _project.parse_toml(self._text, str(path))
 
     def get(self, *keys: str) -> Any:
@@ -33,15 +35,21 @@ class Pyproject:
     def set(self, table: tuple[str, ...], values: Mapping[str, object]) -> None:
         for key, value in values.items():
             if self.get(*table, key) != value:
-                self._edit(table, key, value, lambda inner: inner.update({key: _item(value)}))  # noqa: B023
+                self._edit(
+                    table, key, value, lambda inner: inner.update({key: _item(value)})
+                )  # noqa: B023
 
     def append(self, table: tuple[str, ...], key: str, item: object) -> None:
         """Add to an array, unless it has the item."""
         old = self.get(*table, key)
         if not isinstance(old, list) or not old:
-            self.set(table, {key: [*_project.path_list([] if old is None else old), item]})
+            self.set(
+                table, {key: [*_project.path_list([] if old is None else old), item]}
+            )
         elif item not in old:
-            self._edit(table, key, [*old, item], lambda inner: inner[key].append(_item(item)))
+            self._edit(
+                table, key, [*old, item], lambda inner: inner[key].append(_item(item))
+            )
 
     def remove(self, table: tuple[str, ...], key: str, item: str) -> None:
         old = self.get(*table, key)
@@ -56,7 +64,11 @@ class Pyproject:
             self._edit(table, key, None, lambda inner: inner.pop(key))
 
     def _edit(
-        self, table: tuple[str, ...], key: str, value: object, change: Callable[[Any], object]
+        self,
+        table: tuple[str, ...],
+        key: str,
+        value: object,
+        change: Callable[[Any], object],
     ) -> None:
         """Make a change, and keep it only if it gives that value and alters nothing else."""
         try:
@@ -97,7 +109,9 @@ class Pyproject:
 
     def encode(self) -> bytes:
         crlf = self.path.exists() and b"\r\n" in self.path.read_bytes()
-        return self._text.replace("\n", "\r\n" if crlf else "\n").encode("utf-8", "surrogateescape")
+        return self._text.replace("\n", "\r\n" if crlf else "\n").encode(
+            "utf-8", "surrogateescape"
+        )
 
 
 def _item(value: object) -> Any:

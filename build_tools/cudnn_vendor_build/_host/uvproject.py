@@ -19,7 +19,15 @@ from .pyproject import Pyproject
 _UV = ("tool", "uv")
 _PATHS = ("url", "index-url", "extra-index-url", "find-links", "cache-dir")
 _OF_ONE_PROJECT = (
-    *("workspace", "sources", "package", "managed", "build-backend", "cache-keys", "conflicts"),
+    *(
+        "workspace",
+        "sources",
+        "package",
+        "managed",
+        "build-backend",
+        "cache-keys",
+        "conflicts",
+    ),
     *("dev-dependencies", "default-groups", "dependency-groups", "environments"),
 )
 # Setting cache-keys replaces these, which are uv's own.
@@ -45,7 +53,8 @@ def create(settings: Settings, ours: str) -> Files:
         return {}
     project = Pyproject(path(settings.root), _TEMPLATE)
     project.set(
-        ("build-system",), {"requires": [ours], "build-backend": "cudnn_vendor_build.backend"}
+        ("build-system",),
+        {"requires": [ours], "build-backend": "cudnn_vendor_build.backend"},
     )
     project.set(_UV, {"cache-keys": _cache_keys(settings)})
     return project.changes()
@@ -66,7 +75,10 @@ def _cache_keys(settings: Settings) -> list[dict[str, str]]:
         whole = _project.resolve(str(settings.root), str(name))
         return glob.escape(os.path.relpath(whole, path(settings.root).parent))
 
-    names = ["pyproject.toml", *map(relative, ("pyproject.toml", _core.LOCK, *settings.patches))]
+    names = [
+        "pyproject.toml",
+        *map(relative, ("pyproject.toml", _core.LOCK, *settings.patches)),
+    ]
     if settings.source:  # not its tests and samples, which would slow every `uv run`
         inputs = ("*", "cmake/**/*", "include/**/*", "python/**/*")
         names += [f"{relative(settings.source)}/{pattern}" for pattern in inputs]
@@ -77,10 +89,18 @@ def link(host: Pyproject, pin: Pin) -> None:
     """Point the host at the folder, and have uv rebuild the host when the pin moves."""
     _keep_inherited_settings(host)
     dynamic = host.get("project", "dynamic") or ()
-    tables = [host.get("project", "optional-dependencies"), host.get("dependency-groups")]
-    lists = [host.get("project", "dependencies"), *(it for t in tables if t for it in t.values())]
+    tables = [
+        host.get("project", "optional-dependencies"),
+        host.get("dependency-groups"),
+    ]
+    lists = [
+        host.get("project", "dependencies"),
+        *(it for t in tables if t for it in t.values()),
+    ]
     lines = (line for each in lists for line in each or () if isinstance(line, str))
-    if "dependencies" not in dynamic and not any(map(declarations.names_frontend, lines)):
+    if "dependencies" not in dynamic and not any(
+        map(declarations.names_frontend, lines)
+    ):
         host.append(("project",), "dependencies", pin.requirement())
     if host.get(*_UV, "cache-keys") is None:
         host.set(_UV, {"cache-keys": _DEFAULT_KEYS})
@@ -92,7 +112,8 @@ def link(host: Pyproject, pin: Pin) -> None:
         host.set((*_UV, "sources"), {name: ours})
     elif _project.UV_PROJECT not in str(theirs):
         raise SettingsError(
-            f"[tool.uv.sources] already has another source for {name}", "Remove that entry first."
+            f"[tool.uv.sources] already has another source for {name}",
+            "Remove that entry first.",
         )
 
 
@@ -104,10 +125,14 @@ def _keep_inherited_settings(host: Pyproject) -> None:
         return
     for folder in root.parents:
         file = folder / "uv.toml"
-        table = Pyproject(file).get() if file.is_file() else interpreter.uv_table(folder)
+        table = (
+            Pyproject(file).get() if file.is_file() else interpreter.uv_table(folder)
+        )
         if table is None:
             continue
-        inherited = {key: value for key, value in table.items() if key not in _OF_ONE_PROJECT}
+        inherited = {
+            key: value for key, value in table.items() if key not in _OF_ONE_PROJECT
+        }
         if re.search(r"://[^/'\"]*:[^/'\"]*@", str(inherited)):
             raise SettingsError(
                 f"a [tool.uv] table would hide uv's settings in {folder}, and a copy of them would "

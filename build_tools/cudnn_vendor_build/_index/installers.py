@@ -18,7 +18,9 @@ def choose(settings: Settings, python: Interpreter | None = None) -> Installer:
     python = python or interpreter.target(None, settings.root)
     program, location = uv.find(python), pip.find(python)
     under_pip = "pip-build-env-" in os.environ.get("PYTHONPATH", "")
-    on_uv = not under_pip and (settings.on_uv or python.is_from_uv() or uv.manages(settings.root))
+    on_uv = not under_pip and (
+        settings.on_uv or python.is_from_uv() or uv.manages(settings.root)
+    )
     if program and (on_uv or not location):
         return uv.Uv(settings, python, program)
     # A pip from elsewhere would not know the indexes of an environment that only uv serves.
@@ -52,7 +54,9 @@ def _wheelhouse_name(python: Interpreter, lines: list[str]) -> str:
     return disk.digest_of([python.suffix, sorted(lines)])[:16]
 
 
-def cached_wheelhouse(settings: Settings, python: Interpreter, lines: list[str]) -> Path | None:
+def cached_wheelhouse(
+    settings: Settings, python: Interpreter, lines: list[str]
+) -> Path | None:
     return Cache(settings).get("requirements", _wheelhouse_name(python, lines))
 
 

@@ -34,7 +34,9 @@ class Release(NamedTuple):
 class Installer(ABC):
     settings: Settings
     python: Interpreter
-    repacks: ClassVar[bool] = False  # whether a downloaded wheel has other bytes than the index's
+    repacks: ClassVar[bool] = (
+        False  # whether a downloaded wheel has other bytes than the index's
+    )
 
     @abstractmethod
     def releases(self, name: str, specifier: str) -> Iterator[Release]:
@@ -59,7 +61,9 @@ class Installer(ABC):
         """Install into the user's environment, by the user's rules."""
 
     @abstractmethod
-    def install_local(self, inside: Interpreter, wheels: Path, *arguments: str) -> process.Result:
+    def install_local(
+        self, inside: Interpreter, wheels: Path, *arguments: str
+    ) -> process.Result:
         """Install into an environment of ours, from one folder, with no settings."""
 
     @abstractmethod
@@ -68,7 +72,9 @@ class Installer(ABC):
 
     def advice(self, *requirements: str, again: bool = False) -> str:
         """`again` also replaces what is installed."""
-        return self.typed("install", *["--force-reinstall", "--no-deps"] * again, *requirements)
+        return self.typed(
+            "install", *["--force-reinstall", "--no-deps"] * again, *requirements
+        )
 
     def is_offline(self) -> bool:
         return self.settings.offline

@@ -30,7 +30,9 @@ def hashes(settings: Settings, version: str) -> tuple[FileHash, ...]:
     """The hash of every Linux wheel of a release."""
     with report.step(f"Listing the published {version} wheels"):
         listed = installers.choose(settings).releases(DISTRIBUTION, f"==={version}")
-        files = sorted(f for each in listed for f in each.files if "linux" in f.name and f.sha256)
+        files = sorted(
+            f for each in listed for f in each.files if "linux" in f.name and f.sha256
+        )
         if not files:
             raise NotListedError(
                 f"no index lists a Linux wheel of {DISTRIBUTION} {version}", REMEDY
@@ -39,14 +41,21 @@ def hashes(settings: Settings, version: str) -> tuple[FileHash, ...]:
 
 
 def releases(
-    settings: Settings, python: Interpreter | None, specifier: str, name: str = DISTRIBUTION
+    settings: Settings,
+    python: Interpreter | None,
+    specifier: str,
+    name: str = DISTRIBUTION,
 ) -> Iterator[str]:
     """Final releases that are not yanked, newest first. Some backends are for another machine."""
     if settings.offline:
-        raise ToolchainError(f"{name}{specifier} needs an index", "Name each version in full.")
+        raise ToolchainError(
+            f"{name}{specifier} needs an index", "Name each version in full."
+        )
     installer = installers.choose(settings, python)
     for version, files in installer.releases(name, specifier):
-        if name == DISTRIBUTION or any(installer.python.machine in file.name for file in files):
+        if name == DISTRIBUTION or any(
+            installer.python.machine in file.name for file in files
+        ):
             yield version.partition("+")[0]
 
 
@@ -57,7 +66,11 @@ def latest(settings: Settings, python: Interpreter | None = None) -> str:
 
 
 def get(
-    settings: Settings, python: Interpreter, version: str, lock: Lock | None = None, like: str = ""
+    settings: Settings,
+    python: Interpreter,
+    version: str,
+    lock: Lock | None = None,
+    like: str = "",
 ) -> Wheel:
     """The wheel for this Python, or `like` another. It must be one that the lock lists, if any."""
     cache = Cache(settings)
@@ -66,7 +79,11 @@ def get(
     with cache.mutex(f"published-{item}"):
         folder = cache.get("published", item)
         path = next(folder.glob("*.whl")) if folder else None
-        usable = path and (like or python.suits(path.name)) and (not locked or digest(cache, path))
+        usable = (
+            path
+            and (like or python.suits(path.name))
+            and (not locked or digest(cache, path))
+        )
         if not path or not usable:
             fill = partial(_download, settings, python, version, locked, like)
             path = next(cache.put("published", item, fill).glob("*.whl"))
@@ -118,10 +135,19 @@ def original(settings: Settings, python: Interpreter, wheel: Wheel) -> Wheel | N
 
     def fill(folder: Path) -> None:
         listed = installer.releases(DISTRIBUTION, "===" + path.name.split("-")[1])
-        file = next((f for each in listed for f in each.files if f.name == path.name), None)
-        if not file or not file.url or (installer.is_offline() and file.url[:5] != "file:"):
+        file = next(
+            (f for each in listed for f in each.files if f.name == path.name), None
+        )
+        if (
+            not file
+            or not file.url
+            or (installer.is_offline() and file.url[:5] != "file:")
+        ):
             raise OSError("it is not at hand")
-        with urlopen(file.url, timeout=60) as response, open(folder / path.name, "wb") as copy:
+        with (
+            urlopen(file.url, timeout=60) as response,
+            open(folder / path.name, "wb") as copy,
+        ):
             shutil.copyfileobj(response, copy)
         if disk.sha256(folder / path.name) != (wanted or file.sha256):
             raise OSError("it has another hash")
@@ -130,7 +156,9 @@ def original(settings: Settings, python: Interpreter, wheel: Wheel) -> Wheel | N
         with cache.mutex(f"published-{path.parent.name}"):
             return Wheel(cache.put("published", path.parent.name, fill) / path.name)
     except (OSError, ToolchainError) as error:
-        report.note(f"Only uv can download the published wheel, so it is repacked: {error}")
+        report.note(
+            f"Only uv can download the published wheel, so it is repacked: {error}"
+        )
         return None
 
 
@@ -144,14 +172,25 @@ def _download(
 ) -> None:
     if settings.offline:
         place = Cache(settings).chosen / "published"
-        raise ToolchainError(f"the published {version} wheel is not in {place}", FETCH_FIRST)
+        raise ToolchainError(
+            f"the published {version} wheel is not in {place}", FETCH_FIRST
+        )
     installer = installers.choose(settings, python)
-    suited = [digest for name, digest in locked.items() if name == like or python.suits(name)]
-    with report.step(f"Downloading the published {version} wheel"), failing_as(SourceError):
+    suited = [
+        digest for name, digest in locked.items() if name == like or python.suits(name)
+    ]
+    with (
+        report.step(f"Downloading the published {version} wheel"),
+        failing_as(SourceError),
+    ):
         try:  # `==` would also accept one of our own builds
-            path = installer.download(f"{DISTRIBUTION}==={version}", folder, suited, like)
+            path = installer.download(
+                f"{DISTRIBUTION}==={version}", folder, suited, like
+            )
         except SourceError as error:
-            raise SourceError(f"{error.cause}, but the lock records others", _OTHER_FILE) from None
+            raise SourceError(
+                f"{error.cause}, but the lock records others", _OTHER_FILE
+            ) from None
         if not like and not python.suits(path.name):
             raise ToolchainError(
                 f"pip chose {path.name}, which is not for {python.abi}", "Upgrade pip."
@@ -159,7 +198,9 @@ def _download(
         Wheel(path).verify()
     if installer.repacks:
         parts = {*re.split("[-.]", path.name)}  # unpacking loses the order of its tags
-        name = next((it for it in locked if {*re.split("[-.]", it)} == parts), path.name)
+        name = next(
+            (it for it in locked if {*re.split("[-.]", it)} == parts), path.name
+        )
         path.rename(folder / name)
         record = FileHash(name=name, sha256=locked.get(name, "") if suited else "")
         (folder / _ORIGINAL).write_bytes(formats.to_bytes(record))

@@ -19,9 +19,7 @@ from .._system.interpreter import Interpreter
 from . import inspection
 from .inspection import Installed
 
-_PRIVATE = (
-    f"Use a virtual environment, or keep the build in the project: `{COMMAND} install --private`."
-)
+_PRIVATE = f"Use a virtual environment, or keep the build in the project: `{COMMAND} install --private`."
 _TRIAL_SECONDS = 300
 _MADE = rf"{_core.PROVENANCE}|{_live.EDITABLE}|_compiled_module.*\.so|.*\.pyc"
 
@@ -35,8 +33,12 @@ def refusal(python: Interpreter) -> str | None:
     if not disk.is_writable(Path(python.site)):
         return f"{python.site} cannot be written to"
     if python.managed:
-        settings = process.ask([python.executable, "-m", "pip", "config", "list"]).text.lower()
-        if not any(f"break-system-packages='{yes}'" in settings for yes in ("1", "true", "yes")):
+        settings = process.ask(
+            [python.executable, "-m", "pip", "config", "list"]
+        ).text.lower()
+        if not any(
+            f"break-system-packages='{yes}'" in settings for yes in ("1", "true", "yes")
+        ):
             return f"{python.executable} is externally managed"
     return None
 
@@ -65,7 +67,12 @@ def exclusive(
 
 def try_import(python: Interpreter, folder: Path, *flags: str) -> process.Result:
     """Import the frontend from a folder, in a child. That also byte-compiles what it imports."""
-    command = [python.executable, *flags, str(interpreter.PROBES / "trial.py"), str(folder)]
+    command = [
+        python.executable,
+        *flags,
+        str(interpreter.PROBES / "trial.py"),
+        str(folder),
+    ]
     return process.run(command, env=process.environment(), seconds=_TRIAL_SECONDS)
 
 
@@ -82,7 +89,9 @@ def placing(
     from . import unpack  # an idle install does without it
 
     stage, whole = site / inspection.STAGE, str(site) == python.site
-    prefix, scripts = (python.prefix, python.scripts) if whole else (str(site), f"{site}/bin")
+    prefix, scripts = (
+        (python.prefix, python.scripts) if whole else (str(site), f"{site}/bin")
+    )
     schemes = {"purelib": str(site), "platlib": str(site), "scripts": scripts}
     schemes |= {"data": prefix, "headers": f"{prefix}/include"}
     intact = old.files if old and not old.damage and old.site == site else {}
@@ -99,7 +108,9 @@ def placing(
             _swap(stage, site, info, owned - {*files})
     finally:
         disk.remove(stage)
-    cache.digests(site).assume((name, digest) for name, digest in files.items() if digest)
+    cache.digests(site).assume(
+        (name, digest) for name, digest in files.items() if digest
+    )
 
 
 def _owned(site: Path) -> set[str]:
@@ -116,7 +127,9 @@ def _owned(site: Path) -> set[str]:
 def _insist_on_import(python: Interpreter, folder: Path) -> None:
     result = try_import(python, folder)
     if result.code:
-        kind = MissingModuleError if "ModuleNotFoundError" in result.text else InstallError
+        kind = (
+            MissingModuleError if "ModuleNotFoundError" in result.text else InstallError
+        )
         raise kind(
             f"the new build does not import: the test {result.ending()}:{result.tail(5)}",
             "The installed frontend was left as it was. Fix the cause, and install again.",
@@ -130,15 +143,27 @@ def _insist_on_import(python: Interpreter, folder: Path) -> None:
 
 def _swap(stage: Path, site: Path, info: str, unwanted: set[str]) -> None:
     """Everything old is moved into the stage, so that a failure can put it back."""
-    pairs = {site / name: stage / site.relative_to("/") / name for name in (info, "cudnn")}
+    pairs = {
+        site / name: stage / site.relative_to("/") / name for name in (info, "cudnn")
+    }
     whole = list(pairs.values())
     for folder, inner, names in os.walk(stage):
         inner[:] = [name for name in inner if Path(folder, name) not in whole]
-        pairs |= {Path(folder.removeprefix(str(stage)), n): Path(folder, n) for n in names}
-    old = [found.metadata for found in inspection.frontends(interpreter.distributions_in(site))]
-    dropped = [site / name for name in unwanted if not name.startswith(("cudnn/", "/", "../"))]
+        pairs |= {
+            Path(folder.removeprefix(str(stage)), n): Path(folder, n) for n in names
+        }
+    old = [
+        found.metadata
+        for found in inspection.frontends(interpreter.distributions_in(site))
+    ]
+    dropped = [
+        site / name for name in unwanted if not name.startswith(("cudnn/", "/", "../"))
+    ]
     # A killed pip keeps the old folders under names that start with "~".
-    kept = [*site.glob("~*nn/_compiled_module*.so"), *site.glob("~*/cudnn_frontend_version.h")]
+    kept = [
+        *site.glob("~*nn/_compiled_module*.so"),
+        *site.glob("~*/cudnn_frontend_version.h"),
+    ]
     leftovers = [*(file.parent for file in kept), *site.glob(inspection.PIP_LEFTOVER)]
     for number, path in enumerate([*old, *dropped, *leftovers]):
         if pairs.keys().isdisjoint(path.parents):
@@ -157,7 +182,9 @@ def _keep_foreign_files(site: Path, new: Path, owned: set[str]) -> None:
         links = [name for name in inner if os.path.islink(f"{folder}/{name}")]
         relative = folder[len(str(site)) + 1 :]
         for name in [*names, *links]:
-            foreign = f"{relative}/{name}" not in owned and not re.fullmatch(_MADE, name)
+            foreign = f"{relative}/{name}" not in owned and not re.fullmatch(
+                _MADE, name
+            )
             if foreign and not (kept := new / relative / name).exists():
                 kept.parent.mkdir(parents=True, exist_ok=True)
                 shutil.copy2(f"{folder}/{name}", kept, follow_symlinks=False)

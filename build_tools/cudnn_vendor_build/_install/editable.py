@@ -36,7 +36,11 @@ def changes(wheel: Wheel, version: str, record: Editable) -> dict[str, bytes | N
     """The wheel's files that are left out, as None, and our own."""
     built = wheel.provenance()
     made = built.module.generated if built else ()
-    live = (name for name in trees.of_wheel(wheel) if trees.in_package(name) and name not in made)
+    live = (
+        name
+        for name in trees.of_wheel(wheel)
+        if trees.in_package(name) and name not in made
+    )
     return {
         **{name.removeprefix("python/"): None for name in live},
         "cudnn/__init__.py": _STUB.read_bytes().replace(b"@VERSION@", version.encode()),

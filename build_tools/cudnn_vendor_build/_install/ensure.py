@@ -49,7 +49,10 @@ class _Install(NamedTuple):
 
     def current(self) -> tuple[Installed | None, str | None]:
         """What is installed, and why that will not do."""
-        found, wanted = None if self.options.force else self.look(), self.options.editable
+        found, wanted = (
+            None if self.options.force else self.look(),
+            self.options.editable,
+        )
         if not found:
             return None, None
         if not wanted:
@@ -58,19 +61,25 @@ class _Install(NamedTuple):
             reason = f"it runs {found.editable.folder}"
         else:
             reason = found.damage or editable.staleness(found, Cache(self.settings))
-        return found, reason or _other_build(self.settings, found, self.pin, self.python)
+        return found, reason or _other_build(
+            self.settings, found, self.pin, self.python
+        )
 
     def obtain(self) -> Wheel:
         from .._wheel import obtain
 
-        deploy.check_writable(self.settings, self.python, self.options.private)  # before the build
+        deploy.check_writable(
+            self.settings, self.python, self.options.private
+        )  # before the build
         local = bool(self.options.editable)
         return obtain.obtain(self.settings, self.pin, self.python, local=local)
 
     def deploy(self, wheel: Wheel | None) -> Outcome:
         """Put a wheel in place, with its requirements. With no wheel, add only those."""
         with deploy.exclusive(self.settings, self.python, self.options.private):
-            found, reason = self.current()  # another process may have installed it meanwhile
+            found, reason = (
+                self.current()
+            )  # another process may have installed it meanwhile
             if found and not (wheel and reason):
                 self._add_requirements(requirements.declared(found.metadata))
                 return Outcome(found, changed=not wheel)
@@ -101,13 +110,19 @@ class _Install(NamedTuple):
 
     def _add_requirements(self, declared: list[str]) -> bool:
         """Whether there were any to add."""
-        lines = [] if self.options.no_deps else needs.of(declared, self.settings, self.python)
+        lines = (
+            []
+            if self.options.no_deps
+            else needs.of(declared, self.settings, self.python)
+        )
         unmet = requirements.unmet(lines, self.python)
         if unmet and self.options.private and (reason := deploy.refusal(self.python)):
             names = ", ".join(each.requirement for each in unmet)
             report.warn(f"{reason}, so these requirements are left out: {names}")
         elif unmet:
-            needs.install(self.settings, self.python, lines, in_build=self.options.in_build)
+            needs.install(
+                self.settings, self.python, lines, in_build=self.options.in_build
+            )
         return bool(unmet)
 
 
@@ -156,7 +171,11 @@ def _other_build(
         return "it was built from another kind of pin"
     if built is None or built.module.origin == "published":
         published_will_do = pin.may_be_published(settings)
-        return None if published_will_do else "its module is the published one, not a build of ours"
+        return (
+            None
+            if published_will_do
+            else "its module is the published one, not a build of ours"
+        )
     if built.key != keys.of_wheel(pin, python, settings.profile):
         return "it was built with other settings"
     try:

@@ -50,19 +50,27 @@ def in_private(settings: Settings, python: Interpreter) -> Installed | None:
 
 
 def listed_files(metadata: Path) -> dict[str, str]:
-    return wheelfile.parse_record(_files.read_bytes(metadata / "RECORD", 64 << 20).decode())
+    return wheelfile.parse_record(
+        _files.read_bytes(metadata / "RECORD", 64 << 20).decode()
+    )
 
 
-def first_in(sites: Iterable[str | Path], cache: Cache | None = None) -> Installed | None:
+def first_in(
+    sites: Iterable[str | Path], cache: Cache | None = None
+) -> Installed | None:
     """The frontend that would be imported. With no `cache`, its files are not checked."""
     for site in map(Path, sites):
         if found := frontends(interpreter.distributions_in(site)):
-            installed = _inspect(Installed(found[0].version, site, found[0].metadata, {}), cache)
+            installed = _inspect(
+                Installed(found[0].version, site, found[0].metadata, {}), cache
+            )
             if cache and found[1:]:
                 damage = f"{found[0].version} and {found[1].version} are installed over each other"
                 return installed._replace(damage=damage)
             return installed
-        is_there = any(site.glob("cudnn/_compiled_module*")) and (site / _INIT).is_file()
+        is_there = (
+            any(site.glob("cudnn/_compiled_module*")) and (site / _INIT).is_file()
+        )
         if is_there and (version := versions.in_source(_files.read_text(site / _INIT))):
             return _inspect(Installed(version, site, None, {}), cache)
     return None

@@ -15,7 +15,13 @@ from .._system.errors import InstallError
 from .._system.interpreter import Interpreter
 from . import dsl
 
-_DECLARING = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "build_tools/*.py")
+_DECLARING = (
+    "pyproject.toml",
+    "setup.py",
+    "setup.cfg",
+    "requirements.txt",
+    "build_tools/*.py",
+)
 _WITH_EXTRAS = r"(?im)^[^#\n]*?\bnvidia[-_.]cudnn[-_.]frontend *\[([\w., -]+)\]"
 
 
@@ -25,7 +31,12 @@ def of(declared: Iterable[str], settings: Settings, python: Interpreter) -> list
 
 
 def _extras(root: Path) -> list[str]:
-    texts = (_files.read_text(at) for name in _DECLARING for at in root.glob(name) if at.is_file())
+    texts = (
+        _files.read_text(at)
+        for name in _DECLARING
+        for at in root.glob(name)
+        if at.is_file()
+    )
     found = (each for text in texts for each in re.findall(_WITH_EXTRAS, text))
     return sorted({extra for each in found for extra in re.findall(r"[\w.-]+", each)})
 
@@ -46,7 +57,9 @@ def are_met(settings: Settings, python: Interpreter, metadata: Path | None) -> b
     return met
 
 
-def install(settings: Settings, python: Interpreter, needed: list[str], *, in_build: bool) -> None:
+def install(
+    settings: Settings, python: Interpreter, needed: list[str], *, in_build: bool
+) -> None:
     """Install those that are not met. The backend is never changed."""
     missing = [each.requirement for each in requirements.unmet(needed, python)]
     # Named with their versions, the backends stay as they are whatever the resolver would like.

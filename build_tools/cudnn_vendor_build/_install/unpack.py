@@ -25,19 +25,29 @@ class _Contents(WheelSource):
 
     @property
     def dist_info_filenames(self) -> list[str]:
-        return [n.partition("/")[2] for n in self.wheel.hashes if n.startswith(self.wheel.info)]
+        return [
+            n.partition("/")[2]
+            for n in self.wheel.hashes
+            if n.startswith(self.wheel.info)
+        ]
 
     def get_contents(self) -> Iterator[WheelContentElement]:
         for name in {**self.wheel.hashes, **self.others}:
             data = self.others[name] if name in self.others else self.wheel.read(name)
             if data is not None:
-                stream = io.BytesIO(data.read_bytes() if isinstance(data, Path) else data)
-                executable = name in self.wheel.hashes and self.wheel.is_executable(name)
+                stream = io.BytesIO(
+                    data.read_bytes() if isinstance(data, Path) else data
+                )
+                executable = name in self.wheel.hashes and self.wheel.is_executable(
+                    name
+                )
                 yield (name, "", ""), stream, executable
 
 
 class _Stage(SchemeDictionaryDestination):
-    hashes: Mapping[str, str]  # of the wheel's files that go into site-packages as they are
+    hashes: Mapping[
+        str, str
+    ]  # of the wheel's files that go into site-packages as they are
 
     def write_to_fs(
         self, scheme: Scheme, path: str, stream: BinaryIO, is_executable: bool
@@ -61,8 +71,14 @@ def into(
     old: Mapping[str, str],
 ) -> None:
     """Write each file under `stage`, at its whole final path. `old` has the installed hashes."""
-    same = {n: Path(schemes["platlib"], n) for n, it in wheel.hashes.items() if old.get(n) == it}
+    same = {
+        n: Path(schemes["platlib"], n)
+        for n, it in wheel.hashes.items()
+        if old.get(n) == it
+    }
     destination = _Stage(schemes, python, "posix", destdir=str(stage))
-    destination.hashes = {name: it for name, it in wheel.hashes.items() if name not in changes}
+    destination.hashes = {
+        name: it for name, it in wheel.hashes.items() if name not in changes
+    }
     marks = {"INSTALLER": b"cudnn-vendor\n", "REQUESTED": b""}
     installer.install(_Contents(wheel, {**same, **changes}), destination, marks)

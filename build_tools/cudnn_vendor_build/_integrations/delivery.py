@@ -17,7 +17,12 @@ from .._system.formats import BuildRecord
 from .dependencies import MAKE_DYNAMIC, Dependencies, Lines
 
 _UNKNOWN = BuildRecord(
-    version="unknown", commit=None, source=None, patches=(), release=False, requirement=None
+    version="unknown",
+    commit=None,
+    source=None,
+    patches=(),
+    release=False,
+    requirement=None,
 )
 
 
@@ -35,8 +40,12 @@ class Delivery:
 
     @cached_property
     def pin(self) -> Pin:
-        if self.mode == "none":  # packagers put their own frontend in the checkout's place
-            return resolve.resolve(self.settings._replace(allow_unpinned=True), describe=True)
+        if (
+            self.mode == "none"
+        ):  # packagers put their own frontend in the checkout's place
+            return resolve.resolve(
+                self.settings._replace(allow_unpinned=True), describe=True
+            )
         return includes.pin_for_headers(self.settings)
 
     def requirements(
@@ -87,4 +96,6 @@ class Delivery:
         if self.mode == "install":
             options = ensure.Options(in_build=True)
             ensure.run(self.settings, self.pin, interpreter.inspect(), options)
-            report.note('This build does not require the frontend. Release with "depend".')
+            report.note(
+                'This build does not require the frontend. Release with "depend".'
+            )

@@ -16,15 +16,15 @@ from .._source.pins import Pin
 from .._system.errors import SettingsError
 
 Lines = str | Iterable[str] | None
-MAKE_DYNAMIC = (
-    'Put "dependencies" in `dynamic`, and pass yours to setup_kwargs as install_requires.'
-)
+MAKE_DYNAMIC = 'Put "dependencies" in `dynamic`, and pass yours to setup_kwargs as install_requires.'
 
 
 class Dependencies:
     """What a project declares, in setup.py's arguments, setup.cfg or pyproject.toml."""
 
-    def __init__(self, project: Path, required: Lines, extras: Mapping[str, Lines] | None) -> None:
+    def __init__(
+        self, project: Path, required: Lines, extras: Mapping[str, Lines] | None
+    ) -> None:
         self.pyproject = file = Pyproject(project / "pyproject.toml")
         options = _setup_cfg(project)
         dynamic = file.get("project", "dynamic") or ()
@@ -43,7 +43,10 @@ class Dependencies:
             *self.extras.values(),
             *(file.get("project", "optional-dependencies") or {}).values(),
             *options.get("extras_require", {}).values(),
-            *(_in_files(project, it) for it in by_file.get("optional-dependencies", {}).values()),
+            *(
+                _in_files(project, it)
+                for it in by_file.get("optional-dependencies", {}).values()
+            ),
         ]
         self.optional = _frontend(line for lines in lists for line in lines)
         self.declared = _frontend(self.required)
@@ -54,7 +57,9 @@ class Dependencies:
         stated = {each.specifier for each in self.declared} == {pinned.specifier}
         if self.static and not stated and (self.declared or not self.optional):
             # setuptools would drop our line in silence.
-            lines = [_pinned(str(each), pin, keep=False) for each in self.declared] or [str(pinned)]
+            lines = [_pinned(str(each), pin, keep=False) for each in self.declared] or [
+                str(pinned)
+            ]
             listed = "".join(f"\n  {json.dumps(line)}," for line in lines)
             raise SettingsError(
                 f"{self.pyproject.path} has static dependencies, which do not pin the frontend",
@@ -63,16 +68,20 @@ class Dependencies:
         for each in (*self.declared, *self.optional):
             if not each.specifier.contains(pin.wanted_version, prereleases=True):
                 raise SettingsError(
-                    f"`{each}` contradicts the pin, {pinned}", "Change or remove that line."
+                    f"`{each}` contradicts the pin, {pinned}",
+                    "Change or remove that line.",
                 )
         changed: dict[str, object] = {}
         if self.extras:
             changed["extras_require"] = {
-                name: [_pinned(line, pin) for line in lines] for name, lines in self.extras.items()
+                name: [_pinned(line, pin) for line in lines]
+                for name, lines in self.extras.items()
             }
         if not self.static:
             added = [] if self.declared or self.optional else [pin.requirement()]
-            changed["install_requires"] = [_pinned(line, pin) for line in self.required] + added
+            changed["install_requires"] = [
+                _pinned(line, pin) for line in self.required
+            ] + added
         return changed
 
 
@@ -95,9 +104,15 @@ def _pinned(line: str, pin: Pin, *, keep: bool = True) -> str:
 
 def _frontend(lines: Iterable[str]) -> list[Requirement]:
     try:
-        return [Requirement(line.partition(" #")[0]) for line in lines if names_frontend(line)]
+        return [
+            Requirement(line.partition(" #")[0])
+            for line in lines
+            if names_frontend(line)
+        ]
     except InvalidRequirement as error:
-        raise SettingsError(f"a requirement is malformed: {error}", "Correct that line.") from error
+        raise SettingsError(
+            f"a requirement is malformed: {error}", "Correct that line."
+        ) from error
 
 
 def _split(lines: Lines) -> list[str]:

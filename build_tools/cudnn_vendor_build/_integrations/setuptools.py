@@ -55,7 +55,9 @@ def _add_headers(command: Any, delivery: Delivery) -> None:
     stamp = Path(command.build_temp, _core.BUILD_RECORD)
     if not stamp.exists() or stamp.read_bytes() != record:
         command.force = True
-        stamp.unlink(missing_ok=True)  # a build that fails half way leaves objects of both pins
+        stamp.unlink(
+            missing_ok=True
+        )  # a build that fails half way leaves objects of both pins
     run = command.run
 
     def run_and_stamp() -> None:
@@ -74,15 +76,22 @@ def _write_records(command: Any, delivery: Delivery) -> None:
     packages = {folder for folder in folders if (folder / "__init__.py").exists()}
     copy = delivery.settings.runtime_copy
     for folder in packages:
-        if copy and copy.parent.name == folder.name and not (folder / copy.name).exists():
+        if (
+            copy
+            and copy.parent.name == folder.name
+            and not (folder / copy.name).exists()
+        ):
             name = ".".join([*folder.relative_to(library).parts, copy.name])
             raise SettingsError(
-                f"the build leaves out {copy}, the copy of the shim", f'Add "{name}" to `packages`.'
+                f"the build leaves out {copy}, the copy of the shim",
+                f'Add "{name}" to `packages`.',
             )
         if packages.isdisjoint(folder.parents):
             disk.write(folder / _core.BUILD_RECORD, delivery.record())
     if not packages:
-        report.warn("the project has no package, so nothing records its frontend for run time")
+        report.warn(
+            "the project has no package, so nothing records its frontend for run time"
+        )
 
 
 def _add_sources(command: Any, delivery: Delivery) -> None:
@@ -94,7 +103,9 @@ def _add_sources(command: Any, delivery: Delivery) -> None:
         make(base, files)
         with rendering():
             extra = sdist.files(delivery.settings, delivery.pin, delivery.project)
-            for name in extra:  # setuptools hard-links files, so writing would reach the originals
+            for name in (
+                extra
+            ):  # setuptools hard-links files, so writing would reach the originals
                 Path(base, name).unlink(missing_ok=True)
             disk.write_tree(Path(base), extra)
 

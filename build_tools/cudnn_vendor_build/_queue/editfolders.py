@@ -43,7 +43,9 @@ class EditFolder(NamedTuple):
     def unsaved(self) -> list[str]:
         return self.saved().differing(self.now())
 
-    def updated(self, tree: Tree, pin: Pin, seen: Tree, edited: Tree | None = None) -> Files:
+    def updated(
+        self, tree: Tree, pin: Pin, seen: Tree, edited: Tree | None = None
+    ) -> Files:
         """Make `tree` its saved state, which is `pin` up to its own patch.
 
         It then holds that tree, or `edited`. A file that has changed since it was `seen` is left.
@@ -52,7 +54,9 @@ class EditFolder(NamedTuple):
         late = {name for name, _ in now.hashes.items() ^ seen.hashes.items()}
         held = (edited or tree).changed({name: now.get(name) for name in late})
         # Such a file lacks what the tree brings, so its saved state must lack that too.
-        behind = {n: saved.get(n) for n in late if seen.hashes.get(n) != tree.hashes.get(n)}
+        behind = {
+            n: saved.get(n) for n in late if seen.hashes.get(n) != tree.hashes.get(n)
+        }
         names = [Path(record.name).stem for record in pin.patch_records]
         count = names.index(self.name) + 1 if self.name in names else len(names)
         record = replace(pin, patches=pin.patches[:count]).build_record()
@@ -70,7 +74,11 @@ def all_open(settings: Settings) -> list[EditFolder]:
 
 
 def read(settings: Settings, folder: Path) -> Tree:
-    return Checkout(folder, Cache(settings)).tree if folder.is_dir() else trees.of_files({})
+    return (
+        Checkout(folder, Cache(settings)).tree
+        if folder.is_dir()
+        else trees.of_files({})
+    )
 
 
 def changes(folder: Path, old: Tree, new: Tree) -> Files:
@@ -82,4 +90,6 @@ def warn_of_others(folder: Path, tree: Tree) -> None:
     paths = (path for path in disk.files_in(folder) if path.suffix != ".pyc")
     names = {str(path.relative_to(folder)) for path in paths}
     if others := sorted(names - {*tree, EDIT_RECORD}):
-        report.warn(f"no build uses {', '.join(others[:3])}, so it stays in {folder}, unsaved")
+        report.warn(
+            f"no build uses {', '.join(others[:3])}, so it stays in {folder}, unsaved"
+        )

@@ -44,15 +44,23 @@ def place_of(settings: Settings, pin: Pin, name: str, *, whole: bool = False) ->
     queue = list(zip(settings.patches, pin.patches, strict=True))
     found = [at for at, (entry, _) in enumerate(queue) if name_of(entry) == name]
     if len(found) > 1:
-        raise SettingsError(f"{len(found)} patches are named {name}", "Rename one of their files.")
+        raise SettingsError(
+            f"{len(found)} patches are named {name}", "Rename one of their files."
+        )
     at = found[0] if found else len(queue)
-    before = applier.apply(content.pristine(settings, pin, whole=whole), pin.patches[:at])
+    before = applier.apply(
+        content.pristine(settings, pin, whole=whole), pin.patches[:at]
+    )
     if not found:
         return Place(f"patches/{name}.patch", None, before, before, [])
-    return Place(*queue[at], before, applier.apply(before, (queue[at][1],)), queue[at + 1 :])
+    return Place(
+        *queue[at], before, applier.apply(before, (queue[at][1],)), queue[at + 1 :]
+    )
 
 
-def with_edits(pin: Pin, folder: EditFolder, rebase: Rebase) -> tuple[Place, Tree, Tree]:
+def with_edits(
+    pin: Pin, folder: EditFolder, rebase: Rebase
+) -> tuple[Place, Tree, Tree]:
     """The patch's place, what the folder holds, and the patch's tree with the unsaved edits."""
     now = folder.now()
     saved = folder.saved() or place_of(folder.settings, pin, folder.name).after
@@ -63,12 +71,18 @@ def with_edits(pin: Pin, folder: EditFolder, rebase: Rebase) -> tuple[Place, Tre
 
 def brought_up_to_date(pin: Pin, folder: EditFolder) -> tuple[Pin, Files]:
     """The pin with the last patch's unsaved edits, and the files that merge it into that folder."""
-    place, seen, after = with_edits(pin, folder, Rebase(folder.settings, ["install", "--editable"]))
+    place, seen, after = with_edits(
+        pin, folder, Rebase(folder.settings, ["install", "--editable"])
+    )
     files = folder.updated(place.after, pin, seen, after)
     if after.differing(place.after):
         data = merging.diff(Cache(folder.settings), place.after, after)
-        pin = replace(pin, patches=(*pin.patches, applier.parse(f"{folder.name} (unsaved)", data)))
-    return replace(pin, lock=pin.lock and pin.lock._replace(patches=pin.patch_records)), files
+        pin = replace(
+            pin, patches=(*pin.patches, applier.parse(f"{folder.name} (unsaved)", data))
+        )
+    return replace(
+        pin, lock=pin.lock and pin.lock._replace(patches=pin.patch_records)
+    ), files
 
 
 def upstream(settings: Settings, revision: str) -> tuple[bytes, str, Tree]:
@@ -83,12 +97,20 @@ def upstream(settings: Settings, revision: str) -> tuple[bytes, str, Tree]:
         if not (parent := git.find_commit(repository, f"{commit}^")):
             remedy = "Fetch its history, or save it as a file."
             raise SourceError(f"commit {commit:.12} has no parent here", remedy)
-        log = git.answer(repository, "log", "-1", "--no-show-signature", "--format=%f%n%B", commit)
+        log = git.answer(
+            repository, "log", "-1", "--no-show-signature", "--format=%f%n%B", commit
+        )
         words = ("diff-tree", "--patch", "--find-renames", parent, commit)
         diff = git.run(repository, *words, offline=settings.offline)
-        base = checkouts.exported(repository, parent, Cache(settings), settings.offline).tree
+        base = checkouts.exported(
+            repository, parent, Cache(settings), settings.offline
+        ).tree
     slug, _, message = (log or "").partition("\n")
     # Indented, so that nothing in the message can be read as part of the diff.
     text = re.sub(r"(?m)^(?=diff |---|\+\+\+|@@|Index: )", "  ", message)
     description = os.fsencode(f"{text}\n\nUpstream-Commit: {commit}\n\n")
-    return _files.clean(description + diff.data), slug[:60].lower().strip("-.") or commit[:12], base
+    return (
+        _files.clean(description + diff.data),
+        slug[:60].lower().strip("-.") or commit[:12],
+        base,
+    )

@@ -39,7 +39,9 @@ class Rebase:
         self.trees: dict[str, Tree] = {}  # what each patch's edit folder should hold
         self._resolved: list[Path] = []
         if os.environ.get(name := _project.variable("patches")):
-            raise SettingsError(f"{name} would override the `patches` setting", f"Unset {name}.")
+            raise SettingsError(
+                f"{name} would override the `patches` setting", f"Unset {name}."
+            )
 
     def queue(self, patches: list[tuple[str, Patch]], old: Tree, new: Tree) -> None:
         """Move patches that apply to `old` onto `new`."""
@@ -57,11 +59,14 @@ class Rebase:
         if not before.differing(after):
             self.dropped.append(entry)
         elif applied is None or applied.differing(after):
-            data = (patch.description if patch else b"") + merging.diff(self.cache, before, after)
+            data = (patch.description if patch else b"") + merging.diff(
+                self.cache, before, after
+            )
             applied = _applied(before, applier.parse(entry, data))
             if applied is None or applied.differing(after):
                 raise SourceError(
-                    f"a patch cannot hold the changes of {entry}", "Check their line ends."
+                    f"a patch cannot hold the changes of {entry}",
+                    "Check their line ends.",
                 )
             self.rewritten[entry] = data
 
@@ -70,12 +75,18 @@ class Rebase:
         merged, conflicts = merging.merge(self.cache, base, ours, theirs)
         if not conflicts:
             return merged
-        stamp = disk.digest_of([trees.digest(tree.hashes) for tree in (ours, theirs)])[:8]
+        stamp = disk.digest_of([trees.digest(tree.hashes) for tree in (ours, theirs)])[
+            :8
+        ]
         folder = self.settings.root / PRIVATE / "conflict" / f"{name}-{stamp}"
         if not (resolved := editfolders.read(self.settings, folder)):
-            plans.commit(self.settings.root, Plan(editfolders.changes(folder, resolved, merged)))
+            plans.commit(
+                self.settings.root, Plan(editfolders.changes(folder, resolved, merged))
+            )
             resolved = merged
-        if left := [n for n in conflicts if n in resolved and merging.has_markers(resolved[n])]:
+        if left := [
+            n for n in conflicts if n in resolved and merging.has_markers(resolved[n])
+        ]:
             raise SourceError(
                 f"the patch {name} conflicts in {', '.join(left)}. The conflict waits in {folder}",
                 f"Resolve the markers there, and run `{COMMAND} {process.pasteable(self.command)}` "
@@ -83,7 +94,9 @@ class Rebase:
             )
         editfolders.warn_of_others(folder, resolved)
         self._resolved += [folder / name for name in resolved]
-        return theirs.changed({name: resolved.get(name) for name in theirs.differing(resolved)})
+        return theirs.changed(
+            {name: resolved.get(name) for name in theirs.differing(resolved)}
+        )
 
     def listed_in(self, host: Pyproject) -> Settings:
         """Edit the list of patches in `host`, and return the settings with that list."""
@@ -93,12 +106,19 @@ class Rebase:
         for entry in (entry for entry in self.dropped if entry in listed):
             host.remove(SETTINGS, "patches", entry)
         entries = dict.fromkeys([*listed, *self.rewritten])
-        return self.settings._replace(patches=tuple(e for e in entries if e not in self.dropped))
+        return self.settings._replace(
+            patches=tuple(e for e in entries if e not in self.dropped)
+        )
 
-    def files(self, pin: Pin, saved: str | None = None, seen: Tree | None = None) -> Files:
+    def files(
+        self, pin: Pin, saved: str | None = None, seen: Tree | None = None
+    ) -> Files:
         """The patches, and the edit folders that can follow them. The `saved` one held `seen`."""
         root, files = str(self.settings.root), Files.fromkeys(self._resolved)
-        files |= {Path(_project.resolve(root, at)): data for at, data in self.rewritten.items()}
+        files |= {
+            Path(_project.resolve(root, at)): data
+            for at, data in self.rewritten.items()
+        }
         for folder in (EditFolder(self.settings, name) for name in self.trees):
             if folder.name == saved and seen:
                 files |= folder.updated(self.trees[folder.name], pin, seen)
@@ -108,13 +128,24 @@ class Rebase:
 
     def say(self, saved: str | None = None) -> None:
         for entry in self.settings.patches:
-            if name_of(entry) in self.trees.keys() - {saved} and entry not in self.dropped:
+            if (
+                name_of(entry) in self.trees.keys() - {saved}
+                and entry not in self.dropped
+            ):
                 report.note(
-                    f"Refreshed {entry}" if entry in self.rewritten else f"{entry} still applies"
+                    f"Refreshed {entry}"
+                    if entry in self.rewritten
+                    else f"{entry} still applies"
                 )
         for entry in self.dropped:
-            why = "it changes nothing" if name_of(entry) == saved else "the source has its changes"
-            report.warn(f"{entry} is no longer listed, since {why}. You can delete the file.")
+            why = (
+                "it changes nothing"
+                if name_of(entry) == saved
+                else "the source has its changes"
+            )
+            report.warn(
+                f"{entry} is no longer listed, since {why}. You can delete the file."
+            )
 
 
 def _applied(tree: Tree, patch: Patch) -> Tree | None:
@@ -131,6 +162,9 @@ def onto(
     if patches := current.patches:
         made_for_lock = lock and lock.patches == current.patch_records
         base = current.as_locked(settings, lock) if lock and made_for_lock else current
-        old, tree = (content.pristine(settings, replace(at, patches=patches)) for at in (base, new))
+        old, tree = (
+            content.pristine(settings, replace(at, patches=patches))
+            for at in (base, new)
+        )
         rebase.queue(list(zip(settings.patches, patches, strict=True)), old, tree)
     return rebase

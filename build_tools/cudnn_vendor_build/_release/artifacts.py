@@ -43,20 +43,30 @@ def read(path: Path) -> Artifact:
     if path.name.endswith(wheelhouse.SDIST):
         names, files = _read_sdist(path)
         data = next(data for name, data in files.items() if name.endswith("PKG-INFO"))
-        records = {n: formats.parse(Lock, files[n], n) for n in files if n.endswith(".lock")}
+        records = {
+            n: formats.parse(Lock, files[n], n) for n in files if n.endswith(".lock")
+        }
     else:
         wheel = wheelfile.Wheel(wheelhouse.describe(path).path)
         wheel.verify()
         names, data = list(wheel.members), wheel.metadata()
-        records = {n: shims.record_in(wheel.read(n), n) for n in names if _is_record(n, wheel)}
-    packages = {Path(name).parent.name for name in names if name.endswith("/__init__.py")}
-    return Artifact(path, list(map(Requirement, requirements.listed_in(data))), records, packages)
+        records = {
+            n: shims.record_in(wheel.read(n), n) for n in names if _is_record(n, wheel)
+        }
+    packages = {
+        Path(name).parent.name for name in names if name.endswith("/__init__.py")
+    }
+    return Artifact(
+        path, list(map(Requirement, requirements.listed_in(data))), records, packages
+    )
 
 
 def _is_record(name: str, wheel: wheelfile.Wheel) -> bool:
     """A record that the build wrote wins over the shim's own."""
     written = f"{name.split('/')[0]}/{_core.BUILD_RECORD}" in wheel.members
-    return name.endswith(f"/{_core.BUILD_RECORD}") or (name.endswith(f"/{SHIM}") and not written)
+    return name.endswith(f"/{_core.BUILD_RECORD}") or (
+        name.endswith(f"/{SHIM}") and not written
+    )
 
 
 def _read_sdist(path: Path) -> tuple[list[str], dict[str, bytes]]:
@@ -64,11 +74,16 @@ def _read_sdist(path: Path) -> tuple[list[str], dict[str, bytes]]:
     try:
         with tarfile.open(path, "r:gz") as archive:
             for member in archive:
-                if (size := size + member.size + tarfile.BLOCKSIZE) > wheelfile.SIZE_LIMIT:
+                if (
+                    size := size + member.size + tarfile.BLOCKSIZE
+                ) > wheelfile.SIZE_LIMIT:
                     raise ValueError(
                         f"it unpacks to more than the limit of {wheelfile.SIZE_LIMIT >> 30} GiB"
                     )
-                if member.isfile() and member.name.partition("/")[2] in ("PKG-INFO", _core.LOCK):
+                if member.isfile() and member.name.partition("/")[2] in (
+                    "PKG-INFO",
+                    _core.LOCK,
+                ):
                     file = archive.extractfile(member)
                     files[member.name] = file.read(_files.TEXT_LIMIT) if file else b""
             names = archive.getnames()
@@ -81,8 +96,14 @@ def _read_sdist(path: Path) -> tuple[list[str], dict[str, bytes]]:
 
 def missing_requirements(artifact: Artifact, present: set[str]) -> Iterator[Finding]:
     """A wheel's requirements that are not in the wheelhouse."""
-    needs = (r for r in artifact.requirements if not r.marker or r.marker.evaluate({"extra": ""}))
-    if artifact.is_wheel and (absent := sorted({canonical(need.name) for need in needs} - present)):
+    needs = (
+        r
+        for r in artifact.requirements
+        if not r.marker or r.marker.evaluate({"extra": ""})
+    )
+    if artifact.is_wheel and (
+        absent := sorted({canonical(need.name) for need in needs} - present)
+    ):
         yield note(
             "requirements",
             f"{artifact.path.name} needs {', '.join(absent)}, which the wheelhouse lacks",
@@ -95,12 +116,19 @@ def against(
 ) -> Iterator[Finding]:
     """The artifact's requirement and its records, against a frontend with this whole version."""
     topic = artifact.path.name
-    pins = [it.specifier for it in artifact.requirements if canonical(it.name) == DISTRIBUTION]
+    pins = [
+        it.specifier
+        for it in artifact.requirements
+        if canonical(it.name) == DISTRIBUTION
+    ]
     if artifact.is_wheel and artifact.records and not pins:
         yield problem(topic, "its metadata does not pin the frontend", _REBUILD)
     if artifact.is_wheel and not artifact.records:
         text = f"it holds no {_core.BUILD_RECORD} or {SHIM}, so nothing checks the frontend"
-        folders = [*settings.record_in, *([settings.shim.parent] if settings.shim else [])]
+        folders = [
+            *settings.record_in,
+            *([settings.shim.parent] if settings.shim else []),
+        ]
         if artifact.packages & {folder.name for folder in folders}:
             yield problem(topic, text, "Have your build backend ship that file.")
         elif pins:
@@ -110,9 +138,13 @@ def against(
         if result == "accepted":
             yield note(topic, f"{name} records {record.version}, and accepts {version}")
         elif result != "same":
-            yield problem(topic, f"{name} records another frontend: this one {reason}", _REBUILD)
+            yield problem(
+                topic, f"{name} records another frontend: this one {reason}", _REBUILD
+            )
         if isinstance(record, BuildRecord):
-            for text in filter(None, (shims.rejected(str(pin), record) for pin in pins)):
+            for text in filter(
+                None, (shims.rejected(str(pin), record) for pin in pins)
+            ):
                 yield problem(topic, f"its requirement {text}", shims.narrowing(record))
     for pin in pins:
         text = f"it requires {DISTRIBUTION}{pin}, beside {version}"
@@ -120,7 +152,9 @@ def against(
         yield ok(topic, text) if fits else problem(topic, text, _REBUILD)
 
 
-def against_pin(settings: Settings, pin: Pin | None, artifact: Artifact) -> list[Finding]:
+def against_pin(
+    settings: Settings, pin: Pin | None, artifact: Artifact
+) -> list[Finding]:
     """A lone wheel or sdist of the framework, against the project's pin."""
     if pin is None:
         raise SettingsError(
@@ -130,5 +164,7 @@ def against_pin(settings: Settings, pin: Pin | None, artifact: Artifact) -> list
     topic = artifact.path.name
     findings = list(against(settings, artifact, pin.wanted_version, pin.record()))
     if not findings and not artifact.records:
-        return [problem(topic, "it neither requires nor records the frontend", _REBUILD)]
+        return [
+            problem(topic, "it neither requires nor records the frontend", _REBUILD)
+        ]
     return findings or [ok(topic, "it records the pin")]

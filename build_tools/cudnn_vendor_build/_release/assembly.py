@@ -13,18 +13,28 @@ from .._source import resolve
 from .._source.pins import Pin
 from .._store.cache import Cache
 from .._system import disk, errors, interpreter, process, report
-from .._system.errors import COMMAND, BuildError, SettingsError, SourceError, ToolchainError
+from .._system.errors import (
+    COMMAND,
+    BuildError,
+    SettingsError,
+    SourceError,
+    ToolchainError,
+)
 from .._system.interpreter import Interpreter
 from .._wheel import obtain
 from . import artifacts, verify, wheelhouse
 
 
-def run(settings: Settings, folder: Path, pythons: list[Interpreter], added: list[Path]) -> Path:
+def run(
+    settings: Settings, folder: Path, pythons: list[Interpreter], added: list[Path]
+) -> Path:
     """Make the folder, with a frontend for each Python and the `added` files."""
     folder = folder.resolve()
     pin = resolve.resolve(settings)
     _refuse_loose_source(settings, pin)
-    with errors.failing_as(SettingsError, "Give --add the path of a wheel or an sdist."):
+    with errors.failing_as(
+        SettingsError, "Give --add the path of a wheel or an sdist."
+    ):
         for path in added:
             artifacts.read(path)
     if obtain.is_compiled(settings, pin):
@@ -34,7 +44,9 @@ def run(settings: Settings, folder: Path, pythons: list[Interpreter], added: lis
     draft = folder.with_name(f".{folder.name}.partial")
     with cache.mutex(f"release-{disk.digest_of(str(folder))[:16]}"):
         if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-            raise SettingsError(f"{folder} exists, and is not empty", "Remove it, or name another.")
+            raise SettingsError(
+                f"{folder} exists, and is not empty", "Remove it, or name another."
+            )
         try:
             disk.remove(draft)
             draft.mkdir(parents=True)
@@ -42,7 +54,9 @@ def run(settings: Settings, folder: Path, pythons: list[Interpreter], added: lis
                 _add_frontend(obtain.to_share(settings, pin, python).path, draft, cache)
             for path in added:
                 if (draft / path.name).exists():
-                    raise SettingsError(f"{path.name} is given twice", "Leave one --add out.")
+                    raise SettingsError(
+                        f"{path.name} is given twice", "Leave one --add out."
+                    )
                 shutil.copyfile(path, draft / path.name)
             wheels, sdists = wheelhouse.wheels_in(draft), wheelhouse.sdists_in(draft)
             disk.write_tree(draft, wheelhouse.index_files(wheels, sdists))
@@ -75,7 +89,9 @@ def _refuse_loose_source(settings: Settings, pin: Pin) -> None:
 def _need_auditwheel() -> str:
     """Return the PATH to run it with."""
     path = buildenv.search_path(interpreter.inspect())
-    if not importlib.util.find_spec("auditwheel") or not shutil.which("patchelf", path=path):
+    if not importlib.util.find_spec("auditwheel") or not shutil.which(
+        "patchelf", path=path
+    ):
         raise ToolchainError(
             "a release needs auditwheel and patchelf",
             f"Run `{sys.executable} -m pip install 'auditwheel>=6.4' patchelf`.",
@@ -87,8 +103,17 @@ def _add_frontend(wheel: Path, draft: Path, cache: Cache) -> None:
     if "manylinux" in wheel.name:  # the published module, which NVIDIA has tagged
         shutil.copyfile(wheel, draft / wheel.name)
         return
-    env = process.environment(PATH=_need_auditwheel(), SOURCE_DATE_EPOCH=wheelwriter.EPOCH)
-    repair = (sys.executable, "-m", "auditwheel", "repair", "--exclude=libcu*", "--exclude=libnv*")
+    env = process.environment(
+        PATH=_need_auditwheel(), SOURCE_DATE_EPOCH=wheelwriter.EPOCH
+    )
+    repair = (
+        sys.executable,
+        "-m",
+        "auditwheel",
+        "repair",
+        "--exclude=libcu*",
+        "--exclude=libnv*",
+    )
     with cache.scratch() as scratch, report.step(f"Tagging {wheel.name}"):
         command = [*repair, f"--wheel-dir={scratch}/out", str(wheel)]
         result = process.run(command, env=env | {"TMPDIR": str(scratch)})
@@ -101,13 +126,17 @@ def _add_frontend(wheel: Path, draft: Path, cache: Cache) -> None:
         shutil.copyfile(repaired, draft / repaired.name)
 
 
-def _must_verify(settings: Settings, pin: Pin, draft: Path, pythons: list[Interpreter]) -> None:
+def _must_verify(
+    settings: Settings, pin: Pin, draft: Path, pythons: list[Interpreter]
+) -> None:
     with report.step("Verifying the wheelhouse"):
         findings = verify.run(settings, pin, draft, pythons)
         for finding in findings:
             if finding.status == "note":
                 report.warn(f"{finding.text}. {finding.remedy}")
-        if failed := [f"{f.topic}: {f.text}. {f.remedy}" for f in findings if f.exit_code]:
+        if failed := [
+            f"{f.topic}: {f.text}. {f.remedy}" for f in findings if f.exit_code
+        ]:
             raise errors.CudnnVendorError(
                 "the release fails verification:" + errors.bullets(failed)
             )

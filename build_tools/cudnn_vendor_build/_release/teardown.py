@@ -14,7 +14,9 @@ from .._system.findings import Finding, not_run, ok, problem
 
 _PROGRAM = Path(__file__).parent / "data" / "teardown.cpp"
 _TOPIC = "teardown"
-_SANITIZER = "It needs a compiler with AddressSanitizer (libasan), on a kernel that it supports."
+_SANITIZER = (
+    "It needs a compiler with AddressSanitizer (libasan), on a kernel that it supports."
+)
 
 
 def run(settings: Settings, path: Path | None) -> Finding:
@@ -22,7 +24,9 @@ def run(settings: Settings, path: Path | None) -> Finding:
     if path is None:
         include = includes.files(settings, resolve.resolve(settings))
     else:
-        wheel = next(path.glob("nvidia_cudnn_frontend-*.whl")) if path.is_dir() else path
+        wheel = (
+            next(path.glob("nvidia_cudnn_frontend-*.whl")) if path.is_dir() else path
+        )
         include = trees.of_wheel(Wheel(wheel)).only(trees.is_header)
     try:
         with report.step("Testing the headers under AddressSanitizer"):
@@ -45,15 +49,26 @@ def run(settings: Settings, path: Path | None) -> Finding:
 def _compile_and_run(settings: Settings, include: trees.Files) -> process.Result:
     cache, cxx = Cache(settings), compiler.find()
     folders = headers.folders(settings, "1.31.0", None)  # any will do
-    options = ["-std=c++17", "-w", "-fsanitize=address", *(f"-I{f}" for f in ("include", *folders))]
+    options = [
+        "-std=c++17",
+        "-w",
+        "-fsanitize=address",
+        *(f"-I{f}" for f in ("include", *folders)),
+    ]
     with cache.scratch() as scratch:
         disk.write_tree(scratch, include)
-        result = process.run([*cxx.command, *options, _PROGRAM, "-oprobe", "-ldl"], cwd=scratch)
+        result = process.run(
+            [*cxx.command, *options, _PROGRAM, "-oprobe", "-ldl"], cwd=scratch
+        )
         if result.code:
             shown = diagnose.explain(result.text)[0]
-            raise ToolchainError(f"the test program did not compile:{shown}", _SANITIZER)
+            raise ToolchainError(
+                f"the test program did not compile:{shown}", _SANITIZER
+            )
         # Leaking the map is the fix, and the user's own options could hide the report.
         env = process.environment(
-            ASAN_OPTIONS="detect_leaks=0", LD_PRELOAD=None, CUDNN_FRONTEND_CUDART_LIB_NAME=None
+            ASAN_OPTIONS="detect_leaks=0",
+            LD_PRELOAD=None,
+            CUDNN_FRONTEND_CUDART_LIB_NAME=None,
         )
         return process.run([scratch / "probe"], env=env, seconds=60)

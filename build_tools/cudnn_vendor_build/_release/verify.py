@@ -36,39 +36,62 @@ def run(
 ) -> list[Finding]:
     """With no `source`, everything is checked except the pin."""
     if not path.exists():
-        raise SettingsError(f"{path} does not exist", "Name a wheelhouse, a wheel or an sdist.")
+        raise SettingsError(
+            f"{path} does not exist", "Name a wheelhouse, a wheel or an sdist."
+        )
     try:
-        if path.is_file() and not path.name.lower().startswith("nvidia_cudnn_frontend-"):
+        if path.is_file() and not path.name.lower().startswith(
+            "nvidia_cudnn_frontend-"
+        ):
             return artifacts.against_pin(settings, pin, artifacts.read(path))
-        wheels = wheelhouse.wheels_in(path) if path.is_dir() else [wheelhouse.describe(path)]
+        wheels = (
+            wheelhouse.wheels_in(path) if path.is_dir() else [wheelhouse.describe(path)]
+        )
         findings = list(_index(path, wheels)) if path.is_dir() else []
         sdists = sorted(path.glob(f"*{wheelhouse.SDIST}"))
-        read = [artifacts.read(each) for each in (*(wheel.path for wheel in wheels), *sdists)]
+        read = [
+            artifacts.read(each)
+            for each in (*(wheel.path for wheel in wheels), *sdists)
+        ]
         findings.append(ok("RECORD", f"every file of {len(wheels)} wheels matches"))
         frontends = [wheel for wheel in wheels if wheel.name == DISTRIBUTION]
         if len({wheel.version for wheel in frontends}) != 1:
             found = ", ".join(wheel.version for wheel in frontends) or "none"
-            return [*findings, problem("frontend", f"one version is needed: {found}", _REMAKE)]
+            return [
+                *findings,
+                problem("frontend", f"one version is needed: {found}", _REMAKE),
+            ]
         for wheel in frontends:
             name, opened = wheel.path.name, Wheel(wheel.path)
-            faults = [problem(name, it, _REMAKE) for it in _faults(wheel, opened, path.is_dir())]
+            faults = [
+                problem(name, it, _REMAKE)
+                for it in _faults(wheel, opened, path.is_dir())
+            ]
             faults += _against_pin(settings, wheel, opened, pin) if pin else ()
             findings += faults or [ok(name, "tags, licence, versions and origin")]
         version, built = frontends[0].version, Wheel(frontends[0].path).provenance()
         # A release meets other backends than the one that it was built beside.
         copy = identity.of_copy(version, built)
         if defect := _core.defects_of(copy).get(_core.NEEDS_NEW_BACKEND):
-            findings.append(note("backend", defect["effect"], f"Users must {defect['remedy']}."))
+            findings.append(
+                note("backend", defect["effect"], f"Users must {defect['remedy']}.")
+            )
         for each in read:
-            findings += artifacts.missing_requirements(each, {wheel.name for wheel in wheels})
+            findings += artifacts.missing_requirements(
+                each, {wheel.name for wheel in wheels}
+            )
             findings += artifacts.against(settings, each, version, copy)
     except formats.NewerFormatError as error:
         return [problem("format", str(error), "")]
     except (UnreadableError, InvalidRequirement) as error:
         return [problem("files", str(error), _REMAKE)]
     if pin is None:
-        findings.append(note("pin", "not compared: no project was found", "Pass --root."))
-    if not any(finding.exit_code for finding in findings):  # never run code that failed a check
+        findings.append(
+            note("pin", "not compared: no project was found", "Pass --root.")
+        )
+    if not any(
+        finding.exit_code for finding in findings
+    ):  # never run code that failed a check
         pythons = [*pythons, interpreter.target(None, settings.root)]
         findings += [_trial(settings, wheel, wheels, pythons) for wheel in frontends]
     return findings
@@ -77,31 +100,49 @@ def run(
 def _index(folder: Path, wheels: list[Described]) -> Iterator[Finding]:
     manifest = formats.read(wheelhouse.Manifest, folder / MANIFEST)
     sdists = wheelhouse.sdists_in(folder)
-    listed = {each.file: each.sha256 for each in manifest.wheels} | dict(manifest.sdists)
+    listed = {each.file: each.sha256 for each in manifest.wheels} | dict(
+        manifest.sdists
+    )
     present = {each.path.name: each.sha256 for each in wheels} | dict(sdists)
     expected = wheelhouse.index_files(wheels, sdists)
-    wrong = [name for name in {**listed, **present} if listed.get(name) != present.get(name)]
-    wrong = wrong or [n for n in expected if _files.read_bytes(folder / n) != expected[n]]
+    wrong = [
+        name for name in {**listed, **present} if listed.get(name) != present.get(name)
+    ]
+    wrong = wrong or [
+        n for n in expected if _files.read_bytes(folder / n) != expected[n]
+    ]
     if wrong:
-        yield problem("hashes", f"altered, missing or unlisted: {', '.join(wrong)}", _REMAKE)
+        yield problem(
+            "hashes", f"altered, missing or unlisted: {', '.join(wrong)}", _REMAKE
+        )
     else:
         yield ok("hashes", "the manifest and the requirements file match the wheels")
 
 
 def _faults(named: Described, wheel: Wheel, released: bool) -> Iterator[str]:
     names = wheel.members
-    if set(message_from_bytes(wheel.read(f"{wheel.info}/WHEEL")).get_all("Tag", [])) != named.tags:
+    if (
+        set(message_from_bytes(wheel.read(f"{wheel.info}/WHEEL")).get_all("Tag", []))
+        != named.tags
+    ):
         yield "its name and its WHEEL file give different tags"
     if parse_email(wheel.metadata())[0].get("version") != named.version:
         yield "its name and its METADATA give different versions"
     if released and not all("-manylinux" in tag for tag in named.tags):
         yield "it is not tagged manylinux"
     python = _python_tag(named)
-    if not any(re.match(rf"cudnn/_compiled_module\.(cpython-{python}-|abi3\.)", n) for n in names):
+    if not any(
+        re.match(rf"cudnn/_compiled_module\.(cpython-{python}-|abi3\.)", n)
+        for n in names
+    ):
         yield "it has no compiled module for the Python that it is tagged for"
-    if grafted := [name for name in names if re.search(r"(^|/)lib(cu|nv)[^/]*\.so", name)]:
+    if grafted := [
+        name for name in names if re.search(r"(^|/)lib(cu|nv)[^/]*\.so", name)
+    ]:
         yield f"it bundles the CUDA library {grafted[0]}"
-    if not any(re.search(r"\.dist-info/.*(LICEN[CS]E|COPYING)", name) for name in names):
+    if not any(
+        re.search(r"\.dist-info/.*(LICEN[CS]E|COPYING)", name) for name in names
+    ):
         yield "it has no licence file"
     try:
         version = trees.version(trees.of_wheel(wheel), "wheel")
@@ -116,7 +157,9 @@ def _faults(named: Described, wheel: Wheel, released: bool) -> Iterator[str]:
         yield "it was built from uncommitted edits"
 
 
-def _against_pin(settings: Settings, named: Described, wheel: Wheel, pin: Pin) -> Iterator[Finding]:
+def _against_pin(
+    settings: Settings, named: Described, wheel: Wheel, pin: Pin
+) -> Iterator[Finding]:
     topic, built = named.path.name, wheel.provenance()
     result, reason = _core.compare(identity.of_copy(named.version, built), pin.record())
     hashes = [each.sha256 for each in pin.lock.wheels] if pin.lock else []
@@ -126,7 +169,9 @@ def _against_pin(settings: Settings, named: Described, wheel: Wheel, pin: Pin) -
         text = "it is not built from the pinned source and patches: it "
         yield problem(topic, text + (reason or "has another local version"), _REMAKE)
     elif not built and hashes and named.sha256 not in hashes:
-        yield problem(topic, "its hash is not that of a published wheel in the lock", _REMAKE)
+        yield problem(
+            topic, "its hash is not that of a published wheel in the lock", _REMAKE
+        )
     elif pin.has_source:
         made = built.module.generated if built else ()
         theirs = trees.of_wheel(wheel).only(lambda name: name not in made)
@@ -144,14 +189,21 @@ def _find_python(wheel: Described, pythons: list[Interpreter]) -> Interpreter | 
     candidates = [*pythons, interpreter.inspect()]
     with suppress(SettingsError):  # there is none of that name
         candidates.append(interpreter.inspect(f"3.{_python_tag(wheel)[1:]}"))
-    return next((python for python in candidates if python.suits(wheel.path.name)), None)
+    return next(
+        (python for python in candidates if python.suits(wheel.path.name)), None
+    )
 
 
 def _trial(
-    settings: Settings, wheel: Described, wheels: list[Described], pythons: list[Interpreter]
+    settings: Settings,
+    wheel: Described,
+    wheels: list[Described],
+    pythons: list[Interpreter],
 ) -> Finding:
     if not (python := _find_python(wheel, pythons)):
-        return not_run("install", f"no Python here suits {wheel.path.name}", "Give --python.")
+        return not_run(
+            "install", f"no Python here suits {wheel.path.name}", "Give --python."
+        )
     with Cache(settings).scratch() as scratch:
         inside = buildenv.make_venv(scratch / "venv", python)
         requirements = wheelhouse.index_files(wheels)[wheelhouse.REQUIREMENTS]
@@ -162,5 +214,9 @@ def _trial(
         if result.code == 0:
             result = deploy.try_import(inside, Path(inside.site), "-I")
     if result.code:
-        return problem("install", f"on Python {python.version}:{result.tail(4)}", _REMAKE)
-    return ok("install", f"installs offline and imports in a clean Python {python.version}")
+        return problem(
+            "install", f"on Python {python.version}:{result.tail(4)}", _REMAKE
+        )
+    return ok(
+        "install", f"installs offline and imports in a clean Python {python.version}"
+    )

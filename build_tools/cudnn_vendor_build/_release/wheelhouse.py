@@ -43,7 +43,9 @@ def describe(path: Path) -> Described:
         name, version, _, tags = parse_wheel_filename(path.name)
     except (InvalidWheelFilename, InvalidVersion) as error:
         raise UnreadableError(f"{path} is not named as a wheel is: {error}") from error
-    return Described(path, name, str(version), frozenset(map(str, tags)), disk.sha256(path))
+    return Described(
+        path, name, str(version), frozenset(map(str, tags)), disk.sha256(path)
+    )
 
 
 def wheels_in(folder: Path) -> list[Described]:
@@ -55,12 +57,19 @@ def sdists_in(folder: Path) -> tuple[FileHash, ...]:
     return tuple(FileHash(name=path.name, sha256=disk.sha256(path)) for path in paths)
 
 
-def index_files(wheels: list[Described], sdists: tuple[FileHash, ...] = ()) -> dict[str, bytes]:
+def index_files(
+    wheels: list[Described], sdists: tuple[FileHash, ...] = ()
+) -> dict[str, bytes]:
     """The requirements file names no sdist: building one would need more than the folder holds."""
-    entries = tuple(Listed(each.path.name, each.name, each.version, each.sha256) for each in wheels)
+    entries = tuple(
+        Listed(each.path.name, each.name, each.version, each.sha256) for each in wheels
+    )
     lines: dict[str, str] = {}
     for wheel in wheels:
         pin = f"{wheel.name}=={wheel.version}"
         lines[pin] = f"{lines.get(pin, pin)} \\\n    --hash=sha256:{wheel.sha256}"
     text = "".join(f"{line}\n" for line in lines.values())
-    return {MANIFEST: formats.to_bytes(Manifest(entries, sdists)), REQUIREMENTS: text.encode()}
+    return {
+        MANIFEST: formats.to_bytes(Manifest(entries, sdists)),
+        REQUIREMENTS: text.encode(),
+    }

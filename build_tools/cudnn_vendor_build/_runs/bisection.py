@@ -39,7 +39,9 @@ class _Releases(NamedTuple):
     def between(self, olds: list[str], new: str) -> list[str]:
         """The best one to try comes first."""
         names = self.names[self.names.index(olds[-1]) + 1 : self.names.index(new)]
-        return sorted(names, key=lambda name: abs(2 * names.index(name) + 1 - len(names)))
+        return sorted(
+            names, key=lambda name: abs(2 * names.index(name) + 1 - len(names))
+        )
 
     def step(self, name: str, log: Path) -> Run:
         pin, backend = (self.pin, name) if self.of_backend else (ReleasePin(name), None)
@@ -66,13 +68,21 @@ class _Releases(NamedTuple):
 
 class _Commits(NamedTuple):
     job: Job
-    names: list[str]  # the two ends; between them their merge base, if they have diverged
+    names: list[
+        str
+    ]  # the two ends; between them their merge base, if they have diverged
     repository: Path
 
     def between(self, olds: list[str], new: str) -> list[str]:
         """git puts the best one to try first, and knows how to halve merged branches."""
-        listing = git.answer(self.repository, "rev-list", "--bisect-all", new, "--not", *olds)
-        return [it for line in (listing or "").splitlines() if (it := line.split()[0]) != new]
+        listing = git.answer(
+            self.repository, "rev-list", "--bisect-all", new, "--not", *olds
+        )
+        return [
+            it
+            for line in (listing or "").splitlines()
+            if (it := line.split()[0]) != new
+        ]
 
     def step(self, name: str, log: Path) -> Run:
         try:
@@ -84,7 +94,11 @@ class _Commits(NamedTuple):
 
     def advice(self, found: Found) -> Iterator[str]:
         if found.is_fix:
-            first = "Delete the `accept` line. Then, to" if self.job.settings.accept else "To"
+            first = (
+                "Delete the `accept` line. Then, to"
+                if self.job.settings.accept
+                else "To"
+            )
             yield f"{first} carry the fix:\n  {COMMAND} patch add {found.after}"
         else:
             yield f"To find a fix:\n  {_again(self.job, self.names[-1], 'origin/HEAD')}"
@@ -97,7 +111,11 @@ def run(job: Job, old: str, new: str, *, of_backend: bool) -> tuple[Found, list[
     if all(map(candidates.is_version, ends)):
         old, new = sorted(ends, key=Version)
         name = candidates.backend_name(settings, python) if of_backend else DISTRIBUTION
-        names = [new, *published.releases(settings, python, f">{old},<{new}", name), old][::-1]
+        names = [
+            new,
+            *published.releases(settings, python, f">{old},<{new}", name),
+            old,
+        ][::-1]
         pin = candidates.default_pin(settings) if of_backend else None
         return _search(_Releases(job, names, of_backend, pin))
     tags = [f"v{end}" if candidates.is_version(end) else end for end in ends]
@@ -112,14 +130,20 @@ def _end(job: Job, which: str, of_backend: bool) -> str:
     find = candidates.backend_names if of_backend else candidates.frontend_names
     name, *more = find(job.settings, job.python, which)
     if more:
-        raise SettingsError(f"{which} is {len(more) + 1} releases", "Give one for each end.")
+        raise SettingsError(
+            f"{which} is {len(more) + 1} releases", "Give one for each end."
+        )
     if name != "pin":
         return name
     pin = resolve.resolve(job.settings, describe=True)
     if pin.patches or pin.edited:
-        report.warn("the pin is tried without its patches and edits, as the other candidates are")
+        report.warn(
+            "the pin is tried without its patches and edits, as the other candidates are"
+        )
     if not (pin.is_release or pin.commit):
-        raise SettingsError("the pin is neither a release nor a commit", "Name another end.")
+        raise SettingsError(
+            "the pin is neither a release nor a commit", "Name another end."
+        )
     return pin.version if pin.is_release else str(pin.commit)
 
 
@@ -134,11 +158,26 @@ def _search(space: _Releases | _Commits) -> tuple[Found, list[str]]:
     olds, new = space.names[:1], space.names[-1]
     was, now = passes(olds[0]), passes(new)
     if was is None or now is None or was == now:
-        fault = "an end cannot be tried" if None in (was, now) else "both ends give the same result"
+        fault = (
+            "an end cannot be tried"
+            if None in (was, now)
+            else "both ends give the same result"
+        )
         results = bullets(f"{name}: {run.result}" for name, run in runs.items())
-        raise SettingsError(f"{fault}:{results}", "Give one end that passes, and one that fails.")
-    if isinstance(space, _Commits) and space.names[2:] and passes(space.names[1]) == now:
-        olds, new, was, now = [space.names[1]], olds[0], now, was  # it changed on OLD's own branch
+        raise SettingsError(
+            f"{fault}:{results}", "Give one end that passes, and one that fails."
+        )
+    if (
+        isinstance(space, _Commits)
+        and space.names[2:]
+        and passes(space.names[1]) == now
+    ):
+        olds, new, was, now = (
+            [space.names[1]],
+            olds[0],
+            now,
+            was,
+        )  # it changed on OLD's own branch
     while left := [name for name in space.between(olds, new) if name not in runs]:
         report.note(f"{len(left)} left to try, in about {len(left).bit_length()} steps")
         if (result := passes(left[0])) == was:

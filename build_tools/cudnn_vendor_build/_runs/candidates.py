@@ -29,7 +29,9 @@ def is_version(which: str) -> bool:
     return bool(re.match(r"\d+\.", which)) and versions.is_valid(which)
 
 
-def _matching(settings: Settings, python: Interpreter, name: str, which: str) -> list[str]:
+def _matching(
+    settings: Settings, python: Interpreter, name: str, which: str
+) -> list[str]:
     """Oldest first."""
     try:
         specifier = _settings.specifier(which)
@@ -66,7 +68,9 @@ def pin(settings: Settings, name: str) -> Pin:
 
 
 def at_commit(settings: Settings, repository: Path, commit: str) -> Pin:
-    return replace(kinds.CheckoutPin.of_commit(settings, repository, commit), revision=commit)
+    return replace(
+        kinds.CheckoutPin.of_commit(settings, repository, commit), revision=commit
+    )
 
 
 def default_pin(settings: Settings) -> Pin | None:
@@ -76,7 +80,11 @@ def default_pin(settings: Settings) -> Pin | None:
 def backend_name(settings: Settings, python: Interpreter) -> str:
     """NVIDIA's wheel for the environment's CUDA."""
     majors = [each.name[-2:] for each in python.backends()]
-    majors += [it[:2] for name, it in python.versions().items() if name.startswith("nvidia-cublas")]
+    majors += [
+        it[:2]
+        for name, it in python.versions().items()
+        if name.startswith("nvidia-cublas")
+    ]
     return f"nvidia-cudnn-cu{majors[0] if majors else search.cuda(python, settings).version or 13}"
 
 
@@ -85,7 +93,11 @@ def backend_names(settings: Settings, python: Interpreter, which: str) -> list[s
     name = backend_name(settings, python)
     if is_version(which) and which.count(".") < 3:
         return _matching(settings, python, name, f"=={which}.*")[-1:]
-    return [which] if is_version(which) else _matching(settings, python, name, f"{which},>=9")
+    return (
+        [which]
+        if is_version(which)
+        else _matching(settings, python, name, f"{which},>=9")
+    )
 
 
 def unpacked(
@@ -93,28 +105,42 @@ def unpacked(
 ) -> dict[str, Path]:
     """A folder like site-packages for each of "frontend" and "backend" that is given."""
     folders = {"frontend": _frontend(settings, python, pin)} if pin else {}
-    return folders | ({"backend": _backend(settings, python, backend)} if backend else {})
+    return folders | (
+        {"backend": _backend(settings, python, backend)} if backend else {}
+    )
 
 
 def _frontend(settings: Settings, python: Interpreter, pin: Pin) -> Path:
     try:
         wheel = obtain.obtain(settings, pin, python)
     except NotListedError as error:
-        if any(python.suits(each.name) for each in published.hashes(settings, pin.version)):
+        if any(
+            python.suits(each.name) for each in published.hashes(settings, pin.version)
+        ):
             raise
         raise NoWheelError(error.cause) from None
-    name = f"{wheel.info.removesuffix('.dist-info')}-{disk.digest_of(wheel.hashes)[:16]}"
+    name = (
+        f"{wheel.info.removesuffix('.dist-info')}-{disk.digest_of(wheel.hashes)[:16]}"
+    )
     files = trees.Tree(wheel.hashes, wheel.read)
-    return Cache(settings).ensure("unpacked", name, lambda folder: disk.write_tree(folder, files))
+    return Cache(settings).ensure(
+        "unpacked", name, lambda folder: disk.write_tree(folder, files)
+    )
 
 
 def _backend(settings: Settings, python: Interpreter, version: str) -> Path:
     def fill(folder: Path) -> None:
         if settings.offline:
-            raise ToolchainError(f"{name} {version} is not in the cache", "Leave out --offline.")
+            raise ToolchainError(
+                f"{name} {version} is not in the cache", "Leave out --offline."
+            )
         with report.step(f"Downloading {name} {version}"):
             installers.choose(settings, python).unpack(f"{name}=={version}", folder)
-        (folder / "nvidia/__init__.py").unlink(missing_ok=True)  # it would hide NVIDIA's others
+        (folder / "nvidia/__init__.py").unlink(
+            missing_ok=True
+        )  # it would hide NVIDIA's others
 
     name = backend_name(settings, python)
-    return Cache(settings).ensure("unpacked", f"{name}-{version}-{python.machine}", fill)
+    return Cache(settings).ensure(
+        "unpacked", f"{name}-{version}-{python.machine}", fill
+    )

@@ -39,7 +39,9 @@ class Run(NamedTuple):
     @property
     def result(self) -> str:
         ending = f"failed (exit {self.exit_code})" if self.exit_code else "passed"
-        return "; ".join(self.notes if self.exit_code is None else [ending, *self.notes])
+        return "; ".join(
+            self.notes if self.exit_code is None else [ending, *self.notes]
+        )
 
 
 class Job(NamedTuple):
@@ -53,35 +55,59 @@ class Job(NamedTuple):
 def run_all(job: Job, frontends: list[str], backends: list[str]) -> list[Run]:
     """`run`: each combination, in the order given."""
     settings, python = job.settings, job.python
-    names = (name for it in frontends for name in candidates.frontend_names(settings, python, it))
+    names = (
+        name
+        for it in frontends
+        for name in candidates.frontend_names(settings, python, it)
+    )
     pins = [candidates.pin(settings, name) for name in dict.fromkeys(names)]
-    versions = [name for it in backends for name in candidates.backend_names(settings, python, it)]
+    versions = [
+        name
+        for it in backends
+        for name in candidates.backend_names(settings, python, it)
+    ]
     chosen: Sequence[Pin | None] = pins or [candidates.default_pin(settings)]
-    return [step(job, it, name) for it in chosen for name in dict.fromkeys(versions) or [None]]
+    return [
+        step(job, it, name)
+        for it in chosen
+        for name in dict.fromkeys(versions) or [None]
+    ]
 
 
-def step(job: Job, pin: Pin | None, backend: str | None, log: Path | None = None) -> Run:
+def step(
+    job: Job, pin: Pin | None, backend: str | None, log: Path | None = None
+) -> Run:
     """With None for either, the installed one is left in place."""
     settings, python = job.settings, job.python
     if not shutil.which(job.command[0], path=buildenv.search_path(python)):
-        raise SettingsError(f"`{job.command[0]}` cannot be started: it was not found", _WORDS)
+        raise SettingsError(
+            f"`{job.command[0]}` cannot be started: it was not found", _WORDS
+        )
     name = python.versions().get(DISTRIBUTION)
     if pin:
         is_commit = pin.revision and pin.revision == pin.commit and not pin.patches
         name = pin.commit if is_commit else pin.wanted_version
-    wheels = [] if locate(BACKEND) else python.backends()  # or which one loads is not known
+    wheels = (
+        [] if locate(BACKEND) else python.backends()
+    )  # or which one loads is not known
     run = Run(name, backend or (wheels[0].version if wheels else None), None, [])
-    report.note(f"Trying frontend {run.frontend}" + f" on backend {backend}" * bool(backend))
+    report.note(
+        f"Trying frontend {run.frontend}" + f" on backend {backend}" * bool(backend)
+    )
     try:
         folders = candidates.unpacked(settings, python, pin, backend)
     except candidates.NoWheelError:
-        report.note(text := f"skipped: it has no wheel for Python {python.short_version}")
+        report.note(
+            text := f"skipped: it has no wheel for Python {python.short_version}"
+        )
         return run._replace(notes=[text])
     except BuildError as error:
         report.warn(str(error))
         return run._replace(notes=[NOT_BUILT])
     infos = (info for folder in folders.values() for info in folder.glob("*.dist-info"))
-    lines = needs.of((it for info in infos for it in requirements.declared(info)), settings, python)
+    lines = needs.of(
+        (it for info in infos for it in requirements.declared(info)), settings, python
+    )
     notes = [f"needs {each}" for each in requirements.unmet(lines, python)]
     with tempfile.TemporaryDirectory(prefix=RUN_PREFIX) as root:
         env = _steering(python, Path(root), folders)
@@ -90,33 +116,55 @@ def step(job: Job, pin: Pin | None, backend: str | None, log: Path | None = None
         output = sys.stderr if job.to_stderr else sys.stdout
         result = process.run(job.command, env=env, log=log, echo=output)
         if pin and not mark.exists() and not result.errors:
-            report.warn(f"the command never imported frontend {name}. Does it keep PYTHONPATH?")
+            report.warn(
+                f"the command never imported frontend {name}. Does it keep PYTHONPATH?"
+            )
             notes.append("the command never imported it")
     if result.errors:
-        raise SettingsError(f"`{job.command[0]}` cannot be started: {result.errors}", _WORDS)
-    code = result.code if result.code >= 0 else 128 - result.code  # as a shell gives a signal
+        raise SettingsError(
+            f"`{job.command[0]}` cannot be started: {result.errors}", _WORDS
+        )
+    code = (
+        result.code if result.code >= 0 else 128 - result.code
+    )  # as a shell gives a signal
     run = run._replace(exit_code=code, notes=notes, tail=result.tail(12))
     report.note(f"{backend or name}: {run.result}" + f". The log is {log}" * bool(log))
     return run
 
 
-def _steering(python: Interpreter, root: Path, folders: dict[str, Path]) -> dict[str, str]:
+def _steering(
+    python: Interpreter, root: Path, folders: dict[str, Path]
+) -> dict[str, str]:
     """The variables that make every process of the command take the candidates."""
     shutil.copy(interpreter.PROBES / "steering.py", root / "sitecustomize.py")
-    for name, folder in folders.items():  # links, since the cache's path may hold a colon
+    for (
+        name,
+        folder,
+    ) in folders.items():  # links, since the cache's path may hold a colon
         (root / name).symlink_to(folder)
     env = process.environment(PATH=buildenv.search_path(python))
-    paths = {"PYTHONPATH": [root, *(root / name for name in folders), env.get("PYTHONPATH")]}
+    paths = {
+        "PYTHONPATH": [root, *(root / name for name in folders), env.get("PYTHONPATH")]
+    }
     if "frontend" in folders:  # a shim then sees no pin and no private build
         (root / BUILD_RECORD).write_bytes(formats.to_bytes(_NO_PIN))
         env["CUDNN_VENDOR_ROOT"] = str(root)
     if "backend" in folders:
         # cuDNN looks for cuBLAS and NVRTC beside its own wheel, where this one has none.
-        beside = (Path(site, "nvidia", name, "lib") for site in python.path for name in _BESIDE)
+        beside = (
+            Path(site, "nvidia", name, "lib")
+            for site in python.path
+            for name in _BESIDE
+        )
         ours, theirs = root / "backend/nvidia/cudnn/lib", env.get("LD_LIBRARY_PATH")
         paths["LD_LIBRARY_PATH"] = [ours, theirs, *filter(Path.is_dir, beside)]
-        paths["LD_PRELOAD"] = [BACKEND, env.get("LD_PRELOAD")]  # or torch's RPATH would choose
-    return env | {name: ":".join(str(at) for at in each if at) for name, each in paths.items()}
+        paths["LD_PRELOAD"] = [
+            BACKEND,
+            env.get("LD_PRELOAD"),
+        ]  # or torch's RPATH would choose
+    return env | {
+        name: ":".join(str(at) for at in each if at) for name, each in paths.items()
+    }
 
 
 def _refuse_others(job: Job, env: dict[str, str]) -> None:
@@ -124,9 +172,17 @@ def _refuse_others(job: Job, env: dict[str, str]) -> None:
     is_python = re.fullmatch(r"python[\d.]*t?", os.path.basename(job.command[0]))
     python = job.command[0] if is_python else job.python.executable
     result = process.run([python, "-B", "-c", _CHECK], env=env, seconds=300)
-    causes = [f"{python} gets {it}" for it in re.findall(r"(?m)^wrong: (.*)", result.text)]
-    causes += [f"{python} ignores PYTHONPATH:{result.tail(2)}"] * ("steered" not in result.text)
-    causes += [f"`{it}` drops PYTHONPATH" for it in re.findall(_ESCAPE, " ".join(job.command))]
+    causes = [
+        f"{python} gets {it}" for it in re.findall(r"(?m)^wrong: (.*)", result.text)
+    ]
+    causes += [f"{python} ignores PYTHONPATH:{result.tail(2)}"] * (
+        "steered" not in result.text
+    )
+    causes += [
+        f"`{it}` drops PYTHONPATH" for it in re.findall(_ESCAPE, " ".join(job.command))
+    ]
     if causes:
         remedy = "Remove what does that. You can set PYTHONPATH before you start cudnn-vendor."
-        raise ToolchainError(f"the candidate would not be used, since {causes[0]}", remedy)
+        raise ToolchainError(
+            f"the candidate would not be used, since {causes[0]}", remedy
+        )

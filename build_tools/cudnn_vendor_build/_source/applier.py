@@ -35,7 +35,9 @@ def load(settings: Settings, planned: Mapping[str, bytes]) -> tuple[Patch, ...]:
         with failing_as(SourceError, "Correct the `patches` setting."):
             path = _project.resolve(str(settings.root), entry)
             data = (
-                _files.as_patch(planned[entry]) if entry in planned else _files.read_patch(path)[0]
+                _files.as_patch(planned[entry])
+                if entry in planned
+                else _files.read_patch(path)[0]
             )
         name = os.path.basename(entry) if os.path.isabs(entry) else entry
         patches.append(parse(name, data, checkout_path(settings)))
@@ -52,26 +54,38 @@ def parse(name: str, data: bytes, checkout: str = ".") -> Patch:
     try:
         found = unified.parse(data)
         # `git diff --no-index old new` keeps the folder's name in the path of a new file.
-        folders = {at.partition("/")[2] for change in found for at in change.prefixes or ()} - {""}
-        folders = {folder for folder in folders if folder.partition("/")[0] not in _TOP_FOLDERS}
+        folders = {
+            at.partition("/")[2] for change in found for at in change.prefixes or ()
+        } - {""}
+        folders = {
+            folder for folder in folders if folder.partition("/")[0] not in _TOP_FOLDERS
+        }
         located = [_locate(change, [checkout, *folders]) for change in found]
     except ValueError as error:
-        raise SourceError(f"the patch {name} cannot be used: {error}", _REMAKE) from None
+        raise SourceError(
+            f"the patch {name} cannot be used: {error}", _REMAKE
+        ) from None
     if not located:
         raise SourceError(f"the patch {name} holds no unified diff", _REMAKE)
     changes = tuple(filter(None, (_for_build(name, change) for change in located)))
     declared = re.findall(rb"(?im)^(?:# *)?Fixes-Defect:(.*)$", data)
-    fixes = tuple(b" ".join(declared).decode("utf-8", "replace").replace(",", " ").split())
+    fixes = tuple(
+        b" ".join(declared).decode("utf-8", "replace").replace(",", " ").split()
+    )
     for defect in fixes:
         if defect not in _core.DEFECTS:
             raise SourceError(
                 f"the patch {name} says that it fixes `{defect}`, which is not a known defect",
                 suggest(defect, _core.DEFECTS),
             )
-    description = re.split(rb"(?m)^(?:diff |Index: |--- .*\n\+\+\+ )", data, maxsplit=1)[0]
+    description = re.split(
+        rb"(?m)^(?:diff |Index: |--- .*\n\+\+\+ )", data, maxsplit=1
+    )[0]
     for line in declared:  # one may stand in a later commit of the same file
         description += b"" if line in description else b"Fixes-Defect:" + line + b"\n"
-    return Patch(PatchRecord(name=name, sha256=digest, fixes=fixes), changes, description)
+    return Patch(
+        PatchRecord(name=name, sha256=digest, fixes=fixes), changes, description
+    )
 
 
 def _for_build(patch: str, change: Change) -> Change | None:
@@ -114,7 +128,9 @@ def _locate(change: Change, folders: list[str]) -> Change:
     exact = change.prefixes is not None
     # After `git diff --no-index cudnn.orig cudnn`, a part of the path is among the prefixes.
     inner = (prefix.partition("/")[2] for prefix in reversed(change.prefixes or ()))
-    top = next((f"{each}/" for each in inner if each.partition("/")[0] in _TOP_FOLDERS), "")
+    top = next(
+        (f"{each}/" for each in inner if each.partition("/")[0] in _TOP_FOLDERS), ""
+    )
     old, new = (name and _relative(top + name, folders, exact) for name in change[:2])
     if old and new and change.kind == "edit":  # `diff -u x.orig x` names one file twice
         old = new = old if new.startswith(old) or not trees.is_input(new) else new
@@ -132,9 +148,13 @@ def _relative(name: str, folders: list[str], exact: bool) -> str:
         if parts[: len(folder)] == folder and parts[len(folder) :]:
             parts, exact = parts[len(folder) :], True
     if not exact or parts[0] == "3rdparty" or "cudnn-frontend" in parts[:2]:
-        top = next((at for at, part in enumerate(parts[:-1]) if part in _TOP_FOLDERS), -1)
+        top = next(
+            (at for at, part in enumerate(parts[:-1]) if part in _TOP_FOLDERS), -1
+        )
         parts = parts[top:]
-    return "/".join(["python", *parts] if parts[0] == "cudnn" else parts)  # made in site-packages
+    return "/".join(
+        ["python", *parts] if parts[0] == "cudnn" else parts
+    )  # made in site-packages
 
 
 def apply(
@@ -143,7 +163,9 @@ def apply(
     """The patched tree. With `only`, other files are left out. Names every patch that fails."""
     problems = []
     for patch in patches:
-        changes = tuple(c for c in patch.changes if not only or all(map(only, filter(None, c[:2]))))
+        changes = tuple(
+            c for c in patch.changes if not only or all(map(only, filter(None, c[:2])))
+        )
         try:
             patched = apply_changes(tree, changes)
         except ValueError as error:
@@ -168,7 +190,9 @@ def _explain(tree: Tree, changes: tuple[Change, ...], error: ValueError) -> str:
         apply_changes(tree, tuple(change.reversed() for change in reversed(changes)))
     except ValueError:
         return f"does not apply: {error}"
-    names = ", ".join(dict.fromkeys(str(change.new or change.old) for change in changes))
+    names = ", ".join(
+        dict.fromkeys(str(change.new or change.old) for change in changes)
+    )
     return f"is already in {names}: upstream has it, so remove it from `patches`"
 
 
@@ -182,7 +206,9 @@ def apply_changes(tree: Tree, changes: tuple[Change, ...]) -> Tree:
 def _apply_commit(tree: Tree, changes: list[Change]) -> Tree:
     """As in git, a rename or a copy reads its file as it was before the commit, in any order."""
     result: dict[str, bytes | None] = {}
-    leaving = {old for old, new, _, kind, *_ in changes if old != new and kind != "copy"}
+    leaving = {
+        old for old, new, _, kind, *_ in changes if old != new and kind != "copy"
+    }
     created = set()
 
     def current(name: str) -> bytes | None:
@@ -190,7 +216,9 @@ def _apply_commit(tree: Tree, changes: list[Change]) -> Tree:
 
     for old, new, hunks, kind, *_ in changes:
         original = bool(old and kind != "edit" and old in tree)
-        before = b"" if old is None else trees.text(tree, old) if original else current(old)
+        before = (
+            b"" if old is None else trees.text(tree, old) if original else current(old)
+        )
         if before is None:
             raise ValueError(f"{old} does not exist")
         if new and new != old and new not in leaving and current(new) is not None:
@@ -208,7 +236,11 @@ def _apply_commit(tree: Tree, changes: list[Change]) -> Tree:
             raise ValueError(f"{old} has other content than the patch deletes")
     patched = tree.changed(result)
     if created:
-        folders = {name[: slash.start()] for name in patched for slash in re.finditer("/", name)}
+        folders = {
+            name[: slash.start()]
+            for name in patched
+            for slash in re.finditer("/", name)
+        }
         if both := folders & patched.keys():
             raise ValueError(f"{min(both)} already exists")
     return patched

@@ -17,7 +17,10 @@ from .._system.errors import SourceError
 from . import git, trees
 
 SIZE_LIMIT = 1 << 30
-_FOREIGN_MARKS = {"pyvenv.cfg", "CMakeCache.txt"}  # a virtual environment or a build folder
+_FOREIGN_MARKS = {
+    "pyvenv.cfg",
+    "CMakeCache.txt",
+}  # a virtual environment or a build folder
 _LINK = "120000"
 
 
@@ -26,9 +29,16 @@ class Checkout:
 
     def __init__(self, folder: Path, cache: Cache) -> None:
         self.folder = self._files = folder
-        memo, self._cleaned, built, self._blob_ids = cache.digests(folder, "source"), {}, {}, {}
+        memo, self._cleaned, built, self._blob_ids = (
+            cache.digests(folder, "source"),
+            {},
+            {},
+            {},
+        )
         for name, status in _inputs(folder):
-            cleaned, raw, self._blob_ids[name] = memo.get(name, _digests, status).split()
+            cleaned, raw, self._blob_ids[name] = memo.get(
+                name, _digests, status
+            ).split()
             self._cleaned[name] = cleaned
             built[name] = raw if trees.is_data(name) else cleaned
         memo.save()
@@ -39,7 +49,8 @@ class Checkout:
         data = trees.as_built(name, (self._files / name).read_bytes())
         if trees.sha256(data) != self.tree.hashes[name]:
             raise SourceError(
-                f"{self.folder / name} changed while it was in use", "Run the command again."
+                f"{self.folder / name} changed while it was in use",
+                "Run the command again.",
             )
         return data
 
@@ -81,10 +92,16 @@ class Checkout:
             return False
         if name not in self.tree:
             return is_link
-        if mode == _LINK or not id:  # what a link leads to is built, even from outside the inputs
-            if not id and all(blobs.get(str(at), ("",))[0] != _LINK for at in Path(name).parents):
+        if (
+            mode == _LINK or not id
+        ):  # what a link leads to is built, even from outside the inputs
+            if not id and all(
+                blobs.get(str(at), ("",))[0] != _LINK for at in Path(name).parents
+            ):
                 return False
-            id = blobs.get(os.path.relpath(path.resolve(), self.folder.resolve()), ("", ""))[1]
+            id = blobs.get(
+                os.path.relpath(path.resolve(), self.folder.resolve()), ("", "")
+            )[1]
         data = path.read_bytes()
         return id in (_blob_id(data, id), _blob_id(_files.clean(data), id))
 

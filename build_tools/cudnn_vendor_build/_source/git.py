@@ -30,11 +30,17 @@ def run(
     index: Path | None = None,
 ) -> process.Result:
     """Run git in a folder. `plain` leaves the user's settings out, for output that we keep."""
-    env = process.environment(**dict.fromkeys(_INHERITED), GIT_OPTIONAL_LOCKS="0", LANGUAGE="en")
+    env = process.environment(
+        **dict.fromkeys(_INHERITED), GIT_OPTIONAL_LOCKS="0", LANGUAGE="en"
+    )
     if plain:
-        env = {name: value for name, value in env.items() if not name.startswith("GIT_")}
+        env = {
+            name: value for name, value in env.items() if not name.startswith("GIT_")
+        }
         env.update(HOME=os.devnull, XDG_CONFIG_HOME=os.devnull, GIT_CONFIG_NOSYSTEM="1")
-    if folder in made_here:  # named outright, it is not refused where a mount gives another owner
+    if (
+        folder in made_here
+    ):  # named outright, it is not refused where a mount gives another owner
         env.update(GIT_DIR=str(folder / ".git"), GIT_WORK_TREE=str(folder))
     if index:
         env["GIT_INDEX_FILE"] = str(index)
@@ -47,7 +53,14 @@ def create(folder: Path, hash_name: str = "sha1") -> None:
     """Make a temporary repository. Its hash is given, since git's default differs by version."""
     disk.remove(folder / ".git")
     made_here.add(folder)
-    run(folder, "init", "--quiet", "--template=", f"--object-format={hash_name}", plain=True)
+    run(
+        folder,
+        "init",
+        "--quiet",
+        "--template=",
+        f"--object-format={hash_name}",
+        plain=True,
+    )
 
 
 def answer(folder: Path, *arguments: str | Path) -> str | None:
@@ -70,7 +83,9 @@ def find_or_fetch(checkout: Path, name: str, offline: bool) -> str:
         return commit
     with report.step(f"Fetching {name.removeprefix('refs/tags/')}"):
         refspec = f"{name}:{name}" if name.startswith("refs/tags/") else name
-        result = run(checkout, "fetch", "--", remote(checkout), refspec, offline=offline)
+        result = run(
+            checkout, "fetch", "--", remote(checkout), refspec, offline=offline
+        )
         if result.code == 0 and (commit := find_commit(checkout, "FETCH_HEAD")):
             return commit
         raise SourceError(
@@ -90,7 +105,9 @@ def head(checkout: Path) -> str | None:
 def gitlink(root: Path, checkout: Path) -> str | None:
     """The commit that the host's index records for the submodule, or CONFLICT."""
     relative = os.path.relpath(checkout, root)
-    listing = answer(root, "ls-files", "--stage", "-z", "--", f":(literal){relative}") or ""
+    listing = (
+        answer(root, "ls-files", "--stage", "-z", "--", f":(literal){relative}") or ""
+    )
     facts, _, name = listing.partition("\0")[0].partition("\t")
     if not facts.startswith("160000") or name != relative:
         return None
@@ -109,15 +126,26 @@ def blobs(checkout: Path, commit: str) -> dict[str, tuple[str, str]] | None:
     listing = answer(checkout, "ls-tree", "-r", "-z", commit)
     if listing is None:
         return None
-    rows = (row.replace("\t", " ", 1).split(" ", 3) for row in listing.split("\0") if row)
+    rows = (
+        row.replace("\t", " ", 1).split(" ", 3) for row in listing.split("\0") if row
+    )
     return {name: (mode, id) for mode, kind, id, name in rows if kind == "blob"}
 
 
 def export(checkout: Path, commit: str, folder: Path, offline: bool) -> None:
     """Write a commit's files into another folder, as checking it out would."""
-    words = f"--work-tree={folder}", "read-tree", "--no-recurse-submodules", "--reset", "-u", commit
+    words = (
+        f"--work-tree={folder}",
+        "read-tree",
+        "--no-recurse-submodules",
+        "--reset",
+        "-u",
+        commit,
+    )
     plain, index = checkout in made_here, folder / ".index"
-    if (result := run(checkout, *words, offline=offline, plain=plain, index=index)).code:
+    if (
+        result := run(checkout, *words, offline=offline, plain=plain, index=index)
+    ).code:
         raise SourceError(  # a partial clone fetches each file as it is asked for
             f"git could not read commit {commit:.12}:{result.tail(3)}",
             "Run the command again when the checkout's remote can be reached.",

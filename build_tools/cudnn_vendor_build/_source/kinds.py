@@ -32,7 +32,9 @@ class LockPin(Pin):
         )
 
     def move(self, settings: Settings, target: str) -> tuple[Pin, dict[str, str]]:
-        raise SourceError("the checkout is empty", f"Fill it: `{COMMAND} install --init`.")
+        raise SourceError(
+            "the checkout is empty", f"Fill it: `{COMMAND} install --init`."
+        )
 
 
 class ReleasePin(Pin):
@@ -80,7 +82,9 @@ class RevisionPin(Pin):
     has_source = True
 
     @classmethod
-    def fetch(cls, settings: Settings, revision: str, *, freeze: bool = False) -> "RevisionPin":
+    def fetch(
+        cls, settings: Settings, revision: str, *, freeze: bool = False
+    ) -> "RevisionPin":
         """With `freeze`, a branch is replaced by its commit, since a branch moves on."""
         commit, files, is_branch = revisions.fetch(settings, revision)
         version = trees.version(files.tree, revision)
@@ -99,7 +103,9 @@ class RevisionPin(Pin):
         return str(self.revision)
 
     def source(self, settings: Settings, python: Interpreter | None = None) -> Tree:
-        return revisions.locked(settings, self.place(), self.commit, self.digest).checkout.tree
+        return revisions.locked(
+            settings, self.place(), self.commit, self.digest
+        ).checkout.tree
 
     def move(self, settings: Settings, target: str) -> tuple[Pin, dict[str, str]]:
         _refuse_override("revision")
@@ -108,7 +114,11 @@ class RevisionPin(Pin):
 
     def as_locked(self, settings: Settings, lock: Lock) -> Pin:
         known = lock.version, lock.commit, lock.source, lock.native, lock.revision
-        return RevisionPin(*known, patches=self.patches, lock=lock) if lock.revision else self
+        return (
+            RevisionPin(*known, patches=self.patches, lock=lock)
+            if lock.revision
+            else self
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -124,7 +134,9 @@ class CheckoutPin(Pin):
         return cls(version, found.commit, found.digest, found.native, checkout=found)
 
     @classmethod
-    def of_commit(cls, settings: Settings, repository: Path, commit: str) -> "CheckoutPin":
+    def of_commit(
+        cls, settings: Settings, repository: Path, commit: str
+    ) -> "CheckoutPin":
         found = exported(repository, commit, Cache(settings), settings.offline)
         found.commit, found.edits = commit, []
         return cls.of(found, f"commit {commit:.12}")
@@ -147,12 +159,16 @@ class CheckoutPin(Pin):
 
     @property
     def is_release(self) -> bool:
-        return super().is_release or (self.checkout.is_at_tag(self.version) and self.edits == [])
+        return super().is_release or (
+            self.checkout.is_at_tag(self.version) and self.edits == []
+        )
 
     @property
     def is_at_a_release(self) -> bool:
         locked = self.lock and self.lock.release and self.lock.commit == self.commit
-        return self.edits is not None and (locked or self.checkout.is_at_tag(self.version))
+        return self.edits is not None and (
+            locked or self.checkout.is_at_tag(self.version)
+        )
 
     def place(self) -> str:
         return str(self.folder)
@@ -193,7 +209,14 @@ class CheckoutPin(Pin):
             )
         elif self.edits == [] and not self.is_release:
             # `pin VERSION` would be wrong advice: that tag may hold other content.
-            fetch = ["git", "-C", str(self.folder), "fetch", "--tags", git.remote(self.folder)]
+            fetch = [
+                "git",
+                "-C",
+                str(self.folder),
+                "fetch",
+                "--tags",
+                git.remote(self.folder),
+            ]
             advice = f" If it is one, run `{process.pasteable(fetch)}`, and then `pin` again."
             has_tag = git.find_commit(self.folder, f"refs/tags/v{self.version}")
             cause = f"no tag v{self.version} is at this commit, so the lock records no release."
@@ -220,6 +243,8 @@ def as_revision(target: str) -> str:
 
 
 def _check_tag(pin: Pin, target: str) -> Pin:
-    if _is_version(target) and not versions.same(_settings.version(target), pin.version):
+    if _is_version(target) and not versions.same(
+        _settings.version(target), pin.version
+    ):
         report.warn(f"the tag {as_revision(target)} calls itself {pin.version}")
     return pin

@@ -20,5 +20,7 @@ def read(root: Path) -> Lock | None:
     if not versions.is_valid(lock.version):
         raise SourceError(f"{path} has a malformed `version`", _REMEDY)
     if f"{lock.commit or ''}{lock.release_commit or ''}".strip("0123456789abcdef"):
-        raise SourceError(f"{path} has a malformed `commit`", _REMEDY)  # it would go to git
+        raise SourceError(
+            f"{path} has a malformed `commit`", _REMEDY
+        )  # it would go to git
     return lock._replace(version=versions.public(lock.version))

@@ -28,7 +28,9 @@ class Pin(ABC):
     lock: Lock | None = None  # None too if it records another version
     accept: str | None = None
 
-    has_source: ClassVar[bool] = False  # whether its files are the source, and not a wheel's
+    has_source: ClassVar[bool] = (
+        False  # whether its files are the source, and not a wheel's
+    )
     needs_index: ClassVar[bool] = False  # whether only an index can show that it exists
 
     @abstractmethod
@@ -36,7 +38,9 @@ class Pin(ABC):
         """Where its files come from, for a message."""
 
     @abstractmethod
-    def source(self, settings: Settings, python: Interpreter | None = None) -> trees.Tree:
+    def source(
+        self, settings: Settings, python: Interpreter | None = None
+    ) -> trees.Tree:
         """All that a build needs, before patching."""
 
     @abstractmethod
@@ -97,7 +101,11 @@ class Pin(ABC):
         for patch in self.patches:
             for name in patch.files():
                 if not trees.in_package(name):
-                    kind = "a file outside cudnn/" if name.endswith(".py") else "native code"
+                    kind = (
+                        "a file outside cudnn/"
+                        if name.endswith(".py")
+                        else "native code"
+                    )
                     return f"the patch {patch.record.name} changes {kind} ({name})"
         lock = self.lock if self.lock and self.lock.release else None
         if self.is_release or (lock and lock.native == self.native):
@@ -116,7 +124,9 @@ class Pin(ABC):
     @property
     def wanted_version(self) -> str:
         """The version that only the pinned frontend has."""
-        return self.version if not self.patches and self.is_release else self.local_version
+        return (
+            self.version if not self.patches and self.is_release else self.local_version
+        )
 
     def requirement(self) -> str:
         """The line for a framework's dependencies."""
@@ -156,7 +166,9 @@ class Pin(ABC):
         )
 
 
-def local_version(version: str, digest: str | None, patches: tuple[PatchRecord, ...]) -> str:
+def local_version(
+    version: str, digest: str | None, patches: tuple[PatchRecord, ...]
+) -> str:
     """Frameworks have published these in their metadata, so this must never change."""
     content = [digest or version, *(patch.sha256 for patch in patches)]
     return f"{version}+vendored.g{disk.digest_of(content)[:12]}"

@@ -28,7 +28,10 @@ def read(tree: Files) -> Project:
     document: Any = _project.parse_toml(text, "the frontend's pyproject.toml")
     try:
         project = document.get("project", {})
-        licence, extras = project.get("license", ""), project.get("optional-dependencies", {})
+        licence, extras = (
+            project.get("license", ""),
+            project.get("optional-dependencies", {}),
+        )
         licence = licence if isinstance(licence, str) else licence.get("text", "")
         lines = list(project.get("dependencies", ()))
         for extra, more in extras.items():
@@ -37,8 +40,12 @@ def read(tree: Files) -> Project:
                 lines.append(f'{requirement}; {condition}extra == "{extra}"')
         return Project(
             list(document.get("build-system", {}).get("requires", ["setuptools"])),
-            Metadata(tuple(lines), tuple(extras), project.get("requires-python", ""), licence),
-            dict(document.get("tool", {}).get("setuptools", {}).get("package-data", {})),
+            Metadata(
+                tuple(lines), tuple(extras), project.get("requires-python", ""), licence
+            ),
+            dict(
+                document.get("tool", {}).get("setuptools", {}).get("package-data", {})
+            ),
         )
     except (AttributeError, TypeError, ValueError) as error:
         raise SourceError(

@@ -53,7 +53,9 @@ def locked(settings: Settings) -> Pin:
     return complete(settings, pin.as_locked(settings, lock) if lock else pin, lock, {})
 
 
-def complete(settings: Settings, pin: Pin, lock: Lock | None, planned: Mapping[str, bytes]) -> Pin:
+def complete(
+    settings: Settings, pin: Pin, lock: Lock | None, planned: Mapping[str, bytes]
+) -> Pin:
     """Give a pin the project's patches, lock and range. `planned` patches are not yet on disk."""
     if settings.accept and not versions.satisfies(pin.version, settings.accept):
         raise SettingsError(
@@ -61,14 +63,18 @@ def complete(settings: Settings, pin: Pin, lock: Lock | None, planned: Mapping[s
             "Change `accept` so that it contains the pin.",
         )
     lock = lock if lock and lock.version == pin.version else None
-    return replace(pin, patches=applier.load(settings, planned), lock=lock, accept=settings.accept)
+    return replace(
+        pin, patches=applier.load(settings, planned), lock=lock, accept=settings.accept
+    )
 
 
 def _unpatched(settings: Settings, lock: Lock | None, describe: bool) -> Pin:
     if settings.version:
         return ReleasePin(settings.version)
     if settings.revision and lock and lock.revision == settings.revision:
-        return RevisionPin(lock.version, lock.commit, lock.source, lock.native, lock.revision)
+        return RevisionPin(
+            lock.version, lock.commit, lock.source, lock.native, lock.revision
+        )
     if settings.revision:
         return RevisionPin.fetch(settings, settings.revision)
     folder = settings.source
@@ -80,13 +86,19 @@ def _unpatched(settings: Settings, lock: Lock | None, describe: bool) -> Pin:
         )
     if is_checkout(str(folder)):
         return CheckoutPin.of(Checkout(folder, Cache(settings)), folder)
-    if _is_empty(folder) and lock and (describe or (settings.prebuilt and lock.release)):
+    if (
+        _is_empty(folder)
+        and lock
+        and (describe or (settings.prebuilt and lock.release))
+    ):
         return LockPin(lock.version, lock.commit, lock.source, lock.native)
     raise _not_a_checkout(settings, folder, lock)
 
 
 def _is_empty(folder: Path) -> bool:
-    return not folder.is_dir() or not any(trees.is_input(p.name) for p in folder.iterdir())
+    return not folder.is_dir() or not any(
+        trees.is_input(p.name) for p in folder.iterdir()
+    )
 
 
 def _not_a_checkout(settings: Settings, folder: Path, lock: Lock | None) -> SourceError:
@@ -98,7 +110,12 @@ def _not_a_checkout(settings: Settings, folder: Path, lock: Lock | None) -> Sour
             f"It may also be too old. {trees.TOO_OLD}",
         )
     if git.gitlink(settings.root, folder):
-        command = ["git", "-C", str(settings.root), *git.init_command(settings.root, folder)]
+        command = [
+            "git",
+            "-C",
+            str(settings.root),
+            *git.init_command(settings.root, folder),
+        ]
         remedy = f"Run `{process.pasteable(command)}`, or `{COMMAND} install --init`."
     else:
         remedy = f"Unpack the frontend's source there, from {UPSTREAM}"
@@ -143,9 +160,13 @@ def _disagreement(settings: Settings, pin: Pin, lock: Lock | None) -> str | None
     subject = f"the checkout {settings.source}" if pin.folder else "the lock"
     link = git.gitlink(settings.root, settings.source)
     guards = {"the gitlink": link, "the lock": lock.commit if lock else None}
-    moved = [f"{name} records {at}" for name, at in guards.items() if at and at != pin.commit]
+    moved = [
+        f"{name} records {at}" for name, at in guards.items() if at and at != pin.commit
+    ]
     if pin.commit and moved:
-        return f"{subject} is at {pin.commit} ({pin.version}), but {' and '.join(moved)}"
+        return (
+            f"{subject} is at {pin.commit} ({pin.version}), but {' and '.join(moved)}"
+        )
     if lock and not (pin.commit and lock.commit) and lock.source != pin.digest:
         return (
             f"{subject} ({pin.version}, content {pin.digest!s:.12}) is not what the lock "

@@ -13,7 +13,9 @@ from .._system.errors import COMMAND, SourceError, ToolchainError
 from . import git
 from .checkouts import Checkout, exported
 
-Held = tuple[Path, list[str]]  # a repository, and the commit of each revision that was asked for
+Held = tuple[
+    Path, list[str]
+]  # a repository, and the commit of each revision that was asked for
 
 
 class UnknownRevisionError(SourceError):
@@ -30,13 +32,23 @@ class Fetched(NamedTuple):
 def _fetched(settings: Settings, names: list[str], depth: int | None) -> Iterator[Held]:
     offline, wanted = installers.is_offline(settings), " and ".join(names)
     refs = [f"refs/wanted/{number}" for number in range(len(names))]
-    words = [*[f"--depth={depth}"] * bool(depth), "--no-tags", "--", settings.repository]
-    words += (f"{it.removeprefix('origin/')}:{ref}" for it, ref in zip(names, refs, strict=True))
+    words = [
+        *[f"--depth={depth}"] * bool(depth),
+        "--no-tags",
+        "--",
+        settings.repository,
+    ]
+    words += (
+        f"{it.removeprefix('origin/')}:{ref}"
+        for it, ref in zip(names, refs, strict=True)
+    )
     with Cache(settings).scratch() as scratch:
         with report.step(f"Fetching {wanted} from {settings.repository}"):
             for hash_name in ("sha1", "sha256")[len(names[0]) == 64 :]:
                 git.create(scratch, hash_name)
-                result = git.run(scratch, "-c", "gc.auto=0", "fetch", *words, offline=offline)
+                result = git.run(
+                    scratch, "-c", "gc.auto=0", "fetch", *words, offline=offline
+                )
                 if "mismatched algorithms" not in result.errors:
                     break
             commits = [git.find_commit(scratch, ref) or "" for ref in refs]
@@ -59,16 +71,26 @@ def holding(
     return _fetched(settings, names, depth)
 
 
-def _failure(settings: Settings, revision: str, output: str, offline: bool) -> Exception:
+def _failure(
+    settings: Settings, revision: str, output: str, offline: bool
+) -> Exception:
     place = settings.repository
-    if any(sign in output for sign in ("find remote ref", "not our ref", "unadvertised object")):
+    if any(
+        sign in output
+        for sign in ("find remote ref", "not our ref", "unadvertised object")
+    ):
         return UnknownRevisionError(
-            f"{place} has no {revision}", "Check the spelling. A commit must be given in full."
+            f"{place} has no {revision}",
+            "Check the spelling. A commit must be given in full.",
         )
     remedy = "Check that git is installed, your network, and the `repository` setting."
     if offline:
-        remedy = f"It is not in the cache. Run `{COMMAND} fetch` on a connected machine."
-    return ToolchainError(f"git could not fetch {revision} from {place}:{output}", remedy)
+        remedy = (
+            f"It is not in the cache. Run `{COMMAND} fetch` on a connected machine."
+        )
+    return ToolchainError(
+        f"git could not fetch {revision} from {place}:{output}", remedy
+    )
 
 
 def fetch(settings: Settings, revision: str) -> Fetched:
@@ -76,16 +98,23 @@ def fetch(settings: Settings, revision: str) -> Fetched:
     with _fetched(settings, [revision], 1) as (scratch, (commit,)):
         fetched = (scratch / ".git/FETCH_HEAD").read_bytes()
         is_branch = revision == "HEAD" or b"\tbranch '" in fetched
-        return Fetched(commit, exported(scratch, commit, Cache(settings), True), is_branch)
+        return Fetched(
+            commit, exported(scratch, commit, Cache(settings), True), is_branch
+        )
 
 
-def locked(settings: Settings, revision: str, commit: str | None, digest: str | None) -> Fetched:
+def locked(
+    settings: Settings, revision: str, commit: str | None, digest: str | None
+) -> Fetched:
     """The revision as the lock records it, from the cache if it is there."""
     if commit and (folder := Cache(settings).get("sources", commit)):
         found = Fetched(commit, Checkout(folder / "source", Cache(settings)))
     else:
         found = fetch(settings, revision)
-    if commit not in (None, found.commit) or digest not in (None, found.checkout.digest):
+    if commit not in (None, found.commit) or digest not in (
+        None,
+        found.checkout.digest,
+    ):
         raise SourceError(
             f"{revision} of {settings.repository} is commit {found.commit:.12} with content "
             f"{found.checkout.digest:.12}, but the lock records {commit!s:.12} with {digest!s:.12}",

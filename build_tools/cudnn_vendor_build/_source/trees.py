@@ -15,8 +15,27 @@ Files = Mapping[str, bytes]
 
 PACKAGE = "python/cudnn/"
 TOO_OLD = "The oldest tag that builds is v1.8.0. Pin that, or a later one."
-UNUSED_FOLDERS = ("benchmark", "build", "dist", "docs", "samples", "test", "tests", "tools")
-_LEFTOVERS = (".egg-info", "__pycache__", ".so", ".pyc", ".o", ".orig", ".rej", ".whl", "~")
+UNUSED_FOLDERS = (
+    "benchmark",
+    "build",
+    "dist",
+    "docs",
+    "samples",
+    "test",
+    "tests",
+    "tools",
+)
+_LEFTOVERS = (
+    ".egg-info",
+    "__pycache__",
+    ".so",
+    ".pyc",
+    ".o",
+    ".orig",
+    ".rej",
+    ".whl",
+    "~",
+)
 
 
 class Tree(Files):
@@ -50,7 +69,9 @@ class Tree(Files):
     def changed(self, changes: Mapping[str, bytes | None]) -> "Tree":
         """This tree with some files replaced, added, or, for None, removed."""
         written = {name: data for name, data in changes.items() if data is not None}
-        hashes = {name: digest for name, digest in self.hashes.items() if name not in changes}
+        hashes = {
+            name: digest for name, digest in self.hashes.items() if name not in changes
+        }
         hashes.update({name: sha256(data) for name, data in written.items()})
         added = self.added | (written.keys() - self.hashes.keys())
         tree = Tree(hashes, self._load, added)
@@ -58,7 +79,10 @@ class Tree(Files):
         return tree
 
     def only(self, wanted: Callable[[str], bool]) -> "Tree":
-        return Tree({n: digest for n, digest in self.hashes.items() if wanted(n)}, self.__getitem__)
+        return Tree(
+            {n: digest for n, digest in self.hashes.items() if wanted(n)},
+            self.__getitem__,
+        )
 
     def differing(self, other: "Tree") -> list[str]:
         """The files that only one of the two has, or that hold other text."""
@@ -122,15 +146,20 @@ def of_wheel(wheel: Wheel) -> Tree:
     hashes = {
         "python/" * name.startswith("cudnn/") + name: digest
         for name, digest in wheel.hashes.items()
-        if name.startswith(("cudnn/", "include/")) and name != f"cudnn/{_core.PROVENANCE}"
+        if name.startswith(("cudnn/", "include/"))
+        and name != f"cudnn/{_core.PROVENANCE}"
     }
-    return Tree(hashes, lambda name: wheel.read(name.removeprefix("python/"))).only(is_input)
+    return Tree(hashes, lambda name: wheel.read(name.removeprefix("python/"))).only(
+        is_input
+    )
 
 
 def digest(hashes: Mapping[str, str], wanted: Callable[[str], bool] = bool) -> str:
     """One digest for some files. Released local versions depend on how it is made."""
     names = sorted(filter(wanted, hashes))
-    return sha256(b"".join(os.fsencode(n) + b"\0" + bytes.fromhex(hashes[n]) for n in names))
+    return sha256(
+        b"".join(os.fsencode(n) + b"\0" + bytes.fromhex(hashes[n]) for n in names)
+    )
 
 
 def native(tree: Tree) -> str:
@@ -140,7 +169,9 @@ def native(tree: Tree) -> str:
 
 def first_conflict(ours: Tree, published: Tree) -> str | None:
     """A file that both hold with other text. Equal files would prove nothing."""
-    names = published.only(ours.__contains__).differing(ours.only(published.__contains__))
+    names = published.only(ours.__contains__).differing(
+        ours.only(published.__contains__)
+    )
     return names[0] if names else None
 
 
@@ -151,7 +182,9 @@ def version(files: Files, where: object) -> str:
     header = files.get(header_file, b"").decode("utf-8", "replace")
     remedy = "Restore the checkout, or fix the file."
     found = versions.in_source(python)
-    has_only_main_header = header_file not in files and "include/cudnn_frontend.h" in files
+    has_only_main_header = (
+        header_file not in files and "include/cudnn_frontend.h" in files
+    )
     if has_only_main_header and versions.satisfies(found or "0", "<1.6"):
         raise SourceError(f"{where} is too old: it has no {header_file}", TOO_OLD)
     if found is None:
@@ -159,7 +192,9 @@ def version(files: Files, where: object) -> str:
     numbers = []
     for part in ("MAJOR", "MINOR", "PATCH"):
         macro = f"CUDNN_FRONTEND_{part}_VERSION"
-        match = re.search(rf"^[ \t]*#[ \t]*define\s+{macro}[\s(]+(\d+)", header, re.MULTILINE)
+        match = re.search(
+            rf"^[ \t]*#[ \t]*define\s+{macro}[\s(]+(\d+)", header, re.MULTILINE
+        )
         if not match:
             raise SourceError(f"{where}/{header_file} does not define {macro}", remedy)
         numbers.append(match[1])

@@ -15,13 +15,17 @@ _RANGE = re.compile(rb"@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @
 _ABSENT = b"/dev/null"
 _BOM = b"\xef\xbb\xbf"
 _LONGEST_HEADER = 40_000  # two paths of 4,096 bytes, each quoted in octal
-_GIT_FIELD = rb"(?:(?:old|new|new file|deleted file) mode|index|(?:dis)?similarity index) .*"
+_GIT_FIELD = (
+    rb"(?:(?:old|new|new file|deleted file) mode|index|(?:dis)?similarity index) .*"
+)
 
 
 class Hunk(NamedTuple):
     old_start: int
     new_start: int
-    lines: tuple[tuple[bytes, bytes], ...]  # each is a mark (" ", "-" or "+") and a line
+    lines: tuple[
+        tuple[bytes, bytes], ...
+    ]  # each is a mark (" ", "-" or "+") and a line
     trimmed: bool = False  # the patch ended before its last lines of context
 
     def side(self, mark: bytes) -> list[bytes]:
@@ -61,13 +65,19 @@ def parse(data: bytes) -> list[Change]:
             elif _at_file_header(lines):
                 changes.append(_file_change(lines)._replace(commit=commit))
             elif _RANGE.match(line):
-                raise ValueError("a hunk does not follow a file's header or another hunk")
+                raise ValueError(
+                    "a hunk does not follow a file's header or another hunk"
+                )
             else:
                 lines.popleft()
-                commit += bool(re.match(rb"From [0-9a-f]{40}|commit [0-9a-f]{40}", line))
+                commit += bool(
+                    re.match(rb"From [0-9a-f]{40}|commit [0-9a-f]{40}", line)
+                )
                 changes += [] if from_git else _remark(line)
         except ValueError as error:
-            raise ValueError(f"line {len(everything) - len(lines) + 1}: {error}") from None
+            raise ValueError(
+                f"line {len(everything) - len(lines) + 1}: {error}"
+            ) from None
     return changes
 
 
@@ -82,7 +92,9 @@ def _remark(line: bytes) -> list[Change]:
 
 
 def _at_file_header(lines: deque[bytes]) -> bool:
-    return len(lines) > 1 and lines[0].startswith(b"--- ") and lines[1].startswith(b"+++ ")
+    return (
+        len(lines) > 1 and lines[0].startswith(b"--- ") and lines[1].startswith(b"+++ ")
+    )
 
 
 def _name(field: bytes) -> str | None:
@@ -94,7 +106,9 @@ def _name(field: bytes) -> str | None:
 
 
 def _unquote(name: bytes) -> str:
-    return os.fsdecode(codecs.escape_decode(name[1:-1])[0] if name.startswith(b'"') else name)
+    return os.fsdecode(
+        codecs.escape_decode(name[1:-1])[0] if name.startswith(b'"') else name
+    )
 
 
 def _git_header(names: bytes) -> Change:
@@ -122,7 +136,11 @@ def _git_change(lines: deque[bytes]) -> Change:
         line = lines[0].rstrip()
         if match := re.fullmatch(rb"(rename|copy) (from|to) (.+)", lines[0]):
             name = _unquote(match[3])
-            change = change._replace(old=name) if match[2] == b"from" else change._replace(new=name)
+            change = (
+                change._replace(old=name)
+                if match[2] == b"from"
+                else change._replace(new=name)
+            )
             change = change._replace(
                 kind="copy" if match[1] == b"copy" else "rename", prefixes=("", "")
             )
@@ -140,11 +158,17 @@ def _git_change(lines: deque[bytes]) -> Change:
         body = _file_change(lines)
         if change.old or change.new:
             change = change._replace(
-                old=body.old and change.old, new=body.new and change.new, hunks=body.hunks
+                old=body.old and change.old,
+                new=body.new and change.new,
+                hunks=body.hunks,
             )
         else:  # `git diff --no-index` of two files with different names
             change = body
-    elif len(lines) > 1 and not lines[0].strip() and lines[1].startswith((b"index ", b"--- ")):
+    elif (
+        len(lines) > 1
+        and not lines[0].strip()
+        and lines[1].startswith((b"index ", b"--- "))
+    ):
         raise ValueError("a blank line interrupts a file's header")
     if not (change.old or change.new):
         raise ValueError("a file's header names no file")
@@ -159,7 +183,9 @@ def _file_change(lines: deque[bytes]) -> Change:
         hunks.append(_hunk(match, lines))
     if not hunks or not (old or new):
         raise ValueError("a file's header has no hunk after it")
-    stray = lines and lines[0][:1] in (b"+", b"-") and lines[0].rstrip() != b"--"  # not a signature
+    stray = (
+        lines and lines[0][:1] in (b"+", b"-") and lines[0].rstrip() != b"--"
+    )  # not a signature
     if stray and not _at_file_header(lines) and not lines[0].startswith(b"----"):
         raise ValueError("a hunk is longer than its @@ line says")
     return Change(old, new, tuple(hunks))
@@ -174,7 +200,9 @@ def _hunk(header: re.Match[bytes], lines: deque[bytes]) -> Hunk:
         if not lines or _at_signature(lines):
             if old != new or old > 3:
                 raise ValueError("the patch ends in the middle of a hunk")
-            return Hunk(*starts, tuple(body), trimmed=True)  # editors trim blank lines at the end
+            return Hunk(
+                *starts, tuple(body), trimmed=True
+            )  # editors trim blank lines at the end
         line = lines.popleft() or b" "  # mailers trim blank context lines
         mark = line[:1]
         old, new = old - (mark != b"+"), new - (mark != b"-")
@@ -185,7 +213,9 @@ def _hunk(header: re.Match[bytes], lines: deque[bytes]) -> Hunk:
         if unterminated:
             lines.popleft()
         # The tree's files have lost their byte-order marks.
-        text = line[1:].removeprefix(_BOM) if min(old_start, new_start) <= 1 else line[1:]
+        text = (
+            line[1:].removeprefix(_BOM) if min(old_start, new_start) <= 1 else line[1:]
+        )
         body.append((mark, text + (b"" if unterminated else b"\n")))
     return Hunk(*starts, tuple(body))
 
@@ -203,7 +233,9 @@ def apply(data: bytes, hunks: tuple[Hunk, ...]) -> bytes:
     for number, hunk in enumerate(hunks, 1):
         place = _find(lines, hunk, done, hunk.old_start + offset)
         if place is None:
-            raise ValueError(f"hunk {number}, near line {hunk.old_start + 1}, does not match")
+            raise ValueError(
+                f"hunk {number}, near line {hunk.old_start + 1}, does not match"
+            )
         result += lines[done:place] + hunk.side(b"+")
         done, offset = place + len(hunk.side(b"-")), place - hunk.old_start
     return b"".join(result + lines[done:])
@@ -213,7 +245,9 @@ def _find(lines: list[bytes], hunk: Hunk, first: int, expected: int) -> int | No
     old = hunk.side(b"-")
     last = len(lines) - len(old)
     places = range(first, last + 1)
-    leading, trailing = (bool(hunk.lines) and hunk.lines[at][0] == b" " for at in (0, -1))
+    leading, trailing = (
+        bool(hunk.lines) and hunk.lines[at][0] == b" " for at in (0, -1)
+    )
     # Context missing on one side means the file's edge. Without this rule, a patch that adds to
     # the end of a file would apply twice.
     if leading and not trailing and not hunk.trimmed:
@@ -223,8 +257,14 @@ def _find(lines: list[bytes], hunk: Hunk, first: int, expected: int) -> int | No
     if not old or not places:
         return expected if expected in places else None
     start = min(max(expected, places[0]), places[-1])
-    for distance in range(len(places)):  # outwards, so that a hunk in its place costs one try
+    for distance in range(
+        len(places)
+    ):  # outwards, so that a hunk in its place costs one try
         for at in (start + distance, start - distance):
-            if at in places and lines[at] == old[0] and lines[at : at + len(old)] == old:
+            if (
+                at in places
+                and lines[at] == old[0]
+                and lines[at : at + len(old)] == old
+            ):
                 return at
     return None

@@ -34,7 +34,9 @@ Kind = Literal[
     "pip",
 ]
 _CHECKSUMS = "contents.json"
-_GRACE_SECONDS = 3600  # another process may be using an item that it found this recently
+_GRACE_SECONDS = (
+    3600  # another process may be using an item that it found this recently
+)
 _MEMO_SECONDS = 30 * 86400
 
 
@@ -68,7 +70,9 @@ class Cache:
                 f"the cache folder {self._named} cannot be written to",
                 "Set `cache-dir` to another.",
             )
-        return self._usual if _is_ours(self._usual) else _spare_folder() / self.chosen.name
+        return (
+            self._usual if _is_ours(self._usual) else _spare_folder() / self.chosen.name
+        )
 
     def digests(self, folder: Path, purpose: str = "sha256") -> Digests:
         home = self.chosen if _is_ours(self.chosen) else self._usual
@@ -80,7 +84,9 @@ class Cache:
     def names(self, kind: Kind, pattern: str) -> list[str]:
         """The names of the items that match a glob."""
         roots = {self.root, self.chosen}
-        return sorted({path.name for root in roots for path in (root / kind).glob(pattern)})
+        return sorted(
+            {path.name for root in roots for path in (root / kind).glob(pattern)}
+        )
 
     def get(self, kind: Kind, name: str) -> Path | None:
         """An item's folder, if it is there and undamaged."""
@@ -99,7 +105,10 @@ class Cache:
 
     def _is_intact(self, folder: Path) -> bool:
         try:
-            listed, digests = formats.read(Checksums, folder / _CHECKSUMS), self.digests(folder)
+            listed, digests = (
+                formats.read(Checksums, folder / _CHECKSUMS),
+                self.digests(folder),
+            )
             intact = all(digests.get(file.name) == file.sha256 for file in listed.files)
         except (_files.UnreadableError, OSError):
             return False
@@ -110,14 +119,18 @@ class Cache:
         """Make an item. The caller holds a mutex that covers its name."""
         _mark_in_use(self.root)
         if self.root != self.chosen and os.path.isdir(self.chosen):
-            report.note(f"{self.chosen} can only be read, so {name} goes to {self.root}")
+            report.note(
+                f"{self.chosen} can only be read, so {name} goes to {self.root}"
+            )
         folder = self.root / kind / name
         with self.scratch() as scratch:
             draft = scratch / "item"
             draft.mkdir()
             fill(draft)
             paths = sorted(disk.files_in(draft))
-            files = tuple(FileHash(str(at.relative_to(draft)), disk.sha256(at)) for at in paths)
+            files = tuple(
+                FileHash(str(at.relative_to(draft)), disk.sha256(at)) for at in paths
+            )
             (draft / _CHECKSUMS).write_bytes(formats.to_bytes(Checksums(files)))
             self.discard(folder)
             folder.parent.mkdir(exist_ok=True)
@@ -164,7 +177,11 @@ class Cache:
         return False
 
     def new_log(self, name: str) -> Path:
-        path = self.root / "logs" / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}-{name}.log"
+        path = (
+            self.root
+            / "logs"
+            / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}-{name}.log"
+        )
         path.parent.mkdir(parents=True, exist_ok=True)
         return path
 
@@ -229,7 +246,9 @@ def _stems(folder: Path) -> set[Path]:
 
 def _is_ours(root: Path) -> bool:
     """Another user's folders inside a shared one may be closed to us, even if it is open."""
-    return disk.is_writable(root) and all(os.access(at, os.W_OK) for at in _children(root))
+    return disk.is_writable(root) and all(
+        os.access(at, os.W_OK) for at in _children(root)
+    )
 
 
 def _spare_folder() -> Path:

@@ -23,7 +23,9 @@ class Digests:
     def __init__(self, memos: Path, folder: Path, purpose: str = "sha256") -> None:
         self._prefix = f"{folder}/"
         self._path = memos / f"{disk.digest_of([purpose, self._prefix])[:24]}.json"
-        self._known: dict[str, str] = {}  # name: the file's stamp, a space, and its digest
+        self._known: dict[
+            str, str
+        ] = {}  # name: the file's stamp, a space, and its digest
         self._seen: dict[str, str] = {}
         with suppress(OSError, ValueError, TypeError):
             self._known = dict(json.loads(self._path.read_bytes()))

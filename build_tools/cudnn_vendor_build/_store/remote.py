@@ -38,7 +38,9 @@ class Remote:
             with report.step("Downloading from the remote cache"):
                 self._read(f"{index.sha256}.whl", folder / index.name, _WHEEL_LIMIT)
             if disk.sha256(folder / index.name) != index.sha256:
-                raise ValueError(f"{index.name} does not have the hash that {name} gives")
+                raise ValueError(
+                    f"{index.name} does not have the hash that {name} gives"
+                )
             wheel = Wheel(folder / index.name)
             wheel.verify()
         except FileNotFoundError:
@@ -55,7 +57,9 @@ class Remote:
         try:
             with suppress(FileNotFoundError):
                 if not replace:
-                    return self._read(f"{module}.json", scratch / "index", _files.TEXT_LIMIT)
+                    return self._read(
+                        f"{module}.json", scratch / "index", _files.TEXT_LIMIT
+                    )
             index = FileHash(name=wheel.name, sha256=disk.sha256(wheel))
             with report.step("Uploading to the remote cache"):
                 self._write(f"{index.sha256}.whl", wheel.read_bytes())
@@ -70,7 +74,9 @@ class Remote:
         report.warn(f"the remote cache {self.location} could not be {verb}: {reason}")
 
     def _url(self, name: str) -> str:
-        base, *query = [self.location] if self.is_folder else self.location.split("?", 1)
+        base, *query = (
+            [self.location] if self.is_folder else self.location.split("?", 1)
+        )
         return "?".join([f"{base.rstrip('/')}/v{formats.FORMAT}/{name}", *query])
 
     def _locate(self, name: str, limit: int = _WHEEL_LIMIT) -> tuple[Any, str]:
@@ -80,21 +86,31 @@ class Remote:
         protocol = self.location.partition("://")[0]
         options: dict[str, Any] = {}
         if protocol in ("s3", "s3a"):
-            timeouts = dict.fromkeys(("connect_timeout", "read_timeout"), _TIMEOUT_SECONDS)
+            timeouts = dict.fromkeys(
+                ("connect_timeout", "read_timeout"), _TIMEOUT_SECONDS
+            )
             options = {"config_kwargs": {**timeouts, "retries": {"max_attempts": 1}}}
         elif protocol in ("http", "https"):
             from aiohttp import ClientTimeout
 
             timeout = ClientTimeout(
-                _patience(limit), sock_connect=_TIMEOUT_SECONDS, sock_read=_TIMEOUT_SECONDS
+                _patience(limit),
+                sock_connect=_TIMEOUT_SECONDS,
+                sock_read=_TIMEOUT_SECONDS,
             )
             options = {"client_kwargs": {"timeout": timeout, "trust_env": True}}
         # Our arguments would replace whole tables of the user's fsspec settings.
-        theirs = fsspec.config.conf.get({"https": "http", "s3a": "s3"}.get(protocol, protocol), {})
+        theirs = fsspec.config.conf.get(
+            {"https": "http", "s3a": "s3"}.get(protocol, protocol), {}
+        )
         theirs = {**theirs, **fsspec.config.conf.get(protocol, {})}
-        options = {key: {**table, **theirs.get(key, {})} for key, table in options.items()}
+        options = {
+            key: {**table, **theirs.get(key, {})} for key, table in options.items()
+        }
         filesystem, path = fsspec.core.url_to_fs(self._url(name), **options)
-        if hasattr(filesystem, "retries"):  # s3fs and gcsfs retry by themselves, with back-off
+        if hasattr(
+            filesystem, "retries"
+        ):  # s3fs and gcsfs retry by themselves, with back-off
             filesystem.retries = 1
         return filesystem, path
 
@@ -104,7 +120,9 @@ class Remote:
 
         def watch(size: object, received: int) -> None:
             if received > limit:
-                raise ValueError(f"{name} is larger than the limit of {limit >> 20} MiB")
+                raise ValueError(
+                    f"{name} is larger than the limit of {limit >> 20} MiB"
+                )
             if time.monotonic() - start > _patience(received):
                 raise ValueError(f"{name} comes too slowly")
 
@@ -116,7 +134,9 @@ class Remote:
 
         # Not `open`, which reports an HTTP outage as a missing file, nor unbounded `cat_file`.
         filesystem, path = self._locate(name, limit)
-        filesystem.get_file(path, str(target), callback=Callback(hooks={"watch": watch}))
+        filesystem.get_file(
+            path, str(target), callback=Callback(hooks={"watch": watch})
+        )
 
     def _write(self, name: str, data: bytes) -> None:
         if self.is_folder:

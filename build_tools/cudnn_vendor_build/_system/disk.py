@@ -87,7 +87,9 @@ def exchange(one: Path, other: Path) -> None:
         move(one, other)
     elif not os.path.lexists(one):
         move(other, one)
-    elif not swap or swap(_AT_FDCWD, bytes(one), _AT_FDCWD, bytes(other), _RENAME_EXCHANGE):
+    elif not swap or swap(
+        _AT_FDCWD, bytes(one), _AT_FDCWD, bytes(other), _RENAME_EXCHANGE
+    ):
         # NFS cannot exchange, nor can overlayfs with a lower layer, so there is a short gap.
         aside = one.with_name(f"{one.name}.old")
         move(other, aside)

@@ -56,7 +56,9 @@ def failing_as(kind: type[CudnnVendorError], remedy: str = "") -> Iterator[None]
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             remedy = _for_full_disk(str(error.filename2 or error.filename or ""))
-        raise kind(str(error), remedy or "Check that path and its permissions.") from error
+        raise kind(
+            str(error), remedy or "Check that path and its permissions."
+        ) from error
 
 
 def _for_full_disk(path: str) -> str:
@@ -72,7 +74,9 @@ def suggest(word: str, choices: Iterable[str]) -> str:
 
     names = sorted(choices)
     close = get_close_matches(word.lower(), names, n=1)
-    return f"Did you mean `{close[0]}`?" if close else f"Choose from: {', '.join(names)}."
+    return (
+        f"Did you mean `{close[0]}`?" if close else f"Choose from: {', '.join(names)}."
+    )
 
 
 def bullets(lines: Iterable[str]) -> str:

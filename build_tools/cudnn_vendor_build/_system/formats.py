@@ -6,7 +6,15 @@ A field with a default may be absent, and is left out when it holds that default
 import json
 import os
 from functools import cache
-from typing import Any, Literal, NamedTuple, TypeVar, get_args, get_origin, get_type_hints
+from typing import (
+    Any,
+    Literal,
+    NamedTuple,
+    TypeVar,
+    get_args,
+    get_origin,
+    get_type_hints,
+)
 
 from cudnn_vendor import _files
 from cudnn_vendor._files import UnreadableError
@@ -131,12 +139,23 @@ def parse(kind: type[V], data: bytes, where: object) -> V:
         if type(None) in get_args(of):
             return None if value is None else decode(value, get_args(of)[0], field)
         if hasattr(of, "_fields") and type(value) is dict:
-            names = (name for name in of._fields if name in value or name not in of._field_defaults)
+            names = (
+                name
+                for name in of._fields
+                if name in value or name not in of._field_defaults
+            )
             kinds = _fields(of)
-            return of(**{n: decode(value.get(n, ...), kinds[n], f"{field}.{n}") for n in names})
+            return of(
+                **{
+                    n: decode(value.get(n, ...), kinds[n], f"{field}.{n}")
+                    for n in names
+                }
+            )
         if get_origin(of) is tuple and type(value) is list:
             return tuple(decode(item, get_args(of)[0], field) for item in value)
-        if type(value) is not (str if get_origin(of) is Literal else get_origin(of) or of):
+        if type(value) is not (
+            str if get_origin(of) is Literal else get_origin(of) or of
+        ):
             raise UnreadableError(f"{where} has a missing or malformed `{field[1:]}`")
         return value
 

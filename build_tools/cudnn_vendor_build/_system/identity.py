@@ -24,5 +24,9 @@ def defects(
     backend: str | None = None,
 ) -> dict[str, dict[str, str]]:
     """A version's defects, less those that patches fix. With no `headers`, it is as published."""
-    copy = {"version": version, "patches": formats.plain(patches), "module": {"cudnn": headers}}
+    copy = {
+        "version": version,
+        "patches": formats.plain(patches),
+        "module": {"cudnn": headers},
+    }
     return _core.defects_of(copy, backend)

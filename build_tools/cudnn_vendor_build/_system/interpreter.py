@@ -15,7 +15,9 @@ from .errors import SettingsError
 from .probes import interpreter
 
 PROBES = Path(interpreter.__file__).parent
-_TOOL_ENVIRONMENT = r"/(archive|environments|builds)-v\d+/|/pipx/(\.cache/)?[0-9a-f]{15}$"
+_TOOL_ENVIRONMENT = (
+    r"/(archive|environments|builds)-v\d+/|/pipx/(\.cache/)?[0-9a-f]{15}$"
+)
 
 
 class Distribution(NamedTuple):
@@ -39,7 +41,11 @@ class Interpreter(NamedTuple):
 
     def distributions(self) -> list[Distribution]:
         """In import order. Read from folder names, which is far quicker than importlib.metadata."""
-        return [found for folder in dict.fromkeys(self.path) for found in distributions_in(folder)]
+        return [
+            found
+            for folder in dict.fromkeys(self.path)
+            for found in distributions_in(folder)
+        ]
 
     def versions(self) -> dict[str, str]:
         return {found.name: found.version for found in reversed(self.distributions())}
@@ -67,7 +73,11 @@ class Interpreter(NamedTuple):
         """Whether a wheel's name is for this ABI and this kind of machine."""
         abi, platform = wheel.removesuffix(".whl").split("-")[-2:]
         stable = ["none"] if self.abi.endswith("t") else ["none", "abi3"]
-        native = platform.endswith(self.machine) and "linux" in platform and "linux" in self.suffix
+        native = (
+            platform.endswith(self.machine)
+            and "linux" in platform
+            and "linux" in self.suffix
+        )
         return abi in (self.abi, *stable) and (native or platform == "any")
 
 
@@ -81,8 +91,12 @@ def distributions_in(folder: str | Path) -> list[Distribution]:
         names = sorted(os.listdir(folder))
     except OSError:
         return []
-    matches = map(re.compile(r"([^-]+)-(\d[^-]*)(?:-.+)?\.(?:dist|egg)-info").fullmatch, names)
-    return [Distribution(canonical(m[1]), m[2], Path(folder, m[0])) for m in matches if m]
+    matches = map(
+        re.compile(r"([^-]+)-(\d[^-]*)(?:-.+)?\.(?:dist|egg)-info").fullmatch, names
+    )
+    return [
+        Distribution(canonical(m[1]), m[2], Path(folder, m[0])) for m in matches if m
+    ]
 
 
 def inspect(python: str | os.PathLike[str] | None = None) -> Interpreter:
@@ -94,7 +108,9 @@ def inspect(python: str | os.PathLike[str] | None = None) -> Interpreter:
         command = os.path.join(command, "bin", "python")
     elif re.fullmatch(r"3(\.\d+t?)?", command):
         command = f"python{command}"
-    result = process.ask([command, PROBES / "interpreter.py"], env=process.environment())
+    result = process.ask(
+        [command, PROBES / "interpreter.py"], env=process.environment()
+    )
     try:
         found = Interpreter(**json.loads(result.text.splitlines()[-1]))
     except (ValueError, IndexError, TypeError):
@@ -103,7 +119,9 @@ def inspect(python: str | os.PathLike[str] | None = None) -> Interpreter:
             "Give --python the path of an interpreter, version 3.10 or later.",
         ) from None
     if tuple(map(int, found.version.split("."))) < (3, 10):
-        raise SettingsError(f"{python} is Python {found.version}", "Use Python 3.10 or later.")
+        raise SettingsError(
+            f"{python} is Python {found.version}", "Use Python 3.10 or later."
+        )
     return found
 
 
@@ -111,7 +129,9 @@ def target(
     python: str | os.PathLike[str] | None, root: Path, *, required: bool = False
 ) -> Interpreter:
     """The interpreter that the user means: ours, unless uvx or pipx made that just to run us."""
-    marks = (Path(sys.prefix, name) for name in ("pipx_metadata.json", "uv-receipt.toml"))
+    marks = (
+        Path(sys.prefix, name) for name in ("pipx_metadata.json", "uv-receipt.toml")
+    )
     borrowed = any(map(Path.exists, marks)) or re.search(_TOOL_ENVIRONMENT, sys.prefix)
     if python is not None or not borrowed:
         return inspect(python)
@@ -129,8 +149,12 @@ def project_environment(root: Path) -> Path | None:
     """The environment that is active, or that uv keeps for the project. It is never our own."""
     top = workspace(root)
     names = [os.environ.get(name) for name in ("UV_PROJECT_ENVIRONMENT", "VIRTUAL_ENV")]
-    for name in filter(None, [*names, ".venv", root / ".venv", os.environ.get("CONDA_PREFIX")]):
-        if (top / name / "bin/python").exists() and not os.path.samefile(top / name, sys.prefix):
+    for name in filter(
+        None, [*names, ".venv", root / ".venv", os.environ.get("CONDA_PREFIX")]
+    ):
+        if (top / name / "bin/python").exists() and not os.path.samefile(
+            top / name, sys.prefix
+        ):
             return top / name
     return None
 
@@ -148,7 +172,9 @@ def workspace(root: Path) -> Path:
     """The top of the uv workspace that a project is a member of, or else the project."""
     for top in root.parents:
         table = (uv_table(top) or {}).get("workspace", {})
-        member, excluded = (_matches(root, top, table.get(it, ())) for it in ("members", "exclude"))
+        member, excluded = (
+            _matches(root, top, table.get(it, ())) for it in ("members", "exclude")
+        )
         if member and not excluded:
             return top
     return root

@@ -14,7 +14,9 @@ from . import report
 SUFFIX = ".mutex"
 # A dead holder on this machine is seen at once. One elsewhere is dead after this long a silence.
 _LEASE_SECONDS = 30
-_ABANDONED_SECONDS = 3600  # by the file's own time, so well above any skew of two clocks
+_ABANDONED_SECONDS = (
+    3600  # by the file's own time, so well above any skew of two clocks
+)
 _PATIENCE_SECONDS = 2 * 3600
 
 
@@ -36,7 +38,9 @@ def held(stem: Path, *, wait: bool = True) -> Iterator[bool]:
             if not wait:
                 break
             if (waited := waited + 1) > _PATIENCE_SECONDS:
-                raise TimeoutError(f"a cudnn-vendor that seems stuck holds {path}") from None
+                raise TimeoutError(
+                    f"a cudnn-vendor that seems stuck holds {path}"
+                ) from None
             if waited % 60 == 1:
                 report.note(f"Waiting for another cudnn-vendor, which holds {path}")
     try:

@@ -17,14 +17,18 @@ _THROWAWAY = r"/(pip-)?build-env-[a-z0-9_]{8}(/|:)|/(builds|archive|environments
 
 def is_isolated() -> bool:
     """Whether we run in an environment that is thrown away afterwards."""
-    return bool(re.search(_THROWAWAY, f"{sys.prefix}:{os.environ.get('PYTHONPATH', '')}"))
+    return bool(
+        re.search(_THROWAWAY, f"{sys.prefix}:{os.environ.get('PYTHONPATH', '')}")
+    )
 
 
 def command() -> str:
     """What remedies tell the user to type: the way that we were started, if that can be typed."""
     if is_isolated():
         path = (at for at in os.get_exec_path() if not re.search(_THROWAWAY, at))
-        if "UV" in os.environ and not any(os.path.exists(f"{at}/{NAME}") for at in path):
+        if "UV" in os.environ and not any(
+            os.path.exists(f"{at}/{NAME}") for at in path
+        ):
             return f"uvx --from {shlex.quote(origin() or f'PATH/TO/{NAME}')} {NAME}"
     elif os.path.basename(sys.argv[0]) != NAME:
         module = _ENTRY if _ENTRY in sys.orig_argv else "cudnn_vendor_build"

@@ -27,7 +27,9 @@ class Result(NamedTuple):
 
     def tail(self, lines: int = 8) -> str:
         """The end of the output, indented for an error message."""
-        kept = [line for line in (self.text + self.errors).splitlines() if line.strip()][-lines:]
+        kept = [
+            line for line in (self.text + self.errors).splitlines() if line.strip()
+        ][-lines:]
         return "".join(f"\n  | {line[:400]}" for line in kept)
 
     def ending(self) -> str:
@@ -49,10 +51,14 @@ def environment(**changes: str | None) -> dict[str, str]:
         # pip's build isolation would follow us into every Python that we start.
         del env["PYTHONPATH"]
         env.pop("PYTHONNOUSERSITE", None)
-    return {name: value for name, value in {**env, **changes}.items() if value is not None}
+    return {
+        name: value for name, value in {**env, **changes}.items() if value is not None
+    }
 
 
-def ask(command: Command, *, env: Mapping[str, str] | None = None, stdin: bytes = b"") -> Result:
+def ask(
+    command: Command, *, env: Mapping[str, str] | None = None, stdin: bytes = b""
+) -> Result:
     """Run a quick program for its output. It keeps our terminal, so git can ask for a password."""
     report.detail(f"$ {pasteable(command)}")
     try:
@@ -76,14 +82,24 @@ def run(
     Its output also goes to `echo`. With that and no `log`, it gets our own streams.
     """
     report.detail(f"$ {pasteable(command)}")
-    piped = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    piped = {
+        "stdin": subprocess.DEVNULL,
+        "stdout": subprocess.PIPE,
+        "stderr": subprocess.STDOUT,
+    }
     streams: Mapping[str, Any] = {"stdout": echo} if echo and not log else piped
     try:
-        child = subprocess.Popen(command, env=env, cwd=cwd, start_new_session=True, **streams)
+        child = subprocess.Popen(
+            command, env=env, cwd=cwd, start_new_session=True, **streams
+        )
     except OSError as error:
         return Result(127, b"", str(error))
     output = []
-    with child, _guarded(child), open(log or os.devnull, "a", 1, "utf-8", "replace") as file:
+    with (
+        child,
+        _guarded(child),
+        open(log or os.devnull, "a", 1, "utf-8", "replace") as file,
+    ):
         print(report.redact(f"$ {pasteable(command)}"), file=file)
         for line in map(report.redact, _lines(child, seconds) if child.stdout else ()):
             output.append(line)
@@ -106,7 +122,9 @@ def _lines(child: subprocess.Popen[bytes], patience: int | None) -> Iterator[str
             for line in map(_plain, lines):
                 progress = line if re.match(r"\[[ \d/%]+\]", line) else progress
                 yield line
-        elif child.poll() is not None:  # a daemon that it started, such as sccache, has the pipe
+        elif (
+            child.poll() is not None
+        ):  # a daemon that it started, such as sccache, has the pipe
             break
         elif (silent := silent + 1) == patience:
             yield f"no answer for {patience} s"

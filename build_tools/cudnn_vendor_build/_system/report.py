@@ -11,7 +11,14 @@ from contextvars import ContextVar
 from typing import TextIO
 
 _HEARTBEAT_SECONDS = 30  # CI services kill jobs that stay silent
-_COLOURS = {"ok": 32, "note": 36, "warning": 33, "not-run": 33, "problem": 31, "error": 31}
+_COLOURS = {
+    "ok": 32,
+    "note": 36,
+    "warning": 33,
+    "not-run": 33,
+    "problem": 31,
+    "error": 31,
+}
 
 
 def redact(text: str) -> str:
@@ -24,7 +31,9 @@ def redact(text: str) -> str:
 
 def safe(text: str) -> str:
     """Text that is fit for a terminal or a log: no credentials, and no control characters."""
-    return "".join(c if c.isprintable() or c in "\n\t" else ascii(c)[1:-1] for c in redact(text))
+    return "".join(
+        c if c.isprintable() or c in "\n\t" else ascii(c)[1:-1] for c in redact(text)
+    )
 
 
 def coloured(word: str, stream: TextIO) -> str:
@@ -48,7 +57,11 @@ class Console:
         if level >= self.level:
             self.clear()
             self.next_beat = _HEARTBEAT_SECONDS
-            prefix = coloured("warning", sys.stderr) + ": " if level >= logging.WARNING else ""
+            prefix = (
+                coloured("warning", sys.stderr) + ": "
+                if level >= logging.WARNING
+                else ""
+            )
             print(prefix + text, file=sys.stderr, flush=True)
 
     def tick(self, text: str, seconds: float) -> None:
@@ -102,7 +115,9 @@ def tick(progress: str = "") -> None:
     """Show that the current step is still running."""
     console, current = _console.get(), _step.get()
     if console and current and console.level <= logging.INFO:
-        console.tick(safe(f"{current[0]} {progress}".strip()), time.monotonic() - current[1])
+        console.tick(
+            safe(f"{current[0]} {progress}".strip()), time.monotonic() - current[1]
+        )
 
 
 @contextmanager

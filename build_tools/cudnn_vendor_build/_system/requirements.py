@@ -23,7 +23,9 @@ def listed_in(metadata: bytes) -> list[str]:
     """The Requires-Dist lines of a METADATA file."""
     from email.parser import BytesHeaderParser  # an idle install does without it
 
-    return list(map(str, BytesHeaderParser().parsebytes(metadata).get_all("Requires-Dist", [])))
+    return list(
+        map(str, BytesHeaderParser().parsebytes(metadata).get_all("Requires-Dist", []))
+    )
 
 
 def declared(folder: Path | None) -> list[str]:
@@ -32,20 +34,29 @@ def declared(folder: Path | None) -> list[str]:
     return listed_in(_files.read_bytes(f"{folder}/METADATA")) if has_file else []
 
 
-def applicable(lines: Iterable[str], python: Interpreter, extras: Iterable[str] = ()) -> list[str]:
+def applicable(
+    lines: Iterable[str], python: Interpreter, extras: Iterable[str] = ()
+) -> list[str]:
     """The lines whose markers hold with those extras, without the markers."""
     from packaging.requirements import Requirement  # an idle install does without it
 
-    facts = {"python_full_version": python.version, "python_version": python.short_version}
+    facts = {
+        "python_full_version": python.version,
+        "python_version": python.short_version,
+    }
     found = []
     for requirement in map(Requirement, lines):
         marker, requirement.marker = requirement.marker, None
-        if not marker or any(marker.evaluate(facts | {"extra": it}) for it in ("", *extras)):
+        if not marker or any(
+            marker.evaluate(facts | {"extra": it}) for it in ("", *extras)
+        ):
             found.append(str(requirement))
     return found
 
 
-def unmet(lines: Iterable[str], python: Interpreter, have: Mapping[str, str] = {}) -> list[Unmet]:
+def unmet(
+    lines: Iterable[str], python: Interpreter, have: Mapping[str, str] = {}
+) -> list[Unmet]:
     """Of applicable lines. An extra is met when all that it adds is. `have` overrides versions."""
     from packaging.requirements import Requirement
 
@@ -54,12 +65,20 @@ def unmet(lines: Iterable[str], python: Interpreter, have: Mapping[str, str] = {
 
     def problem(line: str, depth: int = 0) -> Unmet | None:
         requirement = Requirement(line)
-        if not versions.is_valid(version := have.get(name := canonical(requirement.name), "")):
+        if not versions.is_valid(
+            version := have.get(name := canonical(requirement.name), "")
+        ):
             return Unmet(line, None)
         if not requirement.specifier.contains(version, prereleases=True):
             return Unmet(line, version)
         own = declared(folders.get(name)) if requirement.extras and depth < 5 else []
-        added = {*applicable(own, python, requirement.extras)} - {*applicable(own, python)}
-        return Unmet(line, None) if any(problem(each, depth + 1) for each in added) else None
+        added = {*applicable(own, python, requirement.extras)} - {
+            *applicable(own, python)
+        }
+        return (
+            Unmet(line, None)
+            if any(problem(each, depth + 1) for each in added)
+            else None
+        )
 
     return list(filter(None, map(problem, lines)))

@@ -39,4 +39,6 @@ def beyond(specifier: str, limit: str) -> Iterator[str]:
     named = re.findall(r"(?<![\w+.])\d+\.\d+\.\d+", f"{specifier},{limit}")
     near = [f"1.{minor}.{patch}" for minor in range(100) for patch in range(3)]
     admitted = SpecifierSet(specifier).filter([*named, *near, "2.0.0", "99.0.0"])
-    return (version for version in admitted if not SpecifierSet(limit).contains(version))
+    return (
+        version for version in admitted if not SpecifierSet(limit).contains(version)
+    )

@@ -17,20 +17,32 @@ def _is_package_data(tree: Tree) -> Callable[[str], object]:
     patterns = []
     for package, globs in project.read(tree).package_data.items():
         folder = "**" if package in ("*", "") else package.replace(".", "/")
-        for parts in (re.split(r"(\*\*/?|[*?])", f"python/{folder}/{glob}") for glob in globs):
-            patterns.append("".join(_GLOB.get(part) or re.escape(part) for part in parts))
+        for parts in (
+            re.split(r"(\*\*/?|[*?])", f"python/{folder}/{glob}") for glob in globs
+        ):
+            patterns.append(
+                "".join(_GLOB.get(part) or re.escape(part) for part in parts)
+            )
     return re.compile("|".join(patterns)).fullmatch
 
 
 def _data(tree: Tree) -> list[str]:
-    return sorted(name for name in tree if trees.is_data(name) and name not in tree.added)
+    return sorted(
+        name for name in tree if trees.is_data(name) and name not in tree.added
+    )
 
 
 def learn(module: Module, tree: Tree, wheel: Wheel) -> Module:
     """Add to a new module's record what its build did with the package's files."""
     built, named = trees.of_wheel(wheel), _is_package_data(tree)
-    generated = [n for n in built if trees.in_package(n) and built.hashes[n] != tree.hashes.get(n)]
-    rewritten = [FileHash(name, tree.hashes[name]) for name in generated if name in tree]
+    generated = [
+        n
+        for n in built
+        if trees.in_package(n) and built.hashes[n] != tree.hashes.get(n)
+    ]
+    rewritten = [
+        FileHash(name, tree.hashes[name]) for name in generated if name in tree
+    ]
     by_globs = all(bool(named(name)) == (name in built) for name in _data(tree))
     explained = by_globs and "MANIFEST.in" not in tree
     return module._replace(

@@ -16,7 +16,8 @@ def parse(data: bytes) -> Metadata:
         tuple(fields.get("requires_dist", ())),
         tuple(fields.get("provides_extra", ())),
         fields.get("requires_python", ""),
-        fields.get("license_expression") or fields.get("license", "").partition("\n")[0],
+        fields.get("license_expression")
+        or fields.get("license", "").partition("\n")[0],
     )
 
 
@@ -25,4 +26,6 @@ def of_pin(settings: Settings, pin: Pin, python: Interpreter) -> Metadata:
     patched = any("pyproject.toml" in patch.files() for patch in pin.patches)
     if pin.has_source or patched:
         return project.read(content.patched(settings, pin, python)).metadata
-    return parse(published.of_any_platform(settings, python, pin.version, pin.lock).metadata())
+    return parse(
+        published.of_any_platform(settings, python, pin.version, pin.lock).metadata()
+    )

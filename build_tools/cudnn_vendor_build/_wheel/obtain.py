@@ -60,7 +60,9 @@ def is_compiled(settings: Settings, pin: Pin) -> bool:
 
 
 @failing_as(BuildError)
-def obtain(settings: Settings, pin: Pin, python: Interpreter, *, local: bool = False) -> Wheel:
+def obtain(
+    settings: Settings, pin: Pin, python: Interpreter, *, local: bool = False
+) -> Wheel:
     """The wheel, in the cache. With `local`, even an unpatched release gets a local version."""
     _say_what_differs(pin)
     if settings.push and not settings.remote_cache:
@@ -80,20 +82,32 @@ def obtain(settings: Settings, pin: Pin, python: Interpreter, *, local: bool = F
 
 def _plan(settings: Settings, pin: Pin, python: Interpreter) -> Job:
     key = keys.of_wheel(pin, python, settings.profile)
-    facts = [key, pin.commit, formats.plain(pin.patch_records), pin.edited, pin.is_release]
+    facts = [
+        key,
+        pin.commit,
+        formats.plain(pin.patch_records),
+        pin.edited,
+        pin.is_release,
+    ]
     remote = Remote(settings.remote_cache) if settings.remote_cache else None
     if remote and not remote.is_folder and installers.is_offline(settings, python):
         remote = None
-    return Job(settings, pin, python, key, disk.digest_of(facts)[:16], Cache(settings), remote)
+    return Job(
+        settings, pin, python, key, disk.digest_of(facts)[:16], Cache(settings), remote
+    )
 
 
 def _say_what_differs(pin: Pin) -> None:
     if pin.edited:
         names = pin.edits or ["its content is not the lock's"]
         more = f", and {len(names) - 3} more" if len(names) > 3 else ""
-        report.warn(f"the checkout's uncommitted edits are built: {', '.join(names[:3])}{more}")
+        report.warn(
+            f"the checkout's uncommitted edits are built: {', '.join(names[:3])}{more}"
+        )
     if pin.lock and pin.lock.patches != pin.patch_records:
-        report.warn(f"the patches are not those that the lock records. Run `{COMMAND} pin`.")
+        report.warn(
+            f"the patches are not those that the lock records. Run `{COMMAND} pin`."
+        )
 
 
 def _published(job: Job, local: bool) -> Wheel:
@@ -107,16 +121,23 @@ def _published(job: Job, local: bool) -> Wheel:
         if name := trees.first_conflict(ours, theirs):
             raise ToolchainError(f"its {name} is not the pinned source's")
         if release or pin.is_at_a_release:
-            generated = {*filter(trees.in_package, shipped)} - {*ours, *(pin.edits or ())}
+            generated = {*filter(trees.in_package, shipped)} - {
+                *ours,
+                *(pin.edits or ()),
+            }
     if job.remote and settings.push:
-        report.warn("nothing is pushed: the remote cache holds only modules that we compile")
+        report.warn(
+            "nothing is pushed: the remote cache holds only modules that we compile"
+        )
     if pin.is_release and not pin.patches and not local:
         return wheel
     with cache.mutex(f"wheels-{_REPACK.format(job.stamp)}"):
         if cached := _open(job, _REPACK.format(job.stamp)):
             return cached
         tree = content.patched(settings, pin, job.python)
-        module = Module("published", wheel.path.name, published.digest(cache, wheel.path))
+        module = Module(
+            "published", wheel.path.name, published.digest(cache, wheel.path)
+        )
         made = tuple(sorted(generated - {*tree}))
         return _repack(job, wheel, tree, module._replace(generated=made))
 
@@ -128,30 +149,42 @@ def _built(job: Job) -> Wheel:
     except ToolchainError:  # `prepare` raises this problem together with all the others
         from .._compile import assemble
 
-        assemble.prepare(settings, content.patched(settings, job.pin, python, whole=True), python)
+        assemble.prepare(
+            settings, content.patched(settings, job.pin, python, whole=True), python
+        )
     wheel, compiled = _cached(job), False
     if wheel is None:
         tree = content.patched(settings, job.pin, python, whole=True)
         key = disk.digest_of(inputs := keys.of_module(tree, python, settings.profile))
         with cache.mutex(f"module-{key[:24]}"):
-            wheel = _cached(job) or _from_sibling(job, tree, key) or _from_remote(job, tree, key)
+            wheel = (
+                _cached(job)
+                or _from_sibling(job, tree, key)
+                or _from_remote(job, tree, key)
+            )
             compiled = wheel is None
             wheel = wheel or _compile(job, tree, inputs)
     search.warn_of_cuda_variable(python, settings)
     if job.remote and settings.push and (built := wheel.provenance()):
-        name = _remote_name(job, built.module.key, built.module.cudnn_tested, built.module.cuda)
+        name = _remote_name(
+            job, built.module.key, built.module.cudnn_tested, built.module.cuda
+        )
         with cache.scratch() as scratch:
             job.remote.push(name, wheel.path, scratch, replace=compiled)
     return wheel
 
 
-def _usable(job: Job, wheel: Wheel, where: str, key: str | None = None) -> Provenance | None:
+def _usable(
+    job: Job, wheel: Wheel, where: str, key: str | None = None
+) -> Provenance | None:
     """The wheel's provenance, if its module can be used here."""
     try:
         built = wheel.provenance()
         if not built or built.module.key != (key or built.module.key):
             reason: str | None = "it was built from other inputs, or for another Python"
-        elif keys.other_headers(built.module, job.pin.version, job.python, job.settings):
+        elif keys.other_headers(
+            built.module, job.pin.version, job.python, job.settings
+        ):
             return None
         else:
             reason = keys.incompatibility(built.module, job.python, job.cache)
@@ -175,7 +208,9 @@ def _cached(job: Job) -> Wheel | None:
     return None
 
 
-def _reused(job: Job, wheel: Wheel | None, where: str, tree: Tree, key: str) -> Wheel | None:
+def _reused(
+    job: Job, wheel: Wheel | None, where: str, tree: Tree, key: str
+) -> Wheel | None:
     """Repack the module of a wheel that differs only in the package's files."""
     built = wheel and _usable(job, wheel, where, key)
     if wheel and built and contents.can_reuse(built.module, tree):
@@ -184,12 +219,18 @@ def _reused(job: Job, wheel: Wheel | None, where: str, tree: Tree, key: str) -> 
 
 
 def _from_sibling(job: Job, tree: Tree, key: str) -> Wheel | None:
-    names = (n for n in job.cache.names("wheels", f"{key[:24]}-*") if not n.endswith(job.stamp))
+    names = (
+        n
+        for n in job.cache.names("wheels", f"{key[:24]}-*")
+        if not n.endswith(job.stamp)
+    )
     wheels = (_reused(job, _open(job, name), "cached", tree, key) for name in names)
     return next(filter(None, wheels), None)
 
 
-def _remote_name(job: Job, key: str | None, tested: str | None, cuda_version: str | None) -> str:
+def _remote_name(
+    job: Job, key: str | None, tested: str | None, cuda_version: str | None
+) -> str:
     headers = search.cudnn(job.python, job.settings, job.pin.version, tested).version
     return f"{key!s:.24}-cudnn{headers}-cuda{search.major_of(cuda_version)}"
 
@@ -208,7 +249,9 @@ def _compile(job: Job, tree: Tree, keyed: dict[str, str]) -> Wheel:
 
     toolchain = assemble.prepare(job.settings, tree, job.python)
     inputs = _inputs(keyed, toolchain.cudnn_version, toolchain.cuda_version)
-    report.note(f"Building cuDNN frontend {job.pin.version}: {_what_changed(job.cache, inputs)}")
+    report.note(
+        f"Building cuDNN frontend {job.pin.version}: {_what_changed(job.cache, inputs)}"
+    )
     with builder.built(tree, toolchain, keyed, job.settings) as (wheel, module):
         return _store(job, wheel, tree, contents.learn(module, tree, wheel))
 
@@ -235,9 +278,13 @@ def _store(job: Job, base: Wheel, tree: Tree, module: Module) -> Wheel:
         name = f"{module.key!s:.24}-{headers}-{job.stamp}"
         if pin.lock:
             commit, digest = pin.lock.release_commit, pin.lock.release_source
-            provenance = provenance._replace(release_commit=commit, release_source=digest)
+            provenance = provenance._replace(
+                release_commit=commit, release_source=digest
+            )
     folder = job.cache.put(
-        "wheels", name, lambda to: repack.write(to, base, tree, pin.local_version, provenance)
+        "wheels",
+        name,
+        lambda to: repack.write(to, base, tree, pin.local_version, provenance),
     )
     return Wheel(next(folder.glob("*.whl")))
 
@@ -245,18 +292,28 @@ def _store(job: Job, base: Wheel, tree: Tree, module: Module) -> Wheel:
 def _inputs(
     keyed: dict[str, str] | None, cudnn: str | None, toolkit: str | None
 ) -> dict[str, str | None]:
-    return {**(keyed or {}), "cuDNN headers": cudnn, "CUDA headers": search.major_of(toolkit)}
+    return {
+        **(keyed or {}),
+        "cuDNN headers": cudnn,
+        "CUDA headers": search.major_of(toolkit),
+    }
 
 
 def _what_changed(cache: Cache, ours: dict[str, str | None]) -> str:
     """Compare our inputs with those of the most similar build in the cache."""
     differences = []
     paths = cache.chosen.glob("wheels/*-cudnn*/*.whl")
-    for path in {path.parent.name[:-16]: path for path in paths}.values():  # one for each module
+    for path in {
+        path.parent.name[:-16]: path for path in paths
+    }.values():  # one for each module
         with suppress(UnreadableError):
             if built := Wheel(path).provenance():
-                theirs = _inputs(built.module.inputs, built.module.cudnn, built.module.cuda)
-                differences.append([n for n in {**ours, **theirs} if ours.get(n) != theirs.get(n)])
+                theirs = _inputs(
+                    built.module.inputs, built.module.cudnn, built.module.cuda
+                )
+                differences.append(
+                    [n for n in {**ours, **theirs} if ours.get(n) != theirs.get(n)]
+                )
     if not (nearest := min(differences, key=len, default=[])):
         return "the cache has no usable build"
     return f"the nearest cached build differs in {', '.join(nearest)}"

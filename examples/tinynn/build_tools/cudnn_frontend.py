@@ -14,7 +14,9 @@ PACKAGE_NAME = "nvidia-cudnn-frontend"
 
 _HERE = Path(__file__).resolve().parent
 # cudnn-vendor ships this file too, and that copy acts on the project in the working folder.
-_SHIPPED = any((folder / "cudnn_vendor_build").is_dir() for folder in (_HERE, _HERE.parent))
+_SHIPPED = any(
+    (folder / "cudnn_vendor_build").is_dir() for folder in (_HERE, _HERE.parent)
+)
 _ROOT = None if _SHIPPED else _HERE.parent
 
 
@@ -36,17 +38,25 @@ def installed_cudnn_frontend_version() -> str | None:
     """The installed version, without its local part, or None if there is none."""
     from importlib.metadata import distributions
 
-    return next((each.version.partition("+")[0] for each in distributions(name=PACKAGE_NAME)), None)
+    return next(
+        (each.version.partition("+")[0] for each in distributions(name=PACKAGE_NAME)),
+        None,
+    )
 
 
 def install_from_submodule(
-    repo_root: Path | None = None, *, force: bool = False, no_build_isolation: bool = True
+    repo_root: Path | None = None,
+    *,
+    force: bool = False,
+    no_build_isolation: bool = True,
 ) -> None:
     """Install the pinned frontend, without its dependencies."""
     from cudnn_vendor_build import install
 
     isolation = False if no_build_isolation else None
-    install(root=repo_root or _ROOT, force=force, no_deps=True, build_isolation=isolation)
+    install(
+        root=repo_root or _ROOT, force=force, no_deps=True, build_isolation=isolation
+    )
 
 
 def build_wheel(

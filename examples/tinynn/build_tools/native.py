@@ -10,5 +10,7 @@ def extension() -> Pybind11Extension:
 
 class BuildNative(build_ext):
     def build_extension(self, ext: Pybind11Extension) -> None:
-        ext.define_macros.append(("TINYNN_VERSION", f'"{self.distribution.get_version()}"'))
+        ext.define_macros.append(
+            ("TINYNN_VERSION", f'"{self.distribution.get_version()}"')
+        )
         super().build_extension(ext)

@@ -43,7 +43,9 @@ def _fused(x: Any, w: Any) -> Any:
         graph, tensors = _graph(x.device, *x.shape, w.shape[1])
         workspace = x.new_empty(graph.get_workspace_size(), dtype=torch.uint8)
         with frontend.handle(x.device, torch.cuda.current_stream()) as handle:
-            graph.execute(dict(zip(tensors, (x, w, out), strict=True)), workspace, handle=handle)
+            graph.execute(
+                dict(zip(tensors, (x, w, out), strict=True)), workspace, handle=handle
+            )
     return out
 
 

@@ -32,14 +32,18 @@ def allocate(size: int) -> int:
 def upload(values: list[float]) -> int:
     data = struct.pack(f"{len(values)}e", *values)
     pointer = allocate(len(data))
-    _core().cuda("cuMemcpyHtoD_v2", ctypes.c_uint64(pointer), data, ctypes.c_size_t(len(data)))
+    _core().cuda(
+        "cuMemcpyHtoD_v2", ctypes.c_uint64(pointer), data, ctypes.c_size_t(len(data))
+    )
     return pointer
 
 
 def download(pointer: int, count: int) -> tuple[float, ...]:
     data = ctypes.create_string_buffer(2 * count)
     _core().cuda("cuCtxSynchronize")
-    _core().cuda("cuMemcpyDtoH_v2", data, ctypes.c_uint64(pointer), ctypes.c_size_t(2 * count))
+    _core().cuda(
+        "cuMemcpyDtoH_v2", data, ctypes.c_uint64(pointer), ctypes.c_size_t(2 * count)
+    )
     return struct.unpack(f"{count}e", data.raw)
 
 
@@ -71,8 +75,13 @@ def _error(
     buffers = {tensor: upload(values) for tensor, values in inputs.items()}
     buffers[out] = upload([math.nan] * len(right))
     graph.execute(buffers, workspace, handle=handle)
-    errors = [abs(a - b) for a, b in zip(download(buffers[out], len(right)), right, strict=True)]
-    return math.inf if any(map(math.isnan, errors)) else max(errors) / max(map(abs, right))
+    errors = [
+        abs(a - b)
+        for a, b in zip(download(buffers[out], len(right)), right, strict=True)
+    ]
+    return (
+        math.inf if any(map(math.isnan, errors)) else max(errors) / max(map(abs, right))
+    )
 
 
 def _dot(one: list[float], other: list[float]) -> float:
@@ -97,12 +106,16 @@ def convolution(frontend: Any) -> float:
     cudnn = frontend.import_cudnn_frontend()
     with frontend.handle(0, 0) as handle, _core().on_device(0):
         graph = new_graph(cudnn, handle)
-        image = graph.tensor(dim=[1, c, side, side], stride=[side * side * c, 1, side * c, c])
+        image = graph.tensor(
+            dim=[1, c, side, side], stride=[side * side * c, 1, side * c, c]
+        )
         weight = graph.tensor(dim=[c, c, 3, 3], stride=[9 * c, 1, 3 * c, c])
         y = graph.conv_fprop(
             image=image, weight=weight, padding=[0, 0], stride=[1, 1], dilation=[1, 1]
         )
-        y.set_output(True).set_dim([1, c, out, out]).set_stride([out * out * c, 1, out * c, c])
+        y.set_output(True).set_dim([1, c, out, out]).set_stride(
+            [out * out * c, 1, out * c, c]
+        )
         return _error(cudnn, handle, graph, {image: x, weight: w}, y, right)
 
 
@@ -123,11 +136,19 @@ def attention(frontend: Any) -> float:
     right = []
     for query in _rows(q, WIDTH):
         weights = [math.exp(_dot(query, key) * WIDTH**-0.5) for key in _rows(k, WIDTH)]
-        right += [_dot(weights, v[column::WIDTH]) / math.fsum(weights) for column in range(WIDTH)]
+        right += [
+            _dot(weights, v[column::WIDTH]) / math.fsum(weights)
+            for column in range(WIDTH)
+        ]
     cudnn = frontend.import_cudnn_frontend()
     with frontend.handle(0, 0) as handle, _core().on_device(0):
         graph, tensors, o = attention_graph(cudnn, handle)
-        return _error(cudnn, handle, graph, dict(zip(tensors, (q, k, v), strict=True)), o, right)
+        return _error(
+            cudnn, handle, graph, dict(zip(tensors, (q, k, v), strict=True)), o, right
+        )
 
 
-TRIALS: dict[str, Callable[[Any], float]] = {"convolution": convolution, "attention": attention}
+TRIALS: dict[str, Callable[[Any], float]] = {
+    "convolution": convolution,
+    "attention": attention,
+}

@@ -9,7 +9,14 @@ import resource
 import sys
 from typing import Any
 
-LIBRARIES = ("libcudnn.so", "libcudnn_", "libcublas", "libnvrtc", "libcudart.so", "libcuda.so")
+LIBRARIES = (
+    "libcudnn.so",
+    "libcudnn_",
+    "libcublas",
+    "libnvrtc",
+    "libcudart.so",
+    "libcuda.so",
+)
 
 
 def load(folder: str) -> Any:
@@ -30,13 +37,23 @@ def survey(core: Any, usable: bool) -> None:
     """Report what is loaded, and what cuDNN would get for each library that it may ask for."""
     loaded = [path for prefix in LIBRARIES for path in core.mapped(prefix)]
     user = next(filter(core.mapped, (core.GRAPH, core.BACKEND)), None)
-    names = [f"libcudnn_{part}.so.9" for part in ("graph", *core.PARTS)] + ["libcuda.so.1"]
-    names += [f"lib{name}.so.{major}" for name in ("cublasLt", "nvrtc") for major in (12, 13)]
+    names = [f"libcudnn_{part}.so.9" for part in ("graph", *core.PARTS)] + [
+        "libcuda.so.1"
+    ]
+    names += [
+        f"lib{name}.so.{major}" for name in ("cublasLt", "nvrtc") for major in (12, 13)
+    ]
     found = {name: str(path) for name in names if (path := core.locate(name, user))}
-    blas = [os.path.join(os.path.dirname(found[name]), name) for name in found if "blas" in name]
+    blas = [
+        os.path.join(os.path.dirname(found[name]), name)
+        for name in found
+        if "blas" in name
+    ]
     blas = [*map(str, core.in_sites(f"{core.WHEELS}libcublasLt.so.1[23]")), *blas]
     runtimes = [str(path) for path in map(core.locate, core.RUNTIMES) if path]
-    in_wheels = [str(at) for name in core.RUNTIMES for at in core.in_sites(core.WHEELS + name)]
+    in_wheels = [
+        str(at) for name in core.RUNTIMES for at in core.in_sites(core.WHEELS + name)
+    ]
     report(loaded=loaded, found=found if user else {}, cublas=blas)
     report(runtimes=runtimes, wheel_runtimes=in_wheels)
     if usable and user:
@@ -50,7 +67,9 @@ def plan(cudnn: Any) -> None:
         report(step="describing")
         kind = getattr(cudnn._compiled_module, "backend_graph", cudnn.pygraph)
         half, single = cudnn.data_type.HALF, cudnn.data_type.FLOAT
-        graph = kind(io_data_type=half, compute_data_type=single, sm_version=90, handle=0)
+        graph = kind(
+            io_data_type=half, compute_data_type=single, sm_version=90, handle=0
+        )
         a, b = (graph.tensor(dim=[1, 64, 64], stride=[4096, 64, 1]) for _ in range(2))
         graph.matmul(A=a, B=b).set_output(True)
         report(step="building")
@@ -69,7 +88,9 @@ def main(packaging: str, tomlkit: str, shim: str, root: str, *options: str) -> N
 
     faulthandler.enable()
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # an abort is an answer
-    sys.path[0] = os.getcwd()  # as for `python -c`, so that a stray file here is noticed
+    sys.path[0] = (
+        os.getcwd()
+    )  # as for `python -c`, so that a stray file here is noticed
     if "torch" in options:
         report(torch=bool(importlib.import_module("torch")))
     load(packaging)

@@ -22,8 +22,12 @@ def print_links(version: str) -> None:
     def evaluate_links(self: Any, link_evaluator: Any, links: Any) -> Any:
         for link in (links := list(links)):
             digest = link.hash.lower() if link.hash_name == "sha256" else ""
-            ours = link.filename.lower().startswith(link_evaluator.project_name.replace("-", "_"))
-            wanted = ours and f"-{version}-" in link.filename and "linux" in link.filename
+            ours = link.filename.lower().startswith(
+                link_evaluator.project_name.replace("-", "_")
+            )
+            wanted = (
+                ours and f"-{version}-" in link.filename and "linux" in link.filename
+            )
             if wanted and not digest:
                 response = self._link_collector.session.get(link.url)
                 response.raise_for_status()

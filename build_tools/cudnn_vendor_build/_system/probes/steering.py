@@ -10,14 +10,18 @@ from typing import Any
 HERE = os.path.dirname(__file__)
 FRONTEND = os.path.realpath(f"{HERE}/frontend")
 LIBRARIES = os.path.realpath(f"{HERE}/backend/nvidia/cudnn/lib")
-FINDERS = [each for each in sys.meta_path if hasattr(each, "find_spec")]  # the environment's
+FINDERS = [
+    each for each in sys.meta_path if hasattr(each, "find_spec")
+]  # the environment's
 
 
 class Finder:
     """PYTHONPATH alone would lose to the working folder, and to an editable install's finder."""
 
     @staticmethod
-    def find_spec(name: str, path: Any = None, target: object = None) -> ModuleSpec | None:
+    def find_spec(
+        name: str, path: Any = None, target: object = None
+    ) -> ModuleSpec | None:
         if name.partition(".")[0] != "cudnn":
             return None
         with suppress(OSError):
@@ -48,17 +52,26 @@ def check() -> None:
             importlib.import_module(name)
     found = {}
     if os.path.isdir(FRONTEND):
-        found[getattr(importlib.util.find_spec("cudnn"), "origin", None) or "no cudnn"] = FRONTEND
+        found[
+            getattr(importlib.util.find_spec("cudnn"), "origin", None) or "no cudnn"
+        ] = FRONTEND
     if os.path.isdir(LIBRARIES):
         with open("/proc/self/maps") as maps:
-            paths = [line.split(None, 5)[5].strip() for line in maps if "/libcudnn" in line]
+            paths = [
+                line.split(None, 5)[5].strip() for line in maps if "/libcudnn" in line
+            ]
         found.update(dict.fromkeys(paths or ["no libcudnn"], LIBRARIES))
-    print(*(f"wrong: {at}" for at, top in found.items() if not at.startswith(top)), sep="\n")
+    print(
+        *(f"wrong: {at}" for at, top in found.items() if not at.startswith(top)),
+        sep="\n",
+    )
 
 
 if __name__ == "sitecustomize":
     try:  # the environment may have one of its own
-        if theirs := PathFinder.find_spec(__name__, sys.path[sys.path.index(HERE) + 1 :]):
+        if theirs := PathFinder.find_spec(
+            __name__, sys.path[sys.path.index(HERE) + 1 :]
+        ):
             assert theirs.loader
             theirs.loader.exec_module(importlib.util.module_from_spec(theirs))
     finally:

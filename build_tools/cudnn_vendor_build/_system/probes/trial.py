@@ -5,7 +5,9 @@ import sys
 
 
 def main(folder: str) -> None:
-    spec = importlib.util.spec_from_file_location("cudnn", f"{folder}/cudnn/__init__.py")
+    spec = importlib.util.spec_from_file_location(
+        "cudnn", f"{folder}/cudnn/__init__.py"
+    )
     assert spec and spec.loader
     module = sys.modules["cudnn"] = importlib.util.module_from_spec(spec)
     try:
@@ -15,7 +17,9 @@ def main(folder: str) -> None:
         if "libcudnn" not in str(error):
             raise
     with open("/proc/self/maps", "rb") as maps:
-        print("with a backend" if b"/libcudnn.so" in maps.read() else "without a backend")
+        print(
+            "with a backend" if b"/libcudnn.so" in maps.read() else "without a backend"
+        )
 
 
 if __name__ == "__main__":
