@@ -6,7 +6,7 @@ import os
 import sys
 from pathlib import Path
 
-from cudnn_vendor._project import DEFAULT_SOURCE
+from cudnn_vendor._checkouts import DEFAULT_CHECKOUT
 from cudnn_vendor_build import _settings
 from cudnn_vendor_build._compile import assemble, builder, jobs
 from cudnn_vendor_build._source import content, resolve
@@ -19,8 +19,8 @@ TOOL = ("-m", "build_tools.cudnn_frontend")
 def copy_project(checkout: Path, folder: Path) -> Path:
     """A host with the checkout as its submodule, so that git's work is timed too."""
     run("git", "init", "-q", folder)
-    run("git", "clone", "-q", checkout, folder / DEFAULT_SOURCE)
-    run("git", "add", DEFAULT_SOURCE, cwd=folder)
+    run("git", "clone", "-q", checkout, folder / DEFAULT_CHECKOUT)
+    run("git", "add", DEFAULT_CHECKOUT, cwd=folder)
     return folder
 
 
@@ -51,7 +51,7 @@ def cold(checkout: Path, work: Path) -> None:
         toolchain.environment.python.executable,
     )
     options = ("--no-build-isolation", "--no-deps", "--wheel-dir", work / "pip")
-    peer = run(*pip, "wheel", *options, root / DEFAULT_SOURCE, env=env)
+    peer = run(*pip, "wheel", *options, root / DEFAULT_CHECKOUT, env=env)
 
     cores = jobs.cores()
     row(

@@ -11,7 +11,7 @@ from itertools import count
 from pathlib import Path
 
 from bench_build import TOOL
-from cudnn_vendor._project import DEFAULT_SOURCE
+from cudnn_vendor._checkouts import DEFAULT_CHECKOUT
 from cudnn_vendor_build._archive.wheelfile import Wheel
 from cudnn_vendor_build._source import trees
 from cudnn_vendor_build._system import disk
@@ -51,7 +51,7 @@ def _published(python: Path, work: Path, version: str) -> Path:
 
 def _checkout(python: Path, folder: Path, wheel: Path, more_files: int = 0) -> Path:
     """A project whose submodule holds a wheel's files. Its module is the wheel's."""
-    source = _project(folder, "prebuilt = true") / DEFAULT_SOURCE
+    source = _project(folder, "prebuilt = true") / DEFAULT_CHECKOUT
     disk.write_tree(source, trees.of_wheel(Wheel(wheel)))
     disk.write_tree(source, {"pyproject.toml": b""})
     for n in range(more_files):
@@ -75,13 +75,13 @@ def _checkout(python: Path, folder: Path, wheel: Path, more_files: int = 0) -> P
     ):
         run(*git, *words, cwd=source)
     run("git", "init", "-q", cwd=folder)
-    run("git", "add", DEFAULT_SOURCE, cwd=folder)
+    run("git", "add", DEFAULT_CHECKOUT, cwd=folder)
     run(python, *TOOL, "pin", cwd=folder)
     return folder
 
 
 def _edit_and_install(python: Path, root: Path, *options: object) -> Cost:
-    with open(root / DEFAULT_SOURCE / "python/cudnn/graph.py", "a") as file:
+    with open(root / DEFAULT_CHECKOUT / "python/cudnn/graph.py", "a") as file:
         file.write(f"# {next(_edits)}\n")
     return run(python, *TOOL, "install", *options, cwd=root)
 

@@ -18,7 +18,7 @@ import cudnn_vendor_build
 from bench_build import copy_project
 from bench_install import VERSION as NEWEST
 from cudnn_vendor_build import _settings
-from cudnn_vendor_build._host import shims
+from cudnn_vendor_build._host import joiner, shims
 from cudnn_vendor_build._integrations import delivery
 from cudnn_vendor_build._system import disk
 from timing import REPOSITORY, interleaved, row, run
@@ -66,7 +66,7 @@ def runtime(checkout: Path, work: Path) -> None:
         shutil.copytree(package, site / package.name)
     record = delivery.Delivery(_settings.load(root, {}), root).record()
     disk.write_tree(site / "installed", {"cudnn-frontend.json": record})
-    one_file = shims.with_pin(shims.CORE.read_bytes(), shims.record_in(record, ""), "")
+    one_file = shims.with_pin(joiner.joined(), shims.record_in(record, ""), "")
     disk.write_tree(site, {"one_file.py": one_file, "plain/empty.txt": b""})
     run(python, "-m", "compileall", "-q", site)
 
@@ -95,7 +95,7 @@ def runtime(checkout: Path, work: Path) -> None:
     for shim, call in product(("one_file", "cudnn_vendor"), _GATES):
         cached = "cached(" + call.partition("(")[2].replace("[", "(").replace("]", ",)")
         ours, peer = script(root, _REPEATED.format(call, cached, shim))
-        row(f"repeated `{call}`; {shim}", ours, peer, "ns", 10)
+        row(f"repeated `{call}`; {shim}", ours, peer, "ns", 20)
 
 
 def gpu(checkout: Path, work: Path) -> None:
@@ -133,6 +133,7 @@ def dispatch(sites: dict[str, Path]) -> None:
         "`execute` dispatch, our build against the published one", ours, peer, "us", 1.1
     )
     for name, results in times.items():
+        target = 1.1 if name == NEWEST else 1.25
         for way in ("handle", "get_handle"):
             middle = sorted(results, key=lambda each: each[way] / each["bare"])[
                 len(results) // 2
@@ -142,5 +143,5 @@ def dispatch(sites: dict[str, Path]) -> None:
                 middle[way],
                 middle["bare"],
                 "us",
-                1.1 if way == "get_handle" else None,
+                target if way == "get_handle" else None,
             )

@@ -11,7 +11,7 @@ import statistics
 import time
 from collections.abc import Callable
 
-from cudnn_vendor import Frontend, _core
+from cudnn_vendor import Frontend, _cuda
 from cudnn_vendor_build._system.probes import graphs
 
 CALLS, ROUNDS = 200, 150
@@ -22,9 +22,9 @@ def main() -> None:
 
     frontend = Frontend("/")  # no pin, so that any version can be timed
     cudnn = frontend.import_cudnn_frontend()
-    with _core.on_device(0):
+    with _cuda.on_device(0):
         pointer = ctypes.c_void_p()
-        _core.cuda("cuStreamCreate", ctypes.byref(pointer), 0)
+        _cuda.call_driver("cuStreamCreate", ctypes.byref(pointer), 0)
         stream = pointer.value
         with frontend.handle(0, stream) as kept:
             graph, inputs, output = graphs.attention_graph(cudnn, kept)
@@ -46,7 +46,9 @@ def main() -> None:
                 graph.execute(buffers, workspace, handle=frontend.get_handle(0, stream))
 
         def measure(work: Callable[[], None]) -> float:
-            _core.cuda("cuCtxSynchronize")  # an empty queue never makes the host wait
+            _cuda.call_driver(
+                "cuCtxSynchronize"
+            )  # an empty queue never makes the host wait
             start = time.perf_counter()
             work()
             return (time.perf_counter() - start) / CALLS * 1e6

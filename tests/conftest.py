@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, settings
 import cudnn_vendor
 import downloads
 import projects
-from cudnn_vendor_build._host import shims
+from cudnn_vendor_build._host import joiner
 from projects import Project, Venv
 
 settings.register_profile(
@@ -116,7 +116,7 @@ def by_version(tmp_path):
 
 
 def pytest_generate_tests(metafunc):
-    """The shim has two forms. Only the package reads a pin live, and has the other extras."""
+    """The shim has two forms. Only the package reads a pin live."""
     if "form" in metafunc.fixturenames:
         only = metafunc.definition.get_closest_marker("package_only")
         metafunc.parametrize("form", ["package"] if only else ["package", "one file"])
@@ -124,9 +124,9 @@ def pytest_generate_tests(metafunc):
 
 @pytest.fixture(scope="session")
 def one_file(tmp_path_factory):
-    """The core, imported as a framework's own file."""
+    """The joined shim, imported as a framework's own file."""
     folder = tmp_path_factory.mktemp("framework")
-    shutil.copy(shims.CORE, folder / "one_cudnn_vendor.py")
+    (folder / "one_cudnn_vendor.py").write_bytes(joiner.joined())
     sys.path.append(str(folder))
     return importlib.import_module("one_cudnn_vendor")
 
@@ -141,13 +141,11 @@ def user(tmp_path, form):
     """An environment that holds the shim as `cudnn_vendor`, what that needs, and nothing else."""
     venv = Venv(tmp_path / "user")
     venv.form = form
-    (venv.site / "whole_cudnn_vendor").symlink_to(
-        shims.CORE.parent
-    )  # for its `testing`
+    (venv.site / "whole_cudnn_vendor").symlink_to(joiner.PACKAGE)  # for `testing`
     if form == "package":
-        (venv.site / "cudnn_vendor").symlink_to(shims.CORE.parent)
+        (venv.site / "cudnn_vendor").symlink_to(joiner.PACKAGE)
     else:
-        shutil.copy(shims.CORE, venv.site / "cudnn_vendor.py")
+        (venv.site / "cudnn_vendor.py").write_bytes(joiner.joined())
     return venv.link(downloads.unpacked("packaging")).link(downloads.unpacked("tomli"))
 
 

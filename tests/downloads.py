@@ -16,6 +16,7 @@ STORE = user_cache_path("cudnn-vendor-tests") / sys.implementation.cache_tag
 LINKS = STORE / "links"
 BACKEND = "nvidia-cudnn-cu13==9.24.0.43"
 CUBLAS = "nvidia-cublas==13.1.2.11"
+CUDA_12 = ("nvidia-cudnn-cu12==9.10.2.21", "nvidia-cublas-cu12==12.8.4.1")
 
 
 def need(condition, what):

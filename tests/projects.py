@@ -20,7 +20,7 @@ from pathlib import Path
 from types import MappingProxyType
 
 import downloads
-from cudnn_vendor import _project
+from cudnn_vendor._settings import settings_table
 from cudnn_vendor_build import _settings
 from cudnn_vendor_build._archive.wheelwriter import Writer
 from cudnn_vendor_build._source.checkouts import Checkout
@@ -427,7 +427,7 @@ class Project:
         return run(*words, cwd=cwd or self.root, code=code, env=self.env(**variables))
 
     def settings(self):
-        return _project.settings_table(str(self.root))
+        return settings_table(str(self.root))
 
     def configure(self, **settings):
         settings = {**self.defaults, **settings}

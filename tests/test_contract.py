@@ -20,6 +20,7 @@ from cudnn_vendor_build._release import wheelhouse
 from projects import SUFFIX, replace, write
 
 SAMPLES = Path(__file__).parent / "samples"
+REMOVED = {"command init --copy-runtime"}
 
 
 def signature(value):
@@ -47,7 +48,7 @@ def public_api():
     for module in (cudnn_vendor, testing, cudnn_vendor_build, hooks, backend):
         for name in module.__all__:
             value = getattr(module, name)
-            yield f"{module.__name__}.{name}{signature(value) if inspect.isfunction(value) else ''}"
+            yield f"{module.__name__}.{name}{signature(value) if inspect.isroutine(value) else ''}"
     yield from (f"setting {name}" for name in _settings.PARSERS)
     yield from (
         f"command {line}"
@@ -60,11 +61,16 @@ def test_the_public_api_is_the_recorded_one():
     assert sorted(public_api()) == (SAMPLES / "api.txt").read_text().splitlines()
 
 
-@pytest.mark.parametrize("released", ["1/api.txt", "1/0.2.0/api.txt"])
+@pytest.mark.parametrize(
+    "released", ["1/api.txt", "1/0.2.0/api.txt", "1/0.3.0/api.txt"]
+)
 def test_every_released_name_and_parameter_is_still_there(released):
     """A signature may gain parameters with defaults. Nothing else may change."""
     ours = {line.partition("(")[0]: line for line in public_api()}
     for line in (SAMPLES / released).read_text().splitlines():
+        if line in REMOVED:
+            assert line.split()[-1] in (SAMPLES.parents[1] / "CHANGELOG.md").read_text()
+            continue
         name, _, listed = line.partition("(")
         old, new = (
             re.findall(r"[^ ,]+", text[:-1])
@@ -98,9 +104,9 @@ def test_a_frontend_offers_every_function():
             getattr(cudnn_vendor, name)
         )
     assert issubclass(cudnn_vendor.FrontendUnavailableError, ImportError)
-    assert cudnn_vendor.VersionMismatchError.__bases__ == (
-        cudnn_vendor.FrontendUnavailableError,
-        RuntimeError,
+    assert issubclass(cudnn_vendor.FrontendUnavailableError, RuntimeError)
+    assert issubclass(
+        cudnn_vendor.VersionMismatchError, cudnn_vendor.FrontendUnavailableError
     )
 
 

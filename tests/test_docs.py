@@ -8,8 +8,10 @@ from pathlib import Path
 
 import pytest
 
+import cudnn_vendor
 import downloads
-from cudnn_vendor import _core
+from cudnn_vendor._defects import DEFECT_IDS
+from cudnn_vendor.testing import fake_frontend
 from cudnn_vendor_build import _settings
 from cudnn_vendor_build._cli import parser
 from indexes import frontend_wheel
@@ -150,11 +152,18 @@ def test_every_public_name_is_documented():
                 rf"\b{kind.partition('(')[0].rpartition('.')[2]}\b", code
             ), kind
     assert re.findall(r"(?m)^\| `([\w.-]+)` \| 1\.", text_of("runtime.md")) == list(
-        _core.DEFECTS
+        DEFECT_IDS
     )
     assert re.findall(r"(?m)^\| `([\w-]+)` \|", settings) == sorted(
         _settings.PARSERS, key=lambda name: settings.index(f"\n| `{name}` |")
     )
+
+
+def test_every_key_of_info_is_documented():
+    table = text_of("runtime.md").partition("## info()")[2].partition("\n## ")[0]
+    cells = re.findall(r"(?m)^\| (`.*?`) \|", table)
+    with fake_frontend():
+        assert re.findall(r"`(\w+)`", " ".join(cells)) == list(cudnn_vendor.info())
 
 
 def test_troubleshooting_quotes_real_messages():
@@ -187,4 +196,6 @@ def test_links_lead_somewhere(page):
         assert target.exists(), name
         if anchor:
             titles = re.findall(r"(?m)^#+ (.*)", target.read_text())
-            assert anchor in [title.lower().replace(" ", "-") for title in titles]
+            assert anchor in [
+                title.lower().replace(" ", "-").strip("()") for title in titles
+            ]

@@ -7,7 +7,8 @@ import shutil
 import pytest
 
 import downloads
-from cudnn_vendor._core import compare
+from cudnn_vendor._comparison import compare
+from cudnn_vendor._records import build_in
 from projects import GREETING_PATCH, SUBMODULE, commit, git, replace, run, write
 
 A, B = ({"name": name, "sha256": name, "fixes": []} for name in "ab")
@@ -34,6 +35,7 @@ RANGE = {"accept": ">=1.23"}
         (PUBLISHED | {"version": "1.22.0"}, PIN | RANGE, "mismatch", "mismatch"),
         (PUBLISHED | {"version": "1.30.0"}, PIN, "mismatch", "mismatch"),
         (PIN | {"patches": [A]}, PIN | {"patches": [A, B]}, "mismatch", "mismatch"),
+        (PIN, PIN | RANGE | {"patches": [A]}, "accepted", "accepted"),
         (PIN | {"commit": "d" * 40}, PIN | RANGE, "different", "accepted"),
         (PIN | {"patches": [A]}, PIN | RANGE, "different", "accepted"),
         (PIN | {"source": "t"}, PIN, "different", "different"),
@@ -55,12 +57,10 @@ RANGE = {"accept": ">=1.23"}
     ],
 )
 def test_the_comparison(copy, pin, result, installed):
-    found, reason = compare(copy, pin)
-    assert (found, bool(reason), compare(copy, pin, True)[0]) == (
-        result,
-        result != "same",
-        installed,
-    )
+    arguments = build_in(copy), build_in(pin), pin.get("accept")
+    match, reason = compare(*arguments)
+    assert (match.name.lower(), bool(reason)) == (result, result != "same")
+    assert compare(*arguments, installed=True).match.name.lower() == installed
 
 
 def another_version(host, **settings):
@@ -98,7 +98,7 @@ def removed_patch(host):
 # What the shim does, what `check` and `doctor` say of the copy, and whether `install` replaces it.
 ROWS = {
     1: ("silent", "ok", "ok", False),
-    2: ("warning", "note", "note", True),
+    2: ("silent", "note", "note", True),
     3: ("error", "problem", "problem", True),
     4: ("warning", "problem", "note", True),
 }

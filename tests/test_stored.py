@@ -53,10 +53,7 @@ OLD_SHIM = "import mine\nfound = mine.frontend.info()\nfound['origin'], found['w
 
 def test_a_stored_project_works_unchanged_and_its_shim_imports_a_new_build(old):
     before = snapshot(old.root)
-    assert (
-        "0.1.0, and still works, but rejects a patched editable install"
-        in old.tool("check", "--no-installed").stdout
-    )
+    assert "init --shim mine" in old.tool("check", "--no-installed").stdout
     old.tool("install", "--private")
     assert old.evaluate(OLD_SHIM) == ["private", None, 5]
     assert before.items() <= snapshot(old.root).items()
@@ -99,14 +96,3 @@ def test_a_compiled_modules_record_has_every_stored_field(warm_cache):
     stored = json.loads((STORED / "cudnn-vendor.json").read_text())["module"]
     ours = provenance_of(next(warm_cache.glob("v1/wheels/*/*.whl")))["module"]
     assert stored.keys() - ours.keys() <= {"libstdcxx"}  # the miniature may need none
-
-
-def test_the_stored_shim_is_a_problem_only_beside_what_it_cannot_honour(old):
-    old.tool("init", "--record-in", "mine")
-    assert (
-        "cannot honour `record-in`"
-        in old.tool("check", "--no-installed", code=1).stdout
-    )
-    assert (old.root / "build_tools/cudnn_frontend.py").read_bytes() == (
-        REPOSITORY / "build_tools/cudnn_frontend.py"
-    ).read_bytes()

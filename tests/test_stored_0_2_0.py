@@ -48,10 +48,7 @@ def old(tmp_path, warm_cache):
 
 def test_the_project_checks_unchanged_and_both_shims_import_its_private_build(old):
     before = snapshot(old.root)
-    assert (
-        "0.2.0, and still works"
-        in old.tool("check", PYTHONDONTWRITEBYTECODE="1").stdout
-    )
+    assert "init --shim mine" in old.tool("check", PYTHONDONTWRITEBYTECODE="1").stdout
     assert snapshot(old.root) == before
     code = "import mine\n[(f.info()['origin'], f.info()['warning'], f.get_symbol('GREETING')) for f in (mine.frontend, Frontend())]"
     assert old.evaluate(code) == [["private", None, "hello a b"]] * 2

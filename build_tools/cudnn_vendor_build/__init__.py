@@ -8,7 +8,7 @@ Progress goes to the `cudnn_vendor_build` logger.
 import os
 from pathlib import Path
 
-from cudnn_vendor._core import BUILD_RECORD as _BUILD_RECORD
+from cudnn_vendor._records import BUILD_RECORD as _BUILD_RECORD
 
 from . import _settings
 from ._source import resolve as _resolve

@@ -6,7 +6,17 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from cudnn_vendor import _core, _project
+from cudnn_vendor._checkouts import DEFAULT_CHECKOUT
+from cudnn_vendor._folders import folders_above
+from cudnn_vendor._records import LOCK
+from cudnn_vendor._settings import (
+    absolute_path,
+    checkout_folder,
+    path_list,
+    pins_frontend,
+    settings_table,
+    variable_for,
+)
 
 from ._system import report, versions
 from ._system.errors import SettingsError, failing_as, suggest
@@ -110,7 +120,7 @@ def _cudnn_version(value: object) -> str:
 def _paths(value: object) -> tuple[str, ...]:
     if isinstance(value, (list, tuple)):
         value = [_text(item) for item in value]
-    return tuple(_project.path_list(value))
+    return tuple(path_list(value))
 
 
 def _choice(*choices: str) -> Callable[[object], str]:
@@ -171,12 +181,12 @@ def load(
         given = {
             key.replace("_", "-"): v for key, v in overrides.items() if v is not None
         }
-        table = _project.settings_table(folder)
+        table = settings_table(folder)
         values = _parse(table, lambda key: f"`{key}` in {folder}/pyproject.toml")
-        values |= _parse(_variables(), _project.variable) | _parse(
+        values |= _parse(_variables(), variable_for) | _parse(
             given, "the option `{}`".format
         )
-        values["source"] = _project.source_folder(folder, values.get("source"))
+        values["source"] = checkout_folder(folder, values.get("source"))
     pins = [f"the checkout {values['source']}"] * bool(values["source"])
     pins += [f"`{key}`" for key in ("version", "revision") if key in values]
     if len(pins) > 1:
@@ -195,16 +205,14 @@ def load(
     if not re.match(
         r"[^/]+:", values.get("repository", UPSTREAM)
     ):  # neither a URL nor host:path
-        values["repository"] = _project.resolve(folder, values["repository"])
+        values["repository"] = str(absolute_path(folder, values["repository"]))
     for key in ("source", "cache-dir", "runtime-copy"):
         if values.get(key):
-            values[key] = Path(_project.resolve(folder, values[key]))
+            values[key] = Path(absolute_path(folder, values[key]))
     if "://" not in values.get("remote-cache", "://"):
-        values["remote-cache"] = _project.resolve(folder, values["remote-cache"])
-    if not pins and Path(folder, _core.LOCK).exists():
-        values["source"] = Path(
-            folder, _project.DEFAULT_SOURCE
-        )  # archives drop empty folders
+        values["remote-cache"] = str(absolute_path(folder, values["remote-cache"]))
+    if not pins and Path(folder, LOCK).exists():
+        values["source"] = Path(folder, DEFAULT_CHECKOUT)  # archives drop empty folders
     return Settings(
         Path(folder), **{key.replace("-", "_"): v for key, v in values.items()}
     )
@@ -219,7 +227,7 @@ def accept_beside_patches() -> SettingsError:
 
 def package_folder(root: str | Path, name: str, setting: str = "record-in") -> Path:
     """A package's folder, made absolute."""
-    folder = Path(os.path.realpath(_project.resolve(str(root), name)))
+    folder = Path(os.path.realpath(absolute_path(str(root), name)))
     if Path(root) not in folder.parents:
         raise SettingsError(
             f"the `{setting}` folder {folder} is not inside the project {root}",
@@ -245,16 +253,14 @@ def _parse(raw: Mapping[str, object], where: Callable[[str], str]) -> dict[str, 
 
 
 def _variables() -> dict[str, str]:
-    known = {_project.variable(key): key for key in (*PARSERS, "root", "mismatch")}
+    known = {variable_for(key): key for key in (*PARSERS, "root", "mismatch")}
     for name in os.environ:
         if name.startswith("CUDNN_VENDOR_") and name not in known:
             report.warn(
                 f"{name} is not a setting. {suggest(name[13:], known.values())}"
             )
     return {
-        key: value
-        for key in PARSERS
-        if (value := os.environ.get(_project.variable(key)))
+        key: value for key in PARSERS if (value := os.environ.get(variable_for(key)))
     }
 
 
@@ -270,11 +276,9 @@ def find_root(given: str | os.PathLike[str] | None) -> str:
             )
         return os.path.realpath(given)
     # A project that pins the frontend wins over a nearer sub-project that does not.
-    folders = list(_project.searched(_core.upward(Path.cwd())))
+    folders = list(map(str, folders_above(Path.cwd())))
     names = ("pyproject.toml", "setup.py")
     projects = (
         at for at in folders if any(os.path.exists(f"{at}/{name}") for name in names)
     )
-    return next(filter(_project.pins_frontend, folders), None) or next(
-        projects, os.getcwd()
-    )
+    return next(filter(pins_frontend, folders), None) or next(projects, os.getcwd())

@@ -9,7 +9,7 @@ import tarfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from cudnn_vendor._core import DISTRIBUTION
+from cudnn_vendor._records import DISTRIBUTION
 
 from . import _settings
 from ._export import sdist

@@ -1,17 +1,8 @@
-"""Import the cuDNN frontend that your framework pins, and ask what it can do.
+"""Each method of `Frontend` is also a function of this module."""
 
-`_core` is the whole shim for a pin that is recorded, and has the licence. The other modules add a
-pin that is read live from a source checkout. Importing this loads neither `cudnn` nor torch.
-"""
-
-from ._core import FrontendUnavailableError, Verdict, VersionMismatchError
-from ._frontend import (
-    Frontend,
-    cudnn_backend_version_at_least,
-    cudnn_frontend_version_at_least,
-    get_handle,
-)
-from ._frontend import as_function as _function
+from ._caller import default_frontend
+from ._errors import FrontendUnavailableError, VersionMismatchError
+from ._frontend import Frontend, Verdict
 
 __all__ = [
     "Frontend",
@@ -33,29 +24,32 @@ __all__ = [
     "is_cudnn_frontend_available",
     "known_defects",
     "require",
+    "reset",
     "supports",
     "vendored_python_package_is_built",
     "vendored_python_path",
     "vendored_source_version",
 ]
 
-check_cudnn_frontend_vendored_version_match = _function(
-    Frontend.check_cudnn_frontend_vendored_version_match
+check_cudnn_frontend_vendored_version_match = (
+    default_frontend.check_cudnn_frontend_vendored_version_match
 )
-check_cudnn_frontend_version_match = _function(
-    Frontend.check_cudnn_frontend_version_match
-)
-cudnn_backend_version = _function(Frontend.cudnn_backend_version)
-cudnn_frontend_version = _function(Frontend.cudnn_frontend_version)
-encode_cudnn_frontend_version = Frontend.encode_cudnn_frontend_version
-handle = _function(Frontend.handle)
-get_symbol = _function(Frontend.get_symbol)
-import_cudnn_frontend = _function(Frontend.import_cudnn_frontend)
-info = _function(Frontend.info)
-is_cudnn_frontend_available = _function(Frontend.is_cudnn_frontend_available)
-known_defects = _function(Frontend.known_defects)
-require = _function(Frontend.require)
-supports = _function(Frontend.supports)
-vendored_python_package_is_built = _function(Frontend.vendored_python_package_is_built)
-vendored_python_path = _function(Frontend.vendored_python_path)
-vendored_source_version = _function(Frontend.vendored_source_version)
+check_cudnn_frontend_version_match = default_frontend.check_cudnn_frontend_version_match
+cudnn_backend_version = default_frontend.cudnn_backend_version
+cudnn_backend_version_at_least = default_frontend.cudnn_backend_version_at_least
+cudnn_frontend_version = default_frontend.cudnn_frontend_version
+cudnn_frontend_version_at_least = default_frontend.cudnn_frontend_version_at_least
+encode_cudnn_frontend_version = default_frontend.encode_cudnn_frontend_version
+get_handle = default_frontend.get_handle
+get_symbol = default_frontend.get_symbol
+handle = default_frontend.handle
+import_cudnn_frontend = default_frontend.import_cudnn_frontend
+info = default_frontend.info
+is_cudnn_frontend_available = default_frontend.is_cudnn_frontend_available
+known_defects = default_frontend.known_defects
+require = default_frontend.require
+reset = default_frontend.reset
+supports = default_frontend.supports
+vendored_python_package_is_built = default_frontend.vendored_python_package_is_built
+vendored_python_path = default_frontend.vendored_python_path
+vendored_source_version = default_frontend.vendored_source_version

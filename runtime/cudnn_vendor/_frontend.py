@@ -1,134 +1,229 @@
-"""The core's `Frontend`, with a live pin, and the module's functions for the file that calls."""
+"""The class that a framework uses. A gate is a method that never raises."""
 
-import hashlib
+import operator
 import os
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Concatenate, ParamSpec, TypeVar, cast
+from typing import Any
 
 from packaging.version import Version
 
-from . import _core, _live, _pin, _project, _shadows
-from ._core import FrontendUnavailableError, VersionLike
+from ._cache_key import digest_of_files
+from ._checkouts import DEFAULT_CHECKOUT, version_of_checkout
+from ._choice import usable_own_build
+from ._copies import copy_of_module
+from ._dsl import declared_dsl, dsl_of_state
+from ._errors import guarded, log_once
+from ._gates import backend_version_of, check_needs, gate_memory, why_not
+from ._handles import borrowed_handle, handle_of_thread
+from ._memory import FailureMemory
+from ._mismatches import enforce, objection_of_cpp, objection_of_pin
+from ._needs import (
+    Names,
+    Needs,
+    Specifiers,
+    needs_backend_from,
+    needs_frontend_from,
+    needs_of_arguments,
+    needs_symbol,
+)
+from ._parameters import known_overloads
+from ._report import defects_in_use, or_none, report_on
+from ._session import FrameworkFile, checked_session, is_fake, pin_for, sessions
+from ._symbols import parts_of
+from ._versions import VersionLike, encode_version
 
-P = ParamSpec("P")
-R = TypeVar("R")
-_callers: dict[object, "Frontend"] = {}
+_NO_DEFAULT = object()
 
 
-class Frontend(_core.Frontend):
-    """The frontend, as pinned by the framework that owns `file`. Write `Frontend(__file__)`.
+@dataclass(frozen=True)
+class Verdict:
+    """The answer of `supports`. It is truthy, or else falsy with a `reason`."""
 
-    With no file, the pin is that of the working folder.
+    reason: str = ""
+
+    def __bool__(self) -> bool:
+        return self.reason == ""
+
+
+_SUPPORTED = Verdict()
+
+
+class Frontend:
+    """The frontend, as pinned by the framework that owns `file`.
+
+    Write `Frontend(__file__)`. With no file, the search starts in the working folder.
     """
 
+    def __init__(self, file: str | os.PathLike[str] | None = None) -> None:
+        self._file: FrameworkFile = None if file is None else os.fspath(file)
+
+    def import_cudnn_frontend(self) -> Any:
+        """Return the `cudnn` module, checked against the pin."""
+        return checked_session(self._file).cudnn
+
+    def is_cudnn_frontend_available(self) -> bool:
+        """Return whether the frontend imports and matches the pin. Never raises."""
+        return not why_not(self._file, Needs)
+
+    def cudnn_frontend_version(self, cudnn: Any = None) -> Version:
+        """Return the version of the frontend that imports, or of a given module."""
+        if cudnn is None:
+            return Version(checked_session(self._file).copy.build.version)
+        return Version(guarded(copy_of_module, cudnn).build.version)
+
+    def cudnn_backend_version(self) -> Version:
+        """Return the version of the cuDNN that the frontend uses. It needs no GPU."""
+        session = checked_session(self._file)
+        return Version(guarded(backend_version_of, session, FailureMemory()))
+
+    def cudnn_frontend_version_at_least(self, version: VersionLike) -> bool:
+        """Return whether a usable frontend has at least this version. Never raises."""
+        return not why_not(self._file, needs_frontend_from, _as_constant(version))
+
+    def cudnn_backend_version_at_least(self, version: VersionLike) -> bool:
+        """Return whether a usable backend has at least this version. Never raises."""
+        return not why_not(self._file, needs_backend_from, _as_constant(version))
+
+    def supports(  # pylint: disable=too-many-arguments,too-many-positional-arguments
+        self,
+        frontend: Specifiers = None,
+        backend: Specifiers = None,
+        symbols: Names = (),
+        parameters: Mapping[str, Names] | None = None,
+        without_defects: Names | bool = (),
+        dsl: Specifiers | bool = None,
+    ) -> Verdict:
+        """Return whether all of this is usable, and if not, why. Never raises.
+
+        Args:
+            frontend: a specifier such as ">=1.25", or several of which any will do.
+            backend: the same, for cuDNN itself.
+            symbols: dotted names that must load, such as "pygraph.sdpa".
+            parameters: for a dotted name, the parameters that it must take.
+            without_defects: the ids of defects that it must not have, or True for all.
+            dsl: a specifier for the CuTe DSL, or True for what the frontend declares.
+        """
+        arguments = (frontend, backend, symbols, parameters, without_defects, dsl)
+        reason = why_not(self._file, needs_of_arguments, *arguments)
+        return Verdict(reason) if reason else _SUPPORTED
+
+    def require(  # pylint: disable=too-many-arguments,too-many-positional-arguments
+        self,
+        frontend: Specifiers = None,
+        backend: Specifiers = None,
+        symbols: Names = (),
+        parameters: Mapping[str, Names] | None = None,
+        without_defects: Names | bool = (),
+        dsl: Specifiers | bool = None,
+    ) -> Any:
+        """Return the `cudnn` module where `supports` says True, and else raise."""
+        arguments = (frontend, backend, symbols, parameters, without_defects, dsl)
+        if why_not(self._file, needs_of_arguments, *arguments):
+            _raise_unmet(self._file, needs_of_arguments(*arguments))
+        return sys.modules["cudnn"]
+
+    def get_symbol(self, name: str, default: Any = _NO_DEFAULT) -> Any:
+        """Return what a dotted name is in the frontend. Given a default, never raises."""
+        if why_not(self._file, needs_symbol, name):
+            if default is not _NO_DEFAULT:
+                return default
+            _raise_unmet(self._file, needs_symbol(name))
+        # The gate has loaded it. Plain attribute reads are what torch.compile can trace.
+        value = sys.modules["cudnn"]
+        for part in parts_of(name):
+            value = getattr(value, part)
+        return value
+
+    def handle(self, device: Any, stream: Any) -> AbstractContextManager[Any]:
+        """Borrow a cuDNN handle of `device`, bound to `stream`, for one `with` block."""
+        return borrowed_handle(self._file, device, stream)
+
+    def get_handle(self, device: Any, stream: Any) -> Any:
+        """Return this thread's cuDNN handle of `device`, bound to `stream`."""
+        return handle_of_thread(self._file, device, stream)
+
+    def check_cudnn_frontend_version_match(
+        self, cudnn: Any, cpp_version: VersionLike
+    ) -> int:
+        """Raise unless your C++ was compiled against this version. Return it, encoded."""
+        copy = guarded(copy_of_module, cudnn)
+        enforce(guarded(objection_of_cpp, copy, cpp_version))
+        return encode_version(copy.build.version)
+
+    def check_cudnn_frontend_vendored_version_match(self, cudnn: Any) -> None:
+        """Raise unless a `cudnn` that you imported yourself matches the pin."""
+        pin = guarded(pin_for, self._file)
+        copy = guarded(copy_of_module, cudnn)
+        if not is_fake(cudnn):
+            enforce(guarded(objection_of_pin, pin, copy))
+
+    @staticmethod
+    def encode_cudnn_frontend_version(version: VersionLike) -> int:
+        """Return the integer that the C++ header uses: 12300 for 1.23.0."""
+        return encode_version(version)
+
     def vendored_source_version(self) -> Version | None:
-        """The version of the project's checkout, or None if it has none."""
-        pin = self._live_pin()
-        return Version(pin.record["version"]) if pin.filled else None
+        """Return the version of the project's checkout, or None if it has none."""
+        pin = guarded(pin_for, self._file)
+        if pin.checkout and pin.has_source:
+            return Version(guarded(version_of_checkout, pin.checkout))
+        return None
 
     def vendored_python_path(self) -> Path:
-        """The `python` folder of the project's checkout, which need not exist."""
-        pin = self._live_pin()
-        root = pin.root or os.path.dirname(pin.place or self._file or "")
-        return Path(
-            pin.checkout or Path(root, _project.DEFAULT_SOURCE), "python"
-        ).absolute()
+        """Return the `python` folder of the project's checkout, which need not exist."""
+        pin = guarded(pin_for, self._file)
+        root = pin.root or Path(pin.place or self._file or ".").parent
+        checkout = pin.checkout or root / DEFAULT_CHECKOUT
+        return checkout.absolute() / "python"
 
     def vendored_python_package_is_built(self) -> bool:
-        """Whether the project has a usable build of its own, private or in place. Never raises."""
-        with suppress(Exception):
-            pin = self._pin()
-            if any(folder.is_dir() for _, folder in pin.own_builds()):
-                copy = pin.choose()
-                return (
-                    copy.origin != "environment" and pin.objection(copy)[1] != "error"
-                )
-        return False
+        """Return whether the project has a usable build of its own. Never raises."""
+        return bool(or_none(_has_own_build, self._file))
+
+    def known_defects(self) -> list[dict[str, str]]:
+        """Return the id, releases, effect and remedy of each defect. Never raises."""
+        return [
+            {
+                "id": defect.id,
+                "releases": defect.releases,
+                "effect": defect.effect,
+                "remedy": defect.remedy,
+            }
+            for defect in defects_in_use(self._file)
+        ]
 
     def info(self) -> dict[str, Any]:
-        """The pin, the chosen copy and the backend, as JSON-ready data. Never raises."""
-        found = super().info()
-        with suppress(Exception):
-            found["passed_over"] = self._live_pin().passed_over()
-            if (copy := self._copy()) and (editable := _live.editable(copy)):
-                content = _core.content_of(Path(editable["folder"], "python/cudnn"))
-                key = hashlib.sha256(
-                    f"{content} {found['cache_key']}".encode()
-                ).hexdigest()
-                found.update(editable=editable["folder"], cache_key=key)
-        return found
+        """Describe the pin, the frontend and the backend, for JSON. Never raises."""
+        return report_on(self._file)
 
-    def _live_pin(self) -> _pin.LivePin:
-        return cast(_pin.LivePin, _core.attempt(self._pin))
-
-    def _find_pin(self, folders: list[Path]) -> _core.Pin:
-        return _pin.find(folders, named=bool(os.environ.get("CUDNN_VENDOR_ROOT")))
-
-    def _load(self, specifiers: list[str]) -> Any:
-        with self._explaining():
-            return super()._load(specifiers)
-
-    def _check(self, *needs: Any, **named: Any) -> None:
-        with self._explaining():
-            super()._check(*needs, **named)
-
-    @contextmanager
-    def _explaining(self) -> Iterator[None]:
-        """Add to an error the stray files behind it, and the builds that were passed over."""
-        try:
-            yield
-        except FrontendUnavailableError as error:
-            more = _shadows.blame(error.__cause__) if error.__cause__ else ""
-            if " is not installed for " in str(error):
-                lines = [
-                    *self._live_pin().passed_over(),
-                    *_shadows.bare_folders("cudnn"),
-                ]
-                more = "".join(f" Passed over: {line}." for line in lines)
-            error.msg = str(error).removesuffix(more) + more
-            raise
+    @staticmethod
+    def reset() -> None:
+        """Forget every answer and every pin. An imported frontend stays imported."""
+        sessions.clear()
+        gate_memory.clear()
+        known_overloads.clear()
+        for cached in (pin_for, log_once, declared_dsl, dsl_of_state, digest_of_files):
+            cached.cache_clear()
 
 
-def of_caller() -> Frontend:
-    """The `Frontend` of the file that called our caller."""
-    try:
-        file = sys._getframe(2).f_globals.get("__file__")
-        return _callers[file]
-    except (KeyError, TypeError):
-        file = file if isinstance(file, str) else None
-    except ValueError:  # called straight from C, as a thread's or an atexit function is
-        file = None
-    return _callers.setdefault(
-        file, Frontend(None if not file or file.startswith("<") else file)
-    )
+def _as_constant(version: VersionLike) -> VersionLike:
+    """Have torch.compile specialise on an integer, where it would make it symbolic."""
+    return operator.index(version) if isinstance(version, int) else version
 
 
-# These run on every dispatch. Passing on *arguments and **keywords would double their cost.
-def cudnn_frontend_version_at_least(version: VersionLike) -> bool:
-    """Whether a usable frontend has at least this version. Never raises."""
-    return of_caller()._at_least(version, False)
+def _raise_unmet(file: FrameworkFile, needs: Needs) -> None:
+    """Check again what a gate has refused, so that the error has a real traceback."""
+    guarded(check_needs, file, needs, FailureMemory())
 
 
-def cudnn_backend_version_at_least(version: VersionLike) -> bool:
-    """Whether a usable backend has at least this version. Never raises."""
-    return of_caller()._at_least(version, True)
-
-
-def get_handle(device: Any, stream: Any) -> Any:
-    """This thread's cuDNN handle of `device`, bound to `stream`."""
-    return of_caller().get_handle(device, stream)
-
-
-def as_function(method: Callable[Concatenate[Frontend, P], R]) -> Callable[P, R]:
-    def function(*arguments: P.args, **keywords: P.kwargs) -> R:
-        return method(of_caller(), *arguments, **keywords)
-
-    function.__name__ = function.__qualname__ = method.__name__
-    function.__module__, function.__doc__ = str(__package__), method.__doc__
-    vars(function)["__wrapped__"] = method.__get__(
-        Frontend
-    )  # its signature, without `self`
-    return function
+def _has_own_build(file: FrameworkFile) -> bool:
+    pin = pin_for(file)
+    copy = usable_own_build(pin)
+    if copy is None:
+        return False
+    objection = objection_of_pin(pin, copy)
+    return objection is None or not objection.fatal

@@ -1,59 +1,74 @@
-"""Read the two facts that are needed from git's own files, so that git need not be installed."""
+"""Read two facts from git's own files, so that git need not be installed."""
 
-import os
 import re
+from pathlib import Path
 
 from ._files import UnreadableError, read_text
 
+_COMMIT = re.compile("[0-9a-f]{40}|[0-9a-f]{64}")
+_SECTION_START = re.compile(r"^\s*\[", re.MULTILINE)
+_URL_OR_PATH = re.compile(r"^[ \t]*(url|path)[ \t]*=(.*)", re.IGNORECASE | re.MULTILINE)
+_BEFORE_COMMENT = re.compile(
+    r"""
+    (?: " (?: \\. | [^"] )* "  # a quoted part, in which anything may stand
+      | \\.                    # an escaped character
+      | [^#;]                  # any character that starts no comment
+    )*
+    """,
+    re.VERBOSE,
+)
 
-def head(checkout: str) -> str | None:
-    """The commit that a repository, submodule or worktree is at, if its files say."""
+
+def head_commit(checkout: str | Path) -> str | None:
+    """Return the commit that a repository, submodule or worktree is at, if its files say."""
     try:
-        folder = os.path.join(checkout, ".git")
-        if os.path.isfile(folder):
-            folder = os.path.join(
-                checkout, read_text(folder).removeprefix("gitdir:").strip()
-            )
-        value = read_text(f"{folder}/HEAD").strip()
-        if value.startswith("ref:"):
-            value = _resolve(folder, value[4:].strip())
+        folder = Path(checkout, ".git")
+        if folder.is_file():
+            folder = Path(checkout, read_text(folder).removeprefix("gitdir:").strip())
+        head = read_text(folder / "HEAD").strip()
+        if head.startswith("ref:"):
+            head = _resolve_ref(folder, head.removeprefix("ref:").strip())
     except UnreadableError:
         return None
-    return (
-        value
-        if len(value) in (40, 64) and not value.strip("0123456789abcdef")
-        else None
-    )
+    return head if _COMMIT.fullmatch(head) else None
 
 
-def _resolve(folder: str, ref: str) -> str:
-    if os.path.isfile(f"{folder}/commondir"):
-        folder = os.path.join(folder, read_text(f"{folder}/commondir").strip())
-    if os.path.isfile(f"{folder}/{ref}"):
-        return read_text(f"{folder}/{ref}").strip()
-    return "".join(
-        re.findall(rf"(?m)^(\w+) {re.escape(ref)}$", read_text(f"{folder}/packed-refs"))
-    )
-
-
-def frontend_submodule(root: str) -> str | None:
-    """The path of the `.gitmodules` entry whose URL names the frontend, exactly if one does."""
-    if not os.path.isfile(f"{root}/.gitmodules"):
+def frontend_submodule(root: str | Path) -> str | None:
+    """Return the path of the submodule whose URL names the frontend, or a fork of it."""
+    file = Path(root, ".gitmodules")
+    if not file.is_file():
         return None
-    candidates = []
-    for section in re.split(r"(?m)^\s*\[", read_text(f"{root}/.gitmodules")):
-        lines = re.findall(r"(?im)^[ \t]*(url|path)[ \t]*=(.*)", section)
-        values = {key.lower(): _config_value(value) for key, value in lines}
-        url = values.get("url", "").lower().replace("_", "-").replace(":", "/")
-        name = url.rstrip("/").rpartition("/")[2].removesuffix(".git")
-        if name.startswith("cudnn-frontend") and values.get("path"):
-            candidates.append((name != "cudnn-frontend", values["path"]))
-    return (
-        min(candidates, key=lambda candidate: candidate[0])[1] if candidates else None
-    )
+    forks = []
+    for section in _SECTION_START.split(read_text(file)):
+        entries = _URL_OR_PATH.findall(section)
+        values = {key.lower(): _config_value(value) for key, value in entries}
+        name = _repository_name(values.get("url", ""))
+        path = values.get("path")
+        if path and name == "cudnn-frontend":
+            return path
+        if path and name.startswith("cudnn-frontend"):
+            forks.append(path)
+    return forks[0] if forks else None
+
+
+def _resolve_ref(folder: Path, ref: str) -> str:
+    if (folder / "commondir").is_file():  # A worktree shares its repository's refs.
+        folder = folder / read_text(folder / "commondir").strip()
+    if (folder / ref).is_file():
+        return read_text(folder / ref).strip()
+    for line in read_text(folder / "packed-refs").splitlines():
+        commit, _, name = line.partition(" ")
+        if name == ref:
+            return commit
+    return ""
+
+
+def _repository_name(url: str) -> str:
+    path = url.lower().replace("_", "-").replace(":", "/").rstrip("/")
+    return path.rpartition("/")[2].removesuffix(".git")
 
 
 def _config_value(text: str) -> str:
-    """Apply git-config's quoting: double quotes, backslashes, and comments outside quotes."""
-    kept = re.findall(r'^(?:"(?:\\.|[^"])*"|\\.|[^#;])*', text)[0].strip()
-    return re.sub(r'\\(.)|"', r"\1", kept)
+    """Apply git-config's quoting: double quotes, backslashes, and comments."""
+    value = _BEFORE_COMMENT.findall(text)[0].strip()
+    return re.sub(r'\\(.)|"', r"\1", value)

@@ -1,137 +1,136 @@
-"""Find a framework's project folder, its settings table and its checkout of the frontend."""
+"""Read a pin live from a project: its settings, its lock and its submodule.
+
+Only the installed package does this. The one file has `_embedded_search` instead.
+"""
 
 import os
-import stat
-import sys
-from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from . import _core, _files, _git
-from ._core import LOCK, PRIVATE
-
-DEFAULT_SOURCE = "3rdparty/cudnn-frontend"
-UV_PROJECT = "3rdparty/cudnn-frontend-wheel"  # which `init --uv` writes
-CHECKOUT_FILES = (
-    "pyproject.toml",
-    "python/cudnn/__init__.py",
-    "include/cudnn_frontend_version.h",
+from ._checkouts import DEFAULT_CHECKOUT, is_checkout, version_of_checkout
+from ._errors import Failure, FrontendUnavailableError, warn_once
+from ._files import UnreadableError, read_patch
+from ._git import head_commit
+from ._pins import Pin, recorded_pin
+from ._records import (
+    BUILD_RECORD,
+    DISTRIBUTION,
+    LOCK,
+    Build,
+    PatchRecord,
+    build_in,
+    reading_record,
 )
+from ._settings import (
+    absolute_path,
+    checkout_folder,
+    path_list,
+    pins_frontend,
+    settings_table,
+    variable_for,
+)
+from ._versions import as_version
 
 
-def is_checkout(folder: str) -> bool:
-    """Whether a folder holds the frontend's source."""
-    return all(os.path.isfile(f"{folder}/{name}") for name in CHECKOUT_FILES)
+class _Project:
+    """A project's folder and its settings."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self._table = settings_table(root)
+
+    def setting(self, key: str) -> object:
+        """Return a setting, from its variable or else from the table."""
+        return os.environ.get(variable_for(key)) or self._table.get(key, "")
+
+    def text(self, key: str) -> str | None:
+        """Return a setting that is a string."""
+        return str(self.setting(key)) or None
+
+    def writes_record_in(self, folder: Path) -> bool:
+        """Return whether the `record-in` setting lists a folder."""
+        names = path_list(self.setting("record-in"))
+        return any((self.root / name).resolve() == folder for name in names)
 
 
-def searched(folders: Iterable[Path]) -> Iterator[str]:
-    """The folders that may hold a pin. In a shared one, anyone could have put a pin or a build."""
-    for folder in map(str, folders):
-        if _is_shared(folder):
-            names = (_core.BUILD_RECORD, LOCK, DEFAULT_SOURCE, PRIVATE)
-            if any(os.path.exists(f"{folder}/{name}") for name in names):
-                _core.log_once(
-                    f"the cuDNN frontend pin in {folder} is ignored, as anyone can write to that "
-                    "folder. Run `chmod o-w` on it, or name it in CUDNN_VENDOR_ROOT."
-                )
-            return
-        if not is_checkout(folder):
-            yield folder
-
-
-def _is_shared(folder: str) -> bool:
-    """Whether anyone can write to a folder, other than as a result of a loose umask.
-
-    CI runners clone under `umask 0000`, often as root. Docker then copies those modes into a closed
-    folder, and leaves `.git` out.
-    """
-    for at in (Path(folder), *Path(folder).parents):
-        if not os.path.exists(at):
-            return False
-        status = at.stat()
-        is_open = status.st_mode & stat.S_IWOTH
-        if is_open and (
-            status.st_mode & stat.S_ISVTX or status.st_uid not in (0, os.geteuid())
-        ):
-            return True
-        if (at / ".git").exists():
-            return bool(is_open) and (at / ".git").lstat().st_uid != status.st_uid
-        if not is_open:
-            file = at / "pyproject.toml"
-            return str(at) != folder and not (
-                file.exists() and file.stat().st_mode & stat.S_IWOTH
-            )
-    return True
-
-
-def pins_frontend(folder: str) -> bool:
-    return (
-        os.path.isdir(f"{folder}/{DEFAULT_SOURCE}")
-        or os.path.isfile(f"{folder}/{LOCK}")
-        or os.path.isdir(f"{folder}/{PRIVATE}")
-        or _git.frontend_submodule(folder) is not None
-        or bool(settings_table(folder))
-    )
-
-
-def parse_toml(text: str, where: str) -> dict[str, object]:
-    if sys.version_info >= (3, 11):
-        import tomllib
-    else:
-        try:
-            import tomli as tomllib
-        except ImportError as error:
-            raise _files.UnreadableError(
-                f"Python 3.10 needs `tomli` to read {where}. Add it to your dependencies"
-            ) from error
+def find_pin(folders: list[Path]) -> Pin:
+    """Return the pin, given the folders to look in, nearest first."""
     try:
-        return dict(tomllib.loads(text))
-    except (ValueError, RecursionError) as error:
-        raise _files.UnreadableError(f"{where} is not valid TOML: {error}") from error
+        return _nearest_pin(folders)
+    except (UnreadableError, ValueError) as error:
+        cause = f"cannot read the cuDNN frontend pin: {error}"
+        raise FrontendUnavailableError(cause, kind=Failure.RECORD) from error
 
 
-def settings_table(root: str) -> dict[str, object]:
-    """The `[tool.cudnn-vendor]` table; empty when there is none."""
-    path = f"{root}/pyproject.toml"
-    text = _files.read_text(path) if os.path.isfile(path) else ""
-    if (
-        "cudnn-vendor" not in text and "cudnn_vendor" not in text
-    ):  # spares the TOML parser's import
-        return {}
-    tools = parse_toml(text, path).get("tool")
-    tools = tools if isinstance(tools, dict) else {}
-    if "cudnn_vendor" in tools:
-        raise _files.UnreadableError(
-            f"{path} has [tool.cudnn_vendor]; write [tool.cudnn-vendor]"
+def _nearest_pin(folders: list[Path]) -> Pin:
+    """Take the nearest record or project. A project wins over a record of its own."""
+    recorded = None
+    for folder in folders:
+        if recorded is None and (folder / BUILD_RECORD).is_file():
+            recorded = folder
+        elif pins_frontend(folder):
+            project = _Project(folder)
+            if recorded is None or project.writes_record_in(recorded):
+                return _with_settings(_pin_of_source(project), project)
+            break
+    return recorded_pin(recorded) if recorded else Pin()
+
+
+def _pin_of_source(project: _Project) -> Pin:
+    """Return the pin without its patches, from a version, a checkout or the lock."""
+    root = project.root
+    version = project.text("version")
+    revision = project.text("revision")
+    checkout = checkout_folder(root, project.text("source"))
+    if version and not checkout:
+        build = Build(str(as_version(version)), release=True)
+        return Pin(build, place=str(root / "pyproject.toml"), root=root)
+    if checkout and is_checkout(checkout):
+        return _pin_of_checkout(root, checkout)
+    if (root / LOCK).is_file():
+        with reading_record(root / LOCK) as lock:
+            return Pin(
+                build_in(lock),
+                place=str(root / LOCK),
+                root=root,
+                checkout=None if revision else checkout or root / DEFAULT_CHECKOUT,
+                off_lock=lock.get("revision") != revision,
+            )
+    if revision:
+        warn_once(
+            f"{root} has no lock, so `revision` is not checked. Run `cudnn-vendor pin`."
         )
-    table = tools.get("cudnn-vendor", {})
-    if not isinstance(table, dict):
-        raise _files.UnreadableError(f"{path}: tool.cudnn-vendor must be a table")
-    return table
+    return Pin(root=root)
 
 
-def variable(key: str) -> str:
-    """The environment variable that overrides a setting."""
-    return "CUDNN_VENDOR_" + key.upper().replace("-", "_")
+def _pin_of_checkout(root: Path, checkout: Path) -> Pin:
+    """The shim never hashes a tree. It takes the lock's digest, if that is the same pin."""
+    found = Build(version_of_checkout(checkout), head_commit(checkout))
+    pin = Pin(found, place=str(checkout), root=root, checkout=checkout)
+    try:
+        with reading_record(root / LOCK) as lock:
+            locked = build_in(lock)
+    except FrontendUnavailableError:
+        return pin  # A checkout needs no lock.
+
+    if as_version(found.version) != as_version(locked.version):
+        return pin._replace(off_lock=True)
+    if found.commit and locked.commit and found.commit != locked.commit:
+        return pin._replace(off_lock=True)
+    build = locked._replace(version=found.version, commit=found.commit or locked.commit)
+    return pin._replace(build=build)
 
 
-def path_list(value: object) -> list[str]:
-    """A list of paths, from a TOML array or from one string separated like `PATH`."""
-    items = value.split(os.pathsep) if isinstance(value, str) else value
-    if not isinstance(items, (list, tuple)) or not all(
-        isinstance(item, str) for item in items
-    ):
-        raise ValueError("expected a list of file names")
-    return [item for item in items if item]
-
-
-def resolve(root: str, path: str) -> str:
-    """A path from the settings, made absolute."""
-    return os.path.normpath(os.path.join(root, os.path.expanduser(path)))
-
-
-def source_folder(root: str, setting: str | None) -> str | None:
-    """Where the checkout belongs, filled or not. None for a project that has no checkout."""
-    if not setting and os.path.isdir(f"{root}/{DEFAULT_SOURCE}"):
-        setting = DEFAULT_SOURCE
-    setting = setting or _git.frontend_submodule(root)
-    return resolve(root, setting) if setting else None
+def _with_settings(pin: Pin, project: _Project) -> Pin:
+    """Add the patches and the accepted range to a pin."""
+    if pin.build is None:
+        return pin
+    patches = []
+    for name in path_list(project.setting("patches")):
+        _, sha256 = read_patch(absolute_path(project.root, name))
+        patches.append(PatchRecord(name, sha256, fixes=()))
+    accept = project.text("accept")
+    return pin._replace(
+        build=pin.build._replace(patches=tuple(patches)),
+        accept=accept,
+        requirement=DISTRIBUTION + (accept or f"=={pin.build.version}"),
+    )

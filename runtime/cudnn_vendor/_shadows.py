@@ -1,56 +1,44 @@
-"""Name the stray file behind a failed import."""
+"""Name the stray file behind a failed import, such as a `cuda.py` in the working folder."""
 
 import os
 import sys
 import traceback
 from importlib.machinery import PathFinder
 
-# The frontend imports these packages, so a lone .py file of such a name is never the real one.
-_PACKAGES = ("cuda", "cutlass", "torch", "tvm_ffi")
+# The frontend imports these packages, so a lone file of such a name is never the real one.
+_IMPORTED_PACKAGES = ("cuda", "cutlass", "torch", "tvm_ffi")
 
 
-def blame(error: BaseException) -> str:
-    """A sentence for each file that hides a module involved in `error`; often empty."""
+def shadow_remedy(error: BaseException) -> str:
+    """Return a sentence for each file that hides a module involved in an error."""
     sentences = []
-    for name in dict.fromkeys([*_PACKAGES, *_involved(error)]):
+    for name in sorted({*_IMPORTED_PACKAGES, *_packages_involved_in(error)}):
         spec = PathFinder.find_spec(name)
-        if spec is None or not spec.has_location or not spec.origin:
+        if spec is None or not spec.origin or spec.submodule_search_locations:
             continue
-        lone = not spec.submodule_search_locations
-        if (lone and name in _PACKAGES) or (lone and _providers(name) > 1):
-            sentences.append(f" {spec.origin} shadows `{name}`: rename or remove it.")
-    return "".join(sentences)
+        if name in _IMPORTED_PACKAGES or _count_on_sys_path(name) > 1:
+            sentences.append(f"{spec.origin} shadows `{name}`: rename or remove it.")
+    return " ".join(sentences)
 
 
-def bare_folders(name: str) -> list[str]:
-    """A line for each folder that Python would take for an empty package of this name."""
-    folders = (
-        getattr(PathFinder.find_spec(name), "submodule_search_locations", None) or ()
-    )
-    return [f"{folder} is a bare folder" for folder in folders]
+def _count_on_sys_path(name: str) -> int:
+    paths = {os.path.realpath(os.path.join(folder, name)) for folder in sys.path}
+    return sum(os.path.isdir(path) or os.path.isfile(f"{path}.py") for path in paths)
 
 
-def _providers(name: str) -> int:
-    folders = {os.path.realpath(entry) for entry in sys.path if isinstance(entry, str)}
-    return sum(
-        os.path.isfile(f"{at}/{name}.py") or os.path.isdir(f"{at}/{name}")
-        for at in folders
-    )
+def _packages_involved_in(error: BaseException) -> set[str]:
+    """Return the packages that an error and its causes name, or were raised in."""
+    chain = [error]
+    while chain[-1].__cause__ and chain[-1].__cause__ not in chain:
+        chain.append(chain[-1].__cause__)
 
-
-def _involved(error: BaseException | None, depth: int = 20) -> list[str]:
-    """The packages that an error and its causes name, or that were being imported."""
-    if error is None or not depth:
-        return []
-    frames = (frame for frame, _ in traceback.walk_tb(error.__traceback__))
-    names = [
-        getattr(error, "name", None),
-        getattr(getattr(error, "obj", None), "__name__", None),
-    ]
-    names += [
-        it.f_globals.get("__name__") for it in frames if it.f_code.co_name == "<module>"
-    ]
-    packages = [
-        name.partition(".")[0] for name in names if name and isinstance(name, str)
-    ]
-    return packages + _involved(error.__cause__, depth - 1)
+    modules = []
+    for link in chain:
+        if isinstance(link, ImportError):
+            modules.append(link.name)
+        if isinstance(link, AttributeError):
+            modules.append(getattr(link.obj, "__name__", None))
+        for frame, _ in traceback.walk_tb(link.__traceback__):
+            if frame.f_code.co_name == "<module>":
+                modules.append(frame.f_globals.get("__name__"))
+    return {module.partition(".")[0] for module in modules if isinstance(module, str)}

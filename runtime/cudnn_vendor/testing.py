@@ -1,42 +1,28 @@
 """Test both sides of a gate with no GPU and no frontend."""
 
-import importlib
 import itertools
 import sys
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
-from . import _core, _frontend
-from ._core import FrontendUnavailableError
+from ._caller import calling_file
+from ._errors import Failure, FrontendUnavailableError
+from ._frontend import Frontend
+from ._remedies import backend_remedy
+from ._symbols import parts_of
+from ._versions import encode_version
 
 __all__ = ["fake_frontend", "requires_frontend", "reset"]
 
 
-def _loaded_shims() -> Iterator[Any]:
-    """Every shim in this process: ours, and each framework's copy."""
-    for name, module in list(sys.modules.items()):
-        if name.endswith(("cudnn_vendor", "cudnn_vendor._core")):
-            yield module
-
-
-def _older_copies() -> list[Any]:
-    """The `testing` of each copy of 0.1.0 or 0.2.0, which have no core."""
-    packages = (each for each in _loaded_shims() if hasattr(each, "__path__"))
-    older = (each for each in packages if not hasattr(each, "_core"))
-    return [importlib.import_module(f"{each.__name__}.testing") for each in older]
-
-
 def reset() -> None:
-    """Forget every remembered answer and pin. A frontend that was imported stays imported."""
-    for core in (each for each in _loaded_shims() if hasattr(each, "memos")):
-        for memo in list(core.memos.values()):
-            memo.clear()
-        core.log_once.cache_clear()
-        core.content_of.cache_clear()
-    for testing in _older_copies():
-        testing.reset()
+    """Call `reset()` of this shim, and of each framework's copy that is imported."""
+    Frontend.reset()
+    for name, module in list(sys.modules.items()):
+        if name.endswith("_cudnn_vendor") and hasattr(module, "reset"):
+            module.reset()
 
 
 @contextmanager
@@ -48,29 +34,26 @@ def fake_frontend(
 ) -> Iterator[Any]:
     """Stand a fake in for `cudnn`, and yield it. No shim checks it against its pin.
 
-    `version=None` means no frontend, and `backend=None` no backend. `symbols` maps dotted names to
-    their values. `handle()` and `get_handle()` give numbered fake handles.
+    `version=None` means no frontend, and `backend=None` no backend.
+    `symbols` maps dotted names to their values.
+    `handle()` and `get_handle()` give numbered fake handles.
     """
-    fake = None if version is None else _make(version, backend, symbols or {})
-    # Only the top entry is swapped. With `cudnn._compiled_module` left where it is, nothing can
-    # load the extension a second time, which would abort the process.
+    fake = None if version is None else _make_fake(version, backend, symbols or {})
+    # Only the top entry is swapped. With `cudnn._compiled_module` left where it is,
+    # nothing can load the extension a second time, which would abort the process.
     modules: dict[str, Any] = sys.modules
-    before = modules.get("cudnn", ...)
+    before = {"cudnn": modules["cudnn"]} if "cudnn" in modules else {}
+    modules["cudnn"] = fake
+    reset()
     try:
-        with ExitStack() as stack:
-            for testing in _older_copies():
-                stack.enter_context(testing.fake_frontend(None))
-            modules["cudnn"] = fake
-            reset()
-            yield fake
+        yield fake
     finally:
         modules.pop("cudnn", None)
-        if before is not ...:
-            modules["cudnn"] = before
+        modules.update(before)
         reset()
 
 
-def _make(
+def _make_fake(
     version: str, backend: str | None, symbols: Mapping[str, object]
 ) -> ModuleType:
     numbers = itertools.count(1)
@@ -79,9 +62,9 @@ def _make(
     def backend_version() -> int:
         if backend is None:
             raise FrontendUnavailableError(
-                f"the fake has no cuDNN backend. {_core.backend_remedy()}"
+                "the fake has no cuDNN backend", backend_remedy(), Failure.BACKEND
             )
-        return _core.Frontend.encode_cudnn_frontend_version(backend)
+        return encode_version(backend)
 
     fake = ModuleType("cudnn")
     vars(fake).update(
@@ -93,7 +76,7 @@ def _make(
         get_stream=lambda handle: streams.get(handle, 0),
     )
     for name, value in symbols.items():
-        *parents, leaf = name.removeprefix("cudnn.").split(".")
+        *parents, leaf = parts_of(name)
         holder: Any = fake
         for parent in parents:
             if not hasattr(holder, parent):
@@ -104,8 +87,8 @@ def _make(
 
 
 def requires_frontend(**needs: Any) -> Any:
-    """A pytest mark that skips the test, with the gate's reason, unless `supports(**needs)`."""
-    import pytest
+    """Return a pytest mark that skips, with the reason, unless `supports(**needs)`."""
+    import pytest  # Only this function needs it.
 
-    verdict = _frontend.of_caller().supports(**needs)
+    verdict = Frontend(calling_file(1)).supports(**needs)
     return pytest.mark.skipif(not verdict, reason=verdict.reason)

@@ -116,7 +116,6 @@ SCENARIOS = [
     "pin",
     "release",
     "init --shim",
-    "init --copy-runtime",
     "fetch",
 ]
 

@@ -1,4 +1,4 @@
-"""Setting a framework up: init, the copied runtime, and headers for CMake."""
+"""Setting a framework up: init, the forwarder, and headers for CMake."""
 
 import shutil
 
@@ -10,6 +10,7 @@ from projects import (
     REPOSITORY,
     Project,
     Venv,
+    commit,
     git,
     replace,
     run,
@@ -28,15 +29,27 @@ def test_init_serves_a_host_with_its_own_build_tools_and_overwrites_nothing(proj
         name = "build_tools/cudnn_frontend.py"
         assert (copy / name).read_bytes() == (REPOSITORY / name).read_bytes()
 
-    with open(project.root / "build_tools/cudnn_frontend.py", "a") as file:
-        file.write("MINE = 1\n")
-    before = {
-        name: data
-        for name, data in snapshot(project.root).items()
-        if ".pyc" not in name
-    }
-    assert project.json("init", "--offline")["written"] == []
-    assert before.items() <= snapshot(project.root).items()
+    forwarder = project.root / "build_tools/cudnn_frontend.py"
+    write(forwarder, "MINE = 1\n")
+    before = snapshot(project.root)
+    done = run("cudnn-vendor", "init", "--offline", cwd=project.root, env=project.env())
+    assert "is not ours, and is kept" in done.stderr
+    assert snapshot(project.root) == before
+
+
+def test_an_edited_forwarder_is_replaced_only_once_git_holds_it(project):
+    write(project.root / "build_tools/__init__.py", "")
+    run("cudnn-vendor", "init", "--offline", cwd=project.root, env=project.env())
+    forwarder = project.root / "build_tools/cudnn_frontend.py"
+    ours = forwarder.read_text()
+    forwarder.write_text(f"{ours}MINE = 1\n")
+    assert (
+        "differs from this release's" in project.tool("check", "--no-installed").stdout
+    )
+    assert "Commit it" in project.tool("init", "--offline", code=2).stderr
+    commit(project.root)
+    project.tool("init", "--offline")
+    assert forwarder.read_text() == ours
 
 
 def test_init_does_not_accept_a_moved_checkout(project):
@@ -56,28 +69,18 @@ def test_init_with_no_checkout_pins_a_named_or_installed_release(tmp_path):
     assert "pin 1.23.0" in host.tool("init", "1.23.0", code=2).stderr
 
 
-def test_a_copied_runtime_stands_alone_and_check_sees_it_drift(by_version):
-    write(
-        by_version.root / "mine/__init__.py",
-        "from ._cudnn_vendor import Frontend\nfrontend = Frontend(__file__)",
-    )
-    by_version.tool("init", "--offline", "--copy-runtime", "mine")
-    by_version.tool("check", "--no-installed")
+def test_the_shim_stands_alone_and_check_sees_it_drift(by_version):
+    write(by_version.root / "mine/__init__.py", "from ._cudnn_vendor import *")
+    by_version.tool("init", "--offline", "--shim", "mine")
+    assert "is up to date" in by_version.tool("check", "--no-installed").stdout
     bare = Venv(by_version.base / "bare").link(downloads.frontend("1.28.0"))
-    bare.link(downloads.unpacked("tomli")).link(downloads.unpacked("packaging"))
-    reason = bare.evaluate(
-        "import mine\nmine.frontend.supports().reason", cwd=by_version.root
-    )
+    bare.link(downloads.unpacked("packaging"))
+    reason = bare.evaluate("import mine\nmine.supports().reason", cwd=by_version.root)
     assert "is not the pinned 1.23.0" in reason
-    replace(
-        by_version.root / "mine/_cudnn_vendor/_git.py", '"""Read', '# Ours.\n"""Read'
-    )
-    by_version.tool("check", "--no-installed")
-    replace(by_version.root / "mine/_cudnn_vendor/_core.py", "4096", "4097")
-    assert (
-        "has been edited" in by_version.tool("check", "--no-installed", code=1).stdout
-    )
-    shutil.rmtree(by_version.root / "mine/_cudnn_vendor")
+    shim = by_version.root / "mine/_cudnn_vendor.py"
+    replace(shim, "4096", "4097")
+    assert "differs from this" in by_version.tool("check", "--no-installed").stdout
+    shim.unlink()
     assert "is missing" in by_version.tool("check", "--no-installed", code=1).stdout
     by_version.tool("init", "--offline")
     assert "has no hashes" in by_version.tool("check", "--no-installed").stdout
@@ -154,7 +157,7 @@ def test_a_failure_leaves_no_folder_that_would_spoil_the_next_run(by_version):
     write(by_version.root / "pyproject.toml", "")
     write(by_version.root / "mine/__init__.py", "")
     before = snapshot(by_version.root)
-    by_version.tool("init", "1.35.9", "--copy-runtime", "mine", code=4)
+    by_version.tool("init", "1.35.9", "--shim", "mine", code=4)
     assert snapshot(by_version.root) == before
-    by_version.tool("init", "1.23.0", "--copy-runtime", "mine")
-    assert (by_version.root / "mine/_cudnn_vendor/_core.py").exists()
+    by_version.tool("init", "1.23.0", "--shim", "mine")
+    assert (by_version.root / "mine/_cudnn_vendor.py").exists()

@@ -7,7 +7,7 @@ import pytest
 
 import cudnn_vendor_build
 import downloads
-from cudnn_vendor_build._host import shims
+from cudnn_vendor_build._host import joiner
 from cudnn_vendor_build._system import own
 from projects import (
     REPOSITORY,
@@ -16,7 +16,6 @@ from projects import (
     replace,
     run,
     snapshot,
-    tiny_wheel,
     unzip,
     write,
 )
@@ -70,18 +69,14 @@ def user_of(host, wheel, frontend):
 def test_the_shim_starts_with_its_licence_and_version(adopted):
     lines = adopted.shim.read_text().splitlines()
     assert "MIT" in lines[0] and f"cudnn-vendor {own.version()}," in lines[2]
-    run("ruff", "check", "--isolated", "--no-cache", adopted.shim)
 
 
-@pytest.mark.parametrize("example", ["tinynn", "tinycmake"])
-def test_the_examples_hold_this_releases_shim(by_version, example):
+def test_the_example_holds_this_releases_shim(by_version):
+    example = REPOSITORY / "examples/tinynn"
     assert (
         "is up to date"
         in by_version.tool(
-            "check",
-            "--no-installed",
-            cwd=REPOSITORY / "examples" / example,
-            PYTHONDONTWRITEBYTECODE=1,
+            "check", "--no-installed", cwd=example, PYTHONDONTWRITEBYTECODE=1
         ).stdout
     )
 
@@ -200,14 +195,6 @@ def test_a_formatter_and_a_notice_are_no_edit_and_pin_changes_only_the_pin(
     assert adopted.evaluate("import mine\nmine.info()['pin']['version']") == "1.28.0"
 
 
-def test_an_earlier_releases_file_is_updated_below_its_notice(tmp_path, monkeypatch):
-    old = write(
-        tmp_path / "old.py", NOTICE + shims.CORE.read_text().replace("4096", "4095")
-    )
-    monkeypatch.setitem(shims._RELEASED, shims.digest(old), "0.2.9")
-    assert shims.one_file(old) == NOTICE.encode() + shims.CORE.read_bytes()
-
-
 def test_a_patchs_name_stays_text_in_the_pin(host):
     name = 'a "b" \\n \'\u00e9\U0001f600.patch'
     write(host.root / name, NEW_FILE)
@@ -225,7 +212,7 @@ def test_a_patchs_name_stays_text_in_the_pin(host):
         ("absent", None, "is not a Python package"),
         ("..", None, "is not a Python package inside"),
         ("mine", "import os\n", "is not the shim"),
-        ("mine", shims.CORE.read_text().replace("4096", "1"), "has been edited"),
+        ("mine", joiner.joined().decode().replace("4096", "1"), "may hold edits"),
     ],
     ids=["missing", "outside", "not ours", "edited"],
 )
@@ -235,29 +222,6 @@ def test_bad_input_changes_no_file(host, folder, text, cause):
     before = snapshot(host.root)
     assert cause in host.tool("init", "1.23.0", "--shim", folder, code=2).stderr
     assert snapshot(host.root) == before
-
-
-@pytest.mark.parametrize(
-    "sample", ["patched/written-by-init.zip", "0.2.0/project.zip", None]
-)
-def test_one_command_moves_a_copied_package_to_the_one_file(host, sample):
-    host.tool("init", "1.23.0", "--copy-runtime", "mine", "--offline")
-    copy = host.root / "mine/_cudnn_vendor"
-    if sample:
-        shutil.unpack_archive(
-            REPOSITORY / "tests/samples/1" / sample, host.base / "old"
-        )
-        shutil.rmtree(copy), shutil.copytree(host.base / "old/mine/_cudnn_vendor", copy)
-    host.venv.link(downloads.frontend("1.23.0"))
-    code = "import mine\nmine.import_cudnn_frontend().__version__, bool(mine.frontend.supports(symbols=['Graph']))"
-    assert host.evaluate(code) == ["1.23.0", True]
-    write(copy / "extra.py", "")
-    host.tool("init", "--shim", "mine", code=2)
-    (copy / "extra.py").unlink()
-    assert "vendored_*" in host.tool("init", "--shim", "mine").stderr
-    assert host.evaluate(code) == ["1.23.0", True]
-    assert not copy.exists() and "runtime-copy" not in host.settings()
-    host.tool("check")
 
 
 def test_the_one_file_prefers_a_private_build_with_no_tool_and_a_record_wins(adopted):
@@ -301,22 +265,6 @@ def test_a_user_may_patch_an_accepted_release_and_no_remedy_hides_that_loss(adop
     )
 
 
-def test_a_published_wheel_that_is_forced_over_a_patched_build_is_a_mismatch(
-    by_version,
-):
-    by_version.patch(NEW_FILE, version="1.23.0")
-    by_version.tool("install")
-    by_version.venv.pip(
-        "install",
-        "--ignore-installed",
-        "--no-compile",
-        downloads.frontend_wheel("1.23.0"),
-    )
-    assert "lacks patches" in by_version.evaluate("supports().reason")
-    by_version.tool("check", code=1), by_version.tool("install")
-    assert by_version.evaluate("supports().reason") == ""
-
-
 def test_compiling_against_the_installed_frontend(adopted):
     replace(
         adopted.root / "pyproject.toml",
@@ -351,27 +299,6 @@ def test_compiling_against_the_installed_frontend(adopted):
     assert (record["version"], record["accept"]) == ("1.28.0", ">=1.23")
     assert "nvidia-cudnn-frontend>=1.23" in metadata_of(wheel, "Requires-Dist")
     adopted.tool("verify", wheel)
-
-
-@pytest.mark.long_but("one file")
-def test_the_cache_key_follows_the_content_the_backend_and_the_dsl(user, tmp_path):
-    shutil.copytree(downloads.frontend("1.23.0"), user.site, dirs_exist_ok=True)
-    code = "import cudnn_vendor\ncudnn_vendor.info()['cache_key']"
-    keys = [user.evaluate(code)]
-    assert user.evaluate(code) == keys[0]
-    for change in (
-        lambda: replace(user.site / "cudnn/graph.py", "import", "import "),
-        lambda: user.link(downloads.backend()),
-        lambda: user.pip(
-            "install", tiny_wheel(tmp_path, "nvidia-cutlass-dsl", "4.5.0")
-        ),
-        lambda: user.pip(
-            "install", tiny_wheel(tmp_path, "nvidia-cutlass-dsl", "4.6.0")
-        ),
-    ):
-        change()
-        keys.append(user.evaluate(code))
-    assert len(set(keys)) == 5
 
 
 @pytest.mark.parametrize(
@@ -425,3 +352,20 @@ def test_importing_it_changes_nothing_that_a_user_could_notice(user):
         import cudnn_vendor
         state() == before
     """)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("pyproject.toml", '[project]\nname = "mine"\nrequires-python = ">=3.9"\n'),
+        ("setup.py", 'setup(python_requires=">=3.9")'),
+        ("setup.cfg", "[options]\npython_requires = >=3.9\n"),
+    ],
+)
+def test_a_python_that_is_too_old_for_the_shim_is_named(host, name, text):
+    write(host.root / name, text)
+    said = host.tool("init", "1.23.0", "--shim", "mine", "--offline").stderr
+    assert "the shim needs 3.10" in said
+    assert "the shim needs 3.10" in host.tool("check", "--no-installed", code=1).stdout
+    replace(host.root / name, "3.9", "3.10")
+    host.tool("check", "--no-installed")

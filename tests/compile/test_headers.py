@@ -16,7 +16,7 @@ def python(tmp_path, monkeypatch):
     """An interpreter on a machine with no CUDA and no cuDNN."""
     monkeypatch.setattr("os.environ", {})
     monkeypatch.setattr(search, "SYSTEM_PREFIXES", ())
-    monkeypatch.setattr(search._core, "locate", lambda name: None)
+    monkeypatch.setattr(search._libraries, "find_library", lambda name: None)
     site = tmp_path / "site-packages"
     site.mkdir()
     return interpreter.inspect()._replace(
@@ -74,12 +74,14 @@ def test_a_toolkit_that_only_the_loader_knows_is_found(python, tmp_path, monkeyp
     write(tmp_path / "kit/include/cuda_runtime.h", "")
     write(tmp_path / "kit/include/cuda_runtime_api.h", "#define CUDART_VERSION 12040")
     monkeypatch.setattr(
-        search._core, "locate", lambda name: tmp_path / "kit/lib64" / name
+        search._libraries, "find_library", lambda name: tmp_path / "kit/lib64" / name
     )
     assert search.cuda(python, settings_at())[:2] == ("12", tmp_path / "kit/include")
     Path(python.site, "nvidia_cudnn_cu13-9.20.0.dist-info").mkdir()
     monkeypatch.setattr(
-        search._core, "locate", {"libcudart.so.12": tmp_path / "kit/lib64/x"}.get
+        search._libraries,
+        "find_library",
+        {"libcudart.so.12": tmp_path / "kit/lib64/x"}.get,
     )
     assert search.cuda(python, settings_at())[:2] == ("13", None)
 

@@ -156,7 +156,7 @@ def test_with_no_toolkit_every_header_comes_from_wheels(
     tmp_path, monkeypatch, backend, ending
 ):
     monkeypatch.setattr("cudnn_vendor_build._compile.search.SYSTEM_PREFIXES", ())
-    monkeypatch.setattr("cudnn_vendor._core.locate", lambda name: None)
+    monkeypatch.setattr("cudnn_vendor._libraries.find_library", lambda name: None)
     for name in ("CUDA_HOME", "CUDA_PATH", "CUDAToolkit_ROOT"):
         monkeypatch.delenv(name, raising=False)
     venv = Venv(tmp_path / "venv")

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from cudnn_vendor import _project
+from cudnn_vendor._settings import parse_toml, path_list
 from cudnn_vendor_build import CudnnVendorError, _settings
 from cudnn_vendor_build._commands import init
 from cudnn_vendor_build._host.pyproject import SETTINGS, Pyproject
@@ -25,12 +25,12 @@ from projects import snapshot, write
 )
 def test_layouts_that_people_write(tmp_path, text):
     file = Pyproject(write(tmp_path / "pyproject.toml", text))
-    before = _project.path_list(file.get(*SETTINGS, "patches") or [])
+    before = path_list(file.get(*SETTINGS, "patches") or [])
     file.append(SETTINGS, "patches", 'b"\\')
     file.set(SETTINGS, {"version": "1"})
     file.append(("tool", "uv"), "cache-keys", {"file": "x"})
     result = file.encode().decode()
-    tools = _project.parse_toml(result, "result")["tool"]
+    tools = parse_toml(result, "result")["tool"]
     assert tools["cudnn-vendor"] == {"patches": [*before, 'b"\\'], "version": "1"}
     assert tools["uv"]["cache-keys"] == [{"file": "x"}]
     assert all(comment in result for comment in re.findall("#.*", text))

@@ -91,7 +91,7 @@ def test_overwritten_files_are_found_with_the_command_that_repairs_them(host):
 def test_the_gate(user, frontend, installed, asked, reason):
     user.link(downloads.frontend(frontend))
     if installed:
-        (user.site / f"nvidia_cutlass_dsl-{installed}.dist-info").mkdir()
+        describe(user.site, "", installed)
     code = f"""
         from cudnn_vendor import *
         try: raised = require(dsl={asked!r}) and ""
@@ -100,3 +100,57 @@ def test_the_gate(user, frontend, installed, asked, reason):
     """
     said, raised = user.evaluate(code)
     assert reason in said and bool(said) == bool(reason) and raised == said
+
+
+def describe(site, suffix, version, *requires):
+    """Write the metadata of one of the DSL's distributions."""
+    name = f"nvidia-cutlass-dsl{suffix}"
+    lines = [f"Name: {name}", f"Version: {version}"]
+    lines += [f"Requires-Dist: nvidia-cutlass-dsl{each}" for each in requires]
+    folder = site / f"{name.replace('-', '_')}-{version}.dist-info"
+    write(folder / "METADATA", "\n".join(["Metadata-Version: 2.1", *lines, ""]))
+
+
+def describe_4_8_0(site, **versions):
+    """Describe DSL 4.8.0, beside these versions of the distributions that hold its code."""
+    cu13 = '-libs-cu13==4.8.0; extra == "cu13"'
+    describe(site, "", "4.8.0", "-libs-base==4.8.0", "-libs-cu12==4.8.0", cu13)
+    for name, version in versions.items():
+        needs_core = name == "base" and version == "4.8.0"
+        requires = ["-libs-core==4.8.0"] if needs_core else []
+        describe(site, f"-libs-{name}", version, *requires)
+
+
+WHOLE = {"base": "4.8.0", "core": "4.8.0", "cu12": "4.8.0"}
+
+
+@pytest.mark.parametrize(
+    ("code", "reason"),
+    [
+        (WHOLE, ""),
+        ({"base": "4.8.0", "core": "4.8.0", "cu13": "4.8.0"}, ""),
+        ({}, "libs-base==4.8.0, which is not installed"),
+        (
+            {"base": "4.6.2", "cu12": "4.6.2"},
+            "libs-base==4.8.0, and 4.6.2 is installed",
+        ),
+        (WHOLE | {"cu13": "4.6.2"}, "libs-cu13==4.8.0, and 4.6.2 is installed"),
+        ({"base": "4.8.0", "cu12": "4.8.0"}, "libs-core==4.8.0, which is not"),
+        ({"base": "4.8.0", "core": "4.8.0"}, "libs-cu12==4.8.0, which is not"),
+    ],
+)
+def test_the_gate_looks_at_the_distributions_that_hold_the_code(user, code, reason):
+    describe_4_8_0(user.link(downloads.frontend("1.23.0")).site, **code)
+    (user.site / "nvidia_cutlass_dsl-4.4.1.dist-info").mkdir()  # left by an upgrade
+    said = user.evaluate(
+        "import cudnn_vendor\ncudnn_vendor.supports(dsl='>=4.8').reason"
+    )
+    assert reason in said and bool(said) == bool(reason)
+
+
+def test_doctor_names_the_distributions_that_disagree(by_version):
+    by_version.tool("install")
+    describe_4_8_0(by_version.venv.site, base="4.6.2", cu13="4.6.2")
+    said = by_version.tool("doctor", code=1).stdout
+    assert "needs nvidia-cutlass-dsl-libs-base==4.8.0, and 4.6.2 is installed" in said
+    assert "install 'nvidia-cutlass-dsl[cu13]==4.8.0'" in said

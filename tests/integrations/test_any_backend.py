@@ -64,7 +64,7 @@ def framework(host, our_wheels, backend):
     host.finding_wheels_in(our_wheels).tool(
         "init",
         "--offline",
-        "--copy-runtime",
+        "--shim",
         "src/mine",
         *["--record-in", "src/mine"] * (not hooks),
     )
@@ -166,7 +166,7 @@ def test_the_cmake_example_builds_under_uv_with_no_flags(
     shutil.copytree(
         REPOSITORY / "examples/tinycmake", host.root, dirs_exist_ok=True, ignore=ignore
     )
-    host.tool("check", "--no-installed")
+    host.tool("init"), host.tool("check", "--no-installed")
     refer_to_our_wheel(host.root / "pyproject.toml", our_wheels)
     replace(
         host.root / "pyproject.toml",

@@ -284,20 +284,6 @@ def test_only_a_throwaway_environment_counts_as_isolation(
     assert own.is_isolated() is isolated
 
 
-def test_a_runtime_copy_cannot_be_left_out_of_the_build(by_version, our_wheels):
-    host = adopt(by_version, our_wheels)
-    build = (host.venv.python, "setup.py", "build_py")
-    replace(host.root / "pyproject.toml", 'shim = "tinynn"\n', "")
-    (host.root / "tinynn/_cudnn_vendor.py").unlink()
-    host.tool("init", "--copy-runtime", "tinynn", "--offline")
-    assert (
-        'Add "tinynn._cudnn_vendor"'
-        in run(*build, cwd=host.root, env=host.env(), code=1).stderr
-    )
-    replace(host.root / "setup.py", '["tinynn"]', '["tinynn", "tinynn._cudnn_vendor"]')
-    run(*build, cwd=host.root, env=host.env())
-
-
 def test_a_requirement_that_contradicts_the_pin_is_refused(by_version, our_wheels):
     host = adopt(by_version, our_wheels)
     replace(host.root / "setup.py", '["packaging"]', '["nvidia_cudnn_frontend>=1.25"]')

@@ -48,7 +48,7 @@ def on_uv(host, our_wheels, patch, settings=""):
         "from ._cudnn_vendor import Frontend\nfrontend = Frontend(__file__)\n",
     )
     done = host.finding_wheels_in(our_wheels).tool(
-        "init", "--uv", "--copy-runtime", "mine", "--record-in", "mine"
+        "init", "--uv", "--shim", "mine", "--record-in", "mine"
     )
     assert "is a local path" in done.stderr and "setup.py" not in done.stdout
     refer_to_our_wheel(host.root / WHEEL_PROJECT / "pyproject.toml", our_wheels)

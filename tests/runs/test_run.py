@@ -205,7 +205,7 @@ def old_shim(release, folder):
                 write(folder / Path(member).name, archive.read(member).decode())
 
 
-@pytest.mark.parametrize("shim", ["--shim", "--copy-runtime", "0.1.0", "0.2.0"])
+@pytest.mark.parametrize("shim", ["--shim", "0.1.0", "0.2.0"])
 @pytest.mark.long_but("shim|0.1.0")
 def test_no_shim_rejects_the_candidate_or_prefers_a_private_build(by_version, shim):
     host, _ = by_version, downloads.frontend_wheel("1.26.0")

@@ -3,8 +3,9 @@
 import pytest
 
 import downloads
+from cudnn_vendor._defects import defects_of
+from cudnn_vendor._records import Build
 from cudnn_vendor.testing import fake_frontend
-from cudnn_vendor_build._system import identity
 from projects import REPOSITORY, run
 
 
@@ -156,11 +157,9 @@ def test_the_override_shape_defect_depends_on_the_backend(
 
 
 def test_older_headers_avoid_the_override_shape_defect():
-    found = [
-        identity.defects("1.23.0", (), headers, "9.19.0")
-        for headers in ("9.19.1", "9.21.1")
-    ]
-    assert ["override-shape-needs-9.21" in each for each in found] == [False, True]
+    for headers, has_it in (("9.19.1", False), ("9.21.1", True)):
+        defects = defects_of(Build("1.23.0", cudnn_headers=headers), "9.19.0")
+        assert ("override-shape-needs-9.21" in [each.id for each in defects]) is has_it
 
 
 @pytest.mark.package_only

@@ -58,6 +58,7 @@ def driver(shared):
             "-shared",
             "-fPIC",
             write(folder / "driver.c", DRIVER),
+            "-Wl,-soname,libcuda.so.1",
             "-o",
             folder / "libcuda.so.1",
         )
@@ -189,3 +190,47 @@ def test_a_forked_child_does_not_get_its_parents_own_handle(ask):
 
 def test_a_handle_is_made_with_capture_relaxed_and_the_mode_is_put_back(ask):
     assert ask("get_handle(0, 0).mode, driver().mode()") == [2, 0]
+
+
+def test_a_driver_that_was_loaded_from_outside_the_search_path_is_used(ask, driver):
+    code = f"""
+        ctypes.CDLL("{driver}/libcuda.so.1")
+        get_handle(1, 0).device
+    """
+    assert ask(code, LD_LIBRARY_PATH=None) == 1
+
+
+def test_a_stub_gets_handles_of_its_own(ask):
+    assert (
+        ask("""
+        first = get_handle(0, 0)
+        sys.modules["cudnn"] = types.SimpleNamespace(**vars(sys.modules["cudnn"]))
+        get_handle(0, 0) is first
+    """)
+        is False
+    )
+
+
+MAKE_HANDLE = """
+    import os, shutil, cudnn_vendor
+    cudnn = cudnn_vendor.require(backend=">=9")
+    cudnn.create_handle, cudnn.get_stream = lambda: 7, lambda handle: 0
+    {meanwhile}
+    try: result = cudnn_vendor.get_handle(0, 0)
+    except cudnn_vendor.FrontendUnavailableError as error: result = str(error)
+    result
+"""
+
+
+def test_a_handle_is_made_after_the_backend_was_replaced(user, driver):
+    frontend, runtime = "nvidia-cudnn-frontend==1.23.0", "nvidia-cuda-runtime==13.0.96"
+    downloads.lay_out(user.site, frontend, runtime, downloads.BACKEND, downloads.CUBLAS)
+    meanwhile = f"shutil.rmtree('{user.site}/nvidia/cudnn')"
+    code = MAKE_HANDLE.format(meanwhile=meanwhile)
+    assert user.evaluate(code, LD_LIBRARY_PATH=driver) == 7
+
+
+def test_the_remedy_for_a_missing_runtime_suits_the_backends_cuda(user, driver):
+    downloads.lay_out(user.site, "nvidia-cudnn-frontend==1.23.0", *downloads.CUDA_12)
+    reason = user.evaluate(MAKE_HANDLE.format(meanwhile=""), LD_LIBRARY_PATH=driver)
+    assert "pip install 'nvidia-cuda-runtime-cu12'" in reason

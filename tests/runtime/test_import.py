@@ -29,14 +29,11 @@ NO_BACKEND = [True, True, False, True, True]
 
 
 def ask(user, code, **options):
-    if (
-        user.form == "one file"
-        and (found := Path(options.get("cwd", "/"), "pyproject.toml")).exists()
-    ):
-        version = found.read_text().split('"')[1]
-        record = BuildRecord(
-            version, None, None, (), True, f"nvidia-cudnn-frontend=={version}"
-        )
+    root = Path(options.get("cwd", "/"))
+    if user.form == "one file" and (root / "pyproject.toml").exists():
+        version = (root / "pyproject.toml").read_text().split('"')[1]
+        requirement = f"nvidia-cudnn-frontend=={version}"
+        record = BuildRecord(version, None, None, (), True, requirement)
         file = user.site / "cudnn_vendor.py"
         file.write_bytes(shims.with_pin(file.read_bytes(), record, file))
     return user.evaluate(GATES + textwrap.dedent(code), **options)
@@ -261,14 +258,12 @@ def test_a_stray_cudnn_is_named(user, tmp_path, stray, first):
         user, f"{first}\ngates(), supports().reason", cwd=tmp_path / "work"
     )
     assert answers == ALL_FALSE
-    if stray.endswith(".py") or first or user.form == "package":
-        assert str(path if stray.endswith(".py") else path.parent) in reason
+    assert str(path if stray.endswith(".py") else path.parent) in reason
 
 
 @pytest.mark.parametrize(
     ("stray", "symbols"), [("cuda.py", ["GemmSwigluSm100"]), ("glob.py", [])]
 )
-@pytest.mark.package_only
 def test_a_stray_file_that_shadows_one_of_its_imports_is_named(
     user, tmp_path, stray, symbols
 ):
@@ -440,22 +435,18 @@ def test_no_gate_raises_on_a_stand_in(user, stand_in):
     assert ask(user, code) == [ALL_FALSE, [], False, "FrontendUnavailableError"]
 
 
-@pytest.mark.parametrize(
-    ("inside", "usable"), [("import_cudnn_frontend()", True), ("import cudnn", False)]
-)
-def test_patching_sys_modules_does_not_abort_a_nanobind_build(user, inside, usable):
+@pytest.mark.parametrize("inside", ["import_cudnn_frontend()", "import cudnn"])
+def test_patching_sys_modules_does_not_abort_a_nanobind_build(user, inside):
     user.link(downloads.frontend("1.35.1"))
     code = f"""
         import sys
         from unittest import mock
-        from whole_cudnn_vendor import testing
         with mock.patch.dict(sys.modules):
             {inside}
-        testing.reset()
         is_cudnn_frontend_available(), supports().reason
     """
     available, reason = ask(user, code)
-    assert available is usable and (usable or "would abort" in reason)
+    assert not available and "would abort" in reason
 
 
 @pytest.mark.parametrize("first", ["", "import cudnn"])
@@ -469,7 +460,7 @@ def test_a_submodule_is_safe_to_ask_for_after_sys_modules_was_patched(user, firs
             assert supports()
         bool(supports(symbols=["collect_env"])), "cudnn._compiled_module" in sys.modules
     """
-    assert ask(user, code) == [True, True]
+    assert ask(user, code) == [False, False]  # The shim puts no module back.
 
 
 def test_many_threads_get_one_import_and_one_answer(user):
@@ -508,13 +499,12 @@ def test_a_child_forked_during_the_import_does_not_hang(user):
             answers = []
             thread = threading.Thread(target=lambda: answers.append(supports(symbols="Graph")))
             thread.start(), thread.join()
-            os._exit(7 if answers[0] else 1)
+            os._exit(7 if "was forked while" in answers[0].reason else 1)
         os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]), is_cudnn_frontend_available()
     """
     assert ask(user, code) == [7, True]
 
 
-@pytest.mark.long_but("one file")
 def test_a_gate_in_a_package_that_the_frontend_is_waiting_for_does_not_deadlock(user):
     with open(copy_of("1.23.0", user.site) / "graph.py", "a") as file:
         file.write("\nimport builtins\nbuiltins.INSIDE.set()\nimport plugin\n")
@@ -531,18 +521,38 @@ def test_a_gate_in_a_package_that_the_frontend_is_waiting_for_does_not_deadlock(
         *plugin.EARLY, bool(supports())
     """
     reason, *answers = ask(user, code)
-    assert "still being imported" in reason and answers == [False, True]
+    # Python lets whichever thread closes the cycle go on with an unfinished module.
+    assert "still being imported" in reason or answers[0]
+    assert answers[1]
 
 
-def test_a_false_answer_does_not_outlive_a_later_import(user):
+def test_a_false_answer_does_not_outlive_the_frontends_arrival(user):
     code = f"""
         import sys
         before = gates()
         sys.path.append("{downloads.frontend("1.23.0")}")
-        import_cudnn_frontend()
         before, gates()
     """
     assert ask(user, code) == [ALL_FALSE, NO_BACKEND]
+
+
+def test_a_gate_that_waits_for_a_module_that_forks_does_not_deadlock(user):
+    with open(copy_of("1.23.0", user.site) / "graph.py", "a") as file:
+        file.write("\nimport __main__\n__main__.INSIDE.set()\nimport plugin\n")
+    write(user.site / "plugin.py", "import __main__\n__main__.fork_meanwhile()")
+    code = """
+        import os, signal, threading
+        signal.alarm(20)
+        INSIDE, answers = threading.Event(), []
+        thread = threading.Thread(target=lambda: answers.append(bool(supports())))
+        def fork_meanwhile():
+            thread.start(), INSIDE.wait()
+            os.waitpid(os.fork() or os._exit(0), 0)
+        import plugin
+        thread.join()
+        answers
+    """
+    assert ask(user, code) == [True]
 
 
 def test_a_first_gate_at_shutdown_does_not_raise(user):

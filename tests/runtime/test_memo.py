@@ -2,12 +2,12 @@
 
 import gc
 import shutil
+import tracemalloc
 import weakref
 
 import pytest
 
 import downloads
-from cudnn_vendor._core import LIMIT
 from cudnn_vendor.testing import fake_frontend
 from projects import write
 
@@ -53,14 +53,22 @@ def test_nor_does_a_failed_import(user):
     assert user.evaluate(HOLDER) is True
 
 
-def test_the_memo_is_bounded(shim):
-    frontend = shim.Frontend(__file__)
+def test_what_is_remembered_is_bounded(shim):
+    def ask(first, count):
+        minors = range(first, first + count)
+        return sum(
+            bool(shim.supports(f">=1.{minor // 100}.{minor % 100}")) for minor in minors
+        )
+
     with fake_frontend():
-        answers = [
-            bool(frontend.supports(f">=1.{minor}")) for minor in range(2 * LIMIT + 50)
-        ]
-        assert len(frontend._memo) <= LIMIT
-    assert answers.count(True) == 24
+        tracemalloc.start()
+        try:
+            assert ask(0, 10_000) == 2301
+            full = tracemalloc.get_traced_memory()[0]
+            assert ask(10_000, 10_000) == 0
+            assert tracemalloc.get_traced_memory()[0] < 1.2 * full
+        finally:
+            tracemalloc.stop()
 
 
 @pytest.mark.parametrize(("right", "wrong"), [(91200, 91200.0), ((9, 12), (9.0, 12))])

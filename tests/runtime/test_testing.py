@@ -14,7 +14,7 @@ from packaging.version import Version
 
 import downloads
 from cudnn_vendor.testing import fake_frontend, requires_frontend
-from cudnn_vendor_build._host import shims
+from cudnn_vendor_build._host import joiner
 from projects import REPOSITORY, write
 
 
@@ -166,29 +166,18 @@ def test_no_argument_makes_a_gate_raise(shim, name, value):
             shim.get_symbol(argument, None)
 
 
-@pytest.mark.parametrize(
-    "sample", ["patched/written-by-init.zip", "0.2.0/project.zip", None]
-)
 @pytest.mark.package_only
-def test_a_fake_acts_on_every_copy_of_the_shim(user, tmp_path, sample):
-    """A copy of each release, beside a record that neither the fake nor the real one matches."""
+def test_a_fake_acts_on_a_frameworks_copy_of_the_shim(user):
+    """The copy lies beside a record that the fake does not match."""
     mine = user.link(downloads.frontend("1.23.0")).site / "mine"
-    if sample:
-        shutil.unpack_archive(REPOSITORY / "tests/samples/1" / sample, tmp_path / "old")
-    shutil.copytree(
-        tmp_path / "old/mine/_cudnn_vendor" if sample else shims.CORE.parent,
-        mine / "_cudnn_vendor",
-    )
-    write(
-        mine / "__init__.py",
-        "from ._cudnn_vendor import Frontend\nfrontend = Frontend(__file__)",
-    )
+    write(mine / "__init__.py", "from ._cudnn_vendor import *")
+    (mine / "_cudnn_vendor.py").write_bytes(joiner.joined())
     shutil.copy(REPOSITORY / "tests/samples/1/cudnn-frontend.json", mine)
     assert user.evaluate("""
         import mine
         from cudnn_vendor.testing import fake_frontend
-        seen = [mine.frontend.cudnn_frontend_version()]
-        with fake_frontend("1.28.0"): seen.append(mine.frontend.cudnn_frontend_version())
-        with fake_frontend(None): seen.append(bool(mine.frontend.supports()))
-        seen + [mine.frontend.cudnn_frontend_version()]
+        seen = [mine.cudnn_frontend_version()]
+        with fake_frontend("1.28.0"): seen.append(mine.cudnn_frontend_version())
+        with fake_frontend(None): seen.append(bool(mine.supports()))
+        seen + [mine.cudnn_frontend_version()]
     """) == ["1.23.0", "1.28.0", False, "1.23.0"]

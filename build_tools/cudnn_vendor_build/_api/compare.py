@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 from packaging.requirements import InvalidRequirement, Requirement
 
-from cudnn_vendor import _project
+from cudnn_vendor._checkouts import is_checkout
+from cudnn_vendor._defects import defects_of
+from cudnn_vendor._records import Build, PatchRecord
 
 from .. import _settings
 from .._archive.wheelfile import Wheel
@@ -16,9 +18,8 @@ from .._settings import Settings
 from .._source import applier, content, project, resolve, trees
 from .._source.checkouts import Checkout
 from .._store.cache import Cache
-from .._system import identity, interpreter
+from .._system import interpreter
 from .._system.errors import SettingsError
-from .._system.formats import PatchRecord
 from .._wheel import metadata
 from . import impact, surface, uses
 from .impact import Impact, changes
@@ -131,7 +132,7 @@ def _read(settings: Settings, name: str | None, *, listed: bool) -> _Side:
         described = metadata.of_pin(
             settings, pin, interpreter.target(None, settings.root)
         )
-    elif _project.is_checkout(name):
+    elif is_checkout(name):
         tree = unpatched = Checkout(Path(name).absolute(), Cache(settings)).tree
         described = project.read(tree).metadata
     else:
@@ -141,7 +142,8 @@ def _read(settings: Settings, name: str | None, *, listed: bool) -> _Side:
         if built := wheel.provenance():
             patches, headers = built.patches, built.module.cudnn
     version, scopes = trees.version(tree, name or "the pin"), Scopes(tree)
-    defects = list(identity.defects(version, patches, headers))
+    build = Build(version, patches=patches, cudnn_headers=headers)
+    defects = [defect.id for defect in defects_of(build)]
     symbols = surface.symbols(scopes) if listed else {}
     return _Side(
         version, symbols, described, defects, scopes, unpatched.only(trees.in_wheel)

@@ -10,7 +10,8 @@ from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
-from cudnn_vendor import _files, _project
+from cudnn_vendor import _files
+from cudnn_vendor._checkouts import is_checkout
 
 from .._host import shims
 from .._system.errors import SettingsError
@@ -21,7 +22,7 @@ _GATES = ("supports", "require", "requires_frontend")
 # With this many arguments, each copes with a name that is absent.
 _LOOKUPS = {"hasattr": 2, "getattr": 3, "get_symbol": 2, "import_module": 2}
 _MOST = 64  # values of one variable. Each `x = x.name` would double them
-_SKIPPED = ("__pycache__", "site-packages", "node_modules", shims.FOLDER)
+_SKIPPED = ("__pycache__", "site-packages", "node_modules", shims.MODULE)
 Slot = tuple[ast.AST, str]  # a variable: its function or module, and its name
 
 
@@ -81,9 +82,7 @@ def _python_files(path: str) -> Iterator[str]:
             f"{path} does not exist", "Give --used-by a folder or a Python file."
         )
     for folder, inner, names in os.walk(path):
-        foreign = folder != path and (
-            "pyvenv.cfg" in names or _project.is_checkout(folder)
-        )
+        foreign = folder != path and ("pyvenv.cfg" in names or is_checkout(folder))
         inner[:] = (
             []
             if foreign

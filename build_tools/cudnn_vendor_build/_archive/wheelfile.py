@@ -14,7 +14,7 @@ from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
-from cudnn_vendor import _core
+from cudnn_vendor import _records
 from cudnn_vendor._files import UnreadableError
 
 from .._system import formats
@@ -22,7 +22,7 @@ from .._system.formats import Provenance
 
 SIZE_LIMIT = 2 << 30
 COUNT_LIMIT = 50_000
-PROVENANCE = f"cudnn/{_core.PROVENANCE}"
+PROVENANCE = f"cudnn/{_records.PROVENANCE}"
 _LOCAL_HEADER = struct.Struct(
     "<26xHH"
 )  # it ends with the lengths of the name and the extra field

@@ -1,13 +1,13 @@
 """What lies under the frontend: cuDNN's parts, cuBLAS, NVRTC, the CUDA runtime and the driver."""
 
 import os
-import re
 import shlex
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from cudnn_vendor import _core
+from cudnn_vendor._cuda import RUNTIME_VARIABLE
+from cudnn_vendor._errors import Failure
 
 from .._index.interface import Installer
 from .._system import versions
@@ -15,6 +15,14 @@ from .._system.findings import Finding, note, ok, problem
 from . import libraries
 from .libraries import Library
 from .probe import Probe
+
+
+class _Fault(NamedTuple):
+    """Why the backend cannot be used."""
+
+    kind: Failure
+    cause: str
+    remedy: str = ""
 
 
 def findings(probe: Probe, installer: Installer) -> Iterator[Finding]:
@@ -38,12 +46,9 @@ def findings(probe: Probe, installer: Installer) -> Iterator[Finding]:
         "precompiled" in name or "libcuda." in name for name in found
     )
     graph = _graph(probe, driverless_jit)
-    fault = info["backend_reason"] or (
-        graph.status == "problem" and "the graph below fails"
-    )
-    if len(info["backend_paths"]) > 1 or (
-        fault and places[1:] and "cublas" not in fault
-    ):
+    fault = _fault(facts, graph)
+    may_be_mixed = fault and fault.kind is not Failure.CUBLAS and len(places) > 1
+    if len(info["backend_paths"]) > 1 or may_be_mixed:
         yield problem("backend", mixture, _separate(places, installer))
     elif fault:
         yield problem(
@@ -64,6 +69,14 @@ def findings(probe: Probe, installer: Installer) -> Iterator[Finding]:
             "NVRTC", text, f"Run `{installer.advice(_wheel('cuda-nvrtc', major))}`."
         )
     yield _runtime(facts, installer)
+
+
+def _fault(facts: dict[str, Any], graph: Finding) -> _Fault | None:
+    if refusal := facts.get("backend_refusal"):
+        return _Fault(Failure[refusal["kind"]], refusal["cause"], refusal["remedy"])
+    if graph.status == "problem":
+        return _Fault(Failure.BACKEND, "the graph below fails")
+    return None
 
 
 def _wheel(name: str, major: int) -> str:
@@ -109,14 +122,14 @@ def _reinstall(library: Library | None, installer: Installer, major: int = 13) -
 
 
 def _repair(
-    reason: str, facts: dict[str, Any], library: Library | None, installer: Installer
+    fault: _Fault, facts: dict[str, Any], library: Library | None, installer: Installer
 ) -> tuple[str, str]:
     """The cause and the remedy. The gate's reason has a remedy too, from less knowledge."""
-    cause = re.split(r"\. (?=Run |Install |`cudnn-vendor)", reason)[0]
+    cause = fault.cause
     blas = {int(at.rpartition(".")[2]): Path(at) for at in facts.get("cublas", ())}
-    if _core.NEEDS_NEW_BACKEND in reason:
-        return cause, ""
-    if "libcublasLt" not in reason or not library:
+    if fault.kind is Failure.DEFECT:
+        return cause, fault.remedy
+    if fault.kind is not Failure.CUBLAS or not library:
         return cause, _reinstall(library, installer, max(blas, default=13))
     major, have = facts["cuda"], installer.python.versions()
     cause = f"{cause}. The cuDNN {library.place()} is built for CUDA {major}"
@@ -149,8 +162,8 @@ def _runtime(facts: dict[str, Any], installer: Installer) -> Finding:
             "CUDA runtime", f"{both}, so this frontend raises on use", remedy
         )
     if len(visible) > 1 and not info["cuda_runtime_paths"]:
-        text = f"{both}, and the frontend takes {os.environ.get(_core.CUDART_VARIABLE, 'CUDA 12')}"
-        return note("CUDA runtime", text, f"Choose with {_core.CUDART_VARIABLE}.")
+        text = f"{both}, and the frontend takes {os.environ.get(RUNTIME_VARIABLE, 'CUDA 12')}"
+        return note("CUDA runtime", text, f"Choose with {RUNTIME_VARIABLE}.")
     if (
         found := info["cuda_runtime_paths"]
         or visible

@@ -2,14 +2,17 @@
 
 import os
 import re
+import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
 from packaging.specifiers import SpecifierSet
 
-from cudnn_vendor import _core, _files
+from cudnn_vendor import _files
+from cudnn_vendor._comparison import Match
+from cudnn_vendor._records import BUILD_RECORD
 
-from .._host import declarations, pinfiles, shims
+from .._host import declarations, forwarder, oldest_python, pinfiles, shims
 from .._install import editable, inspection
 from .._install.inspection import Installed
 from .._settings import Settings
@@ -19,6 +22,7 @@ from .._store.cache import Cache
 from .._system import identity, own, versions
 from .._system.errors import COMMAND, SourceError
 from .._system.findings import Finding, note, of_error, ok, problem
+from .._system.formats import BuildRecord
 from .._system.interpreter import Interpreter
 from . import environment
 
@@ -30,14 +34,14 @@ def run(settings: Settings, python: Interpreter | None) -> list[Finding]:
     try:
         pin = resolve.resolve(settings, describe=python is None)
     except SourceError as error:
-        return [of_error("source", error), *_copy(settings)]
+        return [of_error("source", error), *_own_files(settings)]
     return [
         *of_pin(settings, pin),
         *_patches(settings, pin),
         *_records_in(settings, pin),
         *_declarations(settings, pin),
         *_unpatched_headers(settings, pin),
-        *_copy(settings),
+        *_own_files(settings),
         *(_of_environment(settings, pin, python) if python else []),
     ]
 
@@ -94,20 +98,23 @@ def _patches(settings: Settings, pin: Pin) -> Iterator[Finding]:
 
 
 def _records_in(settings: Settings, pin: Pin) -> Iterator[Finding]:
-    paths = [folder / _core.BUILD_RECORD for folder in settings.record_in]
-    for path in [
-        *paths,
-        *filter(Path.is_file, [settings.shim] if settings.shim else []),
-    ]:
-        try:
-            current = shims.record_in(_files.read_bytes(path), path) == pinfiles.record(
-                pin
-            )
-        except _files.UnreadableError as error:
-            yield problem("record", str(error), _PIN)
-            continue
-        stale = problem("record", f"{path} is stale", _PIN)
-        yield ok("record", f"{path} is the pin's") if current else stale
+    for folder in settings.record_in:
+        yield _of_record(folder / BUILD_RECORD, [pinfiles.record(pin)])
+    if settings.shim and settings.shim.is_file():
+        correct = [pinfiles.record_of_shim(settings, pin)]
+        if not shims.is_current(settings.shim):
+            correct.append(pinfiles.record(pin))  # It may not know of the checkout.
+        yield _of_record(settings.shim, correct)
+
+
+def _of_record(path: Path, correct: list[BuildRecord]) -> Finding:
+    try:
+        found = shims.record_in(_files.read_bytes(path), path)
+    except _files.UnreadableError as error:
+        return problem("record", str(error), _PIN)
+    if found not in correct:
+        return problem("record", f"{path} is stale", _PIN)
+    return ok("record", f"{path} is the pin's")
 
 
 def _declarations(settings: Settings, pin: Pin) -> Iterator[Finding]:
@@ -170,42 +177,35 @@ def _unpatched_headers(settings: Settings, pin: Pin) -> Iterator[Finding]:
             )
 
 
-def _copy(settings: Settings) -> Iterator[Finding]:
-    for topic, copy in (
-        ("shim", settings.shim),
-        ("runtime copy", settings.runtime_copy),
-    ):
-        if copy and not copy.exists():
-            yield problem(topic, f"{copy} is missing", f"Run `{COMMAND} init`.")
-        elif copy:
-            yield _of_copy(settings, topic, copy)
+def _own_files(settings: Settings) -> Iterator[Finding]:
+    """Check the files of ours that the project keeps."""
+    if settings.shim:
+        yield _of_shim(settings.shim)
+        if fault := oldest_python.fault(settings.root):
+            yield problem("shim", fault, oldest_python.REMEDY)
+    if copied := settings.runtime_copy:
+        text = f"{copied} is a copy of a whole package, which the one file has replaced"
+        yield note("shim", text, _shim_remedy(copied))
+    entry_point = settings.root / forwarder.NAME
+    if forwarder.is_outdated(entry_point):
+        text = f"{entry_point} differs from this release's"
+        yield note("forwarder", text, f"To replace it, run `{COMMAND} init`.")
 
 
-def _of_copy(settings: Settings, topic: str, copy: Path) -> Finding:
-    release = shims.release_of(copy)
-    update = f"Run `{COMMAND} init --shim {os.path.relpath(copy.parent)}`."
-    newer = ("accept", "record-in", "revision") if release == "0.1.0" else ()
-    beyond_it = ", ".join(
-        f"`{key}`" for key in newer if getattr(settings, key.replace("-", "_"))
-    )
-    if not release:
-        return problem(
-            topic, f"{copy} has been edited", f"Delete it, and run `{COMMAND} init`."
-        )
-    if copy.is_dir() and settings.shim == copy.with_suffix(".py"):
-        return problem(topic, f"{copy} hides {settings.shim}", update)
-    if release == shims.CURRENT:
-        return ok(topic, f"{copy} is up to date")
-    if beyond_it:
-        return problem(
-            topic, f"{copy} is from 0.1.0, which cannot honour {beyond_it}", update
-        )
-    limit = (
-        ", but rejects a patched editable install once `cudnn` is imported"
-        if newer
-        else ""
-    )
-    return note(topic, f"{copy} is from {release}, and still works{limit}", update)
+def _of_shim(shim: Path) -> Finding:
+    package = shim.with_suffix("")
+    if not shim.is_file():
+        return problem("shim", f"{shim} is missing", f"Run `{COMMAND} init`.")
+    if (package / "__init__.py").exists():
+        return problem("shim", f"{package} hides {shim}", _shim_remedy(shim))
+    if not shims.is_current(shim):
+        return note("shim", f"{shim} differs from this release's", _shim_remedy(shim))
+    return ok("shim", f"{shim} is up to date")
+
+
+def _shim_remedy(shim: Path) -> str:
+    package = shlex.quote(os.path.relpath(shim.parent))
+    return f"To replace it, run `{COMMAND} init --shim {package}`."
 
 
 def _of_environment(
@@ -230,15 +230,15 @@ def _installed(
     subject = f"{installed.version} in {installed.folder}"
     remedy = f"Run `{COMMAND} install{flags}`."
     remedy += identity.loss(
-        inspection.record(installed), pin.record(with_release=False)
+        inspection.build_of(installed), pin.build(with_release=False)
     )
     if installed.damage:
         return problem("installed", f"{subject}: {installed.damage}", remedy)
     result, reason = inspection.compare(installed, pin)
     if not installed.editable:
-        if result == "same":
+        if result is Match.SAME:
             return ok("installed", subject)
-        kind = note if result == "accepted" else problem
+        kind = note if result is Match.ACCEPTED else problem
         return kind("installed", f"{subject}: it {reason}", remedy)
     if fault := editable.staleness(installed, Cache(settings)) or (
         reason and f"it {reason}"

@@ -4,7 +4,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from cudnn_vendor import _core, _files
+from cudnn_vendor import _files
+from cudnn_vendor._comparison import Match, compare
+from cudnn_vendor._defects import defects_of
+from cudnn_vendor._records import BUILD_RECORD, Build, build_of_provenance
 
 from .._compile import assemble
 from .._host import shims
@@ -15,7 +18,7 @@ from .._install.inspection import Installed
 from .._settings import SHIM, Settings
 from .._source import resolve
 from .._store.cache import Cache
-from .._system import formats, identity, versions
+from .._system import identity, versions
 from .._system.errors import COMMAND, SettingsError, SourceError
 from .._system.findings import Finding, note, of_error, ok, problem
 from .._system.interpreter import Interpreter
@@ -107,8 +110,8 @@ def _pin(
         and info.get("path") == str(installed.folder)
     ):
         result, reason = inspection.compare(installed, pin)
-        if result != "same" and info["available"] and not info["warning"]:
-            loss = identity.loss(inspection.record(installed), pin.record())
+        if result is not Match.SAME and info["available"] and not info["warning"]:
+            loss = identity.loss(inspection.build_of(installed), pin.build())
             yield note("frontend", f"it {reason}", f"Run `{COMMAND} install`.{loss}")
 
 
@@ -117,7 +120,7 @@ def _frameworks(python: Interpreter, installed: Installed | None) -> Iterator[Fi
     records = {
         (site, path.relative_to(site).parts[0]): path
         for site in map(Path, python.path)
-        for name in (SHIM, _core.BUILD_RECORD)  # a record that the build wrote wins
+        for name in (SHIM, BUILD_RECORD)  # a record that the build wrote wins
         for depth in (3, 2, 1)
         for path in site.glob("*/" * depth + name)
     }
@@ -134,13 +137,13 @@ def _frameworks(python: Interpreter, installed: Installed | None) -> Iterator[Fi
         if record.requirement and not installed:
             yield problem("pin", f"{text}, and no frontend is installed", remedy)
         elif record.requirement and installed:
-            copy, pin = inspection.record(installed), formats.plain(record)
-            result, reason = _core.compare(copy, pin, installed=True)
-            if result in ("same", "accepted"):
+            copy, pin = inspection.build_of(installed), identity.of_record(record)
+            result, reason = compare(copy, pin, record.accept, installed=True)
+            if result in (Match.SAME, Match.ACCEPTED):
                 yield ok("pin", f"{text}, and takes the installed {installed.version}")
             else:
                 text += f", and the installed {installed.version} {reason}"
-                kind = problem if result == "mismatch" else note
+                kind = problem if result is Match.MISMATCH else note
                 yield kind("pin", text, remedy + identity.loss(copy, pin))
 
 
@@ -180,18 +183,11 @@ def _frontend(info: dict[str, Any]) -> Iterator[Finding]:
             "provenance",
             "none: a published wheel, or a build that is not cudnn-vendor's",
         )
-    copy, backend = (
-        {"version": info["version"], **(built or {})},
-        info["backend_version"],
-    )
-    for name, each in (
-        _core.defects_of(copy, backend).items() if copy["version"] else ()
-    ):
-        yield note(
-            "known defect",
-            f"{name}: {each['effect']}",
-            f"To avoid it, {each['remedy']}.",
-        )
+    if info["version"]:
+        build = build_of_provenance(built) if built else Build(info["version"])
+        for defect in defects_of(build, info["backend_version"]):
+            text = f"{defect.id}: {defect.effect}"
+            yield note("known defect", text, f"To avoid it, {defect.remedy}.")
     if info["available"] and versions.satisfies(info["version"], ">=1.27"):
         yield note(
             "bug reports", "NVIDIA asks for the output of `python -m cudnn.collect_env`"

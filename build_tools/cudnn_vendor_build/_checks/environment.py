@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from cudnn_vendor._core import DSL
+from cudnn_vendor._dsl import DSL, dsl_in
 
 from .._index import installers
 from .._install import dsl, needs
@@ -35,5 +35,8 @@ def findings(
         if version and not any(each.requirement.startswith(DSL) for each in wanted):
             text = f"the frontend's optional kernels need {line}, and {version} is installed"
             yield note("requirements", text, run(line))
+    found = dsl_in(list(python.path))
+    if found and found.faults:
+        yield problem("CuTe DSL", "; ".join(found.faults), run(found.requirement))
     for line, text in dsl.overwritten(Cache(settings), python):
         yield problem("CuTe DSL", text, run(line, again=True))

@@ -215,9 +215,7 @@ def headers(arguments: Namespace) -> Output:
 def init(arguments: Namespace) -> Output:
     from .._commands import init
 
-    wanted = init.Wanted(
-        arguments.shim_in, arguments.copy_runtime, arguments.record, arguments.uv
-    )
+    wanted = init.Wanted(arguments.shim_in, arguments.record, arguments.uv)
     with _changing(arguments) as settings:
         outcome = init.run(settings, wanted, arguments.python)
     return Output(outcome, text.init(outcome.written, outcome.advice, settings.root))

@@ -105,12 +105,7 @@ _BUILDING = _READING | {
 _COMMANDS: dict[str, dict[str, dict[str, Any]]] = {
     "init": {
         "version": _value("VERSION", "pin a published release", nargs="?"),
-        "--shim": _value(
-            "PACKAGE_DIR", "put the one-file shim into a package", dest="shim_in"
-        ),
-        "--copy-runtime": _value(
-            "PACKAGE_DIR", "copy the whole package cudnn_vendor instead"
-        ),
+        "--shim": _value("PACKAGE_DIR", "put the shim into a package", dest="shim_in"),
         "--record-in": _values(
             "PACKAGE_DIR", "keep a record of the pin there", dest="record"
         ),

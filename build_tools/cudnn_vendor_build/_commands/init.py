@@ -7,10 +7,21 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from cudnn_vendor import _core, _project
+from cudnn_vendor._checkouts import DEFAULT_CHECKOUT, UV_PROJECT
+from cudnn_vendor._records import LOCK
 
 from .. import _settings
-from .._host import advice, declarations, pinfiles, plans, shims, uvproject
+from .._host import (
+    advice,
+    declarations,
+    forwarder,
+    oldest_python,
+    ownfiles,
+    pinfiles,
+    plans,
+    shims,
+    uvproject,
+)
 from .._host.plans import Files, Plan
 from .._host.pyproject import SETTINGS, Pyproject
 from .._install import inspection
@@ -29,7 +40,6 @@ class Outcome(NamedTuple):
 
 class Wanted(NamedTuple):
     shim_in: str | None = None
-    copy_in: str | None = None
     record_in: Sequence[str] = ()
     uv: bool = False
 
@@ -40,7 +50,8 @@ def run(settings: Settings, wanted: Wanted, exe: str | None = None) -> Outcome:
     environment = exe or (interpreter.project_environment(root) if wanted.uv else None)
     python = interpreter.target(environment, root)
     settings = _with_pin(settings._replace(on_uv=wanted.uv), host, python)
-    settings, files = _with_shim(settings, host, wanted)
+    settings, files = _with_shim(settings, host, wanted.shim_in)
+    files |= forwarder.updated(root)
     settings = _with_records(settings, host, wanted.record_in)
     ours = _own_requirement(host)
     if wanted.uv:
@@ -58,9 +69,7 @@ def run(settings: Settings, wanted: Wanted, exe: str | None = None) -> Outcome:
     )
     steps = advice.next_steps(settings, host, pin, ours or own.PLACEHOLDER)
     if ours and (wanted.uv or any(ours in step for step in steps)):
-        own.warn_if_local(
-            ours, f"{_project.UV_PROJECT}/" * wanted.uv + "pyproject.toml"
-        )
+        own.warn_if_local(ours, f"{UV_PROJECT}/" * wanted.uv + "pyproject.toml")
     return Outcome(written, steps)
 
 
@@ -68,7 +77,7 @@ def _with_lock(settings: Settings, pin: Pin, files: Files) -> Files:
     if not pin.lock:
         return pinfiles.of(settings, pinfiles.locked(settings, pin), [], files)
     path, files = (
-        settings.root / _core.LOCK,
+        settings.root / LOCK,
         files | pinfiles.records(settings, pin, files),
     )
     if pin.lock.accept != pin.accept:
@@ -96,75 +105,51 @@ def _with_pin(settings: Settings, host: Pyproject, python: Interpreter) -> Setti
 
 
 def _with_shim(
-    settings: Settings, host: Pyproject, wanted: Wanted
+    settings: Settings, host: Pyproject, package: str | None
 ) -> tuple[Settings, Files]:
-    """The settings with the shim's place, and the files to write or to remove."""
-    root, files = settings.root, Files()
-    shim = (
-        Path(wanted.shim_in).resolve() / _settings.SHIM
-        if wanted.shim_in
-        else settings.shim
-    )
-    copy = (
-        Path(wanted.copy_in, shims.FOLDER).resolve()
-        if wanted.copy_in
-        else settings.runtime_copy
-    )
-    if shim and wanted.copy_in:
-        raise SettingsError(
-            "a project has the shim in one form only", "Leave out --copy-runtime."
-        )
+    """Return the settings with the shim's place, and the files to write or to remove."""
+    root = settings.root
+    shim = Path(package).resolve() / _settings.SHIM if package else settings.shim
+    if shim is None:
+        return settings, {}
     if settings.shim and settings.shim != shim and settings.shim.exists():
         raise SettingsError(
             f"the project's shim is {settings.shim}", "Move that file yourself."
         )
-    if place := shim or copy:
-        # The one file also suits a package that has no __init__.py.
-        exists = (
-            place.parent.is_dir() if shim else place.with_name("__init__.py").is_file()
+    if not shim.parent.is_dir() or root not in shim.parent.parents:
+        raise SettingsError(
+            f"{shim.parent} is not a Python package inside {root}",
+            "Name the folder that holds your framework's __init__.py.",
         )
-        if not (
-            exists and (root in place.parents[1:] or (copy and copy.parent == root))
-        ):
-            remedy = "Name the folder that holds your framework's __init__.py."
-            raise SettingsError(
-                f"{place.parent} is not a Python package inside {root}", remedy
-            )
-    if shim:
-        files[shim] = shims.one_file(shim)
-        host.set(SETTINGS, {"shim": os.path.relpath(shim.parent, root)})
-        for folder in {shim.with_suffix(""), copy or shim.with_suffix("")}:
-            files.update(dict.fromkeys(_files_of_copy(folder, shim)))
-        host.unset(SETTINGS, "runtime-copy")
-        return settings._replace(shim=shim, runtime_copy=None), files
-    if copy and copy.exists():
-        report.note(f"Keeping {copy}, which exists")
-    elif copy:
-        files.update({copy / name: data for name, data in shims.package().items()})
-    if copy and not host.get(*SETTINGS, "runtime-copy"):
-        host.set(SETTINGS, {"runtime-copy": os.path.relpath(copy, root)})
-    return settings._replace(runtime_copy=copy), {**files, **shims.forwarder(root)}
+    if fault := oldest_python.fault(root):
+        report.warn(f"{fault}. {oldest_python.REMEDY}")
+
+    files: Files = {shim: shims.updated(shim)}
+    copied = settings.runtime_copy or shim.with_suffix("")
+    if any(copied.glob("*.py")):
+        files |= _in_place_of_package(copied, shim)
+    host.set(SETTINGS, {"shim": os.path.relpath(shim.parent, root)})
+    host.unset(SETTINGS, "runtime-copy")
+    return settings._replace(shim=shim, runtime_copy=None), files
 
 
-def _files_of_copy(folder: Path, shim: Path) -> list[Path]:
-    """The files of a copied package that gives way to the one file."""
-    found = [path for path in folder.glob("*") if path.name != "__pycache__"]
-    if found and folder.parent != shim.parent:
+def _in_place_of_package(copied: Path, shim: Path) -> Files:
+    """Return the changes that replace a shim that was copied as a whole package."""
+    if copied.parent != shim.parent:
         raise SettingsError(
-            f"the project's shim is {folder}", f"Give --shim {folder.parent}."
+            f"the project's shim is {copied}", f"Give --shim {copied.parent}."
         )
-    if found and not (
-        shims.release_of(folder) and all(path.suffix == ".py" for path in found)
-    ):
-        raise SettingsError(
-            f"{folder} has been edited", "Move it away, and run the command again."
-        )
-    if found:
-        report.warn(
-            f"{shim.name} replaces {folder}. It has no `testing` or `vendored_*` functions, and "
-            f'follows no in-place or editable build. Take "{folder.name}" out of `packages`.'
-        )
-    return [*found, *folder.glob("__pycache__/*")]
+    files: Files = {path: None for path in copied.rglob("*") if path.is_file()}
+    for path in files:
+        if path.parent.name != "__pycache__":
+            ownfiles.require_restorable(path)
+    if not shim.exists() and (copied / "__init__.py").is_file():
+        files[shim] = shims.notice_of(copied / "__init__.py") + shims.updated(shim)
+    report.warn(
+        f'{shim.name} replaces {copied}. Take "{copied.name}" out of `packages`. '
+        "Import `testing` from cudnn_vendor, and not from the shim."
+    )
+    return files
 
 
 def _with_records(
@@ -202,7 +187,7 @@ def _installed_version(python: Interpreter) -> str:
         raise SettingsError(
             "the project has no checkout of the frontend, and none is installed",
             f"Name a release, as in `{COMMAND} init 1.35.1`, or add the frontend as a "
-            f"submodule at {_project.DEFAULT_SOURCE}.",
+            f"submodule at {DEFAULT_CHECKOUT}.",
         )
     report.note(f"Pinning {found.version}, which is installed")
     return _settings.version(found.version)

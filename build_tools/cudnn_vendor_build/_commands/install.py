@@ -4,8 +4,7 @@ import shlex
 import time
 from pathlib import Path
 
-from cudnn_vendor._core import PRIVATE
-from cudnn_vendor._project import UV_PROJECT
+from cudnn_vendor._checkouts import PRIVATE, UV_PROJECT
 
 from .._install import ensure
 from .._install.ensure import Options, Outcome

@@ -1,5 +1,7 @@
 """Accept the checkout or move the pin. The caller holds the project's mutex."""
 
+from cudnn_vendor._defects import defects_of
+
 from .._host import following, pinfiles, plans
 from .._host.plans import Plan
 from .._host.pyproject import SETTINGS, Pyproject
@@ -8,7 +10,7 @@ from .._queue import rebase
 from .._settings import Settings
 from .._source import lockfile, resolve
 from .._source.pins import Pin
-from .._system import identity, report, versions
+from .._system import report, versions
 from .._system.errors import SettingsError
 from .._system.formats import Lock
 
@@ -67,7 +69,7 @@ def _warn(pin: Pin, before: str | None) -> None:
     pin.warn_unless_release()
     if before and versions.satisfies(pin.version, f"<{before}"):
         report.warn(f"this moves the pin backwards, from {before} to {pin.version}")
-    for name, defect in identity.defects(pin.version, pin.patch_records).items():
+    for defect in defects_of(pin.build(with_release=False)):
         report.warn(
-            f"{pin.version} has the defect {name}: {defect['effect']}; {defect['remedy']}"
+            f"{pin.version} has the defect {defect.id}: {defect.effect}; {defect.remedy}"
         )

@@ -6,14 +6,15 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from cudnn_vendor import _core
+from cudnn_vendor._defects import NEEDS_NEW_BACKEND, defects_of
+from cudnn_vendor._records import Build
 
 from .._index import installers
 from .._index.interface import FETCH_FIRST
 from .._settings import Settings
 from .._source import trees
 from .._store.cache import Cache
-from .._system import identity, report, versions
+from .._system import report, versions
 from .._system.errors import ToolchainError, bullets
 from .._system.interpreter import Interpreter
 from . import buildenv, compiler, headers, jobs, search
@@ -132,10 +133,12 @@ def header_warnings(
             f'To have them, install that backend, or set cudnn-headers = "{tested}".'
         )
     backend = next((each.version for each in python.backends()), None)
-    for name, defect in identity.defects(frontend, (), headers, backend).items():
-        _, backends, needs_headers, _ = _core.DEFECTS[name]
-        if backend and needs_headers and versions.satisfies(backend, backends):
+    for defect in defects_of(Build(frontend, cudnn_headers=headers), backend):
+        harmless = defect is NEEDS_NEW_BACKEND and versions.satisfies(
+            backend or "0", ">=9.22"
+        )
+        if backend and defect.cudnn_headers and not harmless:
             yield (
-                f"cuDNN {headers} headers do not suit the installed backend {backend} ({name}): "
-                f"{defect['effect']}; {defect['remedy']}."
+                f"cuDNN {headers} headers do not suit the installed backend {backend} "
+                f"({defect.id}): {defect.effect}; {defect.remedy}."
             )

@@ -11,11 +11,14 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from cudnn_vendor import _core
+from cudnn_vendor import _libraries
+from cudnn_vendor._cuda import CUDA_RUNTIMES
+from cudnn_vendor._defects import NEEDS_NEW_BACKEND, defects_of
+from cudnn_vendor._records import Build
 
 from .._settings import Settings
 from .._source import trees
-from .._system import identity, report, versions
+from .._system import report, versions
 from .._system.errors import ToolchainError
 from .._system.interpreter import Interpreter
 
@@ -119,9 +122,9 @@ def cuda(python: Interpreter, settings: Settings) -> Headers:
         settings.cuda_headers,
         next((it.name[-2:] for it in python.backends()), ""),
     )
-    runtimes = (name for name in _core.RUNTIMES if name.endswith(wanted or backend))
+    runtimes = (name for name in CUDA_RUNTIMES if name.endswith(wanted or backend))
     on_loader_path = (
-        at and at.resolve().parents[1] for at in map(_core.locate, runtimes)
+        at and at.resolve().parents[1] for at in map(_libraries.find_library, runtimes)
     )
     wheels = cuda_wheels(python, "13") + cuda_wheels(python, "12")
     folders = chain(wheels, _below(chain(prefixes, on_loader_path), python))
@@ -172,9 +175,10 @@ def newest_tested(tree: trees.Tree) -> str | None:
 
 def to_download(settings: Settings, frontend: str, tested: str | None) -> str:
     """The cuDNN to fetch. The backend is unknown, so none may be ruled out that need not be."""
-    defect = _core.NEEDS_NEW_BACKEND
     allowed = [
-        each for each in DOWNLOADS if defect not in identity.defects(frontend, (), each)
+        each
+        for each in DOWNLOADS
+        if NEEDS_NEW_BACKEND not in defects_of(Build(frontend, cudnn_headers=each))
     ]
     enough = (
         version

@@ -3,7 +3,8 @@
 import re
 from pathlib import Path
 
-from cudnn_vendor import _core
+from cudnn_vendor._comparison import Match, compare
+from cudnn_vendor._records import BUILD_RECORD
 
 from .._compile import headers, search
 from .._install import inspection
@@ -58,10 +59,10 @@ def installed_to_compile_against(settings: Settings, pin: Pin) -> Installed | No
     found = found or inspection.first_in(interpreter.target(None, settings.root).path)
     cause = "none is installed"
     if found:
-        copy = inspection.record(found, pin)
-        result, reason = _core.compare(copy, pin.record(), installed=True)
+        copy = inspection.build_of(found, pin)
+        result, reason = compare(copy, pin.build(), pin.accept, installed=True)
         has_headers = (found.site / "include/cudnn_frontend_version.h").is_file()
-        if result in ("same", "accepted") and has_headers:
+        if result in (Match.SAME, Match.ACCEPTED) and has_headers:
             return found
         fault = reason if has_headers else "has no headers"
         cause = f"{found.version} in {found.site} {fault}"
@@ -69,7 +70,7 @@ def installed_to_compile_against(settings: Settings, pin: Pin) -> Installed | No
     raise ToolchainError(
         f'`compile-against` is "installed", but of the cuDNN frontend, {cause}',
         f"Install '{pin.requirement()}'. An isolated build needs it in build-system.requires."
-        + (identity.loss(copy, pin.record()) if found else ""),
+        + (identity.loss(copy, pin.build()) if found else ""),
     )
 
 
@@ -78,13 +79,13 @@ def build_record(settings: Settings, pin: Pin) -> BuildRecord:
     record = pin.build_record()
     if not (found := installed_to_compile_against(settings, pin)):
         return record
-    copy = inspection.record(found, pin)
+    copy = inspection.build_of(found, pin)
     return record._replace(
         version=versions.public(found.version),
-        commit=copy.get("commit"),
-        source=copy.get("source"),
+        commit=copy.commit,
+        source=copy.source,
         patches=found.provenance.patches if found.provenance else (),
-        release=bool(copy.get("release")),
+        release=bool(copy.release),
     )
 
 
@@ -94,7 +95,11 @@ def _installed(settings: Settings, pin: Pin) -> trees.Tree | None:
         interpreter.target(None, settings.root).path, Cache(settings)
     )
     intact = found and not (found.damage or found.editable)
-    if not found or not intact or inspection.compare(found, pin)[0] != "same":
+    if (
+        not found
+        or not intact
+        or inspection.compare(found, pin).match is not Match.SAME
+    ):
         return None
     report.note(f"The headers are taken from the installed {found.version}")
     tree = trees.Tree(found.files, lambda name: (found.site / name).read_bytes())
@@ -133,7 +138,7 @@ def _export(
         f"{_PACKAGE}/{at.name}": at.read_bytes().replace(b"@VERSION@", numbers)
         for at in templates
     }
-    tree = tree.changed({**added, _core.BUILD_RECORD: formats.to_bytes(record)})
+    tree = tree.changed({**added, BUILD_RECORD: formats.to_bytes(record)})
 
     def fill(folder: Path) -> None:
         disk.write_tree(folder, tree)

@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from cudnn_vendor import _core, _project
+from cudnn_vendor._records import LOCK
+from cudnn_vendor._settings import absolute_path, settings_table
 
 from .._host.pyproject import SETTINGS, Pyproject
 from .._settings import Settings
@@ -25,9 +26,9 @@ def files(settings: Settings, pin: Pin, project: Path) -> dict[str, bytes]:
             )
         return str(path.relative_to(root))
 
-    carried = {_core.LOCK: formats.to_bytes(pin.to_lock())}
+    carried = {LOCK: formats.to_bytes(pin.to_lock())}
     for name in (*settings.patches, *[".gitmodules"] * (project == root)):
-        if (path := Path(_project.resolve(str(root), name))).exists():
+        if (path := Path(absolute_path(str(root), name))).exists():
             carried[inside(path)] = path.read_bytes()
     if pin.folder:
         folder = inside(pin.folder)
@@ -35,7 +36,7 @@ def files(settings: Settings, pin: Pin, project: Path) -> dict[str, bytes]:
             {f"{folder}/{name}": data for name, data in pin.source(settings).items()}
         )
     if project != root:
-        table = _project.settings_table(str(root))
+        table = settings_table(str(root))
         table |= {"source": inside(settings.source)} if settings.source else {}
         own = Pyproject(project / "pyproject.toml")
         own.set(

@@ -3,7 +3,8 @@
 import os
 from collections.abc import Iterator
 
-from cudnn_vendor import _core, _files
+from cudnn_vendor import _files
+from cudnn_vendor._records import BUILD_RECORD
 
 from .._settings import Settings
 from .._source.pins import Pin
@@ -49,14 +50,10 @@ def _for_the_build(
             "requirements.txt" if listed else "setup.py" if script else "pyproject.toml"
         )
         yield f"In {place}, among your dependencies:\n  {pin.requirement()}"
-    if (
-        setuptools
-        and settings.record_in
-        and _core.BUILD_RECORD not in str(host.get("tool"))
-    ):
+    if setuptools and settings.record_in and BUILD_RECORD not in str(host.get("tool")):
         yield (
             "setuptools leaves data files out. In pyproject.toml, add:\n"
-            f'  [tool.setuptools.package-data]\n  "*" = ["{_core.BUILD_RECORD}"]'
+            f'  [tool.setuptools.package-data]\n  "*" = ["{BUILD_RECORD}"]'
         )
     if cmake := backend.startswith("scikit_build_core"):
         yield (
@@ -69,22 +66,16 @@ def _for_the_build(
 
 
 def _for_the_shim(settings: Settings) -> Iterator[str]:
-    root, copy = settings.root, settings.shim or settings.runtime_copy
-    if copy:
-        first = copy.with_name("__init__.py")
-        if not first.is_file() or shims.FOLDER not in _files.read_text(first):
+    root = settings.root
+    if settings.shim:
+        first = settings.shim.with_name("__init__.py")
+        if not first.is_file() or shims.MODULE not in _files.read_text(first):
             yield (
-                f"In {os.path.relpath(first, root)}, with `packaging` among your dependencies"
-                f"{'' if settings.shim else ' (on Python 3.10, `tomli` too)'}:\n"
-                f"  from .{shims.FOLDER} import Frontend\n  frontend = Frontend(__file__)"
+                f"In {os.path.relpath(first, root)}, "
+                "with `packaging` among your dependencies:\n"
+                f"  from .{shims.MODULE} import Frontend\n"
+                "  frontend = Frontend(__file__)"
             )
-        if (
-            settings.runtime_copy
-            and not settings.record_in
-            and not (root / "setup.py").exists()
-        ):
-            folder = os.path.relpath(copy.parent, root)
-            yield f"For your users to get the pin, run:\n  {COMMAND} init --record-in {folder}"
         return
     found = (
         at.parent

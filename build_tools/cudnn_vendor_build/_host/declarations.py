@@ -30,7 +30,10 @@ _REQUIRING = r"(.*/)?(pyproject\.toml|setup\.py)|.*requirements.*\.(txt|in)"
 
 _NAME = r"(?<![\w/.-])nvidia[-_.]cudnn[-_.]frontend(?![\w-])"
 _CLAUSE = r"(?:===?|[<>]=?|[!~]=)[ \t]*v?\d[\w.*+!-]*"
-_REQUIREMENT = rf"{_NAME}[ \t]*(?:\[[^\]\n]*\])?[ \t]*\(?[ \t]*(?P<it>{_CLAUSE}(?:[ \t]*,[ \t]*{_CLAUSE})*)"
+_REQUIREMENT = (
+    rf"{_NAME}[ \t]*(?:\[[^\]\n]*\])?[ \t]*\(?[ \t]*"
+    rf"(?P<it>{_CLAUSE}(?:[ \t]*,[ \t]*{_CLAUSE})*)"
+)
 _BARE = rf"""(?:^[ \t]*|["']){_NAME}(?:\[[^\]\n]*\])?(?P<it>)[ \t]*(?:;|\r?$|["'](?![ \t]*=))"""
 _CONDA = rf"{_NAME}=(?P<it>\d[\d.*]*)"
 _TABLE = (  # as Poetry, Pipenv and pixi write it

@@ -4,7 +4,8 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from cudnn_vendor import _core
+from cudnn_vendor._checkouts import DEFAULT_CHECKOUT
+from cudnn_vendor._records import BUILD_RECORD, LOCK
 
 from .._index import published
 from .._index.interface import NotListedError
@@ -52,12 +53,12 @@ def of(settings: Settings, pin: Pin, before: list[Wanted], planned: Files) -> Fi
     now = Wanted(pin.wanted_version, pin.accept)
     for old in before:
         files |= declarations.rewritten(settings, old, now, files)
-    return files | {settings.root / _core.LOCK: formats.to_bytes(pin.to_lock())}
+    return files | {settings.root / LOCK: formats.to_bytes(pin.to_lock())}
 
 
 def finish(settings: Settings, written: list[Path]) -> None:
     """After a command that changed the pin."""
-    if settings.root / _core.LOCK in written and (settings.root / "uv.lock").exists():
+    if settings.root / LOCK in written and (settings.root / "uv.lock").exists():
         os.utime(
             settings.root / "pyproject.toml"
         )  # or uv keeps the hooks' old requirement
@@ -75,6 +76,15 @@ def record(pin: Pin) -> BuildRecord:
     return pin.build_record()._replace(commit=pin.to_lock().commit)
 
 
+def record_of_shim(settings: Settings, pin: Pin) -> BuildRecord:
+    """Return the shim's pin. It reads no settings, so it is told of an unusual checkout."""
+    if settings.source in (None, settings.root / DEFAULT_CHECKOUT):
+        return record(pin)
+    return record(pin)._replace(
+        checkout=os.path.relpath(str(settings.source), settings.root)
+    )
+
+
 def records(settings: Settings, pin: Pin, planned: Files) -> Files:
     """The build records that `record-in` asks for, and the shim with its pin."""
     for folder in settings.record_in:
@@ -82,14 +92,16 @@ def records(settings: Settings, pin: Pin, planned: Files) -> Files:
             raise SettingsError(
                 f"the `record-in` folder {folder} does not exist", "Correct its name."
             )
-    paths = (folder / _core.BUILD_RECORD for folder in settings.record_in)
+    paths = (folder / BUILD_RECORD for folder in settings.record_in)
     files: Files = {path: formats.to_bytes(record(pin)) for path in paths}
     if shim := settings.shim:
         with failing_as(
             SettingsError, f"Run `{COMMAND} init`, to write the shim again."
         ):
             files[shim] = shims.with_pin(
-                planned.get(shim) or shim.read_bytes(), record(pin), shim
+                planned.get(shim) or shim.read_bytes(),
+                record_of_shim(settings, pin),
+                shim,
             )
     return files
 

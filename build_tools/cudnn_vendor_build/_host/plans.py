@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from cudnn_vendor._core import PRIVATE
+from cudnn_vendor._checkouts import PRIVATE
 
 from .._source import git, lockfile
 from .._source.trees import sha256

@@ -7,12 +7,15 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from cudnn_vendor import _core, _files, _project
+from cudnn_vendor import _files
+from cudnn_vendor._checkouts import PRIVATE
+from cudnn_vendor._records import LOCK
+from cudnn_vendor._settings import pins_frontend
 
 from .._settings import Settings
 from .._source import git
 
-_SKIPPED = {".git", "node_modules", "site-packages", "__pycache__", _core.PRIVATE}
+_SKIPPED = {".git", "node_modules", "site-packages", "__pycache__", PRIVATE}
 _UNTRACKED = {"build", "dist"}  # where git cannot say what is ignored
 _NOT_OURS = (
     ".git",
@@ -20,7 +23,7 @@ _NOT_OURS = (
     "conda-meta",
     "CMakeCache.txt",
     "manifest.json",
-    _core.LOCK,
+    LOCK,
 )
 _GENERATED = r".*\.(lock|patch|diff)|cudnn-frontend\.json|_cudnn_vendor(\.py)?"
 
@@ -59,7 +62,7 @@ def _is_foreign(folder: Path) -> bool:
     if any(os.path.exists(folder / name) for name in _NOT_OURS):
         return True
     with suppress(_files.UnreadableError):  # a template, say, which pins nothing
-        return _project.pins_frontend(str(folder))
+        return pins_frontend(str(folder))
     return False
 
 

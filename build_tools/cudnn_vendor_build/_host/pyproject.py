@@ -6,7 +6,8 @@ from typing import Any
 
 import tomlkit
 
-from cudnn_vendor import _files, _project
+from cudnn_vendor import _files
+from cudnn_vendor._settings import parse_toml, path_list
 
 from .._system.errors import SettingsError, failing_as
 from .plans import Files
@@ -23,7 +24,7 @@ class Pyproject:
             self._original = self._text = (
                 _files.read_text(path) if path.exists() else template
             )
-            self._data = _project.parse_toml(self._text, str(path))
+            self._data = parse_toml(self._text, str(path))
 
     def get(self, *keys: str) -> Any:
         """The value at a path of keys, or None."""
@@ -35,17 +36,16 @@ class Pyproject:
     def set(self, table: tuple[str, ...], values: Mapping[str, object]) -> None:
         for key, value in values.items():
             if self.get(*table, key) != value:
-                self._edit(
-                    table, key, value, lambda inner: inner.update({key: _item(value)})
-                )  # noqa: B023
+                self._set_one(table, key, value)
+
+    def _set_one(self, table: tuple[str, ...], key: str, value: object) -> None:
+        self._edit(table, key, value, lambda inner: inner.update({key: _item(value)}))
 
     def append(self, table: tuple[str, ...], key: str, item: object) -> None:
         """Add to an array, unless it has the item."""
         old = self.get(*table, key)
         if not isinstance(old, list) or not old:
-            self.set(
-                table, {key: [*_project.path_list([] if old is None else old), item]}
-            )
+            self.set(table, {key: [*path_list([] if old is None else old), item]})
         elif item not in old:
             self._edit(
                 table, key, [*old, item], lambda inner: inner[key].append(_item(item))
@@ -53,7 +53,7 @@ class Pyproject:
 
     def remove(self, table: tuple[str, ...], key: str, item: str) -> None:
         old = self.get(*table, key)
-        kept = [each for each in _project.path_list(old) if each != item]
+        kept = [each for each in path_list(old) if each != item]
         if isinstance(old, list):
             self._edit(table, key, kept, lambda inner: inner[key].remove(item))
         else:
@@ -83,12 +83,12 @@ class Pyproject:
             else:
                 change(inner)
                 text = tomlkit.dumps(document)
-            data = _project.parse_toml(self._text, str(self.path))
+            data = parse_toml(self._text, str(self.path))
             expected: Any = data
             for name in table:
                 expected = expected.setdefault(name, {})
             expected.pop(key) if value is None else expected.update({key: value})
-            if _project.parse_toml(text, "the result") != data:
+            if parse_toml(text, "the result") != data:
                 raise ValueError("the edit would change other values")
         except Exception as error:  # tomlkit fails in many ways on unusual layouts
             raise SettingsError(

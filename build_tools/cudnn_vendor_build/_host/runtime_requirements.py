@@ -9,7 +9,8 @@ import re
 from pathlib import Path
 from typing import Any
 
-from cudnn_vendor import _files, _project
+from cudnn_vendor import _files
+from cudnn_vendor._settings import parse_toml
 
 _MARKER = "==0+here"
 _RUN_TIME = re.compile(
@@ -46,7 +47,7 @@ def holds(path: Path, text: str, start: int, end: int) -> bool:
 
 
 def _in_pyproject(text: str, kind: str) -> list[object]:
-    document: Any = _project.parse_toml(text, "")
+    document: Any = parse_toml(text, "")
     tool = document.get("tool", {})
     if kind == "files":
         return [

@@ -6,7 +6,9 @@ import re
 from pathlib import Path
 from typing import Any
 
-from cudnn_vendor import _core, _project
+from cudnn_vendor._checkouts import UV_PROJECT
+from cudnn_vendor._records import DISTRIBUTION, LOCK
+from cudnn_vendor._settings import absolute_path
 
 from .._settings import Settings
 from .._source.pins import Pin
@@ -44,7 +46,7 @@ dynamic = ["version", "requires-python", "dependencies", "optional-dependencies"
 
 
 def path(root: Path) -> Path:
-    return root / _project.UV_PROJECT / "pyproject.toml"
+    return root / UV_PROJECT / "pyproject.toml"
 
 
 def create(settings: Settings, ours: str) -> Files:
@@ -72,12 +74,12 @@ def updated(settings: Settings) -> Files:
 
 def _cache_keys(settings: Settings) -> list[dict[str, str]]:
     def relative(name: str | Path) -> str:
-        whole = _project.resolve(str(settings.root), str(name))
+        whole = absolute_path(str(settings.root), str(name))
         return glob.escape(os.path.relpath(whole, path(settings.root).parent))
 
     names = [
         "pyproject.toml",
-        *map(relative, ("pyproject.toml", _core.LOCK, *settings.patches)),
+        *map(relative, ("pyproject.toml", LOCK, *settings.patches)),
     ]
     if settings.source:  # not its tests and samples, which would slow every `uv run`
         inputs = ("*", "cmake/**/*", "include/**/*", "python/**/*")
@@ -104,13 +106,13 @@ def link(host: Pyproject, pin: Pin) -> None:
         host.append(("project",), "dependencies", pin.requirement())
     if host.get(*_UV, "cache-keys") is None:
         host.set(_UV, {"cache-keys": _DEFAULT_KEYS})
-    host.append(_UV, "cache-keys", {"file": _core.LOCK})
+    host.append(_UV, "cache-keys", {"file": LOCK})
     names = filter(declarations.names_frontend, host.get(*_UV, "sources") or ())
-    name = next(names, _core.DISTRIBUTION)
-    ours = {"path": _project.UV_PROJECT}
+    name = next(names, DISTRIBUTION)
+    ours = {"path": UV_PROJECT}
     if (theirs := host.get(*_UV, "sources", name)) is None:
         host.set((*_UV, "sources"), {name: ours})
-    elif _project.UV_PROJECT not in str(theirs):
+    elif UV_PROJECT not in str(theirs):
         raise SettingsError(
             f"[tool.uv.sources] already has another source for {name}",
             "Remove that entry first.",

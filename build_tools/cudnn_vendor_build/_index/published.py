@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from cudnn_vendor._core import DISTRIBUTION
+from cudnn_vendor._records import DISTRIBUTION
 
 from .._archive.wheelfile import Wheel
 from .._settings import Settings

@@ -15,7 +15,7 @@ from urllib.parse import unquote, urlsplit
 from packaging.requirements import Requirement
 from packaging.utils import parse_wheel_filename
 
-from cudnn_vendor import _project
+from cudnn_vendor._settings import parse_toml
 
 from .._archive import wheelwriter
 from .._system import interpreter, process
@@ -116,7 +116,7 @@ class Uv(Installer):
             _check(result, f"list {name}")
         except NotListedError:
             return None
-        listing: Any = _project.parse_toml(result.text, "uv's listing")
+        listing: Any = parse_toml(result.text, "uv's listing")
         package = max(listing["packages"], key=lambda each: len(each.get("wheels", ())))
         return Release(
             package["version"], list(map(self._file, package.get("wheels", ())))

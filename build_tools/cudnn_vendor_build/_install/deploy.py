@@ -8,7 +8,10 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from cudnn_vendor import _core, _files, _live
+from cudnn_vendor import _files
+from cudnn_vendor._checkouts import PRIVATE
+from cudnn_vendor._copies import EDITABLE
+from cudnn_vendor._records import PROVENANCE
 
 from .._archive.wheelfile import Wheel
 from .._settings import Settings
@@ -19,9 +22,12 @@ from .._system.interpreter import Interpreter
 from . import inspection
 from .inspection import Installed
 
-_PRIVATE = f"Use a virtual environment, or keep the build in the project: `{COMMAND} install --private`."
+_PRIVATE = (
+    "Use a virtual environment, or keep the build in the project: "
+    f"`{COMMAND} install --private`."
+)
 _TRIAL_SECONDS = 300
-_MADE = rf"{_core.PROVENANCE}|{_live.EDITABLE}|_compiled_module.*\.so|.*\.pyc"
+_MADE = rf"{PROVENANCE}|{EDITABLE}|_compiled_module.*\.so|.*\.pyc"
 
 
 class MissingModuleError(InstallError):
@@ -45,9 +51,9 @@ def refusal(python: Interpreter) -> str | None:
 
 def check_writable(settings: Settings, python: Interpreter, private: bool) -> None:
     """Refuse before the build, not after it."""
-    if private and not disk.is_writable(settings.root / _core.PRIVATE):
+    if private and not disk.is_writable(settings.root / PRIVATE):
         raise InstallError(
-            f"{settings.root / _core.PRIVATE} cannot be written to",
+            f"{settings.root / PRIVATE} cannot be written to",
             "Install into a virtual environment instead, without --private.",
         )
     if not private and (reason := refusal(python)):
@@ -58,7 +64,7 @@ def exclusive(
     settings: Settings, python: Interpreter, private: bool
 ) -> AbstractContextManager[bool]:
     """The mutex lies in what it guards, since two runs need not share a cache."""
-    folder = settings.root / _core.PRIVATE if private else Path(python.site)
+    folder = settings.root / PRIVATE if private else Path(python.site)
     if private:
         folder.mkdir(exist_ok=True)
         (folder / ".gitignore").write_text("*\n")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import product
 
-from cudnn_vendor._core import DSL
+from cudnn_vendor._dsl import DSL
 
 from .._store.cache import Cache
 from .._system.interpreter import Interpreter

@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from cudnn_vendor import _live, _project
+from cudnn_vendor._checkouts import CHECKOUT_INIT, newer_native_source
+from cudnn_vendor._copies import EDITABLE
 
 from .._archive.wheelfile import Wheel
 from .._source import trees
@@ -20,13 +21,13 @@ def staleness(installed: Installed, cache: Cache) -> str | None:
     if not installed.editable or not installed.provenance:
         return "it is not an editable install"
     folder, read = Path(installed.editable.folder), installed.provenance.module.read
-    if not (folder / _project.CHECKOUT_FILES[1]).is_file():
+    if not (folder / CHECKOUT_INIT).is_file():
         return f"its source {folder} is gone"
     tree = Checkout(folder, cache).tree
     changed = [file.name for file in read if tree.hashes.get(file.name) != file.sha256]
     if not installed.editable.native:  # 0.2.0 recorded only a time
-        newer = _live.newer_native_source(str(folder), installed.editable.built_ns)
-        changed += [newer] if newer else []
+        newer = newer_native_source(folder, installed.editable.built_ns)
+        changed += [str(newer)] if newer else []
     elif installed.editable.native != trees.native(tree):
         changed.append(f"the C++ or CMake in {folder}")
     return f"its module was built before {changed[0]} changed" if changed else None
@@ -44,5 +45,5 @@ def changes(wheel: Wheel, version: str, record: Editable) -> dict[str, bytes | N
     return {
         **{name.removeprefix("python/"): None for name in live},
         "cudnn/__init__.py": _STUB.read_bytes().replace(b"@VERSION@", version.encode()),
-        f"cudnn/{_live.EDITABLE}": formats.to_bytes(record),
+        f"cudnn/{EDITABLE}": formats.to_bytes(record),
     }

@@ -5,6 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from cudnn_vendor._comparison import Match
+
 from .._archive.wheelfile import Wheel
 from .._compile import keys, search
 from .._index import installers
@@ -159,7 +161,7 @@ def _not_the_pin(installed: Installed, pin: Pin) -> str | None:
     if installed.damage or installed.editable:
         return installed.damage or "it is an editable install"
     result, reason = inspection.compare(installed, replace(pin, accept=None))
-    return None if result == "same" else f"it {reason}"
+    return None if result is Match.SAME else f"it {reason}"
 
 
 def _other_build(

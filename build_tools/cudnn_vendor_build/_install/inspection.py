@@ -6,8 +6,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from cudnn_vendor import _core, _files, _live
-from cudnn_vendor._core import Record
+from cudnn_vendor import _comparison, _files
+from cudnn_vendor._checkouts import PRIVATE
+from cudnn_vendor._comparison import Comparison
+from cudnn_vendor._copies import EDITABLE, build_of_editable
+from cudnn_vendor._records import DISTRIBUTION, PROVENANCE, Build
 
 from .._archive import wheelfile
 from .._settings import Settings
@@ -38,11 +41,11 @@ class Installed(NamedTuple):
 
 
 def private_site(root: Path, python: Interpreter) -> Path:
-    return root / _core.PRIVATE / python.suffix.removesuffix(".so").lstrip(".")
+    return root / PRIVATE / python.suffix.removesuffix(".so").lstrip(".")
 
 
 def frontends(distributions: list[Distribution]) -> list[Distribution]:
-    return [found for found in distributions if found.name == _core.DISTRIBUTION]
+    return [found for found in distributions if found.name == DISTRIBUTION]
 
 
 def in_private(settings: Settings, python: Interpreter) -> Installed | None:
@@ -79,9 +82,9 @@ def first_in(
 def _inspect(installed: Installed, cache: Cache | None) -> Installed:
     site, damage = installed.site, None
     try:
-        if (path := installed.folder / _core.PROVENANCE).exists():
+        if (path := installed.folder / PROVENANCE).exists():
             installed = installed._replace(provenance=formats.read(Provenance, path))
-        if (path := installed.folder / _live.EDITABLE).exists():
+        if (path := installed.folder / EDITABLE).exists():
             installed = installed._replace(editable=formats.read(Editable, path))
         if cache and installed.metadata:
             installed = installed._replace(files=listed_files(installed.metadata))
@@ -107,21 +110,24 @@ def _damage(cache: Cache, site: Path, files: dict[str, str]) -> str | None:
     return None
 
 
-def record(installed: Installed, pin: Pin | None = None) -> Record:
+def build_of(installed: Installed, pin: Pin | None = None) -> Build:
     """Unlike the shim, we may see that a copy with no provenance is someone's own build."""
     found = identity.of_copy(installed.version, installed.provenance)
     if installed.editable:
-        own = not pin or Path(installed.editable.folder) == pin.folder
-        return _live.record_of(found, installed.editable.folder, own)
-    published = installed.provenance or _looks_published(installed, pin)
-    return found if published else {**found, "release": False}
+        source = Path(installed.editable.folder)
+        return build_of_editable(
+            found, source, is_pinned=not pin or source == pin.folder
+        )
+    if installed.provenance or _looks_published(installed, pin):
+        return found
+    return found._replace(release=False)
 
 
-def compare(installed: Installed, pin: Pin) -> tuple[str, str]:
-    """The result and the reason of `_core.compare`, whoever compiled the installed copy."""
-    copy = record(installed, pin)
-    pinned = pin.record(with_release=not (copy.get("source") and pin.digest))
-    return _core.compare(copy, pinned)
+def compare(installed: Installed, pin: Pin) -> Comparison:
+    """Compare an installed copy with the pin, whoever compiled it."""
+    copy = build_of(installed, pin)
+    pinned = pin.build(with_release=not (copy.source and pin.digest))
+    return _comparison.compare(copy, pinned, pin.accept)
 
 
 def _looks_published(installed: Installed, pin: Pin | None) -> bool:

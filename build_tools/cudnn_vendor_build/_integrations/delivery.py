@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 
-from cudnn_vendor import _project
+from cudnn_vendor._checkouts import is_checkout
 
 from .._export import includes
 from .._install import ensure, inspection
@@ -76,7 +76,7 @@ class Delivery:
     def include_dir(self) -> Path | None:
         """None leaves the headers to the compiler's own search."""
         checkout = self.settings.source
-        if self.mode != "none" or (checkout and _project.is_checkout(str(checkout))):
+        if self.mode != "none" or (checkout and is_checkout(str(checkout))):
             return includes.include_dir(self.settings, self.pin)
         installed = inspection.first_in(interpreter.inspect().path)
         return installed.site / "include" if installed else None

@@ -16,7 +16,10 @@ from .._source.pins import Pin
 from .._system.errors import SettingsError
 
 Lines = str | Iterable[str] | None
-MAKE_DYNAMIC = 'Put "dependencies" in `dynamic`, and pass yours to setup_kwargs as install_requires.'
+MAKE_DYNAMIC = (
+    'Put "dependencies" in `dynamic`, '
+    "and pass yours to setup_kwargs as install_requires."
+)
 
 
 class Dependencies:

@@ -7,11 +7,10 @@ named in pyproject.toml or by a plugin, and that never call `super()`.
 from pathlib import Path
 from typing import Any
 
-from cudnn_vendor import _core
+from cudnn_vendor._records import BUILD_RECORD
 
 from .._export import sdist
 from .._system import disk, report
-from .._system.errors import SettingsError
 from .delivery import Delivery
 from .rendering import rendering
 
@@ -52,7 +51,7 @@ def _add_headers(command: Any, delivery: Delivery) -> None:
                 extension.include_dirs = [str(folder), *extension.include_dirs]
     # setuptools does not track headers, and would keep objects compiled against an earlier pin.
     record = delivery.record()
-    stamp = Path(command.build_temp, _core.BUILD_RECORD)
+    stamp = Path(command.build_temp, BUILD_RECORD)
     if not stamp.exists() or stamp.read_bytes() != record:
         command.force = True
         stamp.unlink(
@@ -74,20 +73,9 @@ def _write_records(command: Any, delivery: Delivery) -> None:
     folders = {library.joinpath(*name.split(".")) for name in command.packages or ()}
     # A namespace package is shared with other distributions, so it must not get our record.
     packages = {folder for folder in folders if (folder / "__init__.py").exists()}
-    copy = delivery.settings.runtime_copy
     for folder in packages:
-        if (
-            copy
-            and copy.parent.name == folder.name
-            and not (folder / copy.name).exists()
-        ):
-            name = ".".join([*folder.relative_to(library).parts, copy.name])
-            raise SettingsError(
-                f"the build leaves out {copy}, the copy of the shim",
-                f'Add "{name}" to `packages`.',
-            )
         if packages.isdisjoint(folder.parents):
-            disk.write(folder / _core.BUILD_RECORD, delivery.record())
+            disk.write(folder / BUILD_RECORD, delivery.record())
     if not packages:
         report.warn(
             "the project has no package, so nothing records its frontend for run time"

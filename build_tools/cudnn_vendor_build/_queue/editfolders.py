@@ -8,8 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from cudnn_vendor._core import PRIVATE
-from cudnn_vendor._live import EDIT_RECORD
+from cudnn_vendor._checkouts import PRIVATE
+from cudnn_vendor._copies import EDIT_RECORD
 
 from .._host.plans import Files
 from .._settings import Settings

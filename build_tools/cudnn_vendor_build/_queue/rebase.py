@@ -5,8 +5,8 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from cudnn_vendor import _project
-from cudnn_vendor._core import PRIVATE
+from cudnn_vendor._checkouts import PRIVATE
+from cudnn_vendor._settings import absolute_path, variable_for
 
 from .._host import plans
 from .._host.plans import Files, Plan
@@ -38,7 +38,7 @@ class Rebase:
         self.dropped: list[str] = []
         self.trees: dict[str, Tree] = {}  # what each patch's edit folder should hold
         self._resolved: list[Path] = []
-        if os.environ.get(name := _project.variable("patches")):
+        if os.environ.get(name := variable_for("patches")):
             raise SettingsError(
                 f"{name} would override the `patches` setting", f"Unset {name}."
             )
@@ -116,8 +116,7 @@ class Rebase:
         """The patches, and the edit folders that can follow them. The `saved` one held `seen`."""
         root, files = str(self.settings.root), Files.fromkeys(self._resolved)
         files |= {
-            Path(_project.resolve(root, at)): data
-            for at, data in self.rewritten.items()
+            Path(absolute_path(root, at)): data for at, data in self.rewritten.items()
         }
         for folder in (EditFolder(self.settings, name) for name in self.trees):
             if folder.name == saved and seen:

@@ -8,15 +8,16 @@ from typing import NamedTuple
 
 from packaging.requirements import Requirement
 
-from cudnn_vendor import _core, _files
-from cudnn_vendor._core import DISTRIBUTION, Record
+from cudnn_vendor import _files
+from cudnn_vendor._comparison import Match, compare
 from cudnn_vendor._files import UnreadableError
+from cudnn_vendor._records import BUILD_RECORD, DISTRIBUTION, LOCK, Build
 
 from .._archive import wheelfile
 from .._host import shims
 from .._settings import SHIM, Settings
 from .._source.pins import Pin
-from .._system import formats, requirements
+from .._system import formats, identity, requirements
 from .._system.errors import SettingsError
 from .._system.findings import Finding, note, ok, problem
 from .._system.formats import BuildRecord, Lock
@@ -63,8 +64,8 @@ def read(path: Path) -> Artifact:
 
 def _is_record(name: str, wheel: wheelfile.Wheel) -> bool:
     """A record that the build wrote wins over the shim's own."""
-    written = f"{name.split('/')[0]}/{_core.BUILD_RECORD}" in wheel.members
-    return name.endswith(f"/{_core.BUILD_RECORD}") or (
+    written = f"{name.split('/')[0]}/{BUILD_RECORD}" in wheel.members
+    return name.endswith(f"/{BUILD_RECORD}") or (
         name.endswith(f"/{SHIM}") and not written
     )
 
@@ -82,7 +83,7 @@ def _read_sdist(path: Path) -> tuple[list[str], dict[str, bytes]]:
                     )
                 if member.isfile() and member.name.partition("/")[2] in (
                     "PKG-INFO",
-                    _core.LOCK,
+                    LOCK,
                 ):
                     file = archive.extractfile(member)
                     files[member.name] = file.read(_files.TEXT_LIMIT) if file else b""
@@ -112,7 +113,7 @@ def missing_requirements(artifact: Artifact, present: set[str]) -> Iterator[Find
 
 
 def against(
-    settings: Settings, artifact: Artifact, version: str, frontend: Record
+    settings: Settings, artifact: Artifact, version: str, frontend: Build
 ) -> Iterator[Finding]:
     """The artifact's requirement and its records, against a frontend with this whole version."""
     topic = artifact.path.name
@@ -124,7 +125,7 @@ def against(
     if artifact.is_wheel and artifact.records and not pins:
         yield problem(topic, "its metadata does not pin the frontend", _REBUILD)
     if artifact.is_wheel and not artifact.records:
-        text = f"it holds no {_core.BUILD_RECORD} or {SHIM}, so nothing checks the frontend"
+        text = f"it holds no {BUILD_RECORD} or {SHIM}, so nothing checks the frontend"
         folders = [
             *settings.record_in,
             *([settings.shim.parent] if settings.shim else []),
@@ -134,10 +135,11 @@ def against(
         elif pins:
             yield note(topic, text, "If it is yours, use `init --shim`.")
     for name, record in artifact.records.items():
-        result, reason = _core.compare(frontend, formats.plain(record), installed=True)
-        if result == "accepted":
+        pinned = identity.of_record(record)
+        result, reason = compare(frontend, pinned, record.accept, installed=True)
+        if result is Match.ACCEPTED:
             yield note(topic, f"{name} records {record.version}, and accepts {version}")
-        elif result != "same":
+        elif result is not Match.SAME:
             yield problem(
                 topic, f"{name} records another frontend: this one {reason}", _REBUILD
             )
@@ -162,7 +164,7 @@ def against_pin(
             "Give the project's folder as --root.",
         )
     topic = artifact.path.name
-    findings = list(against(settings, artifact, pin.wanted_version, pin.record()))
+    findings = list(against(settings, artifact, pin.wanted_version, pin.build()))
     if not findings and not artifact.records:
         return [
             problem(topic, "it neither requires nor records the frontend", _REBUILD)

@@ -9,9 +9,11 @@ from pathlib import Path
 from packaging.metadata import parse_email
 from packaging.requirements import InvalidRequirement
 
-from cudnn_vendor import _core, _files
-from cudnn_vendor._core import DISTRIBUTION
+from cudnn_vendor import _files
+from cudnn_vendor._comparison import Match, compare
+from cudnn_vendor._defects import NEEDS_NEW_BACKEND, defects_of
 from cudnn_vendor._files import UnreadableError
+from cudnn_vendor._records import DISTRIBUTION
 
 from .._archive.wheelfile import Wheel
 from .._compile import buildenv
@@ -72,10 +74,9 @@ def run(
         version, built = frontends[0].version, Wheel(frontends[0].path).provenance()
         # A release meets other backends than the one that it was built beside.
         copy = identity.of_copy(version, built)
-        if defect := _core.defects_of(copy).get(_core.NEEDS_NEW_BACKEND):
-            findings.append(
-                note("backend", defect["effect"], f"Users must {defect['remedy']}.")
-            )
+        if NEEDS_NEW_BACKEND in defects_of(copy):
+            remedy = f"To avoid it, {NEEDS_NEW_BACKEND.remedy}."
+            findings.append(note("backend", NEEDS_NEW_BACKEND.effect, remedy))
         for each in read:
             findings += artifacts.missing_requirements(
                 each, {wheel.name for wheel in wheels}
@@ -155,17 +156,21 @@ def _faults(named: Described, wheel: Wheel, released: bool) -> Iterator[str]:
         yield "it has a local version, but no provenance"
     elif built and built.edited:
         yield "it was built from uncommitted edits"
+    for file in (built.own_files or ()) if built else ():
+        if wheel.hashes.get(file.name) != file.sha256:
+            yield f"its {file.name} changed after it was built, so the shim would refuse it"
 
 
 def _against_pin(
     settings: Settings, named: Described, wheel: Wheel, pin: Pin
 ) -> Iterator[Finding]:
     topic, built = named.path.name, wheel.provenance()
-    result, reason = _core.compare(identity.of_copy(named.version, built), pin.record())
+    copy = identity.of_copy(named.version, built)
+    result, reason = compare(copy, pin.build(), pin.accept)
     hashes = [each.sha256 for each in pin.lock.wheels] if pin.lock else []
-    if result == "accepted":
+    if result is Match.ACCEPTED:
         yield note(topic, f"it {reason}")
-    elif result != "same" or (built and named.version != pin.local_version):
+    elif result is not Match.SAME or (built and named.version != pin.local_version):
         text = "it is not built from the pinned source and patches: it "
         yield problem(topic, text + (reason or "has another local version"), _REMAKE)
     elif not built and hashes and named.sha256 not in hashes:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from packaging.version import Version
 
-from cudnn_vendor._core import DISTRIBUTION
+from cudnn_vendor._records import DISTRIBUTION
 
 from .._index import published
 from .._source import git, resolve, revisions

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from cudnn_vendor._core import DISTRIBUTION
+from cudnn_vendor._records import DISTRIBUTION
 
 from .. import _settings
 from .._compile import search

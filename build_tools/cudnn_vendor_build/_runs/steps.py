@@ -9,7 +9,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from cudnn_vendor._core import BACKEND, BUILD_RECORD, DISTRIBUTION, locate
+from cudnn_vendor._backend import LIBCUDNN
+from cudnn_vendor._libraries import find_library
+from cudnn_vendor._records import BUILD_RECORD, DISTRIBUTION
 
 from .._compile import buildenv
 from .._install import needs
@@ -88,7 +90,7 @@ def step(
         is_commit = pin.revision and pin.revision == pin.commit and not pin.patches
         name = pin.commit if is_commit else pin.wanted_version
     wheels = (
-        [] if locate(BACKEND) else python.backends()
+        [] if find_library(LIBCUDNN) else python.backends()
     )  # or which one loads is not known
     run = Run(name, backend or (wheels[0].version if wheels else None), None, [])
     report.note(
@@ -159,7 +161,7 @@ def _steering(
         ours, theirs = root / "backend/nvidia/cudnn/lib", env.get("LD_LIBRARY_PATH")
         paths["LD_LIBRARY_PATH"] = [ours, theirs, *filter(Path.is_dir, beside)]
         paths["LD_PRELOAD"] = [
-            BACKEND,
+            LIBCUDNN,
             env.get("LD_PRELOAD"),
         ]  # or torch's RPATH would choose
     return env | {

@@ -6,11 +6,13 @@ from collections.abc import Callable, Mapping
 from itertools import groupby
 from typing import NamedTuple
 
-from cudnn_vendor import _core, _files, _project
+from cudnn_vendor import _files
+from cudnn_vendor._defects import DEFECT_IDS
+from cudnn_vendor._records import PatchRecord
+from cudnn_vendor._settings import absolute_path
 
 from .._settings import Settings
 from .._system.errors import COMMAND, SourceError, bullets, failing_as, suggest
-from .._system.formats import PatchRecord
 from . import trees, unified
 from .trees import Tree
 from .unified import Change
@@ -33,7 +35,7 @@ def load(settings: Settings, planned: Mapping[str, bytes]) -> tuple[Patch, ...]:
     patches = []
     for entry in settings.patches:
         with failing_as(SourceError, "Correct the `patches` setting."):
-            path = _project.resolve(str(settings.root), entry)
+            path = absolute_path(str(settings.root), entry)
             data = (
                 _files.as_patch(planned[entry])
                 if entry in planned
@@ -73,10 +75,10 @@ def parse(name: str, data: bytes, checkout: str = ".") -> Patch:
         b" ".join(declared).decode("utf-8", "replace").replace(",", " ").split()
     )
     for defect in fixes:
-        if defect not in _core.DEFECTS:
+        if defect not in DEFECT_IDS:
             raise SourceError(
                 f"the patch {name} says that it fixes `{defect}`, which is not a known defect",
-                suggest(defect, _core.DEFECTS),
+                suggest(defect, DEFECT_IDS),
             )
     description = re.split(
         rb"(?m)^(?:diff |Index: |--- .*\n\+\+\+ )", data, maxsplit=1

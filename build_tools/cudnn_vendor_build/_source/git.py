@@ -99,7 +99,17 @@ def head(checkout: Path) -> str | None:
     # Without its own .git, git would answer for the repository around the checkout.
     if not (checkout / ".git").exists():
         return None
-    return _git.head(str(checkout)) or find_commit(checkout, "HEAD")
+    return _git.head_commit(checkout) or find_commit(checkout, "HEAD")
+
+
+def holds(path: Path) -> bool:
+    """Return whether the index or the last commit has a file's present content."""
+    content = answer(path.parent, "hash-object", "--", path.name)
+    return content is not None and any(
+        answer(path.parent, "rev-parse", "--verify", f"{place}:./{path.name}")
+        == content
+        for place in ("", "HEAD")
+    )
 
 
 def gitlink(root: Path, checkout: Path) -> str | None:

@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from cudnn_vendor import _project
+from cudnn_vendor._settings import variable_for
 
 from .. import _settings
 from .._settings import Settings
@@ -224,7 +224,7 @@ class CheckoutPin(Pin):
 
 
 def _refuse_override(setting: str) -> None:
-    if os.environ.get(name := _project.variable(setting)):
+    if os.environ.get(name := variable_for(setting)):
         raise SettingsError(f"{name} would override the new pin", f"Unset {name}.")
 
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from cudnn_vendor._core import LOCK
+from cudnn_vendor._records import LOCK
 
 from .._system import formats, versions
 from .._system.errors import COMMAND, SourceError, failing_as

@@ -3,13 +3,13 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import ClassVar
 
-from cudnn_vendor._core import DISTRIBUTION, Record
+from cudnn_vendor._records import DISTRIBUTION, Build, PatchRecord
 
 from .._settings import Settings
-from .._system import disk, formats
-from .._system.formats import BuildRecord, Lock, PatchRecord
+from .._system import disk
+from .._system.formats import BuildRecord, Lock
 from .._system.interpreter import Interpreter
 from . import trees
 from .applier import Patch
@@ -132,20 +132,26 @@ class Pin(ABC):
         """The line for a framework's dependencies."""
         return DISTRIBUTION + (self.accept or f"=={self.wanted_version}")
 
-    def record(self, *, with_release: bool = True) -> Record:
-        """The pin, to compare with. Learning if it is a release may take git."""
-        return {
-            "version": self.version,
-            "commit": self.commit,
-            "source": self.digest,
-            "patches": formats.plain(self.patch_records),
-            "release": self.is_release if with_release else None,
-            "accept": self.accept,
-        }
+    def build(self, *, with_release: bool = True) -> Build:
+        """Return the pin in the form that is compared. Learning `release` may take git."""
+        return Build(
+            version=self.version,
+            commit=self.commit,
+            source=self.digest,
+            patches=self.patch_records,
+            release=self.is_release if with_release else None,
+        )
 
     def build_record(self) -> BuildRecord:
-        facts: dict[str, Any] = {**self.record(), "patches": self.patch_records}
-        return BuildRecord(**facts, requirement=self.requirement())
+        return BuildRecord(
+            version=self.version,
+            commit=self.commit,
+            source=self.digest,
+            patches=self.patch_records,
+            release=self.is_release,
+            requirement=self.requirement(),
+            accept=self.accept,
+        )
 
     def to_lock(self) -> Lock:
         """The lock for this source. What cannot be derived here is kept from the old one."""

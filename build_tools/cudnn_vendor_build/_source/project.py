@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from cudnn_vendor import _project
+from cudnn_vendor._settings import parse_toml
 
 from .._system.errors import SourceError, failing_as
 from .trees import Files
@@ -25,7 +25,7 @@ class Project(NamedTuple):
 def read(tree: Files) -> Project:
     """A tree that came from a wheel has no such file, and so declares nothing."""
     text = tree.get("pyproject.toml", b"").decode("utf-8", "replace")
-    document: Any = _project.parse_toml(text, "the frontend's pyproject.toml")
+    document: Any = parse_toml(text, "the frontend's pyproject.toml")
     try:
         project = document.get("project", {})
         licence, extras = (

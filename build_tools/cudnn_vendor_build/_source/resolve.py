@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from cudnn_vendor._project import CHECKOUT_FILES, DEFAULT_SOURCE, is_checkout
+from cudnn_vendor._checkouts import CHECKOUT_FILES, DEFAULT_CHECKOUT, is_checkout
 
 from .._settings import UPSTREAM, Settings
 from .._store.cache import Cache
@@ -80,7 +80,7 @@ def _unpatched(settings: Settings, lock: Lock | None, describe: bool) -> Pin:
     folder = settings.source
     if not folder:
         raise SettingsError(
-            f"{settings.root} pins no cuDNN frontend: it has neither {DEFAULT_SOURCE} nor a "
+            f"{settings.root} pins no cuDNN frontend: it has neither {DEFAULT_CHECKOUT} nor a "
             "`source`, `version` or `revision` setting",
             f"Give the project's folder as --root, or set it up with `{COMMAND} init`.",
         )

@@ -5,7 +5,9 @@ import os
 import re
 from collections.abc import Callable, Iterator, Mapping
 
-from cudnn_vendor import _core, _files, _project
+from cudnn_vendor import _files
+from cudnn_vendor._checkouts import CHECKOUT_INIT, CHECKOUT_VERSION_HEADER
+from cudnn_vendor._records import PROVENANCE
 
 from .._archive.wheelfile import Wheel
 from .._system import versions
@@ -146,8 +148,7 @@ def of_wheel(wheel: Wheel) -> Tree:
     hashes = {
         "python/" * name.startswith("cudnn/") + name: digest
         for name, digest in wheel.hashes.items()
-        if name.startswith(("cudnn/", "include/"))
-        and name != f"cudnn/{_core.PROVENANCE}"
+        if name.startswith(("cudnn/", "include/")) and name != f"cudnn/{PROVENANCE}"
     }
     return Tree(hashes, lambda name: wheel.read(name.removeprefix("python/"))).only(
         is_input
@@ -177,7 +178,7 @@ def first_conflict(ours: Tree, published: Tree) -> str | None:
 
 def version(files: Files, where: object) -> str:
     """The tree's public version, on which its Python package and its header must agree."""
-    python_file, header_file = _project.CHECKOUT_FILES[1:]
+    python_file, header_file = CHECKOUT_INIT, CHECKOUT_VERSION_HEADER
     python = files.get(python_file, b"").decode("utf-8", "replace")
     header = files.get(header_file, b"").decode("utf-8", "replace")
     remedy = "Restore the checkout, or fix the file."

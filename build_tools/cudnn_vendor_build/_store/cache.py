@@ -13,6 +13,7 @@ from typing import Literal, NamedTuple, get_args
 from platformdirs import user_cache_path
 
 from cudnn_vendor import _files
+from cudnn_vendor._records import FORMAT
 
 from .._settings import Settings
 from .._system import disk, formats, mutex, report
@@ -57,7 +58,7 @@ class Cache:
     def __init__(self, settings: Settings) -> None:
         self._named = settings.cache_dir
         self.limit = settings.cache_limit
-        self._usual = user_cache_path("cudnn-vendor").absolute() / f"v{formats.FORMAT}"
+        self._usual = user_cache_path("cudnn-vendor").absolute() / f"v{FORMAT}"
         self.chosen = (settings.cache_dir or self._usual.parent) / self._usual.name
 
     @cached_property

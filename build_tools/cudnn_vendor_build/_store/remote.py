@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from cudnn_vendor import _files
+from cudnn_vendor._records import FORMAT
 
 from .._archive.wheelfile import Wheel
 from .._system import disk, formats, report
@@ -77,7 +78,7 @@ class Remote:
         base, *query = (
             [self.location] if self.is_folder else self.location.split("?", 1)
         )
-        return "?".join([f"{base.rstrip('/')}/v{formats.FORMAT}/{name}", *query])
+        return "?".join([f"{base.rstrip('/')}/v{FORMAT}/{name}", *query])
 
     def _locate(self, name: str, limit: int = _WHEEL_LIMIT) -> tuple[Any, str]:
         """fsspec's file system, and the path in it."""

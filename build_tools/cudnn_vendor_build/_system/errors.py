@@ -5,9 +5,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from cudnn_vendor._files import UnreadableError
+from cudnn_vendor._records import FORMAT
 
 from . import own
-from .formats import FORMAT, NewerFormatError
+from .formats import NewerFormatError
 from .report import safe
 
 COMMAND = own.command()

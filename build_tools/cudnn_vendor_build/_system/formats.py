@@ -18,16 +18,10 @@ from typing import (
 
 from cudnn_vendor import _files
 from cudnn_vendor._files import UnreadableError
+from cudnn_vendor._records import FORMAT, PatchRecord
 
-FORMAT = 1
 V = TypeVar("V", bound=tuple[Any, ...])
 _fields = cache(get_type_hints)
-
-
-class PatchRecord(NamedTuple):
-    name: str
-    sha256: str
-    fixes: tuple[str, ...]
 
 
 class FileHash(NamedTuple):
@@ -57,6 +51,7 @@ class BuildRecord(NamedTuple):
     release: bool
     requirement: str | None
     accept: str | None = None
+    checkout: str | None = None
 
 
 class Module(NamedTuple):
@@ -80,6 +75,13 @@ class Module(NamedTuple):
     data_names: str | None = None
 
 
+class OwnFile(NamedTuple):
+    """A file of a wheel that the published wheel would overwrite with other content."""
+
+    name: str
+    sha256: str | None  # None for a file that the build leaves out
+
+
 class Provenance(NamedTuple):
     version: str
     commit: str | None
@@ -91,6 +93,7 @@ class Provenance(NamedTuple):
     release: bool | None = None
     release_commit: str | None = None
     release_source: str | None = None
+    own_files: tuple[OwnFile, ...] | None = None
 
 
 class Editable(NamedTuple):

@@ -1,32 +1,25 @@
-"""Our typed records, in the form that the shim's comparison and its table of defects take."""
+"""Turn the tool's records into the `Build` that the shim compares."""
 
-from cudnn_vendor import _core
-from cudnn_vendor._core import Record
+from cudnn_vendor import _comparison, _records
+from cudnn_vendor._records import Build
 
 from . import formats
-from .formats import PatchRecord, Provenance
+from .formats import BuildRecord, Lock, Provenance
 
 
-def of_copy(version: str, built: Provenance | None) -> Record:
-    return _core.Copy("", None, version, formats.plain(built)).record
+def of_copy(version: str, built: Provenance | None) -> Build:
+    """Return a copy's build. One with no provenance is taken for the published release."""
+    if built is None:
+        return Build(version, release=True)
+    return _records.build_of_provenance(formats.plain(built))._replace(version=version)
 
 
-def loss(copy: Record, pin: Record) -> str:
-    """What must follow any advice to replace a copy."""
-    names = _core.patches_beyond(copy, pin)
+def of_record(record: BuildRecord | Lock) -> Build:
+    """Return the build that a record pins."""
+    return _records.build_in(formats.plain(record))
+
+
+def loss(copy: Build, pin: Build) -> str:
+    """Return the warning that must follow any advice to replace a copy."""
+    names = _comparison.patches_only_in(copy, pin)
     return f" That loses the installed build's patches: {names}." if names else ""
-
-
-def defects(
-    version: str,
-    patches: tuple[PatchRecord, ...] = (),
-    headers: str | None = None,
-    backend: str | None = None,
-) -> dict[str, dict[str, str]]:
-    """A version's defects, less those that patches fix. With no `headers`, it is as published."""
-    copy = {
-        "version": version,
-        "patches": formats.plain(patches),
-        "module": {"cudnn": headers},
-    }
-    return _core.defects_of(copy, backend)

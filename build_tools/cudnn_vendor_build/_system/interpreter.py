@@ -8,7 +8,8 @@ import sys
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cudnn_vendor import _files, _project
+from cudnn_vendor import _files
+from cudnn_vendor._settings import parse_toml
 
 from . import process
 from .errors import SettingsError
@@ -94,8 +95,12 @@ def distributions_in(folder: str | Path) -> list[Distribution]:
     matches = map(
         re.compile(r"([^-]+)-(\d[^-]*)(?:-.+)?\.(?:dist|egg)-info").fullmatch, names
     )
-    return [
+    found = [
         Distribution(canonical(m[1]), m[2], Path(folder, m[0])) for m in matches if m
+    ]
+    # An upgrade can leave an empty folder behind.
+    return [
+        each for each in found if each.metadata.is_file() or os.listdir(each.metadata)
     ]
 
 
@@ -163,7 +168,7 @@ def uv_table(folder: Path) -> dict[str, Any] | None:
     """The `[tool.uv]` of a folder's pyproject.toml."""
     path = folder / "pyproject.toml"
     text = _files.read_text(path) if os.path.isfile(path) else ""
-    document: Any = _project.parse_toml(text, str(path)) if "uv" in text else {}
+    document: Any = parse_toml(text, str(path)) if "uv" in text else {}
     table = document.get("tool", {}).get("uv")
     return table if isinstance(table, dict) else None
 

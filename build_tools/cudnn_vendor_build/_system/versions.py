@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from cudnn_vendor._core import VERSION_LITERAL, as_version, satisfies
+from cudnn_vendor._versions import as_version, satisfies, version_in_source
 
 __all__ = ["beyond", "in_source", "is_valid", "public", "same", "satisfies"]
 
@@ -31,7 +31,8 @@ def same(one: str, other: str) -> bool:
 
 def in_source(text: str) -> str | None:
     """Find the `__version__` literal in a module's source, without running it."""
-    return next(filter(is_valid, re.findall(VERSION_LITERAL, text)), None)
+    version = version_in_source(text)
+    return version if version and is_valid(version) else None
 
 
 def beyond(specifier: str, limit: str) -> Iterator[str]:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from .._archive.wheelfile import Wheel
 from .._source import project, trees
+from .._source.pins import Pin
 from .._source.trees import Tree
 from .._system import disk
 from .._system.formats import FileHash, Module
@@ -74,3 +75,31 @@ def shipped(module: Module, tree: Tree, base: Tree) -> Tree:
         return name in base if module.data_names else bool(named(name))
 
     return tree.only(ships)
+
+
+def own_files(pin: Pin, module: Module, tree: Tree, base: Wheel) -> list[str]:
+    """Name the files by which the shim sees that a published wheel was copied over ours.
+
+    The shim hashes each when it starts, so only those that must differ are listed.
+    """
+    old = trees.of_wheel(base)
+    package = shipped(module, tree, old)
+    patched = {name for patch in pin.patches for name in patch.files()}
+    changed = set(patched)
+    if module.origin == "published":
+        # This finds the checkout's edits as well.
+        changed |= {
+            name for name in package if package.hashes[name] != old.hashes.get(name)
+        }
+
+    names = [
+        name.removeprefix("python/")
+        for name in sorted(changed)
+        if trees.in_package(name) and name not in module.generated
+    ]
+    has_native_changes = not pin.is_release or not all(map(trees.in_package, patched))
+    if module.origin == "compiled" and has_native_changes:
+        names += [
+            name for name in base.hashes if name.startswith("cudnn/_compiled_module")
+        ]
+    return names

@@ -281,10 +281,13 @@ def _store(job: Job, base: Wheel, tree: Tree, module: Module) -> Wheel:
             provenance = provenance._replace(
                 release_commit=commit, release_source=digest
             )
+    own_files = contents.own_files(pin, module, tree, base)
     folder = job.cache.put(
         "wheels",
         name,
-        lambda to: repack.write(to, base, tree, pin.local_version, provenance),
+        lambda to: repack.write(
+            to, base, tree, pin.local_version, provenance, own_files
+        ),
     )
     return Wheel(next(folder.glob("*.whl")))
 

@@ -11,44 +11,69 @@ from .._archive.wheelfile import PROVENANCE, Wheel
 from .._archive.wheelwriter import Writer
 from .._source import trees
 from .._system import formats
-from .._system.formats import Provenance
+from .._system.formats import Module, OwnFile, Provenance
 from . import contents
 
 
 def write(
-    folder: Path, base: Wheel, tree: trees.Tree, version: str, provenance: Provenance
+    folder: Path,
+    base: Wheel,
+    tree: trees.Tree,
+    version: str,
+    provenance: Provenance,
+    own_files: list[str],
 ) -> Path:
     """Put the wheel in a folder. All that is not the package's own source comes from `base`."""
-    old = trees.of_wheel(base)
-    package = contents.shipped(provenance.module, tree, old)
-    replaced = {name for name in old if trees.in_package(name)} - {
-        *provenance.module.generated
-    }
-    stem, old_stem = (
-        f"nvidia_cudnn_frontend-{version}",
-        base.info.removesuffix(".dist-info"),
-    )
-    kept = (name for name in base.hashes if f"python/{name}" not in replaced)
-    copied = {name.replace(f"{old_stem}.", f"{stem}.", 1): name for name in kept}
+    stem = f"nvidia_cudnn_frontend-{version}"
+    copied, written = _files_of_wheel(base, tree, provenance.module, stem)
+
+    def hash_of(name: str) -> str | None:
+        if name in written:
+            return trees.sha256(written[name])
+        return base.hashes[copied[name]] if name in copied else None
+
+    hashes = tuple(OwnFile(name, hash_of(name)) for name in own_files)
+    written[PROVENANCE] = formats.to_bytes(provenance._replace(own_files=hashes))
     line = f"Version: {version}".encode()
     metadata = re.sub(rb"(?m)^Version:.*$", line, base.metadata(), count=1)
-    written = {
-        f"{stem}.dist-info/METADATA": metadata,
-        PROVENANCE: formats.to_bytes(provenance),
-    }
-    names = {*copied, *written, *(name.removeprefix("python/") for name in package)}
+    written[f"{stem}.dist-info/METADATA"] = metadata
 
-    path = folder / "-".join([stem, *base.path.name.split("-")[-3:]])
+    tags = base.path.name.split("-")[-3:]
+    path = folder / "-".join([stem, *tags])
     with Writer(path, f"{stem}.dist-info") as wheel:
-        for name in sorted(names, key=lambda name: (name.startswith(stem), name)):
-            source = f"python/{name}"
+        # By convention, a wheel's metadata comes last.
+        for name in sorted(
+            {*copied, *written}, key=lambda name: (name.startswith(stem), name)
+        ):
             if name in written:
-                wheel.add(name, written[name])
-            elif source not in package or package.hashes[source] == old.hashes.get(
-                source
-            ):
-                wheel.copy(name, base, copied.get(name, name))
+                in_package = trees.in_package(f"python/{name}")
+                executable = (
+                    in_package and name in base.hashes and base.is_executable(name)
+                )
+                wheel.add(name, written[name], executable=executable)
             else:
-                executable = source in old and base.is_executable(name)
-                wheel.add(name, package[source], executable=executable)
+                wheel.copy(name, base, copied[name])
     return path
+
+
+def _files_of_wheel(
+    base: Wheel, tree: trees.Tree, module: Module, stem: str
+) -> tuple[dict[str, str], dict[str, bytes]]:
+    """Return the files to copy, each with its name in `base`, and the files to write."""
+    old = trees.of_wheel(base)
+    old_stem = base.info.removesuffix(".dist-info")
+    replaced = {name for name in old if trees.in_package(name)} - set(module.generated)
+    copied = {
+        name.replace(f"{old_stem}.", f"{stem}.", 1): name
+        for name in base.hashes
+        if f"python/{name}" not in replaced
+    }
+    written = {}
+    package = contents.shipped(module, tree, old)
+    for source in package:
+        name = source.removeprefix("python/")
+        if package.hashes[source] == old.hashes.get(source):
+            copied[name] = name
+        else:
+            written[name] = package[source]
+    return copied, written

@@ -1,38 +1,72 @@
 # SPDX-License-Identifier: MIT
 # Copyright (c) 2026 The cudnn-vendor contributors
-# This is the shim of cudnn-vendor 0.4.0, from its runtime/cudnn_vendor/_core.py.
-"""Import the cuDNN frontend that this framework pins, and ask what it can do."""
-# ruff: noqa: BLE001, E501, PLE0604, RUF100
-# pylint: disable=broad-except,consider-using-with,missing-function-docstring,wrong-import-order
+# This is the shim of cudnn-vendor 0.4.0, as `cudnn-vendor init --shim` writes it.
+"""Import the cuDNN frontend that this framework pins, and ask what it can do.
 
+    frontend = Frontend(__file__)
+    cudnn = frontend.import_cudnn_frontend()  # or an error that names the remedy
+    if frontend.supports(backend=">=9.12", symbols=["Graph"]):  # never raises
+        ...
+
+The words used here:
+
+    frontend  NVIDIA's Python package `cudnn`, from nvidia-cudnn-frontend
+    backend   cuDNN itself, the shared libraries under the frontend
+    pin       the frontend that this framework expects
+    copy      one `cudnn` package on disk
+    build     what a copy was made from: its version, source and patches
+    gate      a question that answers False, with a reason, instead of raising
+
+Each section uses only those above it, so the public API is at the end.
+To follow an import, read `_start_session`. To follow a gate, read `check_needs`.
+
+Importing this file has no side effect. A first call can have these:
+it imports `cudnn`, loads libcudnn if the frontend has found none,
+and sets CUDNN_FRONTEND_CUDART_LIB_NAME if two CUDA runtimes are visible.
+"""
+
+# pylint: disable=line-too-long,too-many-lines
+
+import base64
+import csv
 import ctypes
 import hashlib
+import importlib
 import importlib.util
 import inspect
 import json
 import logging
+import operator
 import os
 import re
+import shlex
 import shutil
+import stat
+import struct
 import sys
 import threading
-from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager, nullcontext, suppress
-from dataclasses import dataclass, field, replace
+import time
+import traceback
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, suppress
+from copy import copy as shallow_copy
+from dataclasses import dataclass
+from enum import Enum, auto
 from functools import cache, lru_cache, partial
-from importlib.machinery import EXTENSION_SUFFIXES
+from importlib.machinery import EXTENSION_SUFFIXES, ModuleSpec, PathFinder
 from pathlib import Path
-from types import SimpleNamespace
-from typing import Any, TypeAlias, cast
+from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-Record = Mapping[str, Any]  # a pin, or a build's provenance, as its JSON has it
-Names = str | Collection[str] | None
-VersionLike: TypeAlias = str | Version | tuple[int, ...] | int
+# --------------------------------------------------------------------------------------
+# The pin
+#
+# `cudnn-vendor pin` keeps this up to date. An empty one pins nothing.
+# --------------------------------------------------------------------------------------
 
-PIN: Record = {
+PIN: dict[str, Any] = {
     "format": 1,
     "version": "1.23.0",
     "commit": None,
@@ -43,114 +77,100 @@ PIN: Record = {
     "accept": ">=1.23",
 }
 
-DISTRIBUTION, DSL = "nvidia-cudnn-frontend", "nvidia-cutlass-dsl"
-LOCK, BUILD_RECORD = (
-    "cudnn-frontend.lock",
-    "cudnn-frontend.json",
-)  # in a project; in its package
-PROVENANCE = "cudnn-vendor.json"  # in a `cudnn` package that cudnn-vendor built
-PRIVATE = (
-    ".cudnn-vendor"  # a project's folder for its own builds, one for each Python ABI
-)
-CUDART_VARIABLE = "CUDNN_FRONTEND_CUDART_LIB_NAME"
-BACKEND, GRAPH = (
-    "libcudnn.so.9",
-    "libcudnn_graph.so.9",
-)  # a dispatcher, and its first part
-PARTS = (
-    "engines_precompiled",
-    "engines_runtime_compiled",
-    "engines_tensor_ir",
-    "heuristic",
-)
-RUNTIMES, WHEELS = ("libcudart.so.13", "libcudart.so.12"), "nvidia/*/lib/"
-LIMIT = 4096  # of remembered answers, and of logged messages
-# The id; the releases, backends and cuDNN headers that it takes; and its effect.
-_DEFECTS = """
-experimental-recursion|>=1.22.0,<=1.30.0|||reading cudnn.experimental raises RecursionError
-workspace-alloc-ignored|>=1.15.0,<=1.30.0|||Graph(workspace_alloc=False) allocates anyway
-probe-aborts-planning|>=1.27.0,<=1.30.0|||an engine's device probe raises, so no other plan is tried
-teardown-use-after-free|==1.31.0|||a process that captured a CUDA graph can crash at exit
-replay-after-free|<=1.30.0|||a CUDA graph crashes once the graph that it captured is freed
-cudart-13-only|==1.19.0|||no CUDA 12 runtime is found
-needs-backend-9.22|==1.23.0|<9.22|>=9.22|it builds no graph on a backend before 9.22
-backward-needs-9.22|>=1.24.0,<=1.26.0|<9.22|>=9.22|sdpa_backward builds no graph
-stats-layout-refused|==1.28.0|<9.26||sdpa refuses statistics that are not packed as BHS
-override-shape-needs-9.21|>=1.23.0,<=1.35.1|<9.21|>=9.21|is_override_shape_enabled builds no graph
-"""
-DEFECTS = {
-    row[0]: row[1:]
-    for row in (line.split("|") for line in _DEFECTS.strip().split("\n"))
-}
-NEEDS_NEW_BACKEND = "needs-backend-9.22"  # the one that no published wheel has
-VERSION_LITERAL = r"""(?m)^__version__\b[^=\n]*=[ (]*["']+(\d[\w.+!-]*)"""
-_DOTTED, _NO_DEFAULT = r"\w+(\.\w+)*", object()
-_NOT_YET = "the cuDNN frontend is still being imported"
-_DRIVER_ERRORS = {
-    3: "CUDA cannot be used in a child that was forked after its parent used it. Use `spawn`.",
-    34: "no NVIDIA driver: libcuda is a toolkit's link-time stub. Take it off LD_LIBRARY_PATH.",
-    100: "no CUDA device is visible. Check `nvidia-smi` and CUDA_VISIBLE_DEVICES.",
-    101: "there is no CUDA device with that index. Check CUDA_VISIBLE_DEVICES.",
-}
 
-memos: dict[
-    object, dict[object, Any]
-] = {}  # for each file: its pin, its module and its answers
-_modules: dict[str, Any] = {}  # what importing the frontend added to sys.modules
-_idle: dict[
-    tuple[int, int], list[Any]
-] = {}  # handles. None is destroyed: the driver may go first
-_driver = cache(partial(ctypes.CDLL, "libcuda.so.1"))
-_loans, _lock = threading.local(), threading.RLock()
-# A child that is forked inside an import hangs, so a fork waits. The child gets no handle of ours.
-os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release)
-for _step in (_lock.release, _idle.clear, lambda: vars(_loans).clear()):
-    os.register_at_fork(after_in_child=_step)
+# --------------------------------------------------------------------------------------
+# Errors
+#
+# What the shim raises, and what it logs.
+# --------------------------------------------------------------------------------------
+
+Result = TypeVar("Result")
+
+CACHE_SIZE = 4096  # the most entries that any cache of the shim holds
 
 
-class FrontendUnavailableError(ImportError):
-    """The frontend, or something asked of it, cannot be used. The message says why."""
+class Failure(Enum):
+    """The kinds of failure, so that no code has to read a message."""
+
+    MALFORMED = auto()  # an argument makes no sense
+    RECORD = auto()  # the pin, or another record, cannot be read
+    NOT_INSTALLED = auto()
+    NOT_READY = auto()  # the frontend is in the middle of being imported
+    BROKEN = auto()
+    MISMATCH = auto()
+    UNMET = auto()  # the frontend works, but lacks what was asked for
+    DEFECT = auto()
+    BACKEND = auto()
+    CUBLAS = auto()
+    CUDA = auto()
 
 
-class VersionMismatchError(FrontendUnavailableError, RuntimeError):
-    """The frontend is not the one that was pinned or compiled against."""
+class FrontendUnavailableError(ImportError, RuntimeError):
+    """The frontend, or something that was asked of it, cannot be used."""
+
+    def __init__(
+        self, cause: str, remedy: str = "", kind: Failure = Failure.BROKEN
+    ) -> None:
+        super().__init__(describe_failure(cause, remedy))
+        self.cause = cause
+        self.remedy = remedy
+        self.kind = kind
 
 
-@dataclass(frozen=True)
-class Verdict:
-    """A gate's answer: truthy when usable, and otherwise falsy with a `reason`."""
-
-    reason: str = ""
-
-    def __bool__(self) -> bool:
-        return self.reason == ""
+class VersionMismatchError(FrontendUnavailableError):
+    """The frontend is not the one that was pinned, or compiled against."""
 
 
-def _insist(condition: object, reason: str) -> None:
-    if not condition:
-        raise FrontendUnavailableError(reason)
+def describe_failure(cause: str, remedy: str) -> str:
+    """Join a cause and its remedy into one message."""
+    return f"{cause}. {remedy}" if remedy else cause
 
 
-@lru_cache(LIMIT)
-def log_once(message: str, level: int = logging.WARNING) -> None:
-    with suppress(Exception):  # a faulty handler must not make a gate raise
+def guarded(work: Callable[..., Result], *arguments: object) -> Result:
+    """Call `work`, and turn whatever it raises into a `FrontendUnavailableError`."""
+    try:
+        return work(*arguments)
+    except FrontendUnavailableError:
+        raise
+    except Exception as error:
+        cause = f"the cuDNN frontend is unusable: {error!r}"
+        raise FrontendUnavailableError(cause) from error
+
+
+@lru_cache(CACHE_SIZE)
+def log_once(level: int, message: str) -> None:
+    """Log a message, unless it has been logged already."""
+    with suppress(Exception):  # A faulty log handler must not make a gate raise.
         logging.getLogger("cudnn_vendor").log(level, "%s", message)
 
 
-def _pip_install(requirement: str, again: bool = False) -> str:
-    settings = Path(sys.prefix, "pyvenv.cfg")
-    prefix = "uv " if settings.is_file() and b"\nuv = " in settings.read_bytes() else ""
-    options = "--force-reinstall --no-deps " * again + "-f WHEELHOUSE " * (
-        "+" in requirement
-    )
-    return f"Run `{prefix}pip install {options}'{requirement}'`."
+def warn_once(message: str) -> None:
+    """Log a warning, unless it has been logged already."""
+    log_once(logging.WARNING, message)
+
+
+# --------------------------------------------------------------------------------------
+# Versions
+#
+# Read versions in each of the ways that callers write them, and compare them.
+# --------------------------------------------------------------------------------------
+
+VersionLike: TypeAlias = str | Version | tuple[int, ...] | int
+
+_VERSION_ASSIGNMENT = re.compile(
+    r"""
+    ^__version__\b [^=\n]* =  # the name, and perhaps an annotation
+    [ (]* ["']+               # the start of a string
+    (\d[\w.+!-]*)             # the version
+    """,
+    re.MULTILINE | re.VERBOSE,
+)
 
 
 def as_version(value: object) -> Version:
-    """Read a string, a `Version`, a tuple or cuDNN's integer, and drop any local part."""
+    """Read a string, a `Version`, a tuple or cuDNN's integer. Drop any local part."""
     if isinstance(value, int) and value >= 1000:
-        scale = 1000 if value < 10000 else 10000  # cuDNN 8 used four digits
-        value = (value // scale, value % scale // 100, value % 100)
+        value = _split_encoded(value)
     if isinstance(value, tuple) and all(isinstance(part, int) for part in value):
         value = ".".join(map(str, value))
     if isinstance(value, (str, Version)):
@@ -160,927 +180,2704 @@ def as_version(value: object) -> Version:
     )
 
 
-def satisfies(version: object, specifier: str) -> bool:
+def _split_encoded(number: int) -> tuple[int, int, int]:
+    """Turn 91200 into (9, 12, 0). cuDNN 8 had a digit less: 8907 is (8, 9, 7)."""
+    major, rest = divmod(number, 1000 if number < 10000 else 10000)
+    minor, patch = divmod(rest, 100)
+    return major, minor, patch
+
+
+def encode_version(version: object) -> int:
+    """Return the integer that the C++ headers use: 12300 for 1.23.0."""
+    parsed = as_version(version)
+    return parsed.major * 10000 + parsed.minor * 100 + parsed.micro
+
+
+@lru_cache(CACHE_SIZE)
+def satisfies(version: str, specifier: str) -> bool:
+    """Return whether a version, which may be a pre-release, meets a specifier."""
     return SpecifierSet(specifier).contains(as_version(version), prereleases=True)
 
 
-def read_record(path: Path) -> Record:
-    with suppress(OSError, ValueError, LookupError, TypeError):
-        record: Record = json.loads(path.read_bytes())
-        newer = f"{path} has format {record['format']}, and this cudnn-vendor reads up to 1."
-        _insist(
-            record["format"] == 1,
-            f"{newer} Upgrade cudnn-vendor, and any copy of its shim.",
-        )
-        return record
-    raise FrontendUnavailableError(
-        f"{path} cannot be read as a record. Restore it, or reinstall."
-    )
+def version_in_source(source: str) -> str | None:
+    """Find the `__version__` of a module without running it."""
+    match = _VERSION_ASSIGNMENT.search(source)
+    return match[1] if match else None
 
 
-def patches_beyond(one: Record, other: Record) -> str:
-    theirs = {patch["sha256"] for patch in other.get("patches", ())}
-    names = ", ".join(
-        p["name"] for p in one.get("patches", ()) if p["sha256"] not in theirs
-    )
-    return repr(names)[1:-1]  # with control characters escaped
+# --------------------------------------------------------------------------------------
+# Records
+#
+# Read the JSON records that cudnn-vendor writes: pins, and what a build was made from.
+# --------------------------------------------------------------------------------------
+
+DISTRIBUTION = "nvidia-cudnn-frontend"
+FORMAT = 1  # the newest format of record that can be read
+
+LOCK = "cudnn-frontend.lock"  # at the top of a project
+BUILD_RECORD = "cudnn-frontend.json"  # in a framework's package: its pin when built
+PROVENANCE = "cudnn-vendor.json"  # in a `cudnn` package that cudnn-vendor built
 
 
-def compare(copy: Record, pin: Record, installed: bool = False) -> tuple[str, str]:
-    """Whether a copy is the pin (same, accepted, mismatch or different), and the reason.
+class PatchRecord(NamedTuple):
+    """One patch, which is known by the hash of its content."""
 
-    A fact that either side lacks never differs. An `installed` framework accepts patched copies.
-    """
-    ours, theirs, release = copy.get("source"), pin.get("source"), copy.get("release")
-    commit, pinned = copy.get("commit") or "", pin.get("commit") or ""
-    have, wanted = (
-        [each["sha256"] for each in side.get("patches", ())] for side in (copy, pin)
-    )
-    other_version = as_version(copy["version"]) != as_version(pin["version"])
-    unproven = release is False and (not ours or (pin.get("release") and not theirs))
-    differences = {
-        f"is not the pinned {pin['version']}": other_version,
-        f"lacks patches of the pin: {patches_beyond(pin, copy)}": set(wanted)
-        - set(have),
-        f"was built from commit {commit:.12}, not {pinned:.12}": ""
-        != commit
-        != pinned
-        != "",
-        "was built from uncommitted edits": copy.get("edited") and ours != theirs,
-        "was built from other source files than the pin": ours
-        and theirs not in (ours, None),
-        "is a release, and the pin is not": not ours
-        and release
-        and pin.get("release") is False,
-        "is not provably a build of the pinned source": unproven,
-        "has more patches than the pin, or has them in another order": have != wanted,
-    }
-    if not (reason := next((text for text, holds in differences.items() if holds), "")):
-        return "same", ""
-    eligible = installed or other_version or not (ours or have or unproven)
-    if (
-        eligible
-        and (accept := pin.get("accept"))
-        and satisfies(copy["version"], accept)
-    ):
-        return "accepted", f"{reason}, but `accept` allows {accept}"
-    return "mismatch" if other_version or set(wanted) - set(
-        have
-    ) else "different", reason
+    name: str
+    sha256: str
+    fixes: tuple[str, ...]  # the ids of known defects
 
 
-def defects_of(copy: Record, backend: object = None) -> dict[str, dict[str, str]]:
-    """A copy's defects on a backend, less those that its patches fix."""
-    fixed = {name for patch in copy.get("patches", ()) for name in patch["fixes"]}
-    ours, found = copy.get("module", {}).get("cudnn"), {}
-    for name, (releases, backends, headers, effect) in DEFECTS.items():
-        built_so = satisfies(ours, headers) if ours else name != NEEDS_NEW_BACKEND
-        shows = name == NEEDS_NEW_BACKEND or satisfies(backend or "99", backends)
-        if (
-            satisfies(copy["version"], releases)
-            and built_so
-            and shows
-            and name not in fixed
-        ):
-            ways = {
-                "a frontend": releases,
-                "a backend": backends,
-                "`cudnn-headers`": headers,
-            }
-            remedy = "use " + ", or ".join(
-                f"{it} outside {bad}" for it, bad in ways.items() if bad
+class Build(NamedTuple):
+    """What a frontend is made from. A fact that is not known is None."""
+
+    version: str
+    commit: str | None = None
+    source: str | None = None  # the digest of the source files, before patching
+    patches: tuple[PatchRecord, ...] = ()
+    release: bool | None = None  # whether that source is a release
+    edited: bool | None = None  # whether it had uncommitted edits
+    cudnn_headers: str | None = None  # the cuDNN that it was compiled against
+
+
+@contextmanager
+def reading_record(path: Path) -> Iterator[dict[str, Any]]:
+    """Give a record's fields to a block, and report a faulty one by the file's name."""
+    try:
+        fields = json.loads(path.read_bytes())
+        if fields["format"] > FORMAT:
+            raise FrontendUnavailableError(
+                f"{path} has format {fields['format']}, "
+                f"and this cudnn-vendor reads up to {FORMAT}",
+                "Upgrade cudnn-vendor, and any copy of its shim.",
+                Failure.RECORD,
             )
-            found[name] = {
-                "id": name,
-                "releases": releases,
-                "effect": effect,
-                "remedy": remedy,
-            }
-    return found
+        yield fields
+    except (OSError, ValueError, LookupError, TypeError) as error:
+        raise FrontendUnavailableError(
+            f"{path} cannot be read as a record",
+            "Restore it, or reinstall.",
+            Failure.RECORD,
+        ) from error
 
 
-@dataclass(frozen=True)
-class Copy:
+def build_in(fields: dict[str, Any]) -> Build:
+    """Return the build that a lock, a build record or a provenance file describes."""
+    patches = [
+        PatchRecord(patch["name"], patch["sha256"], tuple(patch["fixes"]))
+        for patch in fields.get("patches", ())
+    ]
+    return Build(
+        version=fields["version"],
+        commit=fields.get("commit"),
+        source=fields.get("source"),
+        patches=tuple(patches),
+        release=fields.get("release"),
+        edited=fields.get("edited"),
+        cudnn_headers=fields.get("module", {}).get("cudnn"),
+    )
+
+
+def build_of_provenance(fields: dict[str, Any]) -> Build:
+    """Return the build that a provenance file describes."""
+    build = build_in(fields)
+    if build.release is None and not build.source:
+        return build._replace(release=True)  # It was made from a published wheel.
+    return build
+
+
+# --------------------------------------------------------------------------------------
+# Comparing builds
+#
+# Decide whether a copy of the frontend is the pinned one.
+# --------------------------------------------------------------------------------------
+
+
+class Match(Enum):
+    """How well a copy matches the pin."""
+
+    SAME = auto()
+    ACCEPTED = auto()  # not the pin, but in the range that the framework accepts
+    DIFFERENT = auto()  # the pinned version and patches, but from other source
+    MISMATCH = auto()  # another version, or without the pin's patches
+
+
+class Comparison(NamedTuple):
+    """The result of `compare`. The reason completes the sentence "The copy ..."."""
+
+    match: Match
+    reason: str = ""
+
+
+def compare(
+    copy: Build, pin: Build, accept: str | None = None, *, installed: bool = False
+) -> Comparison:
+    """Compare a copy with the pin. A fact that either side lacks never differs.
+
+    `installed` says that the framework is not being run from its source checkout.
+    """
+    reason = _version_or_patch_difference(copy, pin)
+    match = Match.MISMATCH
+    if not reason:
+        reason = _source_difference(copy, pin) or _patch_order_difference(copy, pin)
+        match = Match.DIFFERENT
+    if not reason:
+        return Comparison(Match.SAME)
+
+    # In a checkout, an outdated build of the pinned version is worth a warning.
+    outdated = match is Match.DIFFERENT and not installed and not _is_published(copy)
+    if accept and satisfies(copy.version, accept) and not outdated:
+        return Comparison(Match.ACCEPTED, f"{reason}, but `accept` allows {accept}")
+    return Comparison(match, reason)
+
+
+def patches_only_in(build: Build, other: Build | None) -> str:
+    """Name the patches that `build` has and `other` lacks."""
+    theirs = {patch.sha256 for patch in other.patches} if other else set()
+    names = [patch.name for patch in build.patches if patch.sha256 not in theirs]
+    return ", ".join(name if name.isprintable() else repr(name) for name in names)
+
+
+def _is_published(copy: Build) -> bool:
+    return not copy.source and not copy.patches and copy.release is not False
+
+
+def _version_or_patch_difference(copy: Build, pin: Build) -> str | None:
+    if as_version(copy.version) != as_version(pin.version):
+        return f"is not the pinned {pin.version}"
+    if missing := patches_only_in(pin, copy):
+        return f"lacks patches of the pin: {missing}"
+    return None
+
+
+def _source_difference(copy: Build, pin: Build) -> str | None:
+    if copy.commit and pin.commit and copy.commit != pin.commit:
+        return f"was built from commit {copy.commit:.12}, not {pin.commit:.12}"
+    if copy.edited and copy.source != pin.source:
+        return "was built from uncommitted edits"
+    if not copy.source or not pin.source:
+        return _release_difference(copy, pin)
+    if copy.source != pin.source:
+        return "was built from other source files than the pin"
+    return None
+
+
+def _release_difference(copy: Build, pin: Build) -> str | None:
+    """With no digests to compare, all that is known is whether each is a release."""
+    if copy.release and not copy.source and pin.release is False:
+        return "is a release, and the pin is not"
+    if copy.release is False and (pin.release or not copy.source):
+        return "is not provably a build of the pinned source"
+    return None
+
+
+def _patch_order_difference(copy: Build, pin: Build) -> str | None:
+    applied = [patch.sha256 for patch in copy.patches]
+    pinned = [patch.sha256 for patch in pin.patches]
+    if applied != pinned:
+        return "has more patches than the pin, or has them in another order"
+    return None
+
+
+# --------------------------------------------------------------------------------------
+# Known defects
+#
+# The known defects of the frontend's releases.
+# --------------------------------------------------------------------------------------
+
+
+class Defect(NamedTuple):
+    """A defect, and the conditions under which it shows."""
+
+    id: str
+    releases: str
+    effect: str
+    remedy: str
+    backends: str = ""  # It shows only on these backends.
+    cudnn_headers: str = ""  # It shows only if compiled against these cuDNN versions.
+    in_published_wheels: bool = True
+
+
+NEEDS_NEW_BACKEND = Defect(
+    id="needs-backend-9.22",
+    releases="==1.23.0",
+    effect="it builds no graph on a backend before 9.22",
+    remedy='use backend 9.22 or later, or compile with `cudnn-headers = "9.21"`',
+    cudnn_headers=">=9.22",
+    in_published_wheels=False,
+)
+
+DEFECTS = (
+    Defect(
+        id="experimental-recursion",
+        releases=">=1.22.0,<=1.30.0",
+        effect="reading cudnn.experimental raises RecursionError",
+        remedy="use frontend 1.31.0 or later",
+    ),
+    Defect(
+        id="workspace-alloc-ignored",
+        releases=">=1.15.0,<=1.30.0",
+        effect="Graph(workspace_alloc=False) allocates anyway",
+        remedy="use frontend 1.31.0 or later",
+    ),
+    Defect(
+        id="probe-aborts-planning",
+        releases=">=1.27.0,<=1.30.0",
+        effect="an engine's device probe raises, so no other plan is tried",
+        remedy="use frontend 1.31.0 or later",
+    ),
+    Defect(
+        id="teardown-use-after-free",
+        releases="==1.31.0",
+        effect="a process that captured a CUDA graph can crash at exit",
+        remedy="use frontend 1.32.0 or later",
+    ),
+    Defect(
+        id="replay-after-free",
+        releases="<=1.30.0",
+        effect="a CUDA graph crashes once the graph that it captured is freed",
+        remedy="use frontend 1.31.0 or later",
+    ),
+    Defect(
+        id="cudart-13-only",
+        releases="==1.19.0",
+        effect="no CUDA 12 runtime is found",
+        remedy="use a frontend later than 1.19.0",
+    ),
+    NEEDS_NEW_BACKEND,
+    Defect(
+        id="backward-needs-9.22",
+        releases=">=1.24.0,<=1.26.0",
+        effect="sdpa_backward builds no graph",
+        remedy="use frontend 1.27.0 or later, or backend 9.22 or later",
+        backends="<9.22",
+        cudnn_headers=">=9.22",
+    ),
+    Defect(
+        id="stats-layout-refused",
+        releases="==1.28.0",
+        effect="sdpa refuses statistics that are not packed as BHS",
+        remedy="use frontend 1.29.0 or later, or backend 9.26 or later",
+        backends="<9.26",
+    ),
+    Defect(
+        id="override-shape-needs-9.21",
+        releases=">=1.23.0,<=1.35.1",
+        effect="is_override_shape_enabled builds no graph",
+        remedy="use backend 9.21 or later, or compile against older `cudnn-headers`",
+        backends="<9.21",
+        cudnn_headers=">=9.21",
+    ),
+)
+DEFECT_IDS = tuple(defect.id for defect in DEFECTS)
+
+
+@lru_cache(CACHE_SIZE)
+def defects_of(build: Build, backend: str | None = None) -> tuple[Defect, ...]:
+    """Return the defects that a build shows on a backend, less those that it patches."""
+    fixed = {name for patch in build.patches for name in patch.fixes}
+    return tuple(
+        defect
+        for defect in DEFECTS
+        if defect.id not in fixed and _shows(defect, build, backend)
+    )
+
+
+def _shows(defect: Defect, build: Build, backend: str | None) -> bool:
+    if not satisfies(build.version, defect.releases):
+        return False
+    if defect.backends and not (backend and satisfies(backend, defect.backends)):
+        return False
+    if build.cudnn_headers:
+        return satisfies(build.cudnn_headers, defect.cudnn_headers)
+    return defect.in_published_wheels
+
+
+# --------------------------------------------------------------------------------------
+# Remembering failures
+#
+# Spare a gate that runs in a loop from repeating slow work that has just failed.
+# --------------------------------------------------------------------------------------
+
+
+def modified_ns(path: str | Path) -> int | None:
+    """Return when a file or a folder last changed, or None if it is not there."""
+    try:
+        return os.stat(path).st_mtime_ns
+    except OSError:
+        return None
+
+
+def state_of_sys_path() -> tuple[tuple[str, int | None], ...]:
+    """Return a value that changes whenever a package is installed or removed."""
+    return tuple((str(folder), modified_ns(folder or ".")) for folder in sys.path)
+
+
+def _state_of_process() -> int:
+    """Return a number that changes whenever anything is imported, stubbed or installed."""
+    modules = tuple(map(id, sys.modules.copy().values()))
+    return hash((modules, state_of_sys_path()))
+
+
+class FailureMemory:
+    """Failures, each of which is forgotten once anything is imported or installed."""
+
+    def __init__(self) -> None:
+        self._failures: dict[Hashable, tuple[int, FrontendUnavailableError]] = {}
+
+    def attempt(self, key: Hashable, work: Callable[[], Result]) -> Result:
+        """Call `work`. If it is known to fail, raise that failure again instead."""
+        if known := self._failures.get(key):
+            state, failure = known
+            if state == _state_of_process():
+                raise shallow_copy(failure)
+            self._failures.pop(key, None)
+        try:
+            return work()
+        except FrontendUnavailableError as error:
+            if error.kind is not Failure.NOT_READY:
+                self._remember(key, error)
+            raise
+
+    def clear(self) -> None:
+        """Forget every failure."""
+        self._failures.clear()
+
+    def _remember(self, key: Hashable, error: FrontendUnavailableError) -> None:
+        if len(self._failures) >= CACHE_SIZE:
+            self.clear()
+        # A copy has no traceback, which would keep the caller's tensors alive.
+        self._failures[key] = (_state_of_process(), shallow_copy(error))
+
+
+# --------------------------------------------------------------------------------------
+# Shared libraries
+#
+# Ask the dynamic loader about shared libraries. Nothing here loads one.
+# --------------------------------------------------------------------------------------
+
+# Requests of dlinfo(3), from <dlfcn.h>.
+_RTLD_DI_LINKMAP = 2
+_RTLD_DI_SERINFO = 4
+_RTLD_DI_SERINFOSIZE = 5
+
+_LOADER_CACHE = Path("/etc/ld.so.cache")
+_ELF_HEADER = struct.Struct("<40xQ")  # up to e_shoff, where the section table starts
+
+
+class _LinkMap(ctypes.Structure):  # pylint: disable=too-few-public-methods
+    """The start of `struct link_map`, from <link.h>."""
+
+    _fields_ = (("l_addr", ctypes.c_size_t), ("l_name", ctypes.c_char_p))
+
+
+class _SearchInfo(ctypes.Structure):  # pylint: disable=too-few-public-methods
+    """The start of `Dl_serinfo`, from <dlfcn.h>. An array of `_SearchFolder` follows."""
+
+    _fields_ = (("dls_size", ctypes.c_size_t), ("dls_cnt", ctypes.c_uint))
+
+
+class _SearchFolder(ctypes.Structure):  # pylint: disable=too-few-public-methods
+    """`Dl_serpath`, from <dlfcn.h>."""
+
+    _fields_ = (("dls_name", ctypes.c_char_p), ("dls_flags", ctypes.c_uint))
+
+
+def loaded_library(name: str) -> ctypes.CDLL | None:
+    """Return a library if this process has loaded it already."""
+    try:
+        return ctypes.CDLL(name, os.RTLD_NOLOAD)
+    except OSError:
+        return None
+
+
+def path_of_loaded(name: str) -> Path | None:
+    """Return the file that a library was loaded from, if it is loaded."""
+    library = loaded_library(name)
+    if library is None:
+        return None
+    link_map = ctypes.POINTER(_LinkMap)()
+    _dlinfo(library, _RTLD_DI_LINKMAP, ctypes.byref(link_map))
+    return Path(os.fsdecode(link_map.contents.l_name))
+
+
+def find_library(name: str, needed_by: str | None = None) -> Path | None:
+    """Return the file that this program, or a loaded library, would get for a name."""
+    if loaded := path_of_loaded(name):
+        return loaded
+    requester = loaded_library(needed_by) if needed_by else None
+    folders = _search_folders(requester or ctypes.CDLL(None))
+    candidates = [folder / name for folder in folders] + _in_loader_cache(name)
+    return next(filter(os.path.isfile, candidates), None)
+
+
+def libraries_in_wheels(name: str) -> list[Path]:
+    """Return the files of a name, which may be a glob, in NVIDIA's wheels on `sys.path`."""
+    return glob_sys_path(f"nvidia/*/lib/{name}")
+
+
+def glob_sys_path(pattern: str) -> list[Path]:
+    """Return what matches a pattern in each folder of `sys.path`, in that order."""
+    return [path for site in sys.path for path in sorted(Path(site).glob(pattern))]
+
+
+def mapped_files(prefix: str) -> list[str]:
+    """List the files in this process's memory whose names start with `prefix`.
+
+    The kernel adds " (deleted)" to a file that has been removed or replaced.
+    The list is empty where /proc is not mounted.
+    """
+    paths = []
+    with suppress(OSError):
+        for line in os.fsdecode(Path("/proc/self/maps").read_bytes()).splitlines():
+            path = line.split(maxsplit=5)[-1]
+            if os.path.basename(path).startswith(prefix) and path not in paths:
+                paths.append(path)
+    return paths
+
+
+def refuse_truncated(library: Path, remedy: str, kind: Failure) -> None:
+    """Raise if a library has been cut short. Loading it would kill the process."""
+    if not library.is_file():
+        return
+    with library.open("rb") as file:
+        header = file.read(_ELF_HEADER.size)
+    if len(header) == _ELF_HEADER.size:
+        (section_table,) = _ELF_HEADER.unpack(header)
+        if section_table < library.stat().st_size:
+            return
+    raise FrontendUnavailableError(f"{library} is truncated", remedy, kind)
+
+
+def _dlinfo(library: ctypes.CDLL, request: int, result: object) -> None:
+    # Despite its underscore, `_handle` is a documented attribute.
+    pointer = ctypes.c_void_p(library._handle)  # pylint: disable=protected-access
+    if ctypes.CDLL("libdl.so.2").dlinfo(pointer, request, result) != 0:
+        raise OSError(f"dlinfo failed for {library}")
+
+
+def _search_folders(library: ctypes.CDLL) -> list[Path]:
+    """Return where the loader looks on a library's behalf: its RPATH, and so on."""
+    sizes = _SearchInfo()
+    _dlinfo(library, _RTLD_DI_SERINFOSIZE, ctypes.byref(sizes))
+    # The second request wants a buffer of that size, which starts with the sizes.
+    buffer = ctypes.create_string_buffer(bytes(sizes), sizes.dls_size)
+    _dlinfo(library, _RTLD_DI_SERINFO, buffer)
+    folders = (_SearchFolder * sizes.dls_cnt).from_buffer(buffer, ctypes.sizeof(sizes))
+    return [Path(os.fsdecode(folder.dls_name)) for folder in folders]
+
+
+def _in_loader_cache(name: str) -> list[Path]:
+    """Return the files of a name that ldconfig has listed, as C strings, in its cache."""
+    if not _LOADER_CACHE.is_file():
+        return []
+    strings = os.fsdecode(_LOADER_CACHE.read_bytes()).split("\0")
+    return [Path(string) for string in strings if string.endswith(f"/{name}")]
+
+
+# --------------------------------------------------------------------------------------
+# Checkouts
+#
+# A project's checkout of the frontend, and the builds that a project keeps for itself.
+# --------------------------------------------------------------------------------------
+
+# These are relative to the top of a project.
+DEFAULT_CHECKOUT = "3rdparty/cudnn-frontend"
+UV_PROJECT = "3rdparty/cudnn-frontend-wheel"  # written by `cudnn-vendor init --uv`
+PRIVATE = ".cudnn-vendor"  # holds one private build for each Python ABI
+
+# These are relative to the top of a checkout.
+CHECKOUT_PACKAGE = "python/cudnn"
+CHECKOUT_INIT = "python/cudnn/__init__.py"
+CHECKOUT_VERSION_HEADER = "include/cudnn_frontend_version.h"
+CHECKOUT_FILES = ("pyproject.toml", CHECKOUT_INIT, CHECKOUT_VERSION_HEADER)
+
+_HEADER_ENDINGS = (".h", ".hpp", ".cuh", ".inl")
+_SOURCE_ENDINGS = (".c", ".cc", ".cpp", ".cu", ".cmake", "CMakeLists.txt")
+
+
+def is_checkout(folder: str | Path) -> bool:
+    """Return whether a folder holds the frontend's source."""
+    return all(os.path.isfile(Path(folder, name)) for name in CHECKOUT_FILES)
+
+
+def version_of_checkout(checkout: Path) -> str:
+    """Read the version from a checkout's package."""
+    path = checkout / CHECKOUT_INIT
+    version = version_in_source(path.read_text("utf-8-sig", "replace"))
+    if version is None:
+        raise FrontendUnavailableError(
+            f"{path} has no valid __version__", "Restore it.", Failure.RECORD
+        )
+    return version
+
+
+def compiled_module_in(package: Path) -> Path:
+    """Return where a `cudnn` package has its compiled module for this Python."""
+    return package / f"_compiled_module{EXTENSION_SUFFIXES[0]}"
+
+
+def private_package(root: Path) -> Path:
+    """Return where `cudnn-vendor install --private` puts the package for this Python."""
+    abi = EXTENSION_SUFFIXES[0].removeprefix(".").removesuffix(".so")
+    return root / PRIVATE / abi / "cudnn"
+
+
+def newer_native_source(
+    checkout: Path, built_ns: int, more_inputs: tuple[str, ...] = ()
+) -> Path | None:
+    """Return a source of the compiled module that changed after it was built, if any."""
+    inputs = [checkout / name for name in ("CMakeLists.txt", *more_inputs)]
+    for top in ("include", "python", "cmake"):
+        for folder, subfolders, names in os.walk(checkout / top):
+            if Path(folder) == checkout / CHECKOUT_PACKAGE:
+                subfolders.clear()  # The C++ in there is compiled at run time.
+                continue
+            for name in names:
+                if name.endswith(_HEADER_ENDINGS + _SOURCE_ENDINGS):
+                    inputs.append(Path(folder, name))
+    return next((path for path in inputs if (modified_ns(path) or 0) > built_ns), None)
+
+
+# --------------------------------------------------------------------------------------
+# Copies of the frontend
+#
+# Learn from its files what one installed `cudnn` package is.
+# --------------------------------------------------------------------------------------
+
+EDITABLE = "cudnn-vendor-editable.json"  # in the package, after `install --editable`
+EDIT_RECORD = ".cudnn-frontend.json"  # in the folder where a patch is being edited
+
+Origin: TypeAlias = Literal["imported", "private", "in-place", "environment"]
+
+
+class EditableSource(NamedTuple):
+    """The folder whose Python files an editable install runs."""
+
+    folder: Path
+    built_ns: int  # when the compiled module was built from that folder
+    more_inputs: tuple[str, ...]  # files of the package that went into the module
+
+
+class Copy(NamedTuple):
     """One `cudnn` package."""
 
-    origin: str  # imported, private, in-place or environment
-    folder: Path | None
-    version: str
-    provenance: Record | None = None
+    origin: Origin
+    folder: Path | None  # A test's stub has none.
+    build: Build
+    provenance: dict[str, Any] | None = None  # kept whole, for `info()` to show
+    editable: EditableSource | None = None
+    overwritten: Path | None = None  # a file that shows its provenance to be outdated
 
     def __str__(self) -> str:
-        return f"cuDNN frontend {self.version}" + (
-            f" at {self.folder}" if self.folder else ""
-        )
-
-    @property
-    def record(self) -> Record:
-        built = (
-            self.provenance or {}
-        )  # with none, it is taken for the published release
-        return {
-            "release": None if built.get("source") else True,
-            **built,
-            "version": self.version,
-        }
-
-    def declared_dsl(self) -> str:
-        """The versions of the CuTe DSL that its metadata asks for, in an extra or not."""
-        files = (
-            self.folder.parent.glob("*_cudnn_frontend-*/METADATA")
-            if self.folder
-            else ()
-        )
-        text = "".join(at.read_text("latin-1") for at in files)
-        return ",".join(
-            re.findall(rf"(?m)^Requires-Dist: {DSL}(?:\[.*?\])?([<>=!~][^;\n]*)", text)
-        )
-
-    @classmethod
-    def at(cls, origin: str, file: Any, module: object = None) -> "Copy":
-        """The package whose __init__.py is `file`, and that may be imported as `module`."""
-        found = (
-            []
-            if module
-            else re.findall(VERSION_LITERAL, Path(file).read_text("latin-1"))
-        )
-        version = str(getattr(module, "__version__", "".join(found[:1])))
-        stray = (
-            f"`import cudnn` gives {file or getattr(module, '__path__', module)}, which"
-        )
-        _insist(
-            version[:1].isdigit(),
-            f"{stray} is not the cuDNN frontend. Rename or remove it.",
-        )
-        folder = Path(file).parent if file else None
-        if folder and (path := folder / PROVENANCE).is_file():
-            # The record outlives its build when a published wheel is unpacked over it.
-            others = (
-                at
-                for at in folder.parent.glob("*_cudnn_frontend-*")
-                if "+" not in at.name
-            )
-            replaced = any(at.stat().st_mtime >= path.stat().st_mtime for at in others)
-            built = read_record(path)
-            if not replaced and as_version(built["version"]) == as_version(version):
-                return cls(origin, folder, version, built)
-        return cls(origin, folder, version)
-
-    @classmethod
-    def of(cls, module: object) -> "Copy":
-        # An editable install gives its source as __file__, and its own place under this name.
-        file = vars(module).get("__installed_file__") or vars(module).get("__file__")
-        return cls.at(
-            "private" if f"/{PRIVATE}/" in str(file) else "imported", file, module
-        )
+        if self.folder:
+            return f"cuDNN frontend {self.build.version} at {self.folder}"
+        return f"cuDNN frontend {self.build.version}"
 
 
-def upward(start: Path) -> Iterator[Path]:
-    """A folder and its parents, up to site-packages or the top of the framework's repository."""
+def copy_in_files(origin: Origin, init_file: Path) -> Copy:
+    """Describe a package that has not been imported."""
+    version = version_in_source(init_file.read_text("utf-8-sig", "replace"))
+    if version is None:
+        raise _not_the_frontend(init_file)
+    return _with_provenance(origin, init_file.parent, version)
+
+
+def copy_of_module(cudnn: object) -> Copy:
+    """Describe a module that has been imported, or a stub that stands in for it."""
+    # An editable install has its source as `__file__`, and its own place beside that.
+    file = vars(cudnn).get("__installed_file__") or vars(cudnn).get("__file__")
+    version = str(getattr(cudnn, "__version__", ""))
+    if not version[:1].isdigit():
+        raise _not_the_frontend(file or getattr(cudnn, "__path__", cudnn))
+    if not file:
+        return Copy("imported", None, Build(version, release=True))
+    folder = Path(file).parent
+    origin: Origin = "private" if PRIVATE in folder.parts else "imported"
+    return _with_provenance(origin, folder, version)
+
+
+def build_of_editable(installed: Build, source: Path, *, is_pinned: bool) -> Build:
+    """Return what an editable install runs. `is_pinned` says that `source` is the pin's."""
+    if (source / EDIT_RECORD).is_file():
+        with reading_record(source / EDIT_RECORD) as fields:
+            return build_in(fields)._replace(version=installed.version)
+    if is_pinned:
+        # It runs that checkout as it is now, whatever it was built from.
+        return Build(installed.version, patches=installed.patches)
+    return installed
+
+
+def sha256_of(file: Path) -> str:
+    """Return the hash of a file's content."""
+    return hashlib.sha256(file.read_bytes()).hexdigest()
+
+
+def _not_the_frontend(what: object) -> FrontendUnavailableError:
+    return FrontendUnavailableError(
+        f"`import cudnn` gives {what}, which is not the cuDNN frontend",
+        "Rename or remove it.",
+    )
+
+
+def _with_provenance(origin: Origin, folder: Path, version: str) -> Copy:
+    """Describe a package. Without a provenance that holds, it is a published release."""
+    published = Copy(origin, folder, Build(version, release=True))
+    if not (folder / PROVENANCE).is_file():
+        return published
+    with reading_record(folder / PROVENANCE) as fields:
+        build = build_of_provenance(fields)
+        if as_version(build.version) != as_version(version):
+            return published
+        editable = _editable_source(folder, fields)
+        if not editable and (file := _overwritten_file(folder, fields)):
+            return published._replace(overwritten=file)
+    return Copy(origin, folder, build._replace(version=version), fields, editable)
+
+
+def _editable_source(folder: Path, provenance: dict[str, Any]) -> EditableSource | None:
+    if not (folder / EDITABLE).is_file():
+        return None
+    # The record outlives the install if a wheel is copied over its `__init__.py`.
+    if EDITABLE.encode() not in (folder / "__init__.py").read_bytes():
+        return None
+    inputs = tuple(file["name"] for file in provenance["module"].get("read", ()))
+    with reading_record(folder / EDITABLE) as fields:
+        return EditableSource(Path(fields["folder"]), fields["built_ns"], inputs)
+
+
+def _overwritten_file(folder: Path, provenance: dict[str, Any]) -> Path | None:
+    """Return a file that shows that another wheel has been copied over this build."""
+    site = folder.parent
+    if not (folder / "__init__.py").is_file():
+        return None  # A frozen program keeps its Python files in an archive.
+    if "own_files" not in provenance:
+        # The only sign left is the other wheel's metadata. Ours has a "+" in its name.
+        metadata = site.glob("nvidia_cudnn_frontend-*.dist-info")
+        return next((path for path in metadata if "+" not in path.name), None)
+    for file in provenance["own_files"]:
+        path = Path(site, file["name"])
+        found = sha256_of(path) if path.is_file() else None
+        if found != file["sha256"]:
+            return path
+    return None
+
+
+# --------------------------------------------------------------------------------------
+# Where a pin may be
+#
+# Decide in which folders a pin may be looked for.
+# --------------------------------------------------------------------------------------
+
+
+def folders_above(start: Path) -> Iterator[Path]:
+    """Yield a folder and its parents, as far as they can belong to the same project."""
     for folder in (start, *start.parents):
         if folder.name in ("site-packages", "dist-packages"):
             return
+        if not folder.is_dir() or is_checkout(folder):
+            continue
+        if _is_shared(folder):
+            _warn_of_ignored_pin(folder)
+            return
         yield folder
-        if (folder / ".git").exists() and not (folder / "python/cudnn").exists():
+        if (folder / ".git").exists():
             return
 
 
-@dataclass(frozen=True)
-class Pin:
-    """Which frontend is expected, and where to look for it. With no `record`, any will do."""
+def _is_shared(folder: Path) -> bool:
+    """Return whether a stranger could have put a pin or a build in a folder.
 
-    record: Record = field(default_factory=dict)
-    place: str | None = None  # the file that says so
-    root: Path | None = None  # the project, in a source checkout
-    owner: int | None = (
-        None  # who may own a build, besides root and us; with None, anyone
-    )
+    That is so of a folder like /tmp. It is not so of a project that is open to all only
+    because it was cloned under `umask 0000`, as CI runners do.
+    """
+    if not _is_world_writable(folder):
+        return False
+    for parent in (folder, *folder.parents):
+        git = parent / ".git"
+        if not _is_world_writable(parent):
+            # Docker copies such a project into a closed folder, and leaves `.git` out.
+            return not git.exists() and not _is_world_writable(
+                parent / "pyproject.toml"
+            )
+        status = parent.stat()
+        if status.st_mode & stat.S_ISVTX or status.st_uid not in (0, os.geteuid()):
+            return True
+        if git.exists():
+            return git.lstat().st_uid != status.st_uid
+    return True
 
-    def own_builds(self) -> list[tuple[str, Path]]:
-        abi = EXTENSION_SUFFIXES[0].removesuffix(".so").lstrip(".")
-        return [("private", self.root / PRIVATE / abi / "cudnn")] if self.root else []
 
-    def choose(self) -> Copy:
-        """The copy to import, from the files alone: the project's own, or the environment's."""
-        for origin, folder in (
-            build for build in self.own_builds() if build[1].is_dir()
-        ):
-            owners = {folder.lstat().st_uid, folder.parent.lstat().st_uid}
-            if self.owner is None or owners <= {0, os.geteuid(), self.owner}:
-                return Copy.at(origin, folder / "__init__.py")
-            # In a shared parent folder, another user could plant a build for us to run.
-            log_once(
-                f"{folder} belongs to another user. To run it, set CUDNN_VENDOR_ROOT."
-            )
-        if (spec := importlib.util.find_spec("cudnn")) and spec.origin:
-            return Copy.at("environment", spec.origin)
-        absent = f"the cuDNN frontend is not installed for {sys.executable}"
-        raise FrontendUnavailableError(f"{absent}. {self.remedy()}")
+def _is_world_writable(path: Path) -> bool:
+    return path.exists() and bool(path.stat().st_mode & stat.S_IWOTH)
 
-    def load(self, copy: Copy) -> None:
-        folder = Path(copy.folder or "")
-        for path in folder.glob(f"_compiled_module{EXTENSION_SUFFIXES[0]}"):
-            _refuse_truncated(self.remedy(copy), path)
-            gone = "cudnn._compiled_module" not in sys.modules and satisfies(
-                copy.version, ">=1.32"
-            )
-            again = gone and str(path.resolve()) in mapped(path.name)
-            _insist(
-                not again,
-                f"{copy} has left sys.modules, and importing it again would abort",
-            )
-        _refuse_truncated(backend_remedy(), *in_sites(WHEELS + BACKEND)[:1])
-        if copy.origin != "environment":
-            spec = importlib.util.spec_from_file_location(
-                "cudnn", folder / "__init__.py"
-            )
-            sys.meta_path.insert(
-                0, SimpleNamespace(find_spec=lambda n, *_: {"cudnn": spec}.get(n))
-            )
-        try:
-            importlib.import_module("cudnn")
-        except (Exception, SystemExit) as error:
-            advice = backend_remedy() if "libcudnn" in str(error) else self.remedy(copy)
-            raise FrontendUnavailableError(
-                f"{copy} is broken: {error!r}. {advice}"
-            ) from error
 
-    def objection(self, copy: Copy, record: Record | None = None) -> tuple[str, str]:
-        """What is wrong with a copy, if anything, and whether that is an error or a warning."""
-        result, reason = compare(
-            record or copy.record, self.record or copy.record, not self.root
-        )
-        fits = result == "same" or (result == "accepted" and not self.root)
-        if fits or not self.record or hasattr(sys.modules.get("cudnn"), "__fake__"):
-            return "", "warn"
-        hidden = copy.origin == "imported" and any(
-            at.is_dir() for _, at in self.own_builds()
-        )
-        early = " It was imported before the project's own build could be." * hidden
-        text = f"{copy} does not match {self.place}: it {reason}.{early} {self.remedy(copy)}"
-        return text, "error" if result == "mismatch" else "warn"
-
-    def remedy(self, over: Copy | None = None, flags: str = "") -> str:
-        """The command that installs the pin, perhaps `over` a faulty copy."""
-        same = DISTRIBUTION + (f"=={over.version}" if over else "")
-        advice = _pip_install(self.record.get("requirement", same), again=bool(over))
-        flags += " --private" if over and over.origin in ("private", "in-place") else ""
-        tool = shutil.which(
-            "cudnn-vendor", path=f"{sys.prefix}/bin:{os.environ.get('PATH')}"
-        )
-        if (
-            self.root
-            and not flags
-            and (self.root / "3rdparty/cudnn-frontend-wheel").is_dir()
-        ):
-            advice = f"Run `uv sync --reinstall-package {DISTRIBUTION}` in {self.root}."
-        elif self.root and self.record and (tool or flags or "+" in advice):
-            run = (
-                f"Run `{tool}"
-                if tool
-                else "Install cudnn-vendor, and run `cudnn-vendor"
-            )
-            advice = (
-                f"{run} install{flags} --python '{sys.executable}'` in {self.root}."
-            )
-        lost = over and patches_beyond(over.record, self.record)
-        return advice + (
-            f" That loses the installed build's patches: {lost}." if lost else ""
+def _warn_of_ignored_pin(folder: Path) -> None:
+    signs = (BUILD_RECORD, LOCK, DEFAULT_CHECKOUT, PRIVATE)
+    if any(os.path.exists(folder / name) for name in signs):
+        warn_once(
+            f"the cuDNN frontend pin in {folder} is ignored, as anyone can write to that "
+            "folder. Run `chmod o-w` on it, or name it in CUDNN_VENDOR_ROOT."
         )
 
 
-def _enforce(problem: str, default: str = "error") -> None:
-    policy = os.environ.get("CUDNN_VENDOR_MISMATCH", "").strip().lower()
-    policy = policy if policy in ("error", "warn", "ignore") else default
-    if problem and policy == "error":
-        raise VersionMismatchError(problem)
-    if problem and policy == "warn":
-        log_once(problem)
+# --------------------------------------------------------------------------------------
+# Pins
+#
+# Which frontend a framework expects.
+# --------------------------------------------------------------------------------------
 
 
-def mapped(prefix: str) -> list[str]:
-    """The libraries in this process whose names start with `prefix`."""
-    maps = os.fsdecode(Path("/proc/self/maps").read_bytes())
-    return list(
-        dict.fromkeys(re.findall(rf"(?m) (/.*/{re.escape(prefix)}[^/\n]*)$", maps))
-    )
+class Pin(NamedTuple):
+    """The expected frontend, and the project that expects it."""
+
+    build: Build | None = None  # With None, any frontend will do.
+    accept: str | None = None  # the range of other releases that will do
+    requirement: str | None = None  # what to install
+    place: str | None = None  # the file or the folder that says all this
+
+    # These are set only when the framework runs from its own source.
+    root: Path | None = None  # the top of the project
+    checkout: Path | None = None  # the frontend's submodule, which may be empty
+    off_lock: bool = False  # The frontend's source has moved since it was pinned.
+
+    # The users whose builds in the project may be run. With None, anyone's may.
+    trusted_users: frozenset[int] | None = None
+
+    @property
+    def has_source(self) -> bool:
+        """Whether the project has a checkout of the frontend, and it is not empty."""
+        return self.checkout is not None and is_checkout(self.checkout)
 
 
-def locate(name: str, user: str | None = None) -> Path | None:
-    """The library that this program, or the loaded library `user`, would get. It loads nothing."""
-    handle, folders = ctypes.CDLL(user)._handle, ctypes.create_string_buffer(1 << 20)
-    for request in (5, 4):  # RTLD_DI_SERINFOSIZE, then RTLD_DI_SERINFO
-        ctypes.CDLL("libdl.so.2").dlinfo(ctypes.c_void_p(handle), request, folders)
-    searched = os.fsdecode(folders.raw.rstrip(b"\0")).split("\0")
-    cached = (
-        os.fsdecode(at.read_bytes()).split("\0")
-        for at in Path("/etc").glob("ld.so.cache")
-    )
-    paths = [*mapped(name), *(f"{at}/{name}" for at in searched if at)]
-    paths += [at for strings in cached for at in strings if at.endswith(f"/{name}")]
-    return next(map(Path, filter(os.path.isfile, paths)), None)
+def pin_in(fields: dict[str, Any], place: str) -> Pin:
+    """Return the pin that a build record gives. One with no requirement pins nothing."""
+    if not fields.get("requirement"):
+        return Pin(place=place)
+    return Pin(build_in(fields), fields.get("accept"), fields["requirement"], place)
 
 
-def in_sites(pattern: str) -> list[Path]:
-    return [at for site in sys.path for at in sorted(Path(site).glob(pattern))]
+def recorded_pin(folder: Path) -> Pin:
+    """Return the pin that a build recorded in a framework's package."""
+    path = folder / BUILD_RECORD
+    with reading_record(path) as fields:
+        return pin_in(fields, str(path))
 
 
-def _refuse_truncated(remedy: str, *libraries: Path) -> None:
-    for library in libraries:
-        with library.open("rb") as file:  # loading it would kill the process
-            sections = int.from_bytes(file.read(48).ljust(48, b"\xff")[40:], "little")
-        _insist(sections < library.stat().st_size, f"{library} is truncated. {remedy}")
+# --------------------------------------------------------------------------------------
+# Finding the pin
+#
+# Combine `PIN` with what lies around the framework.
+# --------------------------------------------------------------------------------------
+
+
+def find_pin(folders: list[Path]) -> Pin:
+    """Return the pin, given the folders to look in, nearest first."""
+    pin = pin_in(PIN, __file__)
+    for folder in folders:
+        # A build may have been told to use another frontend, so its record wins.
+        if (folder / BUILD_RECORD).is_file():
+            pin = recorded_pin(folder)
+            break
+    for folder in folders:
+        if (folder / LOCK).exists() or (folder / PRIVATE).exists():
+            return _in_project(pin, folder)
+    return pin
+
+
+def _in_project(pin: Pin, root: Path) -> Pin:
+    """Add the project and its checkout to a pin. A checkout that has moved sets the pin."""
+    checkout = root / PIN.get("checkout", DEFAULT_CHECKOUT)
+    pin = pin._replace(root=root, checkout=checkout if checkout.is_dir() else None)
+    if not pin.build or not pin.has_source:
+        return pin
+    version = version_of_checkout(checkout)
+    if as_version(version) == as_version(pin.build.version):
+        return pin
+    moved = Build(version, patches=pin.build.patches)
+    return pin._replace(build=moved, place=str(checkout), off_lock=True)
+
+
+# --------------------------------------------------------------------------------------
+# Remedies
+#
+# Word the commands that an error tells its reader to run.
+# --------------------------------------------------------------------------------------
+
+
+def pip_remedy(requirement: str, *, reinstall: bool = False) -> str:
+    """Say how to install a requirement, with uv if uv made this environment."""
+    command = "pip install"
+    settings = Path(sys.prefix, "pyvenv.cfg")
+    if settings.is_file() and b"\nuv = " in settings.read_bytes():
+        command = "uv pip install"
+    if reinstall:
+        command += " --force-reinstall --no-deps"
+    return f"Run `{command} '{requirement}'`."
 
 
 def backend_remedy() -> str:
-    for found in in_sites("nvidia_cudnn_*cu1?-*"):
-        return _pip_install(found.stem.replace("-", "==").replace("_", "-"), again=True)
-    return _pip_install("nvidia-cudnn-cu13") + " For CUDA 12, it is nvidia-cudnn-cu12."
+    """Say how to install cuDNN, or how to repair the wheel of it that is installed."""
+    if installed := glob_sys_path("nvidia_cudnn_*cu1?-*.dist-info"):
+        name, _, version = installed[0].stem.partition("-")
+        return pip_remedy(f"{name.replace('_', '-')}=={version}", reinstall=True)
+    return pip_remedy("nvidia-cudnn-cu13") + " For CUDA 12, it is nvidia-cudnn-cu12."
 
 
-def prepare_libraries() -> None:
-    """Load a libcudnn that the frontend does not look for, and steer it to the loaded runtime."""
-    prefix = Path(os.environ.get("CUDNN_PATH") or os.devnull)
-    for path in [*prefix.glob(f"lib*/{BACKEND}"), *in_sites(WHEELS + BACKEND)]:
-        with suppress(OSError):
-            if not mapped("libcudnn.so"):
-                ctypes.CDLL(str(path), os.RTLD_GLOBAL)
-    # With two runtimes in sight, the frontend takes CUDA 12 even in a process that uses 13.
-    loaded = mapped("libcudart.so.")
-    if (
-        len(loaded) == 1
-        and not os.environ.get(CUDART_VARIABLE)
-        and all(map(locate, RUNTIMES))
-    ):
-        os.environ[CUDART_VARIABLE] = loaded[0]
+def frontend_remedy(pin: Pin, faulty: Copy | None = None) -> str:
+    """Say how to install the pinned frontend, perhaps in place of a faulty copy."""
+    remedy = _project_remedy(pin, faulty) or _user_remedy(pin, faulty)
+    lost = patches_only_in(faulty.build, pin.build) if faulty else ""
+    if faulty and lost and not faulty.editable:
+        remedy += f" That loses the installed build's patches: {lost}."
+    return remedy
 
 
-@cache
-def _try_backend() -> None:
-    """Have cuDNN load its parts, as the first graph would. That leaves CUDA uninitialised."""
-    parts = {name: locate(f"libcudnn_{name}.so.9", GRAPH) for name in PARTS}
-    _refuse_truncated(backend_remedy(), *filter(None, parts.values()))
-    library, tensor = ctypes.CDLL(BACKEND), ctypes.c_void_p()
-    library.cudnnBackendCreateDescriptor(17, ctypes.byref(tensor))
-    loads = library.cudnnBackendFinalize(tensor) != 1008  # SUBLIBRARY_LOADING_FAILED
-    library.cudnnBackendDestroyDescriptor(tensor)
-    # A JIT wheel has no precompiled engines, so needs no cuBLAS. Its one part links the driver.
-    jit, absent = (
-        not parts[PARTS[0]],
-        [f"libcudnn_{it}.so.9" for it in parts if not parts[it]],
-    )
-    cause = (
-        f"cuDNN lacks {' or '.join(absent)}"
-        if absent
-        else "cuDNN's parts do not fit together"
-    )
-    excused = jit and parts[PARTS[1]] and not locate("libcuda.so.1")
-    _insist(
-        loads or excused, f"{cause}. `cudnn-vendor doctor` says why. {backend_remedy()}"
-    )
-    blas = f"libcublasLt.so.{library.cudnnGetCudartVersion() // 1000}"
-    advice = "Install that cuBLAS, or your CUDA's cuDNN: nvidia-cudnn-cu13 or nvidia-cudnn-cu12."
-    _insist(jit or locate(blas, GRAPH), f"cuDNN needs {blas}, and finds none. {advice}")
-
-
-def _signatures(value: Any) -> list[set[str]]:
-    """The parameters of each overload. A compiled function has them only in its docstring."""
-    function = vars(value).get("__init__", value) if inspect.isclass(value) else value
-    name, found = re.escape(getattr(function, "__name__", "")), list[set[str]]()
-    text = "" if hasattr(function, "__code__") else function.__doc__ or ""
-    nested = r"""'[^']*'|"[^"]*"|\([^()]*\)|\[[^\[\]]*\]|\{[^{}]*\}|<[^<>]*>"""  # holds commas
-    for listed in re.findall(rf"(?m)^(?:\d+\. )?{name}\((.*)\) -> ", text):
-        while re.search(nested, listed):
-            listed = re.sub(nested, "", listed)
-        found.append(set(re.findall(r"(?:^|, )(\*{0,2}\w+)(?=:|=|,|$)", listed)))
-    declared = () if found else inspect.signature(value).parameters.values()
-    return found or [{re.split("[:=]", str(each))[0] for each in declared}]
-
-
-def _symbol(cudnn: Any, name: str, parameters: list[str]) -> Any:
-    """A dotted name's value, which must take some parameters. `**kwargs` proves none."""
-    value = cudnn
-    try:
-        for part in name.removeprefix("cudnn.").split("."):
-            try:
-                value = getattr(value, part)
-            except (AttributeError, RecursionError):
-                if not hasattr(value, "__path__"):
-                    raise
-                # Either a submodule that nothing has imported, or `experimental`, which recurses.
-                value = importlib.import_module(f"{value.__name__}.{part}")
-        signatures = _signatures(value) if parameters else [set()]
-    except Exception as error:  # the frontend's own hint often blames the wrong package
-        cause = f"`{name}` of cuDNN frontend {cudnn.__version__} failed to load"
-        raise FrontendUnavailableError(
-            f"{cause}: {error.__cause__ or error!r}."
-        ) from error
-    # Later releases make pygraph's methods from tables, and hand **kwargs to the compiled ones.
-    if "**kwargs" in signatures[0] and (method := re.search(r"pygraph\.(\w+)$", name)):
-        with suppress(AttributeError, TypeError):
-            known = inspect.getclosurevars(value).nonlocals
-            rows = {**known.get("spec", known), "outputs": (), "reinfer": ()}.values()
-            signatures[0].update(
-                each for row in rows if isinstance(row, tuple) for each in row
-            )
-            compiled = getattr(cudnn._compiled_module.backend_graph, method[1], None)
-            inner = (
-                cudnn.pygraph.execute
-                if method[1] == "execute_plan_at_index"
-                else compiled
-            )
-            signatures = [signatures[0] | names for names in _signatures(inner)]
-    missing = min((sorted({*parameters} - names) for names in signatures), key=len)
-    _insist(
-        not missing,
-        f"`{name}` has no parameter {', '.join(missing)}; **kwargs proves none",
-    )
-    return value
-
-
-def _strings(value: Any, form: str) -> list[str]:
-    """A gate's argument as a list of strings, which must match `form`."""
-    given = value if isinstance(value, (list, tuple, set, frozenset)) else [value]
-    items = [
-        str.__str__(each) if isinstance(each, str) else str(each) for each in given
-    ]
-    if value is not None and not all(re.fullmatch(form, each) for each in items):
-        raise ValueError(
-            f'{value!r} is not a specifier such as ">=9.12", a name or a defect'
+def _user_remedy(pin: Pin, faulty: Copy | None) -> str:
+    """Return the remedy for someone who has installed the framework."""
+    requirement = pin.requirement or DISTRIBUTION
+    if faulty and not pin.requirement:
+        requirement += f"=={faulty.build.version}"
+    if "+" in requirement:  # a local version
+        return (
+            f"Install {requirement}. "
+            "It is not on PyPI: the framework's authors ship that wheel."
         )
-    return [] if value is None else items
+    return pip_remedy(requirement, reinstall=faulty is not None)
 
 
-def _specifiers(value: Any) -> list[str]:
-    """cuDNN's integers are spelled out: `<91400` is `<9.14.0`."""
-    given = _strings(value if value is None else value or "", r"\s*[<>=!~].*")
-    spell = partial(
-        re.sub, r"(?<![\w.])\d{4,}\b", lambda number: str(as_version(int(number[0])))
+def _project_remedy(pin: Pin, faulty: Copy | None) -> str | None:
+    """Return the remedy for someone who works on the framework, if pip is not enough."""
+    if not pin.root or not pin.build:
+        return None
+    on_uv = (pin.root / UV_PROJECT).is_dir()
+    flags = []
+    if faulty and faulty.editable:
+        flags.append("--editable")
+    elif pin.checkout and not pin.has_source and not on_uv:
+        flags.append("--prebuilt" if pin.build.release else "--init")
+    if faulty and faulty.origin in ("private", "in-place"):
+        flags.append("--private")
+    if on_uv and not flags:
+        return f"Run `uv sync --reinstall-package {DISTRIBUTION}` in {pin.root}."
+
+    arguments = ["install", *flags, "--python", sys.executable]
+    search_path = os.pathsep.join([f"{sys.prefix}/bin", *os.get_exec_path()])
+    if tool := shutil.which("cudnn-vendor", path=search_path):
+        return f"Run `{shlex.join([tool, *arguments])}` in {pin.root}."
+    if flags or pin.build.patches or not pin.build.release:
+        command = shlex.join(["cudnn-vendor", *arguments])
+        return f"Install cudnn-vendor, and run `{command}` in {pin.root}."
+    return None
+
+
+# --------------------------------------------------------------------------------------
+# Mismatches
+#
+# Raise, warn or say nothing when a copy is not the expected one.
+# --------------------------------------------------------------------------------------
+
+POLICY_VARIABLE = "CUDNN_VENDOR_MISMATCH"
+
+
+class Objection(NamedTuple):
+    """What is wrong with a copy. One that is not fatal is only a warning."""
+
+    cause: str
+    remedy: str
+    fatal: bool = False
+
+    def __str__(self) -> str:
+        return describe_failure(self.cause, self.remedy)
+
+
+def enforce(objection: Objection | None) -> None:
+    """Raise or log an objection, as the user's policy or else its gravity says."""
+    policy = os.environ.get(POLICY_VARIABLE, "").strip().lower()
+    if objection is None or policy == "ignore":
+        return
+    # An error is logged too, since a caller's `except ImportError` would hide it.
+    warn_once(str(objection))
+    if policy == "error" or (objection.fatal and policy != "warn"):
+        raise VersionMismatchError(objection.cause, objection.remedy, Failure.MISMATCH)
+
+
+def objection_of_pin(pin: Pin, copy: Copy) -> Objection | None:
+    """Return what a pin has against a copy, if anything."""
+    if pin.build is None:
+        return None
+    objection = _not_the_pin(pin, pin.build, copy)
+    if pin.off_lock:
+        return _with_moved_source(objection, pin, copy)
+    return objection or _stale_editable(pin, copy)
+
+
+def objection_of_cpp(copy: Copy, cpp_version: object) -> Objection | None:
+    """Object if the framework's C++ was compiled against another version."""
+    if encode_version(copy.build.version) == encode_version(cpp_version):
+        return None
+    compiled = as_version(cpp_version)
+    install = frontend_remedy(Pin(requirement=f"{DISTRIBUTION}=={compiled}"), copy)
+    return Objection(
+        f"Python/C++ version mismatch: {copy} is not the {compiled} "
+        "that C++ was compiled against",
+        f"Rebuild that code. Or: {install}",
+        fatal=True,
     )
-    return [str(SpecifierSet(spell(each))) for each in given]
 
 
-def _insist_on(subject: object, version: object, specifiers: list[str]) -> None:
-    met = not specifiers or any(satisfies(version, each) for each in specifiers)
-    _insist(met, f"{subject} does not satisfy {' or '.join(specifiers)}")
+def _not_the_pin(pin: Pin, pinned: Build, copy: Copy) -> Objection | None:
+    build = _what_runs(pin, pinned, copy)
+    match, reason = compare(build, pinned, pin.accept, installed=pin.root is None)
+    if match is Match.SAME:
+        return None
+    if match is Match.ACCEPTED:
+        # Users may have any release in the range. Developers should have the patches.
+        missing = patches_only_in(pinned, build)
+        if pin.root is None or not missing:
+            return None
+        reason = f"lacks patches of the pin: {missing}"
+
+    cause = f"{copy} does not match {pin.place}: it {reason}"
+    if copy.overwritten:
+        cause += f". Its build has been overwritten, as {copy.overwritten} shows"
+    if copy.origin == "imported" and pin.root and private_package(pin.root).is_dir():
+        cause += ". It was imported before the project's own build could be"
+    remedy = frontend_remedy(pin, copy)
+    if match is Match.DIFFERENT and pin.root and build.edited:
+        remedy += " Or, to make the edits the pin, run `cudnn-vendor pin`."
+    return Objection(cause, remedy, fatal=match is Match.MISMATCH)
 
 
-def _dsl_version() -> str | None:
-    return next(
-        (at.stem.split("-")[1] for at in in_sites("nvidia_cutlass_dsl-*-info")), None
+def _what_runs(pin: Pin, pinned: Build, copy: Copy) -> Build:
+    """Return a copy's build, allowing for those that run a checkout's files directly."""
+    if copy.editable:
+        source = copy.editable.folder
+        is_pinned = pin.root is None or source == pin.checkout
+        return build_of_editable(copy.build, source, is_pinned=is_pinned)
+    if pin.checkout and copy.folder == pin.checkout / CHECKOUT_PACKAGE:
+        return pinned._replace(version=copy.build.version, patches=())
+    return copy.build
+
+
+def _with_moved_source(objection: Objection | None, pin: Pin, copy: Copy) -> Objection:
+    """Say that the frontend's source has left the lock, beside any other objection."""
+    go_back = "restore `revision`"
+    if pin.checkout:
+        go_back = "run `git submodule update --checkout`"
+    moved = "The frontend's source is not the one in the lock"
+    choice = f"To go back to the lock, {go_back}. To move it, run `cudnn-vendor pin`."
+    if objection:
+        return objection._replace(remedy=f"{objection.remedy} {moved}. {choice}")
+    return Objection(f"{moved}, and {copy} is in use", choice)
+
+
+def _stale_editable(pin: Pin, copy: Copy) -> Objection | None:
+    source = copy.editable
+    if source is None:
+        return None
+    newer = newer_native_source(source.folder, source.built_ns, source.more_inputs)
+    if newer is None:
+        return None
+    cause = f"{copy} is stale: {newer} has changed"
+    return Objection(cause, frontend_remedy(pin, copy))
+
+
+# --------------------------------------------------------------------------------------
+# Choosing a copy
+#
+# Choose which copy of the frontend to import, from the files alone.
+# --------------------------------------------------------------------------------------
+
+
+class OwnBuild(NamedTuple):
+    """A build inside the project, and why it cannot be used, if it cannot."""
+
+    origin: Origin
+    folder: Path
+    fault: str | None
+
+
+def choose_copy(pin: Pin) -> Copy | None:
+    """Return the project's own build if it has one, and else the environment's copy.
+
+    Return None if only an import can tell what the copy is, as in a frozen program.
+    """
+    if own := usable_own_build(pin):
+        return own
+    spec = importlib.util.find_spec("cudnn")
+    if spec and spec.origin:
+        init_file = Path(spec.origin)
+        if init_file.suffix == ".py" and init_file.is_file():
+            return copy_in_files("environment", init_file)
+        return None
+
+    cause = f"the cuDNN frontend is not installed for {sys.executable}"
+    ignored = passed_over(pin)
+    if spec:  # Python takes any folder named `cudnn` for an empty package.
+        folders = spec.submodule_search_locations or []
+        ignored += [f"{folder} is a bare folder" for folder in folders]
+    for line in ignored:
+        cause += f". Passed over: {line}"
+    raise FrontendUnavailableError(cause, frontend_remedy(pin), Failure.NOT_INSTALLED)
+
+
+def usable_own_build(pin: Pin) -> Copy | None:
+    """Return the first build inside the project that can be used."""
+    for build in _own_builds(pin):
+        if not build.fault:
+            return copy_in_files(build.origin, build.folder / "__init__.py")
+    return None
+
+
+def passed_over(pin: Pin) -> list[str]:
+    """Say of each build inside the project that cannot be used why that is."""
+    return [build.fault for build in _own_builds(pin) if build.fault]
+
+
+def state_of_own_builds(pin: Pin) -> tuple[int | None, ...]:
+    """Return a value that changes whenever the project gets a new build of its own."""
+    paths = []
+    if pin.root:
+        paths.append(private_package(pin.root))
+    if pin.checkout:
+        paths.append(compiled_module_in(pin.checkout / CHECKOUT_PACKAGE))
+    return tuple(map(modified_ns, paths))
+
+
+def _own_builds(pin: Pin) -> Iterator[OwnBuild]:
+    """Yield the private builds, and then the checkout if it was built in place."""
+    if pin.root:
+        for folder in sorted(pin.root.glob(f"{PRIVATE}/[!.]*/cudnn")):
+            if folder == private_package(pin.root):
+                yield OwnBuild("private", folder, _ownership_fault(pin, folder))
+            else:
+                fault = f"the private build {folder.parent} is for another Python"
+                yield OwnBuild("private", folder, fault)
+    if pin.checkout:
+        folder = pin.checkout / CHECKOUT_PACKAGE
+        if compiled_module_in(folder).is_file():
+            yield OwnBuild("in-place", folder, _in_place_fault(pin, pin.checkout))
+
+
+def _in_place_fault(pin: Pin, checkout: Path) -> str | None:
+    module = compiled_module_in(checkout / CHECKOUT_PACKAGE)
+    if pin.build and pin.build.patches:
+        return f"{module} was built in place, so without the project's patches"
+    if newer := newer_native_source(checkout, module.stat().st_mtime_ns):
+        return f"{module} is stale: it was built before {newer} changed"
+    return _ownership_fault(pin, module.parent)
+
+
+def _ownership_fault(pin: Pin, folder: Path) -> str | None:
+    """Refuse a build that another user could have planted for us to run."""
+    owners = {folder.lstat().st_uid, folder.parent.lstat().st_uid}
+    if pin.trusted_users is None or owners <= pin.trusted_users:
+        return None
+    fault = f"{folder} belongs to another user"
+    warn_once(f"{fault}. To run it, set CUDNN_VENDOR_ROOT.")
+    return fault
+
+
+# --------------------------------------------------------------------------------------
+# Stray files
+#
+# Name the stray file behind a failed import, such as a `cuda.py` in the working folder.
+# --------------------------------------------------------------------------------------
+
+# The frontend imports these packages, so a lone file of such a name is never the real one.
+_IMPORTED_PACKAGES = ("cuda", "cutlass", "torch", "tvm_ffi")
+
+
+def shadow_remedy(error: BaseException) -> str:
+    """Return a sentence for each file that hides a module involved in an error."""
+    sentences = []
+    for name in sorted({*_IMPORTED_PACKAGES, *_packages_involved_in(error)}):
+        spec = PathFinder.find_spec(name)
+        if spec is None or not spec.origin or spec.submodule_search_locations:
+            continue
+        if name in _IMPORTED_PACKAGES or _count_on_sys_path(name) > 1:
+            sentences.append(f"{spec.origin} shadows `{name}`: rename or remove it.")
+    return " ".join(sentences)
+
+
+def _count_on_sys_path(name: str) -> int:
+    paths = {os.path.realpath(os.path.join(folder, name)) for folder in sys.path}
+    return sum(os.path.isdir(path) or os.path.isfile(f"{path}.py") for path in paths)
+
+
+def _packages_involved_in(error: BaseException) -> set[str]:
+    """Return the packages that an error and its causes name, or were raised in."""
+    chain = [error]
+    while chain[-1].__cause__ and chain[-1].__cause__ not in chain:
+        chain.append(chain[-1].__cause__)
+
+    modules = []
+    for link in chain:
+        if isinstance(link, ImportError):
+            modules.append(link.name)
+        if isinstance(link, AttributeError):
+            modules.append(getattr(link.obj, "__name__", None))
+        for frame, _ in traceback.walk_tb(link.__traceback__):
+            if frame.f_code.co_name == "<module>":
+                modules.append(frame.f_globals.get("__name__"))
+    return {module.partition(".")[0] for module in modules if isinstance(module, str)}
+
+
+# --------------------------------------------------------------------------------------
+# The backend
+#
+# The backend is cuDNN itself: libcudnn, and the parts that it loads on first use.
+# --------------------------------------------------------------------------------------
+
+LIBCUDNN = "libcudnn.so.9"  # a dispatcher, which does none of the work itself
+GRAPH_PART = (
+    "libcudnn_graph.so.9"  # The dispatcher loads this, and this loads the rest.
+)
+PRECOMPILED_PART = "libcudnn_engines_precompiled.so.9"
+RUNTIME_COMPILED_PART = "libcudnn_engines_runtime_compiled.so.9"
+ENGINE_PARTS = (
+    PRECOMPILED_PART,
+    RUNTIME_COMPILED_PART,
+    "libcudnn_engines_tensor_ir.so.9",
+    "libcudnn_heuristic.so.9",
+)
+LIBCUDA = "libcuda.so.1"  # the driver
+
+# From cudnn_graph.h.
+_CUDNN_BACKEND_TENSOR_DESCRIPTOR = 17
+_CUDNN_STATUS_BAD_PARAM = range(2000, 3000)
+
+
+def is_backend_loaded() -> bool:
+    """Return whether this process has loaded a cuDNN."""
+    return any(map(loaded_library, (LIBCUDNN, "libcudnn.so.8")))
+
+
+def load_backend() -> None:
+    """Load cuDNN from a place where the frontend does not look, unless one is loaded."""
+    if is_backend_loaded():
+        return
+    candidates = libraries_in_wheels(LIBCUDNN)
+    if prefix := os.environ.get("CUDNN_PATH"):
+        candidates = [*Path(prefix).glob(f"lib*/{LIBCUDNN}"), *candidates]
+    for path in candidates:
+        with suppress(OSError, FrontendUnavailableError):
+            refuse_truncated_backend(path)
+            ctypes.CDLL(str(path), os.RTLD_GLOBAL)
+            return
+
+
+def refuse_truncated_backend(library: Path) -> None:
+    """Raise if one of cuDNN's libraries has been cut short."""
+    refuse_truncated(library, backend_remedy(), Failure.BACKEND)
+
+
+def state_of_libraries() -> tuple[bool, ...]:
+    """Return a value that changes when someone loads a library that a gate may lack."""
+    names = (LIBCUDNN, "libcublasLt.so.12", "libcublasLt.so.13")
+    return tuple(loaded_library(name) is not None for name in names)
+
+
+def require_backend_loaded() -> None:
+    """Raise unless cuDNN can be asked for its version."""
+    load_backend()
+    if not is_backend_loaded():
+        raise _backend_failure("no cuDNN backend is installed")
+    if not loaded_library(LIBCUDNN):
+        return  # cuDNN 8 has other parts.
+    for name in (GRAPH_PART, "libz.so.1"):  # Without these, it aborts the process.
+        path = find_library(name, needed_by=LIBCUDNN)
+        if path is None:
+            raise _backend_failure(f"cuDNN lacks {name}")
+        refuse_truncated_backend(path)
+
+
+def require_backend_working() -> None:
+    """Raise unless cuDNN has all that a graph needs. This leaves CUDA uninitialised."""
+    library = loaded_library(LIBCUDNN)
+    if library is None or not loaded_library(GRAPH_PART):
+        return
+    parts = {name: find_library(name, needed_by=GRAPH_PART) for name in ENGINE_PARTS}
+    for path in filter(None, parts.values()):
+        refuse_truncated_backend(path)
+
+    # Which parts are optional depends on the release, so cuDNN itself is asked.
+    if not _parts_load(library) and not _lacks_only_the_driver(parts):
+        if absent := [name for name, path in parts.items() if path is None]:
+            cause = f"cuDNN lacks {' or '.join(absent)}"
+        else:
+            cause = "cuDNN's parts do not fit together"
+        raise _backend_failure(cause, "`cudnn-vendor doctor` says more.")
+
+    # cuBLAS is only looked for, since loading it is slow.
+    cublas = f"libcublasLt.so.{cuda_major_of_backend()}"
+    if parts[PRECOMPILED_PART] and not find_library(cublas, needed_by=GRAPH_PART):
+        raise FrontendUnavailableError(
+            f"cuDNN needs {cublas}, and finds none",
+            "Install that cuBLAS, or your CUDA's cuDNN: "
+            "nvidia-cudnn-cu13 or nvidia-cudnn-cu12.",
+            Failure.CUBLAS,
+        )
+
+
+def cuda_major_of_backend() -> int | None:
+    """Return which CUDA the loaded cuDNN was built for, such as 13."""
+    library = loaded_library(LIBCUDNN)
+    return library.cudnnGetCudartVersion() // 1000 if library else None
+
+
+@lru_cache(CACHE_SIZE)
+def backend_satisfies(version: str, specifier: str) -> bool:
+    """Return whether the backend meets a specifier, which may have a fourth number.
+
+    cuDNN reports 9.24.0 where its wheel says 9.24.0.43.
+    A backend that came in no wheel is taken to have the fourth number that is asked for.
+    """
+    for clause in SpecifierSet(specifier):
+        numbers = clause.version.removesuffix(".*").split(".")
+        compared = version
+        if len(numbers) > 3:
+            compared = _version_of_wheel(version) or f"{version}.{numbers[3]}"
+        if not satisfies(compared, str(clause)):
+            return False
+    return True
+
+
+def _version_of_wheel(version: str) -> str | None:
+    """Return the version of the wheel that the loaded cuDNN came in, if there is one."""
+    path = path_of_loaded(LIBCUDNN)
+    if path is None:
+        return None
+    site = Path(os.path.abspath(path / "../../../.."))  # SITE/nvidia/cudnn/lib/FILE
+    metadata = next(site.glob(f"nvidia_cudnn_*-{version}.*.dist-info"), None)
+    return metadata.stem.partition("-")[2] if metadata else None
+
+
+def _backend_failure(cause: str, hint: str = "") -> FrontendUnavailableError:
+    remedy = f"{backend_remedy()} {hint}".strip()
+    return FrontendUnavailableError(cause, remedy, Failure.BACKEND)
+
+
+def _parts_load(library: ctypes.CDLL) -> bool:
+    """Finalize an empty tensor. cuDNN loads its parts, and only then refuses it."""
+    tensor = ctypes.c_void_p()
+    kind = _CUDNN_BACKEND_TENSOR_DESCRIPTOR
+    if library.cudnnBackendCreateDescriptor(kind, ctypes.byref(tensor)) != 0:
+        return False
+    status = library.cudnnBackendFinalize(tensor)
+    library.cudnnBackendDestroyDescriptor(tensor)
+    return status in _CUDNN_STATUS_BAD_PARAM
+
+
+def _lacks_only_the_driver(parts: dict[str, Path | None]) -> bool:
+    """Some JIT wheels link the driver, and a gate does not ask for a GPU."""
+    engines = parts[RUNTIME_COMPILED_PART]
+    if engines is None or parts[PRECOMPILED_PART]:
+        return False
+    try:
+        ctypes.CDLL(str(engines))
+    except OSError as error:
+        return LIBCUDA in str(error)  # The loader gives no error code.
+    return False
+
+
+# --------------------------------------------------------------------------------------
+# CUDA
+#
+# The CUDA runtime and the driver. The driver is called through ctypes, not torch.
+# --------------------------------------------------------------------------------------
+
+CUDA_RUNTIMES = ("libcudart.so.13", "libcudart.so.12")
+RUNTIME_VARIABLE = "CUDNN_FRONTEND_CUDART_LIB_NAME"  # The frontend reads this.
+
+# From cuda.h.
+_CU_STREAM_CAPTURE_MODE_RELAXED = 2
+_DRIVER_ERRORS = {
+    3: (  # CUDA_ERROR_NOT_INITIALIZED
+        "CUDA cannot be used in a child that was forked after its parent used it",
+        "Use `spawn`.",
+    ),
+    34: (  # CUDA_ERROR_STUB_LIBRARY
+        "no NVIDIA driver: libcuda is a toolkit's link-time stub",
+        "Take it off LD_LIBRARY_PATH.",
+    ),
+    100: (  # CUDA_ERROR_NO_DEVICE
+        "no CUDA device is visible",
+        "Check `nvidia-smi` and CUDA_VISIBLE_DEVICES.",
+    ),
+    101: (  # CUDA_ERROR_INVALID_DEVICE
+        "there is no CUDA device with that index",
+        "Check CUDA_VISIBLE_DEVICES.",
+    ),
+}
+
+
+def steer_to_loaded_runtime() -> None:
+    """Tell the frontend which CUDA runtime is in use, if it can see two.
+
+    Left alone, it takes CUDA 12 even in a process that uses 13.
+    """
+    if os.environ.get(RUNTIME_VARIABLE):
+        return
+    loaded = [path for path in map(path_of_loaded, CUDA_RUNTIMES) if path]
+    if len(loaded) == 1 and all(map(find_library, CUDA_RUNTIMES)):
+        os.environ[RUNTIME_VARIABLE] = str(loaded[0])
+
+
+def require_runtime() -> None:
+    """See that the frontend will find a CUDA runtime, if need be by loading a wheel's."""
+    if os.environ.get(RUNTIME_VARIABLE) or any(map(find_library, CUDA_RUNTIMES)):
+        steer_to_loaded_runtime()
+        return
+    major = cuda_major_of_backend() or 13
+    for name in (f"libcudart.so.{major}", *CUDA_RUNTIMES):
+        if found := libraries_in_wheels(name):
+            ctypes.CDLL(str(found[0]))
+            return
+    # NVIDIA dropped the suffix with CUDA 13.
+    wheel = "nvidia-cuda-runtime" if major >= 13 else f"nvidia-cuda-runtime-cu{major}"
+    raise FrontendUnavailableError(
+        "no CUDA runtime was found", pip_remedy(wheel), Failure.CUDA
     )
 
 
-@cache
-def content_of(folder: Path) -> str:
-    files = sorted(
-        at for at in folder.rglob("*") if at.suffix != ".pyc" and at.is_file()
-    )
-    hashes = [
-        (at.relative_to(folder), hashlib.sha256(at.read_bytes()).digest())
-        for at in files
-    ]
-    return hashlib.sha256(ascii(hashes).encode()).hexdigest()
+def call_driver(function: str, *arguments: object) -> None:
+    """Call a function of the CUDA driver, and raise if it fails."""
+    status = _driver().cuInit(0)
+    if status == 0:
+        status = getattr(_driver(), function)(*arguments)
+    if status != 0:
+        unknown = (f"{function} failed with CUDA error {status}", "")
+        cause, remedy = _DRIVER_ERRORS.get(status, unknown)
+        raise FrontendUnavailableError(cause, remedy, Failure.CUDA)
 
 
-def cuda(function: str, *arguments: object) -> None:
-    """Call the CUDA driver, and raise if that fails."""
-    _insist(
-        locate("libcuda.so.1"),
-        "no NVIDIA driver was found. A container needs `--gpus all`.",
-    )
-    status = _driver().cuInit(0) or getattr(_driver(), function)(*arguments)
-    _insist(
-        not status,
-        _DRIVER_ERRORS.get(status, f"{function} failed with CUDA error {status}"),
-    )
+def current_device() -> int:
+    """Return this thread's device. As in the CUDA runtime, it is 0 until one is set."""
+    device = ctypes.c_int(0)
+    with suppress(FrontendUnavailableError):
+        _driver().cuCtxGetDevice(ctypes.byref(device))
+    return device.value
 
 
 @contextmanager
 def on_device(index: int) -> Iterator[None]:
-    """Make a device current, and let this thread allocate even while a CUDA graph is captured."""
-    device, context, relaxed = ctypes.c_int(), ctypes.c_void_p(), ctypes.c_int(2)
-    cuda("cuDeviceGet", ctypes.byref(device), index)
-    cuda(
-        "cuDevicePrimaryCtxRetain", ctypes.byref(context), device
-    )  # for as long as the process
-    cuda("cuCtxPushCurrent_v2", context)
-    cuda("cuThreadExchangeStreamCaptureMode", ctypes.byref(relaxed))
+    """Make a device current, and allow allocations even during a CUDA graph capture."""
+    device = ctypes.c_int()
+    call_driver("cuDeviceGet", ctypes.byref(device), index)
+    # The context is never released, since its handles live as long as the process.
+    context = ctypes.c_void_p()
+    call_driver("cuDevicePrimaryCtxRetain", ctypes.byref(context), device)
+    call_driver("cuCtxPushCurrent_v2", context)
+    # Each exchange leaves the previous mode in `mode`, so the second one restores it.
+    mode = ctypes.c_int(_CU_STREAM_CAPTURE_MODE_RELAXED)
+    call_driver("cuThreadExchangeStreamCaptureMode", ctypes.byref(mode))
     try:
         yield
     finally:
-        cuda("cuThreadExchangeStreamCaptureMode", ctypes.byref(relaxed))
-        cuda("cuCtxPopCurrent_v2", ctypes.byref(context))
+        call_driver("cuThreadExchangeStreamCaptureMode", ctypes.byref(mode))
+        call_driver("cuCtxPopCurrent_v2", ctypes.byref(context))
+
+
+@cache
+def _driver() -> ctypes.CDLL:
+    try:
+        return ctypes.CDLL(LIBCUDA)
+    except OSError as error:
+        raise FrontendUnavailableError(
+            "no NVIDIA driver was found",
+            "A container needs `--gpus all`.",
+            Failure.CUDA,
+        ) from error
+
+
+# --------------------------------------------------------------------------------------
+# Importing
+#
+# Import the chosen copy as `cudnn`, without letting a damaged one kill the process.
+#
+# The shim has no lock of its own. Python's import lock lets one thread do the import.
+# --------------------------------------------------------------------------------------
+
+COMPILED_MODULE = "cudnn._compiled_module"
+
+_importing_pids: list[int] = []  # one entry for each thread that is inside the import
+
+
+class _FolderFinder(NamedTuple):
+    """Finds `cudnn` in one folder. Adding to `sys.path` would expose its neighbours."""
+
+    folder: Path
+
+    def find_spec(self, name: str, *_: object) -> ModuleSpec | None:
+        """Answer the import system, as an entry of `sys.meta_path`."""
+        if name != "cudnn":
+            return None
+        return importlib.util.spec_from_file_location(name, self.folder / "__init__.py")
+
+
+def import_copy(pin: Pin, copy: Copy | None) -> Any:
+    """Import a copy and return the module. With None, take what `import cudnn` gives."""
+    if any(pid != os.getpid() for pid in _importing_pids):
+        # The thread that holds the import lock is not in this process.
+        raise FrontendUnavailableError(
+            "this process was forked while the cuDNN frontend was being imported",
+            "Import it before you fork, or use `spawn`.",
+            Failure.NOT_READY,
+        )
+    if copy and copy.folder:
+        _prepare_import(pin, copy, copy.folder)
+
+    _importing_pids.append(os.getpid())
+    try:
+        with _preferring(copy):
+            cudnn = __import__("cudnn")
+    except (Exception, SystemExit) as error:
+        cause = f"{copy or 'the cuDNN frontend'} is broken: {error!r}"
+        raise FrontendUnavailableError(cause, _repair(pin, copy, error)) from error
+    finally:
+        _importing_pids.pop()
+
+    # Where waiting would deadlock, Python returns a module that is not finished.
+    if getattr(vars(cudnn).get("__spec__"), "_initializing", False):
+        cause = "the cuDNN frontend is still being imported"
+        raise FrontendUnavailableError(cause, kind=Failure.NOT_READY)
+    return cudnn
+
+
+def _prepare_import(pin: Pin, copy: Copy, folder: Path) -> None:
+    """Raise where the import would crash, and load what it cannot do without."""
+    module = compiled_module_in(folder)
+    refuse_truncated(module, frontend_remedy(pin, copy), Failure.BROKEN)
+    for library in libraries_in_wheels(LIBCUDNN)[:1]:
+        refuse_truncated_backend(library)
+
+    # From 1.32.0 the module is built with nanobind, which aborts on a second import.
+    if satisfies(copy.build.version, ">=1.32") and _was_dropped(module):
+        raise FrontendUnavailableError(
+            f"{copy} has left sys.modules, and importing it again would abort",
+            "Import it before anything patches sys.modules.",
+        )
+    if satisfies(copy.build.version, "<1.15") and not find_library(LIBCUDNN):
+        load_backend()  # These releases do not import without a backend.
+
+
+def _was_dropped(module: Path) -> bool:
+    """Return whether the compiled module was imported, and then left `sys.modules`."""
+    is_loaded = loaded_library(str(module)) is not None
+    return (
+        is_loaded and "cudnn" not in sys.modules and COMPILED_MODULE not in sys.modules
+    )
+
+
+@contextmanager
+def _preferring(copy: Copy | None) -> Iterator[None]:
+    """Have `import cudnn` find a build of the project's own, for one block."""
+    if copy is None or copy.folder is None or copy.origin == "environment":
+        yield
+        return
+    finder: Any = _FolderFinder(copy.folder)
+    # Another thread may be going through the list, so it is replaced and not changed.
+    sys.meta_path = [finder, *sys.meta_path]
+    try:
+        yield
+    finally:
+        sys.meta_path = [other for other in sys.meta_path if other is not finder]
+
+
+def _repair(pin: Pin, copy: Copy | None, error: BaseException) -> str:
+    """Return the remedy for an import that failed."""
+    if remedy := shadow_remedy(error):
+        return remedy
+    if "libcudnn" in str(error):  # The loader gives no error code.
+        return backend_remedy()
+    return frontend_remedy(pin, copy)
+
+
+# --------------------------------------------------------------------------------------
+# Symbols
+#
+# Look up a dotted name in the frontend. Many of its names import something when read.
+# --------------------------------------------------------------------------------------
+
+
+def parts_of(name: str) -> list[str]:
+    """Split a dotted name, which may start with `cudnn.`."""
+    return name.removeprefix("cudnn.").split(".")
+
+
+def look_up(cudnn: Any, name: str, memory: FailureMemory) -> Any:
+    """Return the value that a dotted name has now."""
+    value = cudnn
+    for part in parts_of(name):
+        if part in getattr(value, "__dict__", ()):
+            value = getattr(value, part)
+        else:
+            load = partial(_load_attribute, cudnn, name, value, part)
+            value = memory.attempt((name, id(value)), load)
+    return value
+
+
+def _load_attribute(cudnn: Any, name: str, holder: Any, part: str) -> Any:
+    try:
+        return _attribute_or_submodule(holder, part)
+    except (Exception, SystemExit) as error:
+        # The frontend's own hint often blames the wrong package, so its cause is shown.
+        raise FrontendUnavailableError(
+            f"`{name}` of cuDNN frontend {cudnn.__version__} failed to load: "
+            f"{error.__cause__ or error!r}",
+            shadow_remedy(error),
+            Failure.UNMET,
+        ) from error
+
+
+def _attribute_or_submodule(holder: Any, part: str) -> Any:
+    try:
+        return getattr(holder, part)
+    except (AttributeError, RecursionError):  # `cudnn.experimental` recurses.
+        if not hasattr(holder, "__path__"):
+            raise
+    return importlib.import_module(f"{holder.__name__}.{part}")
+
+
+# --------------------------------------------------------------------------------------
+# Parameters
+#
+# Find which parameters a function of the frontend takes.
+# --------------------------------------------------------------------------------------
+
+# A comma inside any of these does not end a parameter.
+_INNERMOST_GROUP = re.compile(
+    r"""
+    '[^']*' | "[^"]*"              # a string
+    | \( [^()]* \) | \[ [^][]* \]  # a tuple, a list, or the arguments of a type
+    | \{ [^{}]* \} | < [^<>]* >    # a dict, or the repr of an object
+    """,
+    re.VERBOSE,
+)
+
+# For each dotted name: the function that was last seen there, and its overloads.
+known_overloads: dict[str, tuple[object, list[set[str]]]] = {}
+
+
+def require_parameters(
+    cudnn: Any, name: str, value: Any, wanted: tuple[str, ...]
+) -> None:
+    """Raise unless one overload of the function or class `value` takes all of `wanted`."""
+    function = vars(value).get("__init__", value) if inspect.isclass(value) else value
+    last_seen, overloads = known_overloads.get(name, (None, []))
+    if not overloads or last_seen is not function:
+        overloads = _overloads_of_symbol(cudnn, name, function)
+        known_overloads[name] = (function, overloads)
+
+    missing = min((set(wanted) - overload for overload in overloads), key=len)
+    if missing:
+        cause = f"`{name}` has no parameter {', '.join(sorted(missing))}"
+        if any("**kwargs" in overload for overload in overloads):
+            cause += "; **kwargs proves none"
+        raise FrontendUnavailableError(cause, kind=Failure.UNMET)
+
+
+def _overloads_of_symbol(cudnn: Any, name: str, function: Any) -> list[set[str]]:
+    try:
+        overloads = _overloads(function)
+    except (TypeError, ValueError) as error:
+        cause = f"the parameters of `{name}` cannot be read: {error}"
+        raise FrontendUnavailableError(cause, kind=Failure.UNMET) from error
+    *holders, method = parts_of(name)
+    if holders[-1:] == ["pygraph"] and "**kwargs" in overloads[0]:
+        return _overloads_of_graph_method(cudnn, method, function, overloads[0])
+    return overloads
+
+
+def _overloads(function: Any) -> list[set[str]]:
+    """Return the names of each overload's parameters, with `*` or `**` where they have it."""
+    if not hasattr(function, "__code__") and (found := _in_docstring(function)):
+        return found
+    parameters = inspect.signature(function).parameters.values()
+    return [{_name_of_parameter(str(parameter)) for parameter in parameters}]
+
+
+def _in_docstring(function: Any) -> list[set[str]]:
+    """A compiled function has its signatures only in lines like `1. f(a: int) -> int`."""
+    name = re.escape(getattr(function, "__name__", ""))
+    signature_line = rf"(?m)^(?:\d+\. )?{name}\((.*)\) -> "
+    overloads = []
+    for listed in re.findall(signature_line, function.__doc__ or ""):
+        flat = listed
+        while _INNERMOST_GROUP.search(flat):
+            flat = _INNERMOST_GROUP.sub("", flat)
+        overloads.append({_name_of_parameter(text) for text in flat.split(", ")})
+    return overloads
+
+
+def _name_of_parameter(text: str) -> str:
+    """Turn `scale: float = 1.0` into `scale`."""
+    return re.split("[:=]", text)[0].strip()
+
+
+def _overloads_of_graph_method(
+    cudnn: Any, method: str, function: Any, declared: set[str]
+) -> list[set[str]]:
+    """From 1.27.0, a method of `pygraph` is made from a table, and forwards `**kwargs`."""
+    own = declared | _parameters_in_table(function)
+    with suppress(AttributeError, TypeError, ValueError):  # It may forward to nothing.
+        if method == "execute_plan_at_index":
+            target = cudnn.pygraph.execute
+        else:
+            target = getattr(vars(cudnn)["_compiled_module"].backend_graph, method)
+        return [own | forwarded for forwarded in _overloads(target)]
+    return [own]
+
+
+def _parameters_in_table(function: Any) -> set[str]:
+    """Read a generated method's row of the table, which its closure holds."""
+    if not inspect.isfunction(function):
+        return set()
+    closure = inspect.getclosurevars(function).nonlocals
+    row = closure.get("spec", closure)
+    names: set[str] = set()
+    for column, cell in row.items():
+        if isinstance(cell, tuple) and column not in ("outputs", "reinfer"):
+            names.update(item for item in cell if isinstance(item, str))
+    return names
+
+
+# --------------------------------------------------------------------------------------
+# The CuTe DSL
+#
+# The CuTe DSL, which many of the frontend's kernels are written in.
+#
+# Its own distribution holds no code. That is in others, which can have other versions.
+# --------------------------------------------------------------------------------------
+
+DSL = "nvidia-cutlass-dsl"
+
+
+class InstalledDsl(NamedTuple):
+    """The DSL's version, and each way in which its code is not that version's."""
+
+    version: str
+    faults: tuple[str, ...]
+    requirement: str  # Installing this mends the faults.
+
+
+class _Dependency(NamedTuple):
+    name: str
+    specifier: str
+    optional: bool
+
+
+class _Metadata(NamedTuple):
+    version: str
+    requires: list[_Dependency]
+
+
+def require_dsl(specifiers: tuple[str, ...]) -> None:
+    """Raise unless the DSL is whole, and meets one of the specifiers."""
+    dsl = installed_dsl()
+    if dsl is None:
+        remedy = pip_remedy(DSL + specifiers[0])
+        raise FrontendUnavailableError(f"{DSL} is not installed", remedy, Failure.UNMET)
+    if dsl.faults:
+        remedy = pip_remedy(dsl.requirement)
+        raise FrontendUnavailableError("; ".join(dsl.faults), remedy, Failure.UNMET)
+    if not any(satisfies(dsl.version, specifier) for specifier in specifiers):
+        cause = f"{DSL} {dsl.version} does not satisfy {' or '.join(specifiers)}"
+        raise FrontendUnavailableError(cause, kind=Failure.UNMET)
+
+
+def installed_dsl() -> InstalledDsl | None:
+    """Describe the DSL that this process would import."""
+    return dsl_of_state(state_of_sys_path())
+
+
+@lru_cache(1)
+def dsl_of_state(state: tuple[tuple[str, int | None], ...]) -> InstalledDsl | None:
+    """Describe the DSL, once for each state of `sys.path`."""
+    return dsl_in([folder for folder, _ in state])
+
+
+def dsl_in(sites: list[str]) -> InstalledDsl | None:
+    """Describe the DSL in some folders, if there is one."""
+    metadata = _read_metadata(DSL, sites)
+    if metadata is None:
+        return None
+    extra = "[cu13]" if _read_metadata(f"{DSL}-libs-cu13", sites) else ""
+    faults = _faults_of_code(DSL, metadata, sites)
+    requirement = f"{DSL}{extra}=={metadata.version}"
+    return InstalledDsl(metadata.version, tuple(faults), requirement)
+
+
+@lru_cache(CACHE_SIZE)
+def declared_dsl(package: Path | None) -> str:
+    """Return the versions of the DSL that a frontend asks for, in an extra or not."""
+    metadata = _read_metadata(DISTRIBUTION, [str(package.parent)]) if package else None
+    requires = metadata.requires if metadata else []
+    specifiers = [needed.specifier for needed in requires if needed.name == DSL]
+    return ",".join(filter(None, specifiers))
+
+
+def _faults_of_code(name: str, metadata: _Metadata, sites: list[str]) -> list[str]:
+    """Check the distributions that hold the code, and those that they require."""
+    wanted = [each for each in metadata.requires if each.name.startswith(f"{DSL}-libs")]
+    present = {each.name: _read_metadata(each.name, sites) for each in wanted}
+    # There is one for each CUDA, and any of those will do.
+    has_one_for_cuda = any(present[key] for key in present if _is_for_one_cuda(key))
+
+    faults = []
+    for needed in wanted:
+        found = present[needed.name]
+        need = f"{name} {metadata.version} needs {needed.name}{needed.specifier}"
+        if found is None:
+            replaced = _is_for_one_cuda(needed.name) and has_one_for_cuda
+            if not needed.optional and not replaced:
+                faults.append(f"{need}, which is not installed")
+        elif not satisfies(found.version, needed.specifier):
+            faults.append(f"{need}, and {found.version} is installed")
+        elif name == DSL:
+            faults += _faults_of_code(needed.name, found, sites)
+    return faults
+
+
+def _is_for_one_cuda(name: str) -> bool:
+    return re.search(r"-cu\d+$", name) is not None
+
+
+def _read_metadata(name: str, sites: list[str]) -> _Metadata | None:
+    # These take longer to import than all the rest of a first gate.
+    # pylint: disable=import-outside-toplevel
+    from importlib.metadata import distributions
+
+    from packaging.requirements import Requirement
+
+    for found in distributions(name=name, path=sites):
+        if found.read_text("METADATA"):  # An upgrade can leave an empty folder behind.
+            requires = [
+                _Dependency(each.name, str(each.specifier), each.marker is not None)
+                for each in map(Requirement, found.requires or ())
+            ]
+            return _Metadata(found.version, requires)
+    return None
+
+
+# --------------------------------------------------------------------------------------
+# Arguments
+#
+# Check the arguments of a gate, and put them in one form.
+# --------------------------------------------------------------------------------------
+
+Names: TypeAlias = str | Collection[str] | None
+Specifiers: TypeAlias = SpecifierSet | Names
+
+_ENCODED_VERSION = re.compile(r"(?<![\w.])\d{4,}\b")  # such as the number in "<91400"
+
+
+class Needs(NamedTuple):
+    """What a gate was asked for. Of several specifiers, any one will do."""
+
+    frontend: tuple[str, ...] = ()
+    backend: tuple[str, ...] = ()
+    symbols: tuple[str, ...] = ()
+    parameters: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    without_defects: tuple[str, ...] = ()
+    dsl: tuple[str, ...] | bool = False  # True asks for what the frontend declares.
+
+
+ANY_BACKEND = Needs(backend=(">=0",))
+
+
+def needs_of_arguments(  # pylint: disable=too-many-arguments,too-many-positional-arguments
+    frontend: Specifiers,
+    backend: Specifiers,
+    symbols: Names,
+    parameters: Mapping[str, Names] | None,
+    without_defects: Names | bool,
+    dsl: Specifiers | bool,
+) -> Needs:
+    """Read the arguments of `supports` or `require`."""
+    try:
+        return Needs(
+            _specifiers(frontend),
+            _specifiers(backend),
+            _names(symbols),
+            _parameters_by_name(parameters),
+            _defect_ids(without_defects),
+            dsl if isinstance(dsl, bool) else _specifiers(dsl),
+        )
+    except Exception as error:
+        raise _malformed(error) from error
+
+
+def needs_frontend_from(version: object) -> Needs:
+    """Ask for a frontend of at least this version."""
+    return Needs(frontend=(_floor(version),))
+
+
+def needs_backend_from(version: object) -> Needs:
+    """Ask for a backend of at least this version."""
+    return Needs(backend=(_floor(version),))
+
+
+def needs_symbol(name: str) -> Needs:
+    """Ask for one dotted name."""
+    return needs_of_arguments(None, None, [name], None, None, False)
+
+
+def _malformed(error: Exception) -> FrontendUnavailableError:
+    cause = f"malformed argument to a gate: {error}"
+    return FrontendUnavailableError(cause, kind=Failure.MALFORMED)
+
+
+def _floor(version: object) -> str:
+    try:
+        if isinstance(version, (str, int)):
+            return _cached_floor(version)
+        return f">={as_version(version)}"
+    except Exception as error:
+        raise _malformed(error) from error
+
+
+@lru_cache(CACHE_SIZE, typed=True)
+def _cached_floor(version: str | int) -> str:
+    return f">={as_version(_text(version) if isinstance(version, str) else version)}"
+
+
+def _text(value: object) -> str:
+    """Return a string's own characters. `str()` would give the name of an enum member."""
+    return "".join(value) if isinstance(value, str) else str(value)
+
+
+def _items(value: object) -> Collection[object]:
+    """Return what a collection holds. Anything else is one item."""
+    if isinstance(value, (str, bytes, SpecifierSet)):
+        return (value,)
+    return value if isinstance(value, Collection) else (value,)
+
+
+def _specifiers(value: object) -> tuple[str, ...]:
+    if value is None:
+        return ()
+    specifiers = tuple(map(_specifier, _items(value)))
+    if not specifiers:
+        raise ValueError("an empty list of specifiers admits no version")
+    return specifiers
+
+
+def _specifier(value: object) -> str:
+    return _spelled_out(str(value) if isinstance(value, SpecifierSet) else value)
+
+
+@lru_cache(CACHE_SIZE, typed=True)
+def _spelled_out(value: object) -> str:
+    """Check a specifier, and spell out cuDNN's integers: `<91400` is `<9.14.0`."""
+    text = _text(value)
+    if not text.lstrip().startswith(("<", ">", "=", "!", "~")):
+        raise ValueError(f'{value!r} is not a specifier, such as ">=9.12"')
+    text = _ENCODED_VERSION.sub(lambda number: str(as_version(int(number[0]))), text)
+    return str(SpecifierSet(text))
+
+
+def _names(value: object) -> tuple[str, ...]:
+    if value is None:
+        return ()
+    return tuple(map(_name, _items(value)))
+
+
+@lru_cache(CACHE_SIZE, typed=True)
+def _name(value: object) -> str:
+    if not isinstance(value, str) or not re.fullmatch(r"\w+(\.\w+)*", value):
+        raise ValueError(f'{value!r} is not a name, such as "pygraph.sdpa"')
+    return _text(value)
+
+
+def _parameters_by_name(
+    parameters: Mapping[str, Names] | None,
+) -> tuple[tuple[str, tuple[str, ...]], ...]:
+    if not parameters:
+        return ()
+    return tuple((_name(name), _names(wanted)) for name, wanted in parameters.items())
+
+
+def _defect_ids(value: object) -> tuple[str, ...]:
+    if value is True:
+        return DEFECT_IDS
+    if not value:
+        return ()
+    ids = tuple(map(_text, _items(value)))
+    for name in ids:
+        if name not in DEFECT_IDS:
+            raise ValueError(f"{name!r} is not the id of a known defect")
+    return ids
+
+
+# --------------------------------------------------------------------------------------
+# Sessions
+#
+# Find the pin, choose a copy, check it and import it. Remember that for each framework.
+# --------------------------------------------------------------------------------------
+
+# A file of the framework, from which its pin is found. None means the working folder.
+FrameworkFile: TypeAlias = str | None
+
+
+@dataclass(eq=False)
+class Session:
+    """A `cudnn` module that has been checked against one framework's pin."""
+
+    cudnn: Any
+    copy: Copy
+    is_compiled: bool  # A test's stub is not, and needs none of NVIDIA's libraries.
+
+    # Once true, these stay true.
+    backend_answers: bool = False
+    backend_works: bool = False
+
+
+sessions: dict[FrameworkFile, Session] = {}
+
+
+def checked_session(file: FrameworkFile) -> Session:
+    """Return a framework's session, or raise why it cannot have one."""
+    return guarded(current_session, file) or guarded(session_for, file, FailureMemory())
+
+
+def session_for(
+    file: FrameworkFile, memory: FailureMemory, specifiers: tuple[str, ...] = ()
+) -> Session:
+    """Return a framework's session, and start one if `cudnn` is new or has been swapped.
+
+    A copy whose files show that it meets none of the specifiers is not imported.
+    """
+    session = current_session(file)
+    if session is None:
+        pin = pin_for(file)
+        key = (pin, specifiers, _state_of_choice(pin))
+        session = memory.attempt(key, partial(_start_session, pin, specifiers))
+        sessions[file] = session
+    return session
+
+
+def current_session(file: FrameworkFile) -> Session | None:
+    """Return a framework's session if `cudnn` is still the module that it checked."""
+    session = sessions.get(file)
+    if session is None or sys.modules.get("cudnn") is not session.cudnn:
+        return None
+    if getattr(session.cudnn, "__version__", None) != session.copy.build.version:
+        return None  # A test has patched the version.
+    return session
+
+
+@lru_cache(CACHE_SIZE)
+def pin_for(file: FrameworkFile) -> Pin:
+    """Return the pin of the framework that a file belongs to."""
+    if root := os.environ.get("CUDNN_VENDOR_ROOT"):
+        if not os.path.isdir(root):
+            raise FrontendUnavailableError(
+                f"CUDNN_VENDOR_ROOT is {root}, which is no folder",
+                "Correct it, or unset it.",
+                Failure.RECORD,
+            )
+        return find_pin([Path(root).resolve()])
+
+    start = Path(file or ".").resolve()
+    trusted_users = {0, os.geteuid()}
+    if start.exists():
+        trusted_users.add(start.stat().st_uid)
+    pin = find_pin(list(folders_above(start)))
+    return pin._replace(trusted_users=frozenset(trusted_users))
+
+
+def require_version(copy: Copy, specifiers: tuple[str, ...]) -> None:
+    """Raise unless a copy meets one of the specifiers, or there are none."""
+    for specifier in specifiers:
+        if satisfies(copy.build.version, specifier):
+            return
+    if specifiers:
+        cause = f"{copy} does not satisfy {' or '.join(specifiers)}"
+        raise FrontendUnavailableError(cause, kind=Failure.UNMET)
+
+
+def is_fake(cudnn: object) -> bool:
+    """Return whether this is `cudnn_vendor.testing`'s fake, which no pin applies to."""
+    return "__fake__" in vars(cudnn)
+
+
+def _state_of_choice(pin: Pin) -> tuple[object, ...]:
+    """Return what can mend a failed start, other than an import or an install."""
+    version = getattr(sys.modules.get("cudnn"), "__version__", None)
+    return str(version), os.environ.get(POLICY_VARIABLE), state_of_own_builds(pin)
+
+
+def _start_session(pin: Pin, specifiers: tuple[str, ...]) -> Session:
+    # A process has one `cudnn`. One that is imported already is checked, never swapped.
+    chosen = None if "cudnn" in sys.modules else choose_copy(pin)
+    if chosen:
+        enforce(objection_of_pin(pin, chosen))
+        require_version(chosen, specifiers)
+    cudnn = import_copy(pin, chosen)
+
+    # Another thread may have imported another copy first, so the module is checked too.
+    copy = copy_of_module(cudnn)
+    if chosen and chosen.folder == copy.folder:
+        copy = copy._replace(origin=chosen.origin)
+    if copy != chosen and not is_fake(cudnn):
+        enforce(objection_of_pin(pin, copy))
+
+    is_compiled = copy.folder is not None and COMPILED_MODULE in sys.modules
+    if is_compiled:
+        load_backend()
+        steer_to_loaded_runtime()
+    return Session(cudnn, copy, is_compiled)
+
+
+# --------------------------------------------------------------------------------------
+# Gates
+#
+# Check what a caller needs. `check_needs` raises, and `why_not` gives the reason instead.
+# --------------------------------------------------------------------------------------
+
+# Gates share this. A function that raises uses a new one, so its traceback is real.
+gate_memory = FailureMemory()
+
+
+def why_not(
+    file: FrameworkFile, read_needs: Callable[..., Needs], *arguments: object
+) -> str:
+    """Return why the needs in a gate's arguments are not met, or "" if they are."""
+    try:
+        needs = read_needs(*arguments)
+        guarded(check_needs, file, needs, gate_memory)
+    except FrontendUnavailableError as error:
+        is_mistake = error.kind in (Failure.MALFORMED, Failure.MISMATCH)
+        log_once(logging.WARNING if is_mistake else logging.INFO, str(error))
+        return str(error)
+    return ""
+
+
+# This is what `torch.compiler.assume_constant_result` does, without importing torch.
+# torch.compile then calls the function as it traces, and a gate causes no graph break.
+vars(why_not)["_dynamo_marked_constant"] = True
+
+
+def check_needs(file: FrameworkFile, needs: Needs, memory: FailureMemory) -> Session:
+    """Return the framework's session, or raise at the first need that is not met."""
+    session = session_for(file, memory, needs.frontend)
+    require_version(session.copy, needs.frontend)
+    if needs.backend:
+        _require_backend(session, needs.backend, memory)
+    if needs.dsl is True:
+        require_dsl((declared_dsl(session.copy.folder),))
+    elif needs.dsl:
+        require_dsl(needs.dsl)
+    if needs.without_defects:
+        backend = backend_version_or_none(session, memory)
+        for defect in defects_of(session.copy.build, backend):
+            if defect.id in needs.without_defects:
+                raise _defect_failure(session, defect)
+    for name in needs.symbols:
+        look_up(session.cudnn, name, memory)
+    for name, wanted in needs.parameters:
+        value = look_up(session.cudnn, name, memory)
+        if wanted:
+            require_parameters(session.cudnn, name, value, wanted)
+    return session
+
+
+def backend_version_of(session: Session, memory: FailureMemory) -> str:
+    """Ask the frontend for the backend's version, once that is known to be safe."""
+    if not session.backend_answers and _uses_real_backend(session):
+        memory.attempt(("backend", state_of_libraries()), require_backend_loaded)
+        session.backend_answers = True
+    return _dotted_version(session.cudnn.backend_version())
+
+
+def backend_version_or_none(session: Session, memory: FailureMemory) -> str | None:
+    """Return the backend's version, or None if it has none to give."""
+    with suppress(FrontendUnavailableError):
+        return guarded(backend_version_of, session, memory)
+    return None
+
+
+def _require_backend(
+    session: Session, specifiers: tuple[str, ...], memory: FailureMemory
+) -> None:
+    version = backend_version_of(session, memory)
+    if not any(backend_satisfies(version, specifier) for specifier in specifiers):
+        cause = f"cuDNN backend {version} does not satisfy {' or '.join(specifiers)}"
+        raise FrontendUnavailableError(cause, kind=Failure.UNMET)
+    if not session.backend_works and _uses_real_backend(session):
+        memory.attempt(("parts", state_of_libraries()), require_backend_working)
+        session.backend_works = True
+    if satisfies(version, "<9.22") and NEEDS_NEW_BACKEND in defects_of(
+        session.copy.build
+    ):
+        raise _defect_failure(session, NEEDS_NEW_BACKEND)
+
+
+def _uses_real_backend(session: Session) -> bool:
+    """Return False where a test has stubbed the frontend, or its `backend_version`."""
+    module = getattr(session.cudnn.backend_version, "__module__", None) or "cudnn"
+    return session.is_compiled and module.partition(".")[0] == "cudnn"
+
+
+@lru_cache(CACHE_SIZE)
+def _dotted_version(encoded: int) -> str:
+    return str(as_version(encoded))
+
+
+def _defect_failure(session: Session, defect: Defect) -> FrontendUnavailableError:
+    return FrontendUnavailableError(
+        f"{session.copy} has the defect {defect.id}: {defect.effect}",
+        f"To avoid it, {defect.remedy}.",
+        Failure.DEFECT,
+    )
+
+
+# --------------------------------------------------------------------------------------
+# Handles
+#
+# Lend out cuDNN handles, each to one user at a time.
+#
+# A handle is never destroyed, since at exit the driver may be gone first.
+# --------------------------------------------------------------------------------------
+
+
+class _Pool(NamedTuple):
+    """The idle handles of one `cudnn` module, in one process, on one device."""
+
+    cudnn: Any  # Holding the module keeps its id from being used again.
+    idle: list[Any]
+
+
+class _ThreadLoan:  # pylint: disable=too-few-public-methods
+    """A handle that one thread keeps. It goes back to its pool when the thread ends."""
+
+    def __init__(self, pool: _Pool, cudnn_handle: Any) -> None:
+        self.pool = pool
+        self.cudnn_handle = cudnn_handle
+
+    def __del__(self) -> None:
+        self.pool.idle.append(self.cudnn_handle)
+
+
+class _ThreadState(threading.local):  # pylint: disable=too-few-public-methods
+    def __init__(self) -> None:
+        self.loans: dict[tuple[int, int, int], _ThreadLoan] = {}
+
+
+_pools: dict[tuple[int, int, int], _Pool] = {}
+_this_thread = _ThreadState()
+
+
+@contextmanager
+def borrowed_handle(file: FrameworkFile, device: Any, stream: Any) -> Iterator[Any]:
+    """Take a handle from the pool for one block."""
+    index = _device_index(device)
+    cudnn = checked_session(file).cudnn
+    pool, cudnn_handle = _take_handle(file, cudnn, index)
+    try:
+        _bind_stream(cudnn, cudnn_handle, stream)
+        yield cudnn_handle
+    finally:
+        pool.idle.append(cudnn_handle)
+
+
+def handle_of_thread(file: FrameworkFile, device: Any, stream: Any) -> Any:
+    """Return the handle that this thread keeps for a device."""
+    index = _device_index(device)
+    cudnn = checked_session(file).cudnn
+    key = _pool_key(cudnn, index)
+    loan = _this_thread.loans.get(key)
+    if loan is None:
+        loan = _ThreadLoan(*_take_handle(file, cudnn, index))
+        _this_thread.loans[key] = loan
+    _bind_stream(cudnn, loan.cudnn_handle, stream)
+    return loan.cudnn_handle
+
+
+def _pool_key(cudnn: Any, device: int) -> tuple[int, int, int]:
+    """The process is part of the key, so a forked child gets none of its parent's."""
+    return id(cudnn), os.getpid(), device
+
+
+def _take_handle(file: FrameworkFile, cudnn: Any, device: int) -> tuple[_Pool, Any]:
+    pool = _pools.setdefault(_pool_key(cudnn, device), _Pool(cudnn, []))
+    try:
+        return pool, pool.idle.pop()
+    except IndexError:
+        pass
+    return pool, guarded(_create_handle, file, device)
+
+
+def _create_handle(file: FrameworkFile, device: int) -> Any:
+    cudnn = check_needs(file, ANY_BACKEND, FailureMemory()).cudnn
+    if is_fake(cudnn):
+        return cudnn.create_handle()
+    with on_device(device):
+        require_runtime()
+        return cudnn.create_handle()
 
 
 def _device_index(device: Any) -> int:
-    """Accept an index, a `torch.device`, "cuda:1", or "cuda" or None for the current device."""
-    kind, index = getattr(device, "type", "cuda"), getattr(device, "index", device)
+    """Read an index, a `torch.device` or "cuda:1". "cuda" and None mean the current one."""
+    if isinstance(device, int):
+        return device
     if isinstance(device, str):
         kind, _, index = device.partition(":")
+    else:
+        kind = getattr(device, "type", "cuda")
+        index = getattr(device, "index", device)
     if kind != "cuda":
         raise ValueError(f"{device!r} is not a CUDA device")
-    if index not in (None, ""):
-        return int(index)
-    current = ctypes.c_int()  # as in the CUDA runtime, it is 0 until one is set
-    with suppress(OSError):
-        _driver().cuCtxGetDevice(ctypes.byref(current))
-    return current.value
+    return current_device() if index in (None, "") else int(index)
 
 
-class _Loan:
-    """One user's hold on a handle, which goes back to the pool when the loan is dropped."""
+def _bind_stream(cudnn: Any, cudnn_handle: Any, stream: Any) -> None:
+    pointer = stream if isinstance(stream, int) else _stream_pointer(stream)
+    # Setting the stream is slow. It is read each time, as the last user may have set it.
+    if cudnn.get_stream(cudnn_handle) != pointer:
+        cudnn.set_stream(cudnn_handle, pointer)
 
-    def __init__(self, frontend: "Frontend", device: int) -> None:
-        self.cudnn = frontend.import_cudnn_frontend()
-        idle = _idle.setdefault((id(self.cudnn), device), [])
+
+def _stream_pointer(stream: Any) -> int:
+    if stream is None:
+        return 0
+    if hasattr(stream, "cuda_stream"):  # torch
+        return int(stream.cuda_stream)
+    if hasattr(stream, "__cuda_stream__"):  # NVIDIA's protocol
+        _protocol_version, pointer = stream.__cuda_stream__()
+        return int(pointer)
+    return int(stream)
+
+
+# --------------------------------------------------------------------------------------
+# The cache key
+#
+# Make a key for a cache of compiled kernels, from the content of the frontend's files.
+# --------------------------------------------------------------------------------------
+
+_SHIM_IMPORTED_NS = time.time_ns()
+
+
+def cache_key(copy: Copy | None, backend: str | None) -> str:
+    """Return a key that changes with the frontend's files, the backend and the DSL."""
+    dsl = installed_dsl()
+    facts: list[object] = [dsl.faults if dsl else None]
+    if copy:
+        facts += [copy.build.version, *_content_of_copy(copy)]
+    digest = hashlib.sha256(ascii(facts).encode()).hexdigest()
+    return f"{digest:.32}-{backend}-{dsl.version if dsl else None}"
+
+
+def _content_of_copy(copy: Copy) -> list[object]:
+    if copy.folder is None:
+        return []
+    packages = [copy.folder]
+    if copy.editable:
+        packages.append(copy.editable.folder / CHECKOUT_PACKAGE)
+
+    content: list[object] = []
+    for package in packages:
+        files = _files_of_package(package)
+        content.append(digest_of_files(package, files))
+        if _was_replaced(copy, package) or _was_edited(files):
+            # This process may be running other code than is on disk, so it shares no key.
+            content.append((os.getpid(), _SHIM_IMPORTED_NS))
+    return content
+
+
+def _files_of_package(package: Path) -> tuple[tuple[str, int], ...]:
+    """List each file with its time, leaving out what Python and editors put there."""
+    files = []
+    for folder, subfolders, names in os.walk(package):
+        subfolders[:] = [name for name in subfolders if name != "__pycache__"]
+        for name in names:
+            path = os.path.join(folder, name)
+            if not name.startswith(".") and ".pyc" not in name and os.path.isfile(path):
+                files.append((path, modified_ns(path) or 0))
+    return tuple(sorted(files))
+
+
+@lru_cache(CACHE_SIZE)
+def digest_of_files(package: Path, files: tuple[tuple[str, int], ...]) -> str:
+    """Hash the names and the content of some files. Their times only expire the cache."""
+    digest = hashlib.sha256()
+    for path, _ in files:
+        name = os.path.relpath(path, package)
         try:
-            self.entry = idle.pop()
-        except IndexError:
-            self.entry = attempt(self._create, frontend.require(backend=">=0"), device)
-        self.give_back = partial(idle.append, self.entry)
-
-    def _create(self, cudnn: Any, device: int) -> tuple[Any, Callable[[], int]]:
-        """A handle, and a function that reads its stream."""
-        real = not hasattr(cudnn, "__fake__")
-        with on_device(device) if real else nullcontext():
-            if (
-                real
-                and not os.environ.get(CUDART_VARIABLE)
-                and not any(map(locate, RUNTIMES))
-            ):
-                found = [path for name in RUNTIMES for path in in_sites(WHEELS + name)]
-                _insist(
-                    found,
-                    f"no CUDA runtime was found. {_pip_install('nvidia-cuda-runtime')}",
-                )
-                ctypes.CDLL(str(found[0]))
-            prepare_libraries()
-            made, stream = cudnn.create_handle(), ctypes.c_void_p()
-        if (
-            not real
-            or not isinstance(made, int)
-            or len(libraries := mapped("libcudnn.so")) != 1
-        ):
-            return made, lambda: cudnn.get_stream(made)
-        # Where handles are ints, get_stream() takes a fifth of a dispatch, so the backend is asked.
-        get, into = ctypes.PyDLL(libraries[0]).cudnnGetStream, ctypes.byref(stream)
-        raw = ctypes.c_void_p.from_param(made)
-        return made, lambda: -1 if get(raw, into) else stream.value or 0
-
-    def __del__(self) -> None:
-        getattr(
-            self, "give_back", object
-        )()  # there is none if creating the handle failed
-
-    def bound_to(self, stream: Any) -> Any:
-        if not isinstance(stream, int):
-            protocol = getattr(stream, "__cuda_stream__", lambda: (0, int(stream or 0)))
-            stream = (
-                stream.cuda_stream if hasattr(stream, "cuda_stream") else protocol()[1]
-            )
-        if (
-            self.entry[1]() != stream
-        ):  # setting it is slow, and its last user may have changed it
-            self.cudnn.set_stream(self.entry[0], stream)
-        return self.entry[0]
+            content = sha256_of(Path(path))
+        except OSError:
+            content = _hash_when_installed(package, name)
+        if content:
+            digest.update(os.fsencode(f"{name}\0{content}\0"))
+    return digest.hexdigest()
 
 
-def attempt(work: Callable[..., Any], *arguments: Any, **named: Any) -> Any:
-    """Do what is not yet remembered. Any failure becomes ours."""
-    held = _lock.acquire(
-        timeout=2
-    )  # its holder may be waiting for a module that we are importing
-    try:
-        # Something may have emptied sys.modules, and a second import aborts from 1.32.0.
-        sys.modules.update(
-            {name: _modules[name] for name in _modules.keys() - sys.modules.keys()}
-        )
-        return work(*arguments, **named)
-    except FrontendUnavailableError:
-        raise
-    except Exception as error:
-        raise FrontendUnavailableError(
-            f"the cuDNN frontend is unusable: {error!r}"
-        ) from error
-    finally:
-        if held:
-            _lock.release()
+def _hash_when_installed(package: Path, name: str) -> str:
+    """Return the hash that the installer recorded for a file, or "" for a stray file."""
+    for record in package.parent.glob("nvidia_cudnn_frontend-*.dist-info/RECORD"):
+        for row in csv.reader(record.read_text("utf-8").splitlines()):
+            if row and row[0] == f"cudnn/{name}":
+                encoded = row[1].removeprefix("sha256=")
+                return base64.urlsafe_b64decode(f"{encoded}==").hex()
+    return ""
+
+
+def _was_edited(files: tuple[tuple[str, int], ...]) -> bool:
+    now = time.time_ns()
+    return any(_SHIM_IMPORTED_NS < modified <= now for _, modified in files)
+
+
+def _was_replaced(copy: Copy, package: Path) -> bool:
+    """Return whether another frontend has been installed since this one was imported."""
+    for module in mapped_files("_compiled_module"):
+        if module.endswith(" (deleted)"):
+            return True
+    init_file = package / "__init__.py"
+    if not os.access(init_file, os.R_OK):
+        return False
+    source = init_file.read_text("utf-8-sig", "replace")
+    return version_in_source(source) != copy.build.version
+
+
+# --------------------------------------------------------------------------------------
+# The report
+#
+# Describe the frontend and the backend, whether or not they can be used.
+# --------------------------------------------------------------------------------------
+
+
+def report_on(file: FrameworkFile) -> dict[str, Any]:
+    """Return what `Frontend.info` returns."""
+    reason = why_not(file, Needs)
+    backend_reason = why_not(file, needs_backend_from, "0")
+    pin = or_none(pin_for, file) or Pin()
+    copy, backend = _copy_and_backend(file)
+    return {
+        "available": not reason,
+        "reason": reason or None,
+        "warning": or_none(_warning, file, pin),
+        "pin": _describe_pin(pin),
+        "version": copy.build.version if copy else None,
+        "path": str(copy.folder) if copy and copy.folder else None,
+        "origin": copy.origin if copy else None,
+        "editable": str(copy.editable.folder) if copy and copy.editable else None,
+        "provenance": copy.provenance if copy else None,
+        "passed_over": or_none(passed_over, pin) or [],
+        "backend_version": backend,
+        "backend_reason": backend_reason or None,
+        "backend_paths": mapped_files("libcudnn.so"),
+        "cuda_runtime_paths": mapped_files("libcudart.so"),
+        "known_defects": [defect.id for defect in defects_in_use(file)],
+        "cache_key": or_none(cache_key, copy, backend),
+    }
+
+
+def defects_in_use(file: FrameworkFile) -> tuple[Defect, ...]:
+    """Return the known defects of the copy that a framework gets."""
+    copy, backend = _copy_and_backend(file)
+    if copy is None:
+        return ()
+    return or_none(defects_of, copy.build, backend) or ()
+
+
+def or_none(work: Callable[..., Result], *arguments: object) -> Result | None:
+    """Call `work`, and return None if it fails."""
+    with suppress(FrontendUnavailableError):
+        return guarded(work, *arguments)
+    return None
+
+
+def _copy_and_backend(file: FrameworkFile) -> tuple[Copy | None, str | None]:
+    """Return the copy that is in use or was refused, and the backend's version."""
+    if session := or_none(session_for, file, gate_memory):
+        return session.copy, backend_version_or_none(session, gate_memory)
+    if "cudnn" in sys.modules:
+        return or_none(copy_of_module, sys.modules["cudnn"]), None
+    return or_none(lambda: choose_copy(pin_for(file))), None
+
+
+def _warning(file: FrameworkFile, pin: Pin) -> str | None:
+    session = current_session(file)
+    if session is None or is_fake(session.cudnn):
+        return None
+    objection = objection_of_pin(pin, session.copy)
+    return str(objection) if objection else None
+
+
+def _describe_pin(pin: Pin) -> dict[str, Any] | None:
+    if pin.build is None:
+        return None
+    return {
+        "version": pin.build.version,
+        "commit": pin.build.commit,
+        "accept": pin.accept,
+        "place": pin.place,
+        "patches": [patch.name for patch in pin.build.patches],
+    }
+
+
+# --------------------------------------------------------------------------------------
+# Frontend
+#
+# The class that a framework uses. A gate is a method that never raises.
+# --------------------------------------------------------------------------------------
+
+_NO_DEFAULT = object()
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The answer of `supports`. It is truthy, or else falsy with a `reason`."""
+
+    reason: str = ""
+
+    def __bool__(self) -> bool:
+        return self.reason == ""
+
+
+_SUPPORTED = Verdict()
 
 
 class Frontend:
-    """The frontend, as pinned by the framework that owns `file`. Write `Frontend(__file__)`."""
+    """The frontend, as pinned by the framework that owns `file`.
+
+    Write `Frontend(__file__)`. With no file, the search starts in the working folder.
+    """
 
     def __init__(self, file: str | os.PathLike[str] | None = None) -> None:
-        self._file, self._memo = file, memos.setdefault((type(self), file), {})
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._file,)
+        self._file: FrameworkFile = None if file is None else os.fspath(file)
 
     def import_cudnn_frontend(self) -> Any:
         """Return the `cudnn` module, checked against the pin."""
-        return self._memo.get("cudnn") or attempt(self._load, [])
-
-    def cudnn_frontend_version(self, cudnn: Any = None) -> Version:
-        """The version of the frontend that imports, or of a given module."""
-        return Version(
-            attempt(Copy.of, cudnn).version if cudnn else self.require().__version__
-        )
-
-    def cudnn_backend_version(self) -> Version:
-        """The version of the libcudnn that the frontend uses. It needs no GPU."""
-        return self._memo.get("backend") or cast(Version, attempt(self._ask_backend))
+        return checked_session(self._file).cudnn
 
     def is_cudnn_frontend_available(self) -> bool:
-        """Whether the frontend imports and matches the pin. Never raises."""
-        return not self._why_not()
+        """Return whether the frontend imports and matches the pin. Never raises."""
+        return not why_not(self._file, Needs)
+
+    def cudnn_frontend_version(self, cudnn: Any = None) -> Version:
+        """Return the version of the frontend that imports, or of a given module."""
+        if cudnn is None:
+            return Version(checked_session(self._file).copy.build.version)
+        return Version(guarded(copy_of_module, cudnn).build.version)
+
+    def cudnn_backend_version(self) -> Version:
+        """Return the version of the cuDNN that the frontend uses. It needs no GPU."""
+        session = checked_session(self._file)
+        return Version(guarded(backend_version_of, session, FailureMemory()))
 
     def cudnn_frontend_version_at_least(self, version: VersionLike) -> bool:
-        """Whether a usable frontend has at least this version. Never raises."""
-        return self._at_least(version, False)
+        """Return whether a usable frontend has at least this version. Never raises."""
+        return not why_not(self._file, needs_frontend_from, _as_constant(version))
 
     def cudnn_backend_version_at_least(self, version: VersionLike) -> bool:
-        """Whether a usable backend has at least this version. Never raises."""
-        return self._at_least(version, True)
+        """Return whether a usable backend has at least this version. Never raises."""
+        return not why_not(self._file, needs_backend_from, _as_constant(version))
 
-    def supports(
+    def supports(  # pylint: disable=too-many-arguments,too-many-positional-arguments
         self,
-        frontend: Names = None,
-        backend: Names = None,
+        frontend: Specifiers = None,
+        backend: Specifiers = None,
         symbols: Names = (),
         parameters: Mapping[str, Names] | None = None,
         without_defects: Names | bool = (),
-        dsl: Names | bool = None,
+        dsl: Specifiers | bool = None,
     ) -> Verdict:
-        """Whether all of this is usable, and why not. A list of specifiers means any of them."""
-        reason = self._why_not(
-            frontend, backend, symbols, parameters, without_defects, dsl
-        )
-        return Verdict(reason) if reason else _YES
+        """Return whether all of this is usable, and if not, why. Never raises.
 
-    def require(self, *needs: Any, **named: Any) -> Any:
-        """Return the `cudnn` module if `supports` says True, and raise its reason if not."""
-        if not self.supports(*needs, **named):
-            attempt(self._check, *needs, **named)
-        return self.import_cudnn_frontend()
+        Args:
+            frontend: a specifier such as ">=1.25", or several of which any will do.
+            backend: the same, for cuDNN itself.
+            symbols: dotted names that must load, such as "pygraph.sdpa".
+            parameters: for a dotted name, the parameters that it must take.
+            without_defects: the ids of defects that it must not have, or True for all.
+            dsl: a specifier for the CuTe DSL, or True for what the frontend declares.
+        """
+        arguments = (frontend, backend, symbols, parameters, without_defects, dsl)
+        reason = why_not(self._file, needs_of_arguments, *arguments)
+        return Verdict(reason) if reason else _SUPPORTED
+
+    def require(  # pylint: disable=too-many-arguments,too-many-positional-arguments
+        self,
+        frontend: Specifiers = None,
+        backend: Specifiers = None,
+        symbols: Names = (),
+        parameters: Mapping[str, Names] | None = None,
+        without_defects: Names | bool = (),
+        dsl: Specifiers | bool = None,
+    ) -> Any:
+        """Return the `cudnn` module where `supports` says True, and else raise."""
+        arguments = (frontend, backend, symbols, parameters, without_defects, dsl)
+        if why_not(self._file, needs_of_arguments, *arguments):
+            _raise_unmet(self._file, needs_of_arguments(*arguments))
+        return sys.modules["cudnn"]
 
     def get_symbol(self, name: str, default: Any = _NO_DEFAULT) -> Any:
-        """Return a dotted name of the frontend. Given a default, never raises."""
-        if default is _NO_DEFAULT:
-            self.require(symbols=[name])
-        return (
-            default
-            if self._why_not(None, None, [name])
-            else self._memo[f"symbol {name}"]
-        )
+        """Return what a dotted name is in the frontend. Given a default, never raises."""
+        if why_not(self._file, needs_symbol, name):
+            if default is not _NO_DEFAULT:
+                return default
+            _raise_unmet(self._file, needs_symbol(name))
+        # The gate has loaded it. Plain attribute reads are what torch.compile can trace.
+        value = sys.modules["cudnn"]
+        for part in parts_of(name):
+            value = getattr(value, part)
+        return value
+
+    def handle(self, device: Any, stream: Any) -> AbstractContextManager[Any]:
+        """Borrow a cuDNN handle of `device`, bound to `stream`, for one `with` block."""
+        return borrowed_handle(self._file, device, stream)
+
+    def get_handle(self, device: Any, stream: Any) -> Any:
+        """Return this thread's cuDNN handle of `device`, bound to `stream`."""
+        return handle_of_thread(self._file, device, stream)
 
     def check_cudnn_frontend_version_match(
         self, cudnn: Any, cpp_version: VersionLike
     ) -> int:
-        """Return `cudnn`'s encoded version. Raise unless your C++ was compiled with that one."""
-        copy, encode = attempt(Copy.of, cudnn), self.encode_cudnn_frontend_version
-        if encode(copy.version) != attempt(encode, cpp_version):
-            remedy = Pin(
-                {"requirement": f"{DISTRIBUTION}=={as_version(cpp_version)}"}
-            ).remedy(copy)
-            cause = f"{copy} is not the {as_version(cpp_version)} that C++ was compiled against"
-            _enforce(
-                f"Python/C++ version mismatch: {cause}. Rebuild that code. Or: {remedy}"
-            )
-        return encode(copy.version)
+        """Raise unless your C++ was compiled against this version. Return it, encoded."""
+        copy = guarded(copy_of_module, cudnn)
+        enforce(guarded(objection_of_cpp, copy, cpp_version))
+        return encode_version(copy.build.version)
 
     def check_cudnn_frontend_vendored_version_match(self, cudnn: Any) -> None:
         """Raise unless a `cudnn` that you imported yourself matches the pin."""
-        _enforce(*attempt(attempt(self._pin).objection, attempt(Copy.of, cudnn)))
+        pin = guarded(pin_for, self._file)
+        copy = guarded(copy_of_module, cudnn)
+        if not is_fake(cudnn):
+            enforce(guarded(objection_of_pin, pin, copy))
 
     @staticmethod
     def encode_cudnn_frontend_version(version: VersionLike) -> int:
-        """The integer that the C++ header uses: 12300 for 1.23.0."""
-        number = as_version(version)
-        return number.major * 10000 + number.minor * 100 + number.micro
+        """Return the integer that the C++ header uses: 12300 for 1.23.0."""
+        return encode_version(version)
 
-    @contextmanager
-    def handle(self, device: Any, stream: Any) -> Iterator[Any]:
-        """Borrow a cuDNN handle of `device`, bound to `stream`, for one `with` block."""
-        loan = _Loan(self, _device_index(device))
-        yield loan.bound_to(stream)
-
-    def get_handle(self, device: Any, stream: Any) -> Any:
-        """This thread's cuDNN handle of `device`, bound to `stream`."""
-        index = device if isinstance(device, int) else _device_index(device)
-        loans: dict[Any, _Loan] = _loans.__dict__
-        if index not in loans or loans[index].cudnn is not self._memo.get("cudnn"):
-            loans[index] = _Loan(self, index)
-        return loans[index].bound_to(stream)
-
-    def known_defects(self) -> list[dict[str, str]]:
-        """The chosen copy's defects, each with id, releases, effect and remedy. Never raises."""
-        with suppress(Exception):
-            self.cudnn_backend_version()
-        copy = self._copy()
-        return (
-            list(defects_of(copy.record, self._memo.get("backend")).values())
-            if copy
-            else []
-        )
-
-    def info(self) -> dict[str, Any]:
-        """The pin, the chosen copy and the backend, as JSON-ready data. Never raises."""
-        reason, backend_reason, copy = (
-            self._why_not(),
-            self._why_not(None, ">=0"),
-            self._copy(),
-        )
-        pin, backend = self._memo.get("pin", Pin()), self._memo.get("backend")
-        pinned = {
-            name: pin.record.get(name) for name in ("version", "commit", "accept")
-        }
-        names = [patch["name"] for patch in pin.record.get("patches", ())]
-        content = copy and (content_of(copy.folder) if copy.folder else copy.version)
-        return {
-            "available": not reason,
-            "reason": reason or None,
-            "pin": {**pinned, "place": pin.place, "patches": names}
-            if pin.record
-            else None,
-            "version": copy and copy.version,
-            "path": copy and copy.folder and str(copy.folder),
-            "origin": copy and copy.origin,
-            "editable": None,
-            "provenance": copy and copy.provenance,
-            "warning": (copy and not reason and pin.objection(copy)[0]) or None,
-            "passed_over": [],
-            "backend_version": backend and str(backend),
-            "backend_reason": backend_reason or None,
-            "backend_paths": mapped("libcudnn.so"),
-            "cuda_runtime_paths": mapped("libcudart.so"),
-            "known_defects": [each["id"] for each in self.known_defects()],
-            "cache_key": f"{content!s:.32}-{backend}-{_dsl_version()}",
-        }
-
-    def _find_pin(self, folders: list[Path]) -> Pin:
-        """A record that the build wrote wins over `PIN`. One with no requirement pins nothing."""
-        root = next(
-            (at for at in folders if (at / PRIVATE).exists() or (at / LOCK).exists()),
-            None,
-        )
-        path = next(filter(Path.is_file, (at / BUILD_RECORD for at in folders)), None)
-        record = read_record(path) if path else PIN
-        return Pin(
-            record if record.get("requirement") else {}, str(path or __file__), root
-        )
-
-    def _pin(self) -> Pin:
-        if not (pin := self._memo.get("pin")):
-            root = os.environ.get("CUDNN_VENDOR_ROOT")
-            _insist(
-                os.path.isdir(root or "/"),
-                f"CUDNN_VENDOR_ROOT is {root}, which is no folder",
-            )
-            start = Path(root or self._file or "").resolve()
-            pin = self._find_pin([start] if root else list(upward(start)))
-            owner = None if root else start.stat().st_uid if start.exists() else 0
-            pin = self._memo["pin"] = replace(pin, owner=owner)
-        return pin
-
-    def _copy(self) -> Copy | None:
-        """The copy in use or about to be, whether or not it is the pin."""
-        with suppress(Exception):
-            if "cudnn" in sys.modules:
-                return self._memo.get("copy") or Copy.of(sys.modules["cudnn"])
-            return self._pin().choose()
+    def vendored_source_version(self) -> Version | None:
+        """Return the version of the project's checkout, or None if it has none."""
+        pin = guarded(pin_for, self._file)
+        if pin.checkout and pin.has_source:
+            return Version(guarded(version_of_checkout, pin.checkout))
         return None
 
-    def _load(self, specifiers: list[str]) -> Any:
-        """Import the frontend, unless its files show that it fails the pin or the specifiers."""
-        pin, copy = self._pin(), None
-        if "cudnn" not in sys.modules:
-            _enforce(*pin.objection(copy := pin.choose()))
-            _insist_on(copy, copy.version, specifiers)
-            pin.load(copy)
-        cudnn = __import__(
-            "cudnn"
-        )  # waits for a thread that imports it, unless that waits for us
-        _insist(
-            not getattr(vars(cudnn).get("__spec__"), "_initializing", False), _NOT_YET
-        )
-        _enforce(*pin.objection(copy := copy or Copy.of(cudnn)))
-        if hasattr(cudnn, "_compiled_module"):
-            _modules.update(
-                it for it in list(sys.modules.items()) if re.match(r"cudnn\b", it[0])
-            )
-            prepare_libraries()
-        self._memo.clear()  # every answer was False, perhaps for a reason that is now gone
-        self._memo.update({"pin": pin, "copy": copy, "cudnn": cudnn})
-        return cudnn
+    def vendored_python_path(self) -> Path:
+        """Return the `python` folder of the project's checkout, which need not exist."""
+        pin = guarded(pin_for, self._file)
+        root = pin.root or Path(pin.place or self._file or ".").parent
+        checkout = pin.checkout or root / DEFAULT_CHECKOUT
+        return checkout.absolute() / "python"
 
-    def _ask_backend(self) -> Any:
-        if hasattr(cudnn := self.require(), "_compiled_module"):
-            _insist(
-                mapped("libcudnn.so"),
-                f"no cuDNN backend is installed. {backend_remedy()}",
-            )
-            for name in (
-                (GRAPH, "libz.so.1") if mapped(BACKEND) else ()
-            ):  # it aborts without these
-                _insist(
-                    path := locate(name, BACKEND),
-                    f"cuDNN lacks {name}. {backend_remedy()}",
-                )
-                _refuse_truncated(backend_remedy(), cast(Path, path))
-        return self._memo.setdefault("backend", as_version(cudnn.backend_version()))
+    def vendored_python_package_is_built(self) -> bool:
+        """Return whether the project has a usable build of its own. Never raises."""
+        return bool(or_none(_has_own_build, self._file))
 
-    def _at_least(self, version: Any, of_backend: bool) -> bool:
-        key = (of_backend, version) if type(version) in (str, int) else None
-        if key and key in self._memo:
-            return not self._memo[key]
-        with suppress(Exception):
-            return not self._why_not(
-                *[None] * of_backend, f">={as_version(version)}", key=key
-            )
-        return not self._why_not("what is not a version", key=key)
-
-    def _why_not(self, *needs: Any, key: object = None) -> str:
-        try:
-            if (key := key or repr(needs)) in self._memo:
-                return str(self._memo[key])
-            reason = attempt(self._check, *needs) or ""
-        except Exception as error:
-            reason = str(error) or repr(error)
-            loud = isinstance(error, VersionMismatchError) or reason.startswith(
-                "malformed"
-            )
-            log_once(reason, logging.WARNING if loud else logging.INFO)
-        if reason != _NOT_YET and len(self._memo) < LIMIT:
-            self._memo[key] = reason
-        return reason
-
-    def _check(self, *needs: Any, **named: Any) -> None:
-        """Raise unless all that `supports` was asked for is usable."""
-        (
-            asked := inspect.signature(self.supports).bind(*needs, **named)
-        ).apply_defaults()
-        frontend, backend, symbols, parameters, defects, dsl = asked.args
-        try:
-            frontends, backends = _specifiers(frontend), _specifiers(backend)
-            dsls = [] if isinstance(dsl, bool) else _specifiers(dsl)
-            takes = {
-                name: _strings(each, r"\w+")
-                for name, each in (parameters or {}).items()
+    def known_defects(self) -> list[dict[str, str]]:
+        """Return the id, releases, effect and remedy of each defect. Never raises."""
+        return [
+            {
+                "id": defect.id,
+                "releases": defect.releases,
+                "effect": defect.effect,
+                "remedy": defect.remedy,
             }
-            names = _strings(symbols, _DOTTED) + _strings([*takes], _DOTTED)
-            ids = (
-                [*DEFECTS]
-                if defects is True
-                else _strings(defects or None, "|".join(DEFECTS))
-            )
-        except Exception as error:
-            raise FrontendUnavailableError(
-                f"malformed argument to a gate: {error}"
-            ) from error
-        cudnn, copy = (
-            self._memo.get("cudnn") or self._load(frontends),
-            self._memo["copy"],
-        )
-        _insist_on(copy, copy.version, frontends)
-        if backends:
-            _insist_on(
-                f"cuDNN backend {(found := self.cudnn_backend_version())}",
-                found,
-                backends,
-            )
-            ids += [NEEDS_NEW_BACKEND] if satisfies(found, "<9.22") else []
-            if hasattr(cudnn, "_compiled_module") and mapped(GRAPH):
-                _try_backend()
-        if dsl:
-            dsls, have = dsls or [copy.declared_dsl()], _dsl_version()
-            _insist(have, f"{DSL} is not installed. {_pip_install(DSL + dsls[0])}")
-            _insist_on(f"{DSL} {have}", have, dsls)
-        for each in (
-            self.known_defects() if defects else defects_of(copy.record).values()
-        ):
-            text = f"{copy} has the defect {each['id']}: {each['effect']}; {each['remedy']}"
-            _insist(each["id"] not in ids, text)
-        for name in names:
-            self._memo[f"symbol {name}"] = _symbol(cudnn, name, takes.get(name, []))
+            for defect in defects_in_use(self._file)
+        ]
+
+    def info(self) -> dict[str, Any]:
+        """Describe the pin, the frontend and the backend, for JSON. Never raises."""
+        return report_on(self._file)
+
+    @staticmethod
+    def reset() -> None:
+        """Forget every answer and every pin. An imported frontend stays imported."""
+        sessions.clear()
+        gate_memory.clear()
+        known_overloads.clear()
+        for cached in (pin_for, log_once, declared_dsl, dsl_of_state, digest_of_files):
+            cached.cache_clear()
 
 
-# What torch.compiler.assume_constant_result does, so that a gate causes no graph break.
-for _name in ("_why_not", "_at_least"):
-    vars(getattr(Frontend, _name))["_dynamo_marked_constant"] = True
-vars(Frontend.require)["__wrapped__"] = Frontend.supports  # it takes the same arguments
-_YES = Verdict()
-# Each method is also a function of this module.
-FUNCTIONS = [name for name in vars(Frontend) if not name.startswith("_")]
-globals().update({name: getattr(Frontend(__file__), name) for name in FUNCTIONS})
+def _as_constant(version: VersionLike) -> VersionLike:
+    """Have torch.compile specialise on an integer, where it would make it symbolic."""
+    return operator.index(version) if isinstance(version, int) else version
+
+
+def _raise_unmet(file: FrameworkFile, needs: Needs) -> None:
+    """Check again what a gate has refused, so that the error has a real traceback."""
+    guarded(check_needs, file, needs, FailureMemory())
+
+
+def _has_own_build(file: FrameworkFile) -> bool:
+    pin = pin_for(file)
+    copy = usable_own_build(pin)
+    if copy is None:
+        return False
+    objection = objection_of_pin(pin, copy)
+    return objection is None or not objection.fatal
+
+
+# --------------------------------------------------------------------------------------
+# The default Frontend
+#
+# The module's functions answer for the framework that holds this file.
+# --------------------------------------------------------------------------------------
+
+default_frontend = Frontend(__file__)
+
+
+# --------------------------------------------------------------------------------------
+# Functions
+#
+# Each method of `Frontend` is also a function of this module.
+# --------------------------------------------------------------------------------------
+
 __all__ = [
     "Frontend",
     "FrontendUnavailableError",
     "Verdict",
     "VersionMismatchError",
-    *FUNCTIONS,
+    "check_cudnn_frontend_vendored_version_match",
+    "check_cudnn_frontend_version_match",
+    "cudnn_backend_version",
+    "cudnn_backend_version_at_least",
+    "cudnn_frontend_version",
+    "cudnn_frontend_version_at_least",
+    "encode_cudnn_frontend_version",
+    "get_handle",
+    "get_symbol",
+    "handle",
+    "import_cudnn_frontend",
+    "info",
+    "is_cudnn_frontend_available",
+    "known_defects",
+    "require",
+    "reset",
+    "supports",
+    "vendored_python_package_is_built",
+    "vendored_python_path",
+    "vendored_source_version",
 ]
 
-
-def __getattr__(name: str) -> Any:  # so that type checkers accept those functions
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+check_cudnn_frontend_vendored_version_match = (
+    default_frontend.check_cudnn_frontend_vendored_version_match
+)
+check_cudnn_frontend_version_match = default_frontend.check_cudnn_frontend_version_match
+cudnn_backend_version = default_frontend.cudnn_backend_version
+cudnn_backend_version_at_least = default_frontend.cudnn_backend_version_at_least
+cudnn_frontend_version = default_frontend.cudnn_frontend_version
+cudnn_frontend_version_at_least = default_frontend.cudnn_frontend_version_at_least
+encode_cudnn_frontend_version = default_frontend.encode_cudnn_frontend_version
+get_handle = default_frontend.get_handle
+get_symbol = default_frontend.get_symbol
+handle = default_frontend.handle
+import_cudnn_frontend = default_frontend.import_cudnn_frontend
+info = default_frontend.info
+is_cudnn_frontend_available = default_frontend.is_cudnn_frontend_available
+known_defects = default_frontend.known_defects
+require = default_frontend.require
+reset = default_frontend.reset
+supports = default_frontend.supports
+vendored_python_package_is_built = default_frontend.vendored_python_package_is_built
+vendored_python_path = default_frontend.vendored_python_path
+vendored_source_version = default_frontend.vendored_source_version

@@ -13,8 +13,9 @@ from itertools import product
 from typing import Any
 
 
-def _core() -> Any:
-    return importlib.import_module("cudnn_vendor._core")
+def _cuda() -> Any:
+    """Return the shim's module, which is loaded only after this file."""
+    return importlib.import_module("cudnn_vendor._cuda")
 
 
 def halves(count: int, seed: int) -> list[float]:
@@ -25,14 +26,16 @@ def halves(count: int, seed: int) -> list[float]:
 
 def allocate(size: int) -> int:
     pointer = ctypes.c_uint64()
-    _core().cuda("cuMemAlloc_v2", ctypes.byref(pointer), ctypes.c_size_t(max(size, 16)))
+    _cuda().call_driver(
+        "cuMemAlloc_v2", ctypes.byref(pointer), ctypes.c_size_t(max(size, 16))
+    )
     return pointer.value
 
 
 def upload(values: list[float]) -> int:
     data = struct.pack(f"{len(values)}e", *values)
     pointer = allocate(len(data))
-    _core().cuda(
+    _cuda().call_driver(
         "cuMemcpyHtoD_v2", ctypes.c_uint64(pointer), data, ctypes.c_size_t(len(data))
     )
     return pointer
@@ -40,8 +43,8 @@ def upload(values: list[float]) -> int:
 
 def download(pointer: int, count: int) -> tuple[float, ...]:
     data = ctypes.create_string_buffer(2 * count)
-    _core().cuda("cuCtxSynchronize")
-    _core().cuda(
+    _cuda().call_driver("cuCtxSynchronize")
+    _cuda().call_driver(
         "cuMemcpyDtoH_v2", data, ctypes.c_uint64(pointer), ctypes.c_size_t(2 * count)
     )
     return struct.unpack(f"{count}e", data.raw)
@@ -104,7 +107,7 @@ def convolution(frontend: Any) -> float:
         for row, column, k in product(range(out), range(out), range(c))
     ]
     cudnn = frontend.import_cudnn_frontend()
-    with frontend.handle(0, 0) as handle, _core().on_device(0):
+    with frontend.handle(0, 0) as handle, _cuda().on_device(0):
         graph = new_graph(cudnn, handle)
         image = graph.tensor(
             dim=[1, c, side, side], stride=[side * side * c, 1, side * c, c]
@@ -141,7 +144,7 @@ def attention(frontend: Any) -> float:
             for column in range(WIDTH)
         ]
     cudnn = frontend.import_cudnn_frontend()
-    with frontend.handle(0, 0) as handle, _core().on_device(0):
+    with frontend.handle(0, 0) as handle, _cuda().on_device(0):
         graph, tensors, o = attention_graph(cudnn, handle)
         return _error(
             cudnn, handle, graph, dict(zip(tensors, (q, k, v), strict=True)), o, right

@@ -1,6 +1,5 @@
 """Import the frontend through the shim, and print what came of it. This may crash."""
 
-import ctypes
 import faulthandler
 import importlib.util
 import json
@@ -17,6 +16,8 @@ LIBRARIES = (
     "libcudart.so",
     "libcuda.so",
 )
+CUBLAS = ("libcublasLt.so.12", "libcublasLt.so.13")
+NVRTC = ("libnvrtc.so.12", "libnvrtc.so.13")
 
 
 def load(folder: str) -> Any:
@@ -33,31 +34,49 @@ def report(**facts: Any) -> None:
     print("\ncudnn-vendor:" + json.dumps(facts), flush=True)
 
 
-def survey(core: Any, usable: bool) -> None:
+def survey(usable: bool) -> None:
     """Report what is loaded, and what cuDNN would get for each library that it may ask for."""
-    loaded = [path for prefix in LIBRARIES for path in core.mapped(prefix)]
-    user = next(filter(core.mapped, (core.GRAPH, core.BACKEND)), None)
-    names = [f"libcudnn_{part}.so.9" for part in ("graph", *core.PARTS)] + [
-        "libcuda.so.1"
+    from cudnn_vendor import _backend, _cuda, _libraries
+
+    report(
+        loaded=[path for name in LIBRARIES for path in _libraries.mapped_files(name)]
+    )
+
+    requesters = (_backend.GRAPH_PART, _backend.LIBCUDNN)
+    requester = next(filter(_libraries.loaded_library, requesters), None)
+    names = (_backend.GRAPH_PART, *_backend.ENGINE_PARTS, _backend.LIBCUDA)
+    found = {}
+    for name in (*names, *CUBLAS, *NVRTC):
+        if path := _libraries.find_library(name, requester):
+            found[name] = str(path)
+    report(found=found if requester else {})
+
+    cublas = [
+        str(path) for name in CUBLAS for path in _libraries.libraries_in_wheels(name)
     ]
-    names += [
-        f"lib{name}.so.{major}" for name in ("cublasLt", "nvrtc") for major in (12, 13)
-    ]
-    found = {name: str(path) for name in names if (path := core.locate(name, user))}
-    blas = [
-        os.path.join(os.path.dirname(found[name]), name)
-        for name in found
-        if "blas" in name
-    ]
-    blas = [*map(str, core.in_sites(f"{core.WHEELS}libcublasLt.so.1[23]")), *blas]
-    runtimes = [str(path) for path in map(core.locate, core.RUNTIMES) if path]
+    report(cublas=cublas + [found[name] for name in CUBLAS if name in found])
+
+    runtimes = _cuda.CUDA_RUNTIMES
+    report(
+        runtimes=[str(path) for path in map(_libraries.find_library, runtimes) if path]
+    )
     in_wheels = [
-        str(at) for name in core.RUNTIMES for at in core.in_sites(core.WHEELS + name)
+        path for name in runtimes for path in _libraries.libraries_in_wheels(name)
     ]
-    report(loaded=loaded, found=found if user else {}, cublas=blas)
-    report(runtimes=runtimes, wheel_runtimes=in_wheels)
-    if usable and user:
-        report(cuda=ctypes.CDLL(core.BACKEND).cudnnGetCudartVersion() // 1000)
+    report(wheel_runtimes=list(map(str, in_wheels)))
+    if usable:
+        report(cuda=_backend.cuda_major_of_backend())
+
+
+def backend_refusal(frontend: Any) -> dict[str, str] | None:
+    """Return why a backend gate says False, if it does."""
+    from cudnn_vendor import FrontendUnavailableError
+
+    try:
+        frontend.require(backend=">=0")
+    except FrontendUnavailableError as error:
+        return {"kind": error.kind.name, "cause": error.cause, "remedy": error.remedy}
+    return None
 
 
 def plan(cudnn: Any) -> None:
@@ -97,12 +116,12 @@ def main(packaging: str, tomlkit: str, shim: str, root: str, *options: str) -> N
     if sys.version_info < (3, 11) and not importlib.util.find_spec("tomli"):
         sys.modules["tomli"] = load(tomlkit)  # the shim calls only `loads`
     frontend = load(shim).Frontend(root)
-    core, info = sys.modules["cudnn_vendor._core"], frontend.info()
-    report(info=info)
-    survey(core, bool(info["backend_version"]))
+    info = frontend.info()
+    report(info=info, backend_refusal=backend_refusal(frontend))
+    survey(bool(info["backend_version"]))
     if info["available"] and info["backend_paths"]:
         plan(frontend.import_cudnn_frontend())
-        survey(core, usable=False)
+        survey(usable=False)
     for name, trial in graphs.TRIALS.items() if "gpu" in options else ():
         try:
             report(**{name: {"error": trial(frontend)}})

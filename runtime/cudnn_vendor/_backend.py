@@ -1,0 +1,171 @@
+"""The backend is cuDNN itself: libcudnn, and the parts that it loads on first use."""
+
+import ctypes
+import os
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+
+from packaging.specifiers import SpecifierSet
+
+from ._errors import CACHE_SIZE, Failure, FrontendUnavailableError
+from ._libraries import (
+    find_library,
+    libraries_in_wheels,
+    loaded_library,
+    path_of_loaded,
+    refuse_truncated,
+)
+from ._remedies import backend_remedy
+from ._versions import satisfies
+
+LIBCUDNN = "libcudnn.so.9"  # a dispatcher, which does none of the work itself
+GRAPH_PART = (
+    "libcudnn_graph.so.9"  # The dispatcher loads this, and this loads the rest.
+)
+PRECOMPILED_PART = "libcudnn_engines_precompiled.so.9"
+RUNTIME_COMPILED_PART = "libcudnn_engines_runtime_compiled.so.9"
+ENGINE_PARTS = (
+    PRECOMPILED_PART,
+    RUNTIME_COMPILED_PART,
+    "libcudnn_engines_tensor_ir.so.9",
+    "libcudnn_heuristic.so.9",
+)
+LIBCUDA = "libcuda.so.1"  # the driver
+
+# From cudnn_graph.h.
+_CUDNN_BACKEND_TENSOR_DESCRIPTOR = 17
+_CUDNN_STATUS_BAD_PARAM = range(2000, 3000)
+
+
+def is_backend_loaded() -> bool:
+    """Return whether this process has loaded a cuDNN."""
+    return any(map(loaded_library, (LIBCUDNN, "libcudnn.so.8")))
+
+
+def load_backend() -> None:
+    """Load cuDNN from a place where the frontend does not look, unless one is loaded."""
+    if is_backend_loaded():
+        return
+    candidates = libraries_in_wheels(LIBCUDNN)
+    if prefix := os.environ.get("CUDNN_PATH"):
+        candidates = [*Path(prefix).glob(f"lib*/{LIBCUDNN}"), *candidates]
+    for path in candidates:
+        with suppress(OSError, FrontendUnavailableError):
+            refuse_truncated_backend(path)
+            ctypes.CDLL(str(path), os.RTLD_GLOBAL)
+            return
+
+
+def refuse_truncated_backend(library: Path) -> None:
+    """Raise if one of cuDNN's libraries has been cut short."""
+    refuse_truncated(library, backend_remedy(), Failure.BACKEND)
+
+
+def state_of_libraries() -> tuple[bool, ...]:
+    """Return a value that changes when someone loads a library that a gate may lack."""
+    names = (LIBCUDNN, "libcublasLt.so.12", "libcublasLt.so.13")
+    return tuple(loaded_library(name) is not None for name in names)
+
+
+def require_backend_loaded() -> None:
+    """Raise unless cuDNN can be asked for its version."""
+    load_backend()
+    if not is_backend_loaded():
+        raise _backend_failure("no cuDNN backend is installed")
+    if not loaded_library(LIBCUDNN):
+        return  # cuDNN 8 has other parts.
+    for name in (GRAPH_PART, "libz.so.1"):  # Without these, it aborts the process.
+        path = find_library(name, needed_by=LIBCUDNN)
+        if path is None:
+            raise _backend_failure(f"cuDNN lacks {name}")
+        refuse_truncated_backend(path)
+
+
+def require_backend_working() -> None:
+    """Raise unless cuDNN has all that a graph needs. This leaves CUDA uninitialised."""
+    library = loaded_library(LIBCUDNN)
+    if library is None or not loaded_library(GRAPH_PART):
+        return
+    parts = {name: find_library(name, needed_by=GRAPH_PART) for name in ENGINE_PARTS}
+    for path in filter(None, parts.values()):
+        refuse_truncated_backend(path)
+
+    # Which parts are optional depends on the release, so cuDNN itself is asked.
+    if not _parts_load(library) and not _lacks_only_the_driver(parts):
+        if absent := [name for name, path in parts.items() if path is None]:
+            cause = f"cuDNN lacks {' or '.join(absent)}"
+        else:
+            cause = "cuDNN's parts do not fit together"
+        raise _backend_failure(cause, "`cudnn-vendor doctor` says more.")
+
+    # cuBLAS is only looked for, since loading it is slow.
+    cublas = f"libcublasLt.so.{cuda_major_of_backend()}"
+    if parts[PRECOMPILED_PART] and not find_library(cublas, needed_by=GRAPH_PART):
+        raise FrontendUnavailableError(
+            f"cuDNN needs {cublas}, and finds none",
+            "Install that cuBLAS, or your CUDA's cuDNN: "
+            "nvidia-cudnn-cu13 or nvidia-cudnn-cu12.",
+            Failure.CUBLAS,
+        )
+
+
+def cuda_major_of_backend() -> int | None:
+    """Return which CUDA the loaded cuDNN was built for, such as 13."""
+    library = loaded_library(LIBCUDNN)
+    return library.cudnnGetCudartVersion() // 1000 if library else None
+
+
+@lru_cache(CACHE_SIZE)
+def backend_satisfies(version: str, specifier: str) -> bool:
+    """Return whether the backend meets a specifier, which may have a fourth number.
+
+    cuDNN reports 9.24.0 where its wheel says 9.24.0.43.
+    A backend that came in no wheel is taken to have the fourth number that is asked for.
+    """
+    for clause in SpecifierSet(specifier):
+        numbers = clause.version.removesuffix(".*").split(".")
+        compared = version
+        if len(numbers) > 3:
+            compared = _version_of_wheel(version) or f"{version}.{numbers[3]}"
+        if not satisfies(compared, str(clause)):
+            return False
+    return True
+
+
+def _version_of_wheel(version: str) -> str | None:
+    """Return the version of the wheel that the loaded cuDNN came in, if there is one."""
+    path = path_of_loaded(LIBCUDNN)
+    if path is None:
+        return None
+    site = Path(os.path.abspath(path / "../../../.."))  # SITE/nvidia/cudnn/lib/FILE
+    metadata = next(site.glob(f"nvidia_cudnn_*-{version}.*.dist-info"), None)
+    return metadata.stem.partition("-")[2] if metadata else None
+
+
+def _backend_failure(cause: str, hint: str = "") -> FrontendUnavailableError:
+    remedy = f"{backend_remedy()} {hint}".strip()
+    return FrontendUnavailableError(cause, remedy, Failure.BACKEND)
+
+
+def _parts_load(library: ctypes.CDLL) -> bool:
+    """Finalize an empty tensor. cuDNN loads its parts, and only then refuses it."""
+    tensor = ctypes.c_void_p()
+    kind = _CUDNN_BACKEND_TENSOR_DESCRIPTOR
+    if library.cudnnBackendCreateDescriptor(kind, ctypes.byref(tensor)) != 0:
+        return False
+    status = library.cudnnBackendFinalize(tensor)
+    library.cudnnBackendDestroyDescriptor(tensor)
+    return status in _CUDNN_STATUS_BAD_PARAM
+
+
+def _lacks_only_the_driver(parts: dict[str, Path | None]) -> bool:
+    """Some JIT wheels link the driver, and a gate does not ask for a GPU."""
+    engines = parts[RUNTIME_COMPILED_PART]
+    if engines is None or parts[PRECOMPILED_PART]:
+        return False
+    try:
+        ctypes.CDLL(str(engines))
+    except OSError as error:
+        return LIBCUDA in str(error)  # The loader gives no error code.
+    return False

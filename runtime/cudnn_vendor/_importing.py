@@ -1,0 +1,122 @@
+"""Import the chosen copy as `cudnn`, without letting a damaged one kill the process.
+
+The shim has no lock of its own. Python's import lock lets one thread do the import.
+"""
+
+import importlib.util
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.machinery import ModuleSpec
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ._backend import LIBCUDNN, load_backend, refuse_truncated_backend
+from ._checkouts import compiled_module_in
+from ._copies import Copy
+from ._errors import Failure, FrontendUnavailableError
+from ._libraries import (
+    find_library,
+    libraries_in_wheels,
+    loaded_library,
+    refuse_truncated,
+)
+from ._pins import Pin
+from ._remedies import backend_remedy, frontend_remedy
+from ._shadows import shadow_remedy
+from ._versions import satisfies
+
+COMPILED_MODULE = "cudnn._compiled_module"
+
+_importing_pids: list[int] = []  # one entry for each thread that is inside the import
+
+
+class _FolderFinder(NamedTuple):
+    """Finds `cudnn` in one folder. Adding to `sys.path` would expose its neighbours."""
+
+    folder: Path
+
+    def find_spec(self, name: str, *_: object) -> ModuleSpec | None:
+        """Answer the import system, as an entry of `sys.meta_path`."""
+        if name != "cudnn":
+            return None
+        return importlib.util.spec_from_file_location(name, self.folder / "__init__.py")
+
+
+def import_copy(pin: Pin, copy: Copy | None) -> Any:
+    """Import a copy and return the module. With None, take what `import cudnn` gives."""
+    if any(pid != os.getpid() for pid in _importing_pids):
+        # The thread that holds the import lock is not in this process.
+        raise FrontendUnavailableError(
+            "this process was forked while the cuDNN frontend was being imported",
+            "Import it before you fork, or use `spawn`.",
+            Failure.NOT_READY,
+        )
+    if copy and copy.folder:
+        _prepare_import(pin, copy, copy.folder)
+
+    _importing_pids.append(os.getpid())
+    try:
+        with _preferring(copy):
+            cudnn = __import__("cudnn")
+    except (Exception, SystemExit) as error:
+        cause = f"{copy or 'the cuDNN frontend'} is broken: {error!r}"
+        raise FrontendUnavailableError(cause, _repair(pin, copy, error)) from error
+    finally:
+        _importing_pids.pop()
+
+    # Where waiting would deadlock, Python returns a module that is not finished.
+    if getattr(vars(cudnn).get("__spec__"), "_initializing", False):
+        cause = "the cuDNN frontend is still being imported"
+        raise FrontendUnavailableError(cause, kind=Failure.NOT_READY)
+    return cudnn
+
+
+def _prepare_import(pin: Pin, copy: Copy, folder: Path) -> None:
+    """Raise where the import would crash, and load what it cannot do without."""
+    module = compiled_module_in(folder)
+    refuse_truncated(module, frontend_remedy(pin, copy), Failure.BROKEN)
+    for library in libraries_in_wheels(LIBCUDNN)[:1]:
+        refuse_truncated_backend(library)
+
+    # From 1.32.0 the module is built with nanobind, which aborts on a second import.
+    if satisfies(copy.build.version, ">=1.32") and _was_dropped(module):
+        raise FrontendUnavailableError(
+            f"{copy} has left sys.modules, and importing it again would abort",
+            "Import it before anything patches sys.modules.",
+        )
+    if satisfies(copy.build.version, "<1.15") and not find_library(LIBCUDNN):
+        load_backend()  # These releases do not import without a backend.
+
+
+def _was_dropped(module: Path) -> bool:
+    """Return whether the compiled module was imported, and then left `sys.modules`."""
+    is_loaded = loaded_library(str(module)) is not None
+    return (
+        is_loaded and "cudnn" not in sys.modules and COMPILED_MODULE not in sys.modules
+    )
+
+
+@contextmanager
+def _preferring(copy: Copy | None) -> Iterator[None]:
+    """Have `import cudnn` find a build of the project's own, for one block."""
+    if copy is None or copy.folder is None or copy.origin == "environment":
+        yield
+        return
+    finder: Any = _FolderFinder(copy.folder)
+    # Another thread may be going through the list, so it is replaced and not changed.
+    sys.meta_path = [finder, *sys.meta_path]
+    try:
+        yield
+    finally:
+        sys.meta_path = [other for other in sys.meta_path if other is not finder]
+
+
+def _repair(pin: Pin, copy: Copy | None, error: BaseException) -> str:
+    """Return the remedy for an import that failed."""
+    if remedy := shadow_remedy(error):
+        return remedy
+    if "libcudnn" in str(error):  # The loader gives no error code.
+        return backend_remedy()
+    return frontend_remedy(pin, copy)
