@@ -76,6 +76,9 @@ def lay_out(folder, *requirements):
     """Put wheels' files in a folder. cuDNN finds cuBLAS by a relative path, so no symlinks."""
     for source in map(unpacked, requirements):
         linkable = source.stat().st_dev == folder.stat().st_dev
+        (folder / "nvidia/__init__.py").unlink(
+            missing_ok=True
+        )  # Old wheels each have it.
         copy = os.link if linkable else shutil.copy
         shutil.copytree(source, folder, dirs_exist_ok=True, copy_function=copy)
     return folder

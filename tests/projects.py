@@ -19,6 +19,8 @@ from functools import partial
 from pathlib import Path
 from types import MappingProxyType
 
+import pytest
+
 import downloads
 from cudnn_vendor._settings import settings_table
 from cudnn_vendor_build import _settings
@@ -340,10 +342,17 @@ def refer_to_our_wheel(path, our_wheels):
     path.write_text(text)
 
 
+def hiding(mount, *command):
+    """Run a command after a mount that only it sees."""
+    if run("unshare", "-rm", "true", code=None).returncode:
+        pytest.skip("needs mount namespaces")
+    return ["unshare", "-rm", "sh", "-c", f'{mount} && exec "$@"', "sh", *command]
+
+
 def as_an_ordinary_user(*command):
-    """Root may write anywhere. This takes that power away from a command."""
+    """Root may read and write anywhere. This takes that power away from a command."""
     return (
-        ["setpriv", "--bounding-set=-dac_override,-fowner", *command]
+        ["setpriv", "--bounding-set=-dac_override,-dac_read_search,-fowner", *command]
         if os.geteuid() == 0
         else list(command)
     )

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 import downloads
-from projects import as_an_ordinary_user, replace, run, tiny_wheel, write
+from projects import as_an_ordinary_user, hiding, replace, run, tiny_wheel, write
 
 KEY = "import cudnn_vendor\ncudnn_vendor.info()['cache_key']"
 PRINT_KEY = (
@@ -51,13 +51,9 @@ def test_stray_and_unreadable_files_do_not_change_it(user):
 
 
 def test_it_is_the_same_without_proc(user):
-    if run("unshare", "-rm", "true", code=None).returncode:
-        pytest.skip("needs mount namespaces")
     key = user.link(downloads.backend()).evaluate(KEY)
-    script = 'mount -t tmpfs none /proc && exec "$0" -c "$1"'
-    done = run(
-        "unshare", "-rm", "sh", "-c", script, user.python, PRINT_KEY, cwd=user.folder
-    )
+    command = hiding("mount -t tmpfs none /proc", user.python, "-c", PRINT_KEY)
+    done = run(*command, cwd=user.folder)
     assert json.loads(done.stdout) == key and "9.24.0" in key
 
 

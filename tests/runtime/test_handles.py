@@ -5,7 +5,7 @@ import textwrap
 import pytest
 
 import downloads
-from projects import run, write
+from projects import environment, hiding, run, write
 
 DRIVER = """
 #include <stdlib.h>
@@ -232,5 +232,10 @@ def test_a_handle_is_made_after_the_backend_was_replaced(user, driver):
 
 def test_the_remedy_for_a_missing_runtime_suits_the_backends_cuda(user, driver):
     downloads.lay_out(user.site, "nvidia-cudnn-frontend==1.23.0", *downloads.CUDA_12)
-    reason = user.evaluate(MAKE_HANDLE.format(meanwhile=""), LD_LIBRARY_PATH=driver)
-    assert "pip install 'nvidia-cuda-runtime-cu12'" in reason
+    script = textwrap.dedent(MAKE_HANDLE.format(meanwhile="")) + "print(result)"
+    # The machine may have a runtime of its own, which the loader's cache would list.
+    command = hiding(
+        "mount --bind /dev/null /etc/ld.so.cache", user.python, "-c", script
+    )
+    done = run(*command, cwd=user.folder, env=environment(LD_LIBRARY_PATH=driver))
+    assert "pip install 'nvidia-cuda-runtime-cu12'" in done.stdout

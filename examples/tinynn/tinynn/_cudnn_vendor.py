@@ -1825,7 +1825,8 @@ def _overloads_of_graph_method(
         if method == "execute_plan_at_index":
             target = cudnn.pygraph.execute
         else:
-            target = getattr(vars(cudnn)["_compiled_module"].backend_graph, method)
+            compiled = cudnn._compiled_module  # pylint: disable=protected-access
+            target = getattr(compiled.backend_graph, method)
         return [own | forwarded for forwarded in _overloads(target)]
     return [own]
 
