@@ -36,23 +36,23 @@ RANGE = {"accept": ">=1.23"}
         (PUBLISHED | {"version": "1.30.0"}, PIN, "mismatch", "mismatch"),
         (PIN | {"patches": [A]}, PIN | {"patches": [A, B]}, "mismatch", "mismatch"),
         (PIN, PIN | RANGE | {"patches": [A]}, "accepted", "accepted"),
-        (PIN | {"commit": "d" * 40}, PIN | RANGE, "different", "accepted"),
-        (PIN | {"patches": [A]}, PIN | RANGE, "different", "accepted"),
-        (PIN | {"source": "t"}, PIN, "different", "different"),
-        (PIN | {"edited": True}, PIN | {"source": None}, "different", "different"),
+        (PIN | {"commit": "d" * 40}, PIN | RANGE, "other_build", "accepted"),
+        (PIN | {"patches": [A]}, PIN | RANGE, "other_build", "accepted"),
+        (PIN | {"source": "t"}, PIN, "other_build", "other_build"),
+        (PIN | {"edited": True}, PIN | {"source": None}, "other_build", "other_build"),
         (
             PIN | {"patches": [B, A]},
             PIN | {"patches": [A, B]},
-            "different",
-            "different",
+            "other_build",
+            "other_build",
         ),
-        (PUBLISHED, PIN | {"release": False}, "different", "different"),
-        (PIN | {"release": False}, PUBLISHED, "different", "different"),
+        (PUBLISHED, PIN | {"release": False}, "other_build", "other_build"),
+        (PIN | {"release": False}, PUBLISHED, "other_build", "other_build"),
         (
             PUBLISHED | {"release": False},
             PIN | {"release": False},
-            "different",
-            "different",
+            "other_build",
+            "other_build",
         ),
     ],
 )
@@ -60,7 +60,7 @@ def test_the_comparison(copy, pin, result, installed):
     arguments = build_in(copy), build_in(pin), pin.get("accept")
     match, reason = compare(*arguments)
     assert (match.name.lower(), bool(reason)) == (result, result != "same")
-    assert compare(*arguments, installed=True).match.name.lower() == installed
+    assert compare(*arguments, in_project=False).match.name.lower() == installed
 
 
 def another_version(host, **settings):

@@ -10,12 +10,14 @@ from packaging.specifiers import SpecifierSet
 
 from ._errors import CACHE_SIZE, Failure, FrontendUnavailableError
 from ._libraries import (
+    LOADER_CACHE,
     find_library,
     libraries_in_wheels,
     loaded_library,
     path_of_loaded,
     refuse_truncated,
 )
+from ._memory import modified_ns
 from ._remedies import backend_remedy
 from ._versions import satisfies
 
@@ -62,10 +64,11 @@ def refuse_truncated_backend(library: Path) -> None:
     refuse_truncated(library, backend_remedy(), Failure.BACKEND)
 
 
-def state_of_libraries() -> tuple[bool, ...]:
-    """Return a value that changes when someone loads a library that a gate may lack."""
+def state_of_libraries() -> tuple[object, ...]:
+    """Return a value that changes when a library that a gate may lack arrives."""
     names = (LIBCUDNN, "libcublasLt.so.12", "libcublasLt.so.13")
-    return tuple(loaded_library(name) is not None for name in names)
+    loaded = [loaded_library(name) is not None for name in names]
+    return *loaded, os.environ.get("CUDNN_PATH"), modified_ns(LOADER_CACHE)
 
 
 def require_backend_loaded() -> None:
@@ -149,7 +152,10 @@ def _backend_failure(cause: str, hint: str = "") -> FrontendUnavailableError:
 
 
 def _parts_load(library: ctypes.CDLL) -> bool:
-    """Finalize an empty tensor. cuDNN loads its parts, and only then refuses it."""
+    """Return whether cuDNN can load its parts.
+
+    Asked to finalize an empty tensor, it first loads them, and then refuses the tensor.
+    """
     tensor = ctypes.c_void_p()
     kind = _CUDNN_BACKEND_TENSOR_DESCRIPTOR
     if library.cudnnBackendCreateDescriptor(kind, ctypes.byref(tensor)) != 0:
@@ -160,7 +166,11 @@ def _parts_load(library: ctypes.CDLL) -> bool:
 
 
 def _lacks_only_the_driver(parts: dict[str, Path | None]) -> bool:
-    """Some JIT wheels link the driver, and a gate does not ask for a GPU."""
+    """Return whether the parts failed to load only because there is no driver.
+
+    The small nvidia-cudnn-jit wheels have no precompiled part, and some link the driver.
+    A gate does not ask for a GPU. Loading the part again is how to learn why it failed.
+    """
     engines = parts[RUNTIME_COMPILED_PART]
     if engines is None or parts[PRECOMPILED_PART]:
         return False

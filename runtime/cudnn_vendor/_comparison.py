@@ -12,7 +12,7 @@ class Match(Enum):
 
     SAME = auto()
     ACCEPTED = auto()  # not the pin, but in the range that the framework accepts
-    DIFFERENT = auto()  # the pinned version and patches, but from other source
+    OTHER_BUILD = auto()  # the pinned version and patches, but not only those
     MISMATCH = auto()  # another version, or without the pin's patches
 
 
@@ -24,23 +24,23 @@ class Comparison(NamedTuple):
 
 
 def compare(
-    copy: Build, pin: Build, accept: str | None = None, *, installed: bool = False
+    copy: Build, pin: Build, accept: str | None = None, *, in_project: bool = True
 ) -> Comparison:
-    """Compare a copy with the pin. A fact that either side lacks never differs.
+    """Compare a copy with the pin. Commits and digests count only if both have one.
 
-    `installed` says that the framework is not being run from its source checkout.
+    `in_project` is False for a user, who has installed the framework.
     """
-    reason = _version_or_patch_difference(copy, pin)
-    match = Match.MISMATCH
-    if not reason:
-        reason = _source_difference(copy, pin) or _patch_order_difference(copy, pin)
-        match = Match.DIFFERENT
-    if not reason:
+    if reason := _version_or_patch_difference(copy, pin):
+        match = Match.MISMATCH
+    elif reason := _source_difference(copy, pin) or _patch_order_difference(copy, pin):
+        match = Match.OTHER_BUILD
+    else:
         return Comparison(Match.SAME)
 
-    # In a checkout, an outdated build of the pinned version is worth a warning.
-    outdated = match is Match.DIFFERENT and not installed and not _is_published(copy)
-    if accept and satisfies(copy.version, accept) and not outdated:
+    if in_project and match is Match.OTHER_BUILD and _is_custom(copy):
+        # This is a developer's outdated build, which `accept` is not meant to hide.
+        return Comparison(match, reason)
+    if accept and satisfies(copy.version, accept):
         return Comparison(Match.ACCEPTED, f"{reason}, but `accept` allows {accept}")
     return Comparison(match, reason)
 
@@ -52,8 +52,9 @@ def patches_only_in(build: Build, other: Build | None) -> str:
     return ", ".join(name if name.isprintable() else repr(name) for name in names)
 
 
-def _is_published(copy: Build) -> bool:
-    return not copy.source and not copy.patches and copy.release is not False
+def _is_custom(copy: Build) -> bool:
+    """Return whether a copy is anything but a published wheel."""
+    return bool(copy.source or copy.patches or copy.release is False)
 
 
 def _version_or_patch_difference(copy: Build, pin: Build) -> str | None:
@@ -77,12 +78,14 @@ def _source_difference(copy: Build, pin: Build) -> str | None:
 
 
 def _release_difference(copy: Build, pin: Build) -> str | None:
-    """With no digests to compare, all that is known is whether each is a release."""
-    if copy.release and not copy.source and pin.release is False:
-        return "is a release, and the pin is not"
-    if copy.release is False and (pin.release or not copy.source):
-        return "is not provably a build of the pinned source"
-    return None
+    """With a digest missing, all that can be compared is whether each is a release."""
+    if copy.source:  # The copy was compiled, and the pin only names a version.
+        unproven = pin.release is True and copy.release is False
+    else:
+        unproven = copy.release is False  # Someone built it without cudnn-vendor.
+        if copy.release is True and pin.release is False:
+            return "is a release, and the pin is not"
+    return "is not provably a build of the pinned source" if unproven else None
 
 
 def _patch_order_difference(copy: Build, pin: Build) -> str | None:

@@ -67,15 +67,15 @@ def copy_of_module(cudnn: object) -> Copy:
     return _with_provenance(origin, folder, version)
 
 
-def build_of_editable(installed: Build, source: Path, *, is_pinned: bool) -> Build:
+def build_of_editable(recorded: Build, source: Path, *, is_pinned: bool) -> Build:
     """Return what an editable install runs. `is_pinned` says that `source` is the pin's."""
     if (source / EDIT_RECORD).is_file():
         with reading_record(source / EDIT_RECORD) as fields:
-            return build_in(fields)._replace(version=installed.version)
+            return build_in(fields)._replace(version=recorded.version)
     if is_pinned:
         # It runs that checkout as it is now, whatever it was built from.
-        return Build(installed.version, patches=installed.patches)
-    return installed
+        return Build(recorded.version, patches=recorded.patches)
+    return recorded
 
 
 def sha256_of(file: Path) -> str:

@@ -3,7 +3,7 @@
 import ctypes
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 
 from ._backend import LIBCUDA, cuda_major_of_backend
@@ -92,15 +92,14 @@ def on_device(index: int) -> Iterator[None]:
     # The context is never released, since its handles live as long as the process.
     context = ctypes.c_void_p()
     call_driver("cuDevicePrimaryCtxRetain", ctypes.byref(context), device)
-    call_driver("cuCtxPushCurrent_v2", context)
-    # Each exchange leaves the previous mode in `mode`, so the second one restores it.
-    mode = ctypes.c_int(_CU_STREAM_CAPTURE_MODE_RELAXED)
-    call_driver("cuThreadExchangeStreamCaptureMode", ctypes.byref(mode))
-    try:
+    with ExitStack() as undo:
+        call_driver("cuCtxPushCurrent_v2", context)
+        undo.callback(call_driver, "cuCtxPopCurrent_v2", ctypes.byref(context))
+        # An exchange leaves the previous mode in its argument, so a second restores it.
+        mode = ctypes.byref(ctypes.c_int(_CU_STREAM_CAPTURE_MODE_RELAXED))
+        call_driver("cuThreadExchangeStreamCaptureMode", mode)
+        undo.callback(call_driver, "cuThreadExchangeStreamCaptureMode", mode)
         yield
-    finally:
-        call_driver("cuThreadExchangeStreamCaptureMode", ctypes.byref(mode))
-        call_driver("cuCtxPopCurrent_v2", ctypes.byref(context))
 
 
 @cache

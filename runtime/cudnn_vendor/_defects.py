@@ -15,9 +15,9 @@ class Defect(NamedTuple):
     releases: str
     effect: str
     remedy: str
-    backends: str = ""  # It shows only on these backends.
-    cudnn_headers: str = ""  # It shows only if compiled against these cuDNN versions.
-    in_published_wheels: bool = True
+    backends: str | None = None  # It shows only on these backends.
+    cudnn_headers: str | None = None  # It shows only if compiled against these.
+    in_published_wheels: bool = True  # whether NVIDIA compiled against such headers
 
 
 NEEDS_NEW_BACKEND = Defect(
@@ -25,6 +25,7 @@ NEEDS_NEW_BACKEND = Defect(
     releases="==1.23.0",
     effect="it builds no graph on a backend before 9.22",
     remedy='use backend 9.22 or later, or compile with `cudnn-headers = "9.21"`',
+    backends="<9.22",
     cudnn_headers=">=9.22",
     in_published_wheels=False,
 )
@@ -110,6 +111,6 @@ def _shows(defect: Defect, build: Build, backend: str | None) -> bool:
         return False
     if defect.backends and not (backend and satisfies(backend, defect.backends)):
         return False
-    if build.cudnn_headers:
+    if defect.cudnn_headers and build.cudnn_headers:
         return satisfies(build.cudnn_headers, defect.cudnn_headers)
-    return defect.in_published_wheels
+    return defect.in_published_wheels  # A build that does not say is taken for one.

@@ -33,4 +33,4 @@ def _in_project(pin: Pin, root: Path) -> Pin:
     if as_version(version) == as_version(pin.build.version):
         return pin
     moved = Build(version, patches=pin.build.patches)
-    return pin._replace(build=moved, place=str(checkout), off_lock=True)
+    return pin._replace(build=moved, place=str(checkout), source_moved=True)

@@ -7,9 +7,9 @@ from enum import Enum, auto
 from functools import lru_cache
 from typing import TypeVar
 
-Result = TypeVar("Result")
+Result = TypeVar("Result")  # what some work returns, if it does not fail
 
-CACHE_SIZE = 4096  # the most entries that any cache of the shim holds
+CACHE_SIZE = 4096  # the most messages, failures or answers that any one cache holds
 
 
 class Failure(Enum):

@@ -26,26 +26,35 @@ def folders_above(start: Path) -> Iterator[Path]:
 
 
 def _is_shared(folder: Path) -> bool:
-    """Return whether a stranger could have put a pin or a build in a folder.
+    """Return whether a folder is a shared one like /tmp, where anyone may leave a pin.
 
-    That is so of a folder like /tmp. It is not so of a project that is open to all only
-    because it was cloned under `umask 0000`, as CI runners do.
+    A folder that anyone can write to counts as shared, with one exception.
+    CI runners clone under `umask 0000`, which leaves a whole project open in that way.
+    So the parents are searched for the top of such a project.
     """
     if not _is_world_writable(folder):
         return False
     for parent in (folder, *folder.parents):
-        git = parent / ".git"
-        if not _is_world_writable(parent):
-            # Docker copies such a project into a closed folder, and leaves `.git` out.
-            return not git.exists() and not _is_world_writable(
-                parent / "pyproject.toml"
-            )
         status = parent.stat()
-        if status.st_mode & stat.S_ISVTX or status.st_uid not in (0, os.geteuid()):
+        if not _is_world_writable(parent):
+            return not _holds_open_project(parent)
+        if status.st_mode & stat.S_ISVTX:  # the sticky bit, which marks /tmp
             return True
-        if git.exists():
-            return git.lstat().st_uid != status.st_uid
+        if status.st_uid not in (0, os.geteuid()):
+            return True
+        if (parent / ".git").exists():
+            is_owners_clone = (parent / ".git").lstat().st_uid == status.st_uid
+            return not is_owners_clone
     return True
+
+
+def _holds_open_project(closed: Path) -> bool:
+    """Return whether a closed folder is the top of a project whose files are open.
+
+    Docker's COPY makes one: it keeps the files' modes, and usually leaves `.git` out.
+    Only the folder's owner can have put either of these two entries there.
+    """
+    return (closed / ".git").exists() or _is_world_writable(closed / "pyproject.toml")
 
 
 def _is_world_writable(path: Path) -> bool:

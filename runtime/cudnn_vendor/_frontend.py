@@ -11,6 +11,7 @@ from typing import Any
 
 from packaging.version import Version
 
+from ._backend import backend_satisfies
 from ._cache_key import digest_of_files
 from ._checkouts import DEFAULT_CHECKOUT, version_of_checkout
 from ._choice import usable_own_build
@@ -25,6 +26,7 @@ from ._needs import (
     Names,
     Needs,
     Specifiers,
+    needs_any_frontend,
     needs_backend_from,
     needs_frontend_from,
     needs_of_arguments,
@@ -33,7 +35,7 @@ from ._needs import (
 from ._parameters import known_overloads
 from ._report import defects_in_use, or_none, report_on
 from ._session import FrameworkFile, checked_session, is_fake, pin_for, sessions
-from ._symbols import parts_of
+from ._symbols import split_name
 from ._versions import VersionLike, encode_version
 
 _NO_DEFAULT = object()
@@ -67,7 +69,7 @@ class Frontend:
 
     def is_cudnn_frontend_available(self) -> bool:
         """Return whether the frontend imports and matches the pin. Never raises."""
-        return not why_not(self._file, Needs)
+        return not why_not(self._file, needs_any_frontend)
 
     def cudnn_frontend_version(self, cudnn: Any = None) -> Version:
         """Return the version of the frontend that imports, or of a given module."""
@@ -123,20 +125,16 @@ class Frontend:
         """Return the `cudnn` module where `supports` says True, and else raise."""
         arguments = (frontend, backend, symbols, parameters, without_defects, dsl)
         if why_not(self._file, needs_of_arguments, *arguments):
-            _raise_unmet(self._file, needs_of_arguments(*arguments))
-        return sys.modules["cudnn"]
+            return _check_afresh(self._file, needs_of_arguments(*arguments))
+        return sys.modules["cudnn"]  # The gate has just checked this one.
 
     def get_symbol(self, name: str, default: Any = _NO_DEFAULT) -> Any:
         """Return what a dotted name is in the frontend. Given a default, never raises."""
         if why_not(self._file, needs_symbol, name):
             if default is not _NO_DEFAULT:
                 return default
-            _raise_unmet(self._file, needs_symbol(name))
-        # The gate has loaded it. Plain attribute reads are what torch.compile can trace.
-        value = sys.modules["cudnn"]
-        for part in parts_of(name):
-            value = getattr(value, part)
-        return value
+            _check_afresh(self._file, needs_symbol(name))  # This raises the reason.
+        return _loaded_symbol(name)
 
     def handle(self, device: Any, stream: Any) -> AbstractContextManager[Any]:
         """Borrow a cuDNN handle of `device`, bound to `stream`, for one `with` block."""
@@ -149,13 +147,16 @@ class Frontend:
     def check_cudnn_frontend_version_match(
         self, cudnn: Any, cpp_version: VersionLike
     ) -> int:
-        """Raise unless your C++ was compiled against this version. Return it, encoded."""
+        """Return a module's encoded version, and raise if your C++ has another.
+
+        CUDNN_VENDOR_MISMATCH can make that a warning, or silence it.
+        """
         copy = guarded(copy_of_module, cudnn)
         enforce(guarded(objection_of_cpp, copy, cpp_version))
         return encode_version(copy.build.version)
 
     def check_cudnn_frontend_vendored_version_match(self, cudnn: Any) -> None:
-        """Raise unless a `cudnn` that you imported yourself matches the pin."""
+        """Check a `cudnn` that you imported yourself, as `import_cudnn_frontend` would."""
         pin = guarded(pin_for, self._file)
         copy = guarded(copy_of_module, cudnn)
         if not is_fake(cudnn):
@@ -206,6 +207,7 @@ class Frontend:
         sessions.clear()
         gate_memory.clear()
         known_overloads.clear()
+        backend_satisfies.cache_clear()
         for cached in (pin_for, log_once, declared_dsl, dsl_of_state, digest_of_files):
             cached.cache_clear()
 
@@ -215,9 +217,19 @@ def _as_constant(version: VersionLike) -> VersionLike:
     return operator.index(version) if isinstance(version, int) else version
 
 
-def _raise_unmet(file: FrameworkFile, needs: Needs) -> None:
+def _check_afresh(file: FrameworkFile, needs: Needs) -> Any:
     """Check again what a gate has refused, so that the error has a real traceback."""
-    guarded(check_needs, file, needs, FailureMemory())
+    session = guarded(check_needs, file, needs, FailureMemory())
+    gate_memory.clear()  # It has passed after all, so the gate's memory is outdated.
+    return session.cudnn
+
+
+def _loaded_symbol(name: str) -> Any:
+    """Read a name that a gate has loaded, in a way that torch.compile can trace."""
+    value = sys.modules.get("cudnn")
+    for attribute in split_name(name):
+        value = getattr(value, attribute, None)
+    return value
 
 
 def _has_own_build(file: FrameworkFile) -> bool:

@@ -25,7 +25,7 @@ from ._needs import Needs
 from ._parameters import require_parameters
 from ._session import FrameworkFile, Session, require_version, session_for
 from ._symbols import look_up
-from ._versions import as_version, satisfies
+from ._versions import as_version
 
 # Gates share this. A function that raises uses a new one, so its traceback is real.
 gate_memory = FailureMemory()
@@ -47,7 +47,9 @@ def why_not(
 
 # This is what `torch.compiler.assume_constant_result` does, without importing torch.
 # torch.compile then calls the function as it traces, and a gate causes no graph break.
-vars(why_not)["_dynamo_marked_constant"] = True
+# The tests of cudnn-vendor check this against torch 2.11.
+# pylint: disable-next=protected-access
+why_not._dynamo_marked_constant = True  # type: ignore[attr-defined]
 
 
 def check_needs(file: FrameworkFile, needs: Needs, memory: FailureMemory) -> Session:
@@ -99,9 +101,7 @@ def _require_backend(
     if not session.backend_works and _uses_real_backend(session):
         memory.attempt(("parts", state_of_libraries()), require_backend_working)
         session.backend_works = True
-    if satisfies(version, "<9.22") and NEEDS_NEW_BACKEND in defects_of(
-        session.copy.build
-    ):
+    if NEEDS_NEW_BACKEND in defects_of(session.copy.build, version):
         raise _defect_failure(session, NEEDS_NEW_BACKEND)
 
 

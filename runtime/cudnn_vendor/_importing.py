@@ -10,9 +10,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.machinery import ModuleSpec
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from ._backend import LIBCUDNN, load_backend, refuse_truncated_backend
+from ._backend import (
+    LIBCUDNN,
+    is_backend_loaded,
+    load_backend,
+    refuse_truncated_backend,
+)
 from ._checkouts import compiled_module_in
 from ._copies import Copy
 from ._errors import Failure, FrontendUnavailableError
@@ -32,16 +37,36 @@ COMPILED_MODULE = "cudnn._compiled_module"
 _importing_pids: list[int] = []  # one entry for each thread that is inside the import
 
 
-class _FolderFinder(NamedTuple):
+class _FolderFinder:
     """Finds `cudnn` in one folder. Adding to `sys.path` would expose its neighbours."""
 
-    folder: Path
+    def __init__(self) -> None:
+        self._folder: Path | None = None
 
     def find_spec(self, name: str, *_: object) -> ModuleSpec | None:
         """Answer the import system, as an entry of `sys.meta_path`."""
-        if name != "cudnn":
+        folder = self._folder
+        if name != "cudnn" or folder is None:
             return None
-        return importlib.util.spec_from_file_location(name, self.folder / "__init__.py")
+        return importlib.util.spec_from_file_location(name, folder / "__init__.py")
+
+    @contextmanager
+    def preferring(self, copy: Copy | None) -> Iterator[None]:
+        """Have `import cudnn` find a copy in one block, if that is the project's own."""
+        if copy is None or copy.origin == "environment":
+            yield
+            return
+        # It is never taken out, since another thread may be going through the list.
+        if sys.meta_path[0] is not self:
+            sys.meta_path.insert(0, self)
+        self._folder = copy.folder
+        try:
+            yield
+        finally:
+            self._folder = None
+
+
+_finder = _FolderFinder()
 
 
 def import_copy(pin: Pin, copy: Copy | None) -> Any:
@@ -58,7 +83,7 @@ def import_copy(pin: Pin, copy: Copy | None) -> Any:
 
     _importing_pids.append(os.getpid())
     try:
-        with _preferring(copy):
+        with _finder.preferring(copy):
             cudnn = __import__("cudnn")
     except (Exception, SystemExit) as error:
         cause = f"{copy or 'the cuDNN frontend'} is broken: {error!r}"
@@ -66,6 +91,9 @@ def import_copy(pin: Pin, copy: Copy | None) -> Any:
     finally:
         _importing_pids.pop()
 
+    if sys.modules.get("cudnn") is not cudnn:
+        cause = "the cuDNN frontend failed to import in another thread"
+        raise FrontendUnavailableError(cause, kind=Failure.NOT_READY)
     # Where waiting would deadlock, Python returns a module that is not finished.
     if getattr(vars(cudnn).get("__spec__"), "_initializing", False):
         cause = "the cuDNN frontend is still being imported"
@@ -77,8 +105,11 @@ def _prepare_import(pin: Pin, copy: Copy, folder: Path) -> None:
     """Raise where the import would crash, and load what it cannot do without."""
     module = compiled_module_in(folder)
     refuse_truncated(module, frontend_remedy(pin, copy), Failure.BROKEN)
-    for library in libraries_in_wheels(LIBCUDNN)[:1]:
-        refuse_truncated_backend(library)
+    backends = libraries_in_wheels(LIBCUDNN)
+    if backends and not is_backend_loaded():
+        refuse_truncated_backend(
+            backends[0]
+        )  # The frontend loads this as it is imported.
 
     # From 1.32.0 the module is built with nanobind, which aborts on a second import.
     if satisfies(copy.build.version, ">=1.32") and _was_dropped(module):
@@ -96,21 +127,6 @@ def _was_dropped(module: Path) -> bool:
     return (
         is_loaded and "cudnn" not in sys.modules and COMPILED_MODULE not in sys.modules
     )
-
-
-@contextmanager
-def _preferring(copy: Copy | None) -> Iterator[None]:
-    """Have `import cudnn` find a build of the project's own, for one block."""
-    if copy is None or copy.folder is None or copy.origin == "environment":
-        yield
-        return
-    finder: Any = _FolderFinder(copy.folder)
-    # Another thread may be going through the list, so it is replaced and not changed.
-    sys.meta_path = [finder, *sys.meta_path]
-    try:
-        yield
-    finally:
-        sys.meta_path = [other for other in sys.meta_path if other is not finder]
 
 
 def _repair(pin: Pin, copy: Copy | None, error: BaseException) -> str:

@@ -14,7 +14,7 @@ _RTLD_DI_LINKMAP = 2
 _RTLD_DI_SERINFO = 4
 _RTLD_DI_SERINFOSIZE = 5
 
-_LOADER_CACHE = Path("/etc/ld.so.cache")
+LOADER_CACHE = Path("/etc/ld.so.cache")
 _ELF_HEADER = struct.Struct("<40xQ")  # up to e_shoff, where the section table starts
 
 
@@ -122,7 +122,7 @@ def _search_folders(library: ctypes.CDLL) -> list[Path]:
 
 def _in_loader_cache(name: str) -> list[Path]:
     """Return the files of a name that ldconfig has listed, as C strings, in its cache."""
-    if not _LOADER_CACHE.is_file():
+    if not LOADER_CACHE.is_file():
         return []
-    strings = os.fsdecode(_LOADER_CACHE.read_bytes()).split("\0")
+    strings = os.fsdecode(LOADER_CACHE.read_bytes()).split("\0")
     return [Path(string) for string in strings if string.endswith(f"/{name}")]

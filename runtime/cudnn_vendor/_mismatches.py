@@ -42,7 +42,7 @@ def objection_of_pin(pin: Pin, copy: Copy) -> Objection | None:
     if pin.build is None:
         return None
     objection = _not_the_pin(pin, pin.build, copy)
-    if pin.off_lock:
+    if pin.source_moved:
         return _with_moved_source(objection, pin, copy)
     return objection or _stale_editable(pin, copy)
 
@@ -63,7 +63,7 @@ def objection_of_cpp(copy: Copy, cpp_version: object) -> Objection | None:
 
 def _not_the_pin(pin: Pin, pinned: Build, copy: Copy) -> Objection | None:
     build = _what_runs(pin, pinned, copy)
-    match, reason = compare(build, pinned, pin.accept, installed=pin.root is None)
+    match, reason = compare(build, pinned, pin.accept, in_project=pin.root is not None)
     if match is Match.SAME:
         return None
     if match is Match.ACCEPTED:
@@ -79,7 +79,7 @@ def _not_the_pin(pin: Pin, pinned: Build, copy: Copy) -> Objection | None:
     if copy.origin == "imported" and pin.root and private_package(pin.root).is_dir():
         cause += ". It was imported before the project's own build could be"
     remedy = frontend_remedy(pin, copy)
-    if match is Match.DIFFERENT and pin.root and build.edited:
+    if match is Match.OTHER_BUILD and pin.root and build.edited:
         remedy += " Or, to make the edits the pin, run `cudnn-vendor pin`."
     return Objection(cause, remedy, fatal=match is Match.MISMATCH)
 
@@ -91,13 +91,14 @@ def _what_runs(pin: Pin, pinned: Build, copy: Copy) -> Build:
         is_pinned = pin.root is None or source == pin.checkout
         return build_of_editable(copy.build, source, is_pinned=is_pinned)
     if pin.checkout and copy.folder == pin.checkout / CHECKOUT_PACKAGE:
+        # It was built in place. Patches are never applied to the checkout itself.
         return pinned._replace(version=copy.build.version, patches=())
     return copy.build
 
 
 def _with_moved_source(objection: Objection | None, pin: Pin, copy: Copy) -> Objection:
     """Say that the frontend's source has left the lock, beside any other objection."""
-    go_back = "restore `revision`"
+    go_back = "restore the `revision` setting"
     if pin.checkout:
         go_back = "run `git submodule update --checkout`"
     moved = "The frontend's source is not the one in the lock"

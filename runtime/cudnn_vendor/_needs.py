@@ -53,6 +53,11 @@ def needs_of_arguments(  # pylint: disable=too-many-arguments,too-many-positiona
         raise _malformed(error) from error
 
 
+def needs_any_frontend() -> Needs:
+    """Ask only for a frontend that imports, and matches the pin."""
+    return Needs()
+
+
 def needs_frontend_from(version: object) -> Needs:
     """Ask for a frontend of at least this version."""
     return Needs(frontend=(_floor(version),))
@@ -118,6 +123,8 @@ def _spelled_out(value: object) -> str:
     text = _text(value)
     if not text.lstrip().startswith(("<", ">", "=", "!", "~")):
         raise ValueError(f'{value!r} is not a specifier, such as ">=9.12"')
+    if "+" in text:
+        raise ValueError(f"{value!r} has a local version, which a gate cannot see")
     text = _ENCODED_VERSION.sub(lambda number: str(as_version(int(number[0]))), text)
     return str(SpecifierSet(text))
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from ._errors import Failure, FrontendUnavailableError
-from ._symbols import parts_of
+from ._symbols import split_name
 
 # A comma inside any of these does not end a parameter.
 _INNERMOST_GROUP = re.compile(
@@ -17,6 +17,8 @@ _INNERMOST_GROUP = re.compile(
     """,
     re.VERBOSE,
 )
+
+_COLUMNS_OF_RESULTS = ("outputs", "reinfer")  # These name no parameters.
 
 # For each dotted name: the function that was last seen there, and its overloads.
 known_overloads: dict[str, tuple[object, list[set[str]]]] = {}
@@ -36,7 +38,7 @@ def require_parameters(
     if missing:
         cause = f"`{name}` has no parameter {', '.join(sorted(missing))}"
         if any("**kwargs" in overload for overload in overloads):
-            cause += "; **kwargs proves none"
+            cause += ". It takes **kwargs, but may ignore what it does not know"
         raise FrontendUnavailableError(cause, kind=Failure.UNMET)
 
 
@@ -46,7 +48,7 @@ def _overloads_of_symbol(cudnn: Any, name: str, function: Any) -> list[set[str]]
     except (TypeError, ValueError) as error:
         cause = f"the parameters of `{name}` cannot be read: {error}"
         raise FrontendUnavailableError(cause, kind=Failure.UNMET) from error
-    *holders, method = parts_of(name)
+    *holders, method = split_name(name)
     if holders[-1:] == ["pygraph"] and "**kwargs" in overloads[0]:
         return _overloads_of_graph_method(cudnn, method, function, overloads[0])
     return overloads
@@ -61,7 +63,7 @@ def _overloads(function: Any) -> list[set[str]]:
 
 
 def _in_docstring(function: Any) -> list[set[str]]:
-    """A compiled function has its signatures only in lines like `1. f(a: int) -> int`."""
+    """Return a compiled function's overloads, from lines like `1. f(a: int) -> int`."""
     name = re.escape(getattr(function, "__name__", ""))
     signature_line = rf"(?m)^(?:\d+\. )?{name}\((.*)\) -> "
     overloads = []
@@ -94,13 +96,18 @@ def _overloads_of_graph_method(
 
 
 def _parameters_in_table(function: Any) -> set[str]:
-    """Read a generated method's row of the table, which its closure holds."""
+    """Return the keywords that a generated method of `pygraph` handles itself.
+
+    The frontend lists them nowhere but in the method's closure, as a dict like
+    `{"inputs": ("q", "k"), "attrs": ("scale",), "outputs": ("O",)}`.
+    If a release changes that, nothing is found here, and the gate says False.
+    """
     if not inspect.isfunction(function):
         return set()
     closure = inspect.getclosurevars(function).nonlocals
     row = closure.get("spec", closure)
     names: set[str] = set()
     for column, cell in row.items():
-        if isinstance(cell, tuple) and column not in ("outputs", "reinfer"):
+        if isinstance(cell, tuple) and column not in _COLUMNS_OF_RESULTS:
             names.update(item for item in cell if isinstance(item, str))
     return names

@@ -18,7 +18,7 @@ class Pin(NamedTuple):
     # These are set only when the framework runs from its own source.
     root: Path | None = None  # the top of the project
     checkout: Path | None = None  # the frontend's submodule, which may be empty
-    off_lock: bool = False  # The frontend's source has moved since it was pinned.
+    source_moved: bool = False  # It has changed since `cudnn-vendor pin` last ran.
 
     # The users whose builds in the project may be run. With None, anyone's may.
     trusted_users: frozenset[int] | None = None

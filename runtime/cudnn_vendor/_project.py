@@ -93,7 +93,7 @@ def _pin_of_source(project: _Project) -> Pin:
                 place=str(root / LOCK),
                 root=root,
                 checkout=None if revision else checkout or root / DEFAULT_CHECKOUT,
-                off_lock=lock.get("revision") != revision,
+                source_moved=lock.get("revision") != revision,
             )
     if revision:
         warn_once(
@@ -113,9 +113,9 @@ def _pin_of_checkout(root: Path, checkout: Path) -> Pin:
         return pin  # A checkout needs no lock.
 
     if as_version(found.version) != as_version(locked.version):
-        return pin._replace(off_lock=True)
+        return pin._replace(source_moved=True)
     if found.commit and locked.commit and found.commit != locked.commit:
-        return pin._replace(off_lock=True)
+        return pin._replace(source_moved=True)
     build = locked._replace(version=found.version, commit=found.commit or locked.commit)
     return pin._replace(build=build)
 

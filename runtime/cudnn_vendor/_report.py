@@ -13,14 +13,14 @@ from ._errors import FrontendUnavailableError, Result, guarded
 from ._gates import backend_version_or_none, gate_memory, why_not
 from ._libraries import mapped_files
 from ._mismatches import objection_of_pin
-from ._needs import Needs, needs_backend_from
+from ._needs import needs_any_frontend, needs_backend_from
 from ._pins import Pin
 from ._session import FrameworkFile, current_session, is_fake, pin_for, session_for
 
 
 def report_on(file: FrameworkFile) -> dict[str, Any]:
     """Return what `Frontend.info` returns."""
-    reason = why_not(file, Needs)
+    reason = why_not(file, needs_any_frontend)
     backend_reason = why_not(file, needs_backend_from, "0")
     pin = or_none(pin_for, file) or Pin()
     copy, backend = _copy_and_backend(file)

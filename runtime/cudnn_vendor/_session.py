@@ -42,7 +42,9 @@ sessions: dict[FrameworkFile, Session] = {}
 
 def checked_session(file: FrameworkFile) -> Session:
     """Return a framework's session, or raise why it cannot have one."""
-    return guarded(current_session, file) or guarded(session_for, file, FailureMemory())
+    if session := current_session(file):  # the fast path, for every dispatch
+        return session
+    return guarded(session_for, file, FailureMemory())
 
 
 def session_for(
@@ -74,6 +76,8 @@ def current_session(file: FrameworkFile) -> Session | None:
 @lru_cache(CACHE_SIZE)
 def pin_for(file: FrameworkFile) -> Pin:
     """Return the pin of the framework that a file belongs to."""
+    if os.name != "posix":
+        raise FrontendUnavailableError(f"this shim needs Linux, not {sys.platform}")
     if root := os.environ.get("CUDNN_VENDOR_ROOT"):
         if not os.path.isdir(root):
             raise FrontendUnavailableError(
@@ -113,8 +117,10 @@ def _state_of_choice(pin: Pin) -> tuple[object, ...]:
 
 
 def _start_session(pin: Pin, specifiers: tuple[str, ...]) -> Session:
-    # A process has one `cudnn`. One that is imported already is checked, never swapped.
-    chosen = None if "cudnn" in sys.modules else choose_copy(pin)
+    """Import `cudnn`, and check it. One that is imported already is never swapped."""
+    chosen = None  # With none, the module is checked only after the import.
+    if "cudnn" not in sys.modules:
+        chosen = choose_copy(pin)
     if chosen:
         enforce(objection_of_pin(pin, chosen))
         require_version(chosen, specifiers)

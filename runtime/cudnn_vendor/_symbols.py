@@ -9,7 +9,7 @@ from ._memory import FailureMemory
 from ._shadows import shadow_remedy
 
 
-def parts_of(name: str) -> list[str]:
+def split_name(name: str) -> list[str]:
     """Split a dotted name, which may start with `cudnn.`."""
     return name.removeprefix("cudnn.").split(".")
 
@@ -17,32 +17,35 @@ def parts_of(name: str) -> list[str]:
 def look_up(cudnn: Any, name: str, memory: FailureMemory) -> Any:
     """Return the value that a dotted name has now."""
     value = cudnn
-    for part in parts_of(name):
-        if part in getattr(value, "__dict__", ()):
-            value = getattr(value, part)
+    for attribute in split_name(name):
+        if attribute in getattr(value, "__dict__", ()):
+            value = getattr(value, attribute)
         else:
-            load = partial(_load_attribute, cudnn, name, value, part)
+            load = partial(_load_attribute, cudnn, name, value, attribute)
             value = memory.attempt((name, id(value)), load)
     return value
 
 
-def _load_attribute(cudnn: Any, name: str, holder: Any, part: str) -> Any:
+def _load_attribute(cudnn: Any, name: str, holder: Any, attribute: str) -> Any:
     try:
-        return _attribute_or_submodule(holder, part)
+        return _attribute_or_submodule(holder, attribute)
     except (Exception, SystemExit) as error:
         # The frontend's own hint often blames the wrong package, so its cause is shown.
+        shown = repr(error.__cause__ or error)
         raise FrontendUnavailableError(
-            f"`{name}` of cuDNN frontend {cudnn.__version__} failed to load: "
-            f"{error.__cause__ or error!r}",
+            f"`{name}` of cuDNN frontend {cudnn.__version__} failed to load: {shown}",
             shadow_remedy(error),
             Failure.UNMET,
         ) from error
 
 
-def _attribute_or_submodule(holder: Any, part: str) -> Any:
+def _attribute_or_submodule(holder: Any, attribute: str) -> Any:
     try:
-        return getattr(holder, part)
+        return getattr(holder, attribute)
     except (AttributeError, RecursionError):  # `cudnn.experimental` recurses.
         if not hasattr(holder, "__path__"):
             raise
-    return importlib.import_module(f"{holder.__name__}.{part}")
+    submodule = importlib.import_module(f"{holder.__name__}.{attribute}")
+    # Python does this only on the first import, and the package may be newer than that.
+    setattr(holder, attribute, submodule)
+    return submodule

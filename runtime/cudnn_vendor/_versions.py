@@ -23,9 +23,11 @@ _VERSION_ASSIGNMENT = re.compile(
 
 def as_version(value: object) -> Version:
     """Read a string, a `Version`, a tuple or cuDNN's integer. Drop any local part."""
+    if isinstance(value, str) and re.fullmatch(r"\d{4,}", value):
+        value = int(value)
     if isinstance(value, int) and value >= 1000:
         value = _split_encoded(value)
-    if isinstance(value, tuple) and all(isinstance(part, int) for part in value):
+    if isinstance(value, tuple) and all(isinstance(item, int) for item in value):
         value = ".".join(map(str, value))
     if isinstance(value, (str, Version)):
         return Version(Version(str(value)).public)

@@ -11,7 +11,7 @@ from ._caller import calling_file
 from ._errors import Failure, FrontendUnavailableError
 from ._frontend import Frontend
 from ._remedies import backend_remedy
-from ._symbols import parts_of
+from ._symbols import split_name
 from ._versions import encode_version
 
 __all__ = ["fake_frontend", "requires_frontend", "reset"]
@@ -76,7 +76,7 @@ def _make_fake(
         get_stream=lambda handle: streams.get(handle, 0),
     )
     for name, value in symbols.items():
-        *parents, leaf = parts_of(name)
+        *parents, leaf = split_name(name)
         holder: Any = fake
         for parent in parents:
             if not hasattr(holder, parent):

@@ -382,6 +382,8 @@ def test_a_build_that_needs_a_newer_backend_says_so(user):
         user, "supports(backend='>=9').reason", PYTHONPATH=old
     )
     assert ask(user, "gates()", PYTHONPATH=downloads.backend()) == [True] * 5
+    code = "bool(supports(without_defects='needs-backend-9.22'))"
+    assert ask(user, code, PYTHONPATH=downloads.backend())
 
 
 @pytest.mark.parametrize(
@@ -553,6 +555,19 @@ def test_a_gate_that_waits_for_a_module_that_forks_does_not_deadlock(user):
         answers
     """
     assert ask(user, code) == [True]
+
+
+def test_a_thread_that_waited_for_an_import_that_failed_gets_false(user):
+    failing = "import __main__, time\n__main__.INSIDE.set()\ntime.sleep(0.3)\n1 / 0\n"
+    write(user.site / "cudnn/__init__.py", f"__version__ = '1.23.0'\n{failing}")
+    code = """
+        import threading
+        INSIDE = threading.Event()
+        threading.Thread(target=supports).start()
+        INSIDE.wait()
+        gates()
+    """
+    assert ask(user, code) == ALL_FALSE
 
 
 def test_a_first_gate_at_shutdown_does_not_raise(user):

@@ -75,6 +75,17 @@ def test_a_symbol_is_found_once_its_dependency_arrives(user, tmp_path):
     assert user.evaluate(code) == [False, True, 5, 5]
 
 
+def test_a_submodule_is_found_after_its_package_was_imported_anew(user):
+    write(user.site / "cudnn/__init__.py", "__version__ = '1.23.0'")
+    write(user.site / "cudnn/kernel.py", "run = 5")
+    code = """
+        import sys, cudnn.kernel, cudnn_vendor
+        del sys.modules["cudnn"]
+        cudnn_vendor.get_symbol("kernel.run", None)
+    """
+    assert user.evaluate(code) == 5
+
+
 def test_reset_forgets_the_pin(shim, frontend, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "cudnn", SimpleNamespace(__version__="1.28.0"))
     assert frontend.supports()

@@ -75,6 +75,7 @@ def test_the_ways_to_write_a_version(shim):
             Version("1.23.0+other"),
             (1, 23),
             12300,
+            "12300",
             "1.23.0rc1",
         ):
             assert shim.cudnn_frontend_version_at_least(version) is True
@@ -101,6 +102,7 @@ def test_the_ways_to_write_a_version(shim):
     [
         {"frontend": "1.23"},
         {"frontend": []},
+        {"frontend": "==1.23.0+mine"},
         {"backend": 9.1},
         {"symbols": ["a b"]},
         {"without_defects": "typo"},

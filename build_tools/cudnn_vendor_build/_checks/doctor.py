@@ -138,7 +138,7 @@ def _frameworks(python: Interpreter, installed: Installed | None) -> Iterator[Fi
             yield problem("pin", f"{text}, and no frontend is installed", remedy)
         elif record.requirement and installed:
             copy, pin = inspection.build_of(installed), identity.of_record(record)
-            result, reason = compare(copy, pin, record.accept, installed=True)
+            result, reason = compare(copy, pin, record.accept, in_project=False)
             if result in (Match.SAME, Match.ACCEPTED):
                 yield ok("pin", f"{text}, and takes the installed {installed.version}")
             else:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from cudnn_vendor._defects import NEEDS_NEW_BACKEND, defects_of
+from cudnn_vendor._defects import defects_of
 from cudnn_vendor._records import Build
 
 from .._index import installers
@@ -134,10 +134,7 @@ def header_warnings(
         )
     backend = next((each.version for each in python.backends()), None)
     for defect in defects_of(Build(frontend, cudnn_headers=headers), backend):
-        harmless = defect is NEEDS_NEW_BACKEND and versions.satisfies(
-            backend or "0", ">=9.22"
-        )
-        if backend and defect.cudnn_headers and not harmless:
+        if defect.cudnn_headers:
             yield (
                 f"cuDNN {headers} headers do not suit the installed backend {backend} "
                 f"({defect.id}): {defect.effect}; {defect.remedy}."

@@ -13,12 +13,11 @@ from typing import NamedTuple
 
 from cudnn_vendor import _libraries
 from cudnn_vendor._cuda import CUDA_RUNTIMES
-from cudnn_vendor._defects import NEEDS_NEW_BACKEND, defects_of
 from cudnn_vendor._records import Build
 
 from .._settings import Settings
 from .._source import trees
-from .._system import report, versions
+from .._system import identity, report, versions
 from .._system.errors import ToolchainError
 from .._system.interpreter import Interpreter
 
@@ -178,7 +177,7 @@ def to_download(settings: Settings, frontend: str, tested: str | None) -> str:
     allowed = [
         each
         for each in DOWNLOADS
-        if NEEDS_NEW_BACKEND not in defects_of(Build(frontend, cudnn_headers=each))
+        if not identity.needs_new_backend(Build(frontend, cudnn_headers=each))
     ]
     enough = (
         version

@@ -60,7 +60,7 @@ def installed_to_compile_against(settings: Settings, pin: Pin) -> Installed | No
     cause = "none is installed"
     if found:
         copy = inspection.build_of(found, pin)
-        result, reason = compare(copy, pin.build(), pin.accept, installed=True)
+        result, reason = compare(copy, pin.build(), pin.accept, in_project=False)
         has_headers = (found.site / "include/cudnn_frontend_version.h").is_file()
         if result in (Match.SAME, Match.ACCEPTED) and has_headers:
             return found

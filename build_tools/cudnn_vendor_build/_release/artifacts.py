@@ -136,7 +136,7 @@ def against(
             yield note(topic, text, "If it is yours, use `init --shim`.")
     for name, record in artifact.records.items():
         pinned = identity.of_record(record)
-        result, reason = compare(frontend, pinned, record.accept, installed=True)
+        result, reason = compare(frontend, pinned, record.accept, in_project=False)
         if result is Match.ACCEPTED:
             yield note(topic, f"{name} records {record.version}, and accepts {version}")
         elif result is not Match.SAME:

@@ -11,7 +11,7 @@ from packaging.requirements import InvalidRequirement
 
 from cudnn_vendor import _files
 from cudnn_vendor._comparison import Match, compare
-from cudnn_vendor._defects import NEEDS_NEW_BACKEND, defects_of
+from cudnn_vendor._defects import NEEDS_NEW_BACKEND
 from cudnn_vendor._files import UnreadableError
 from cudnn_vendor._records import DISTRIBUTION
 
@@ -74,7 +74,7 @@ def run(
         version, built = frontends[0].version, Wheel(frontends[0].path).provenance()
         # A release meets other backends than the one that it was built beside.
         copy = identity.of_copy(version, built)
-        if NEEDS_NEW_BACKEND in defects_of(copy):
+        if identity.needs_new_backend(copy):
             remedy = f"To avoid it, {NEEDS_NEW_BACKEND.remedy}."
             findings.append(note("backend", NEEDS_NEW_BACKEND.effect, remedy))
         for each in read:

@@ -15,14 +15,24 @@ The words used here:
     pin       the frontend that this framework expects
     copy      one `cudnn` package on disk
     build     what a copy was made from: its version, source and patches
+    part      one of the libraries that the backend consists of
     gate      a question that answers False, with a reason, instead of raising
 
 Each section uses only those above it, so the public API is at the end.
 To follow an import, read `_start_session`. To follow a gate, read `check_needs`.
 
-Importing this file has no side effect. A first call can have these:
-it imports `cudnn`, loads libcudnn if the frontend has found none,
-and sets CUDNN_FRONTEND_CUDART_LIB_NAME if two CUDA runtimes are visible.
+It needs Linux, Python 3.10 and `packaging`.
+It reads CUDNN_VENDOR_ROOT, CUDNN_VENDOR_MISMATCH and CUDNN_PATH.
+
+Importing this file has no side effect. Calling it has these:
+
+  - Any call may import `cudnn`. For a build inside the project, that adds a finder
+    to `sys.meta_path`, which is idle afterwards.
+  - If the frontend has found no libcudnn, one is loaded with RTLD_GLOBAL.
+  - If two CUDA runtimes are visible and one is in use, CUDNN_FRONTEND_CUDART_LIB_NAME
+    is set to that one. To prevent this, set it yourself.
+  - A backend gate has cuDNN load its engines, as the first graph would.
+  - Making a handle loads a CUDA runtime, and retains the device's primary context.
 """
 
 # pylint: disable=line-too-long,too-many-lines
@@ -48,7 +58,7 @@ import threading
 import time
 import traceback
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from copy import copy as shallow_copy
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -64,6 +74,14 @@ from packaging.version import Version
 # The pin
 #
 # `cudnn-vendor pin` keeps this up to date. An empty one pins nothing.
+#
+# version, commit  what the framework is built and tested with
+# source           a digest of that frontend's source files, if it is built from source
+# patches          the framework's fixes to it
+# release          whether it is a release, before patching
+# accept           other releases that the framework's users may have
+# requirement      what an error tells them to install
+# checkout         where the frontend's submodule is, if not in the usual place
 # --------------------------------------------------------------------------------------
 
 PIN: dict[str, Any] = {
@@ -84,9 +102,9 @@ PIN: dict[str, Any] = {
 # What the shim raises, and what it logs.
 # --------------------------------------------------------------------------------------
 
-Result = TypeVar("Result")
+Result = TypeVar("Result")  # what some work returns, if it does not fail
 
-CACHE_SIZE = 4096  # the most entries that any cache of the shim holds
+CACHE_SIZE = 4096  # the most messages, failures or answers that any one cache holds
 
 
 class Failure(Enum):
@@ -169,9 +187,11 @@ _VERSION_ASSIGNMENT = re.compile(
 
 def as_version(value: object) -> Version:
     """Read a string, a `Version`, a tuple or cuDNN's integer. Drop any local part."""
+    if isinstance(value, str) and re.fullmatch(r"\d{4,}", value):
+        value = int(value)
     if isinstance(value, int) and value >= 1000:
         value = _split_encoded(value)
-    if isinstance(value, tuple) and all(isinstance(part, int) for part in value):
+    if isinstance(value, tuple) and all(isinstance(item, int) for item in value):
         value = ".".join(map(str, value))
     if isinstance(value, (str, Version)):
         return Version(Version(str(value)).public)
@@ -297,7 +317,7 @@ class Match(Enum):
 
     SAME = auto()
     ACCEPTED = auto()  # not the pin, but in the range that the framework accepts
-    DIFFERENT = auto()  # the pinned version and patches, but from other source
+    OTHER_BUILD = auto()  # the pinned version and patches, but not only those
     MISMATCH = auto()  # another version, or without the pin's patches
 
 
@@ -309,23 +329,23 @@ class Comparison(NamedTuple):
 
 
 def compare(
-    copy: Build, pin: Build, accept: str | None = None, *, installed: bool = False
+    copy: Build, pin: Build, accept: str | None = None, *, in_project: bool = True
 ) -> Comparison:
-    """Compare a copy with the pin. A fact that either side lacks never differs.
+    """Compare a copy with the pin. Commits and digests count only if both have one.
 
-    `installed` says that the framework is not being run from its source checkout.
+    `in_project` is False for a user, who has installed the framework.
     """
-    reason = _version_or_patch_difference(copy, pin)
-    match = Match.MISMATCH
-    if not reason:
-        reason = _source_difference(copy, pin) or _patch_order_difference(copy, pin)
-        match = Match.DIFFERENT
-    if not reason:
+    if reason := _version_or_patch_difference(copy, pin):
+        match = Match.MISMATCH
+    elif reason := _source_difference(copy, pin) or _patch_order_difference(copy, pin):
+        match = Match.OTHER_BUILD
+    else:
         return Comparison(Match.SAME)
 
-    # In a checkout, an outdated build of the pinned version is worth a warning.
-    outdated = match is Match.DIFFERENT and not installed and not _is_published(copy)
-    if accept and satisfies(copy.version, accept) and not outdated:
+    if in_project and match is Match.OTHER_BUILD and _is_custom(copy):
+        # This is a developer's outdated build, which `accept` is not meant to hide.
+        return Comparison(match, reason)
+    if accept and satisfies(copy.version, accept):
         return Comparison(Match.ACCEPTED, f"{reason}, but `accept` allows {accept}")
     return Comparison(match, reason)
 
@@ -337,8 +357,9 @@ def patches_only_in(build: Build, other: Build | None) -> str:
     return ", ".join(name if name.isprintable() else repr(name) for name in names)
 
 
-def _is_published(copy: Build) -> bool:
-    return not copy.source and not copy.patches and copy.release is not False
+def _is_custom(copy: Build) -> bool:
+    """Return whether a copy is anything but a published wheel."""
+    return bool(copy.source or copy.patches or copy.release is False)
 
 
 def _version_or_patch_difference(copy: Build, pin: Build) -> str | None:
@@ -362,12 +383,14 @@ def _source_difference(copy: Build, pin: Build) -> str | None:
 
 
 def _release_difference(copy: Build, pin: Build) -> str | None:
-    """With no digests to compare, all that is known is whether each is a release."""
-    if copy.release and not copy.source and pin.release is False:
-        return "is a release, and the pin is not"
-    if copy.release is False and (pin.release or not copy.source):
-        return "is not provably a build of the pinned source"
-    return None
+    """With a digest missing, all that can be compared is whether each is a release."""
+    if copy.source:  # The copy was compiled, and the pin only names a version.
+        unproven = pin.release is True and copy.release is False
+    else:
+        unproven = copy.release is False  # Someone built it without cudnn-vendor.
+        if copy.release is True and pin.release is False:
+            return "is a release, and the pin is not"
+    return "is not provably a build of the pinned source" if unproven else None
 
 
 def _patch_order_difference(copy: Build, pin: Build) -> str | None:
@@ -392,9 +415,9 @@ class Defect(NamedTuple):
     releases: str
     effect: str
     remedy: str
-    backends: str = ""  # It shows only on these backends.
-    cudnn_headers: str = ""  # It shows only if compiled against these cuDNN versions.
-    in_published_wheels: bool = True
+    backends: str | None = None  # It shows only on these backends.
+    cudnn_headers: str | None = None  # It shows only if compiled against these.
+    in_published_wheels: bool = True  # whether NVIDIA compiled against such headers
 
 
 NEEDS_NEW_BACKEND = Defect(
@@ -402,6 +425,7 @@ NEEDS_NEW_BACKEND = Defect(
     releases="==1.23.0",
     effect="it builds no graph on a backend before 9.22",
     remedy='use backend 9.22 or later, or compile with `cudnn-headers = "9.21"`',
+    backends="<9.22",
     cudnn_headers=">=9.22",
     in_published_wheels=False,
 )
@@ -487,9 +511,9 @@ def _shows(defect: Defect, build: Build, backend: str | None) -> bool:
         return False
     if defect.backends and not (backend and satisfies(backend, defect.backends)):
         return False
-    if build.cudnn_headers:
+    if defect.cudnn_headers and build.cudnn_headers:
         return satisfies(build.cudnn_headers, defect.cudnn_headers)
-    return defect.in_published_wheels
+    return defect.in_published_wheels  # A build that does not say is taken for one.
 
 
 # --------------------------------------------------------------------------------------
@@ -560,7 +584,7 @@ _RTLD_DI_LINKMAP = 2
 _RTLD_DI_SERINFO = 4
 _RTLD_DI_SERINFOSIZE = 5
 
-_LOADER_CACHE = Path("/etc/ld.so.cache")
+LOADER_CACHE = Path("/etc/ld.so.cache")
 _ELF_HEADER = struct.Struct("<40xQ")  # up to e_shoff, where the section table starts
 
 
@@ -668,9 +692,9 @@ def _search_folders(library: ctypes.CDLL) -> list[Path]:
 
 def _in_loader_cache(name: str) -> list[Path]:
     """Return the files of a name that ldconfig has listed, as C strings, in its cache."""
-    if not _LOADER_CACHE.is_file():
+    if not LOADER_CACHE.is_file():
         return []
-    strings = os.fsdecode(_LOADER_CACHE.read_bytes()).split("\0")
+    strings = os.fsdecode(LOADER_CACHE.read_bytes()).split("\0")
     return [Path(string) for string in strings if string.endswith(f"/{name}")]
 
 
@@ -796,15 +820,15 @@ def copy_of_module(cudnn: object) -> Copy:
     return _with_provenance(origin, folder, version)
 
 
-def build_of_editable(installed: Build, source: Path, *, is_pinned: bool) -> Build:
+def build_of_editable(recorded: Build, source: Path, *, is_pinned: bool) -> Build:
     """Return what an editable install runs. `is_pinned` says that `source` is the pin's."""
     if (source / EDIT_RECORD).is_file():
         with reading_record(source / EDIT_RECORD) as fields:
-            return build_in(fields)._replace(version=installed.version)
+            return build_in(fields)._replace(version=recorded.version)
     if is_pinned:
         # It runs that checkout as it is now, whatever it was built from.
-        return Build(installed.version, patches=installed.patches)
-    return installed
+        return Build(recorded.version, patches=recorded.patches)
+    return recorded
 
 
 def sha256_of(file: Path) -> str:
@@ -885,26 +909,35 @@ def folders_above(start: Path) -> Iterator[Path]:
 
 
 def _is_shared(folder: Path) -> bool:
-    """Return whether a stranger could have put a pin or a build in a folder.
+    """Return whether a folder is a shared one like /tmp, where anyone may leave a pin.
 
-    That is so of a folder like /tmp. It is not so of a project that is open to all only
-    because it was cloned under `umask 0000`, as CI runners do.
+    A folder that anyone can write to counts as shared, with one exception.
+    CI runners clone under `umask 0000`, which leaves a whole project open in that way.
+    So the parents are searched for the top of such a project.
     """
     if not _is_world_writable(folder):
         return False
     for parent in (folder, *folder.parents):
-        git = parent / ".git"
-        if not _is_world_writable(parent):
-            # Docker copies such a project into a closed folder, and leaves `.git` out.
-            return not git.exists() and not _is_world_writable(
-                parent / "pyproject.toml"
-            )
         status = parent.stat()
-        if status.st_mode & stat.S_ISVTX or status.st_uid not in (0, os.geteuid()):
+        if not _is_world_writable(parent):
+            return not _holds_open_project(parent)
+        if status.st_mode & stat.S_ISVTX:  # the sticky bit, which marks /tmp
             return True
-        if git.exists():
-            return git.lstat().st_uid != status.st_uid
+        if status.st_uid not in (0, os.geteuid()):
+            return True
+        if (parent / ".git").exists():
+            is_owners_clone = (parent / ".git").lstat().st_uid == status.st_uid
+            return not is_owners_clone
     return True
+
+
+def _holds_open_project(closed: Path) -> bool:
+    """Return whether a closed folder is the top of a project whose files are open.
+
+    Docker's COPY makes one: it keeps the files' modes, and usually leaves `.git` out.
+    Only the folder's owner can have put either of these two entries there.
+    """
+    return (closed / ".git").exists() or _is_world_writable(closed / "pyproject.toml")
 
 
 def _is_world_writable(path: Path) -> bool:
@@ -938,7 +971,7 @@ class Pin(NamedTuple):
     # These are set only when the framework runs from its own source.
     root: Path | None = None  # the top of the project
     checkout: Path | None = None  # the frontend's submodule, which may be empty
-    off_lock: bool = False  # The frontend's source has moved since it was pinned.
+    source_moved: bool = False  # It has changed since `cudnn-vendor pin` last ran.
 
     # The users whose builds in the project may be run. With None, anyone's may.
     trusted_users: frozenset[int] | None = None
@@ -994,7 +1027,7 @@ def _in_project(pin: Pin, root: Path) -> Pin:
     if as_version(version) == as_version(pin.build.version):
         return pin
     moved = Build(version, patches=pin.build.patches)
-    return pin._replace(build=moved, place=str(checkout), off_lock=True)
+    return pin._replace(build=moved, place=str(checkout), source_moved=True)
 
 
 # --------------------------------------------------------------------------------------
@@ -1106,7 +1139,7 @@ def objection_of_pin(pin: Pin, copy: Copy) -> Objection | None:
     if pin.build is None:
         return None
     objection = _not_the_pin(pin, pin.build, copy)
-    if pin.off_lock:
+    if pin.source_moved:
         return _with_moved_source(objection, pin, copy)
     return objection or _stale_editable(pin, copy)
 
@@ -1127,7 +1160,7 @@ def objection_of_cpp(copy: Copy, cpp_version: object) -> Objection | None:
 
 def _not_the_pin(pin: Pin, pinned: Build, copy: Copy) -> Objection | None:
     build = _what_runs(pin, pinned, copy)
-    match, reason = compare(build, pinned, pin.accept, installed=pin.root is None)
+    match, reason = compare(build, pinned, pin.accept, in_project=pin.root is not None)
     if match is Match.SAME:
         return None
     if match is Match.ACCEPTED:
@@ -1143,7 +1176,7 @@ def _not_the_pin(pin: Pin, pinned: Build, copy: Copy) -> Objection | None:
     if copy.origin == "imported" and pin.root and private_package(pin.root).is_dir():
         cause += ". It was imported before the project's own build could be"
     remedy = frontend_remedy(pin, copy)
-    if match is Match.DIFFERENT and pin.root and build.edited:
+    if match is Match.OTHER_BUILD and pin.root and build.edited:
         remedy += " Or, to make the edits the pin, run `cudnn-vendor pin`."
     return Objection(cause, remedy, fatal=match is Match.MISMATCH)
 
@@ -1155,13 +1188,14 @@ def _what_runs(pin: Pin, pinned: Build, copy: Copy) -> Build:
         is_pinned = pin.root is None or source == pin.checkout
         return build_of_editable(copy.build, source, is_pinned=is_pinned)
     if pin.checkout and copy.folder == pin.checkout / CHECKOUT_PACKAGE:
+        # It was built in place. Patches are never applied to the checkout itself.
         return pinned._replace(version=copy.build.version, patches=())
     return copy.build
 
 
 def _with_moved_source(objection: Objection | None, pin: Pin, copy: Copy) -> Objection:
     """Say that the frontend's source has left the lock, beside any other objection."""
-    go_back = "restore `revision`"
+    go_back = "restore the `revision` setting"
     if pin.checkout:
         go_back = "run `git submodule update --checkout`"
     moved = "The frontend's source is not the one in the lock"
@@ -1372,10 +1406,11 @@ def refuse_truncated_backend(library: Path) -> None:
     refuse_truncated(library, backend_remedy(), Failure.BACKEND)
 
 
-def state_of_libraries() -> tuple[bool, ...]:
-    """Return a value that changes when someone loads a library that a gate may lack."""
+def state_of_libraries() -> tuple[object, ...]:
+    """Return a value that changes when a library that a gate may lack arrives."""
     names = (LIBCUDNN, "libcublasLt.so.12", "libcublasLt.so.13")
-    return tuple(loaded_library(name) is not None for name in names)
+    loaded = [loaded_library(name) is not None for name in names]
+    return *loaded, os.environ.get("CUDNN_PATH"), modified_ns(LOADER_CACHE)
 
 
 def require_backend_loaded() -> None:
@@ -1459,7 +1494,10 @@ def _backend_failure(cause: str, hint: str = "") -> FrontendUnavailableError:
 
 
 def _parts_load(library: ctypes.CDLL) -> bool:
-    """Finalize an empty tensor. cuDNN loads its parts, and only then refuses it."""
+    """Return whether cuDNN can load its parts.
+
+    Asked to finalize an empty tensor, it first loads them, and then refuses the tensor.
+    """
     tensor = ctypes.c_void_p()
     kind = _CUDNN_BACKEND_TENSOR_DESCRIPTOR
     if library.cudnnBackendCreateDescriptor(kind, ctypes.byref(tensor)) != 0:
@@ -1470,7 +1508,11 @@ def _parts_load(library: ctypes.CDLL) -> bool:
 
 
 def _lacks_only_the_driver(parts: dict[str, Path | None]) -> bool:
-    """Some JIT wheels link the driver, and a gate does not ask for a GPU."""
+    """Return whether the parts failed to load only because there is no driver.
+
+    The small nvidia-cudnn-jit wheels have no precompiled part, and some link the driver.
+    A gate does not ask for a GPU. Loading the part again is how to learn why it failed.
+    """
     engines = parts[RUNTIME_COMPILED_PART]
     if engines is None or parts[PRECOMPILED_PART]:
         return False
@@ -1568,15 +1610,14 @@ def on_device(index: int) -> Iterator[None]:
     # The context is never released, since its handles live as long as the process.
     context = ctypes.c_void_p()
     call_driver("cuDevicePrimaryCtxRetain", ctypes.byref(context), device)
-    call_driver("cuCtxPushCurrent_v2", context)
-    # Each exchange leaves the previous mode in `mode`, so the second one restores it.
-    mode = ctypes.c_int(_CU_STREAM_CAPTURE_MODE_RELAXED)
-    call_driver("cuThreadExchangeStreamCaptureMode", ctypes.byref(mode))
-    try:
+    with ExitStack() as undo:
+        call_driver("cuCtxPushCurrent_v2", context)
+        undo.callback(call_driver, "cuCtxPopCurrent_v2", ctypes.byref(context))
+        # An exchange leaves the previous mode in its argument, so a second restores it.
+        mode = ctypes.byref(ctypes.c_int(_CU_STREAM_CAPTURE_MODE_RELAXED))
+        call_driver("cuThreadExchangeStreamCaptureMode", mode)
+        undo.callback(call_driver, "cuThreadExchangeStreamCaptureMode", mode)
         yield
-    finally:
-        call_driver("cuThreadExchangeStreamCaptureMode", ctypes.byref(mode))
-        call_driver("cuCtxPopCurrent_v2", ctypes.byref(context))
 
 
 @cache
@@ -1604,16 +1645,36 @@ COMPILED_MODULE = "cudnn._compiled_module"
 _importing_pids: list[int] = []  # one entry for each thread that is inside the import
 
 
-class _FolderFinder(NamedTuple):
+class _FolderFinder:
     """Finds `cudnn` in one folder. Adding to `sys.path` would expose its neighbours."""
 
-    folder: Path
+    def __init__(self) -> None:
+        self._folder: Path | None = None
 
     def find_spec(self, name: str, *_: object) -> ModuleSpec | None:
         """Answer the import system, as an entry of `sys.meta_path`."""
-        if name != "cudnn":
+        folder = self._folder
+        if name != "cudnn" or folder is None:
             return None
-        return importlib.util.spec_from_file_location(name, self.folder / "__init__.py")
+        return importlib.util.spec_from_file_location(name, folder / "__init__.py")
+
+    @contextmanager
+    def preferring(self, copy: Copy | None) -> Iterator[None]:
+        """Have `import cudnn` find a copy in one block, if that is the project's own."""
+        if copy is None or copy.origin == "environment":
+            yield
+            return
+        # It is never taken out, since another thread may be going through the list.
+        if sys.meta_path[0] is not self:
+            sys.meta_path.insert(0, self)
+        self._folder = copy.folder
+        try:
+            yield
+        finally:
+            self._folder = None
+
+
+_finder = _FolderFinder()
 
 
 def import_copy(pin: Pin, copy: Copy | None) -> Any:
@@ -1630,7 +1691,7 @@ def import_copy(pin: Pin, copy: Copy | None) -> Any:
 
     _importing_pids.append(os.getpid())
     try:
-        with _preferring(copy):
+        with _finder.preferring(copy):
             cudnn = __import__("cudnn")
     except (Exception, SystemExit) as error:
         cause = f"{copy or 'the cuDNN frontend'} is broken: {error!r}"
@@ -1638,6 +1699,9 @@ def import_copy(pin: Pin, copy: Copy | None) -> Any:
     finally:
         _importing_pids.pop()
 
+    if sys.modules.get("cudnn") is not cudnn:
+        cause = "the cuDNN frontend failed to import in another thread"
+        raise FrontendUnavailableError(cause, kind=Failure.NOT_READY)
     # Where waiting would deadlock, Python returns a module that is not finished.
     if getattr(vars(cudnn).get("__spec__"), "_initializing", False):
         cause = "the cuDNN frontend is still being imported"
@@ -1649,8 +1713,11 @@ def _prepare_import(pin: Pin, copy: Copy, folder: Path) -> None:
     """Raise where the import would crash, and load what it cannot do without."""
     module = compiled_module_in(folder)
     refuse_truncated(module, frontend_remedy(pin, copy), Failure.BROKEN)
-    for library in libraries_in_wheels(LIBCUDNN)[:1]:
-        refuse_truncated_backend(library)
+    backends = libraries_in_wheels(LIBCUDNN)
+    if backends and not is_backend_loaded():
+        refuse_truncated_backend(
+            backends[0]
+        )  # The frontend loads this as it is imported.
 
     # From 1.32.0 the module is built with nanobind, which aborts on a second import.
     if satisfies(copy.build.version, ">=1.32") and _was_dropped(module):
@@ -1670,21 +1737,6 @@ def _was_dropped(module: Path) -> bool:
     )
 
 
-@contextmanager
-def _preferring(copy: Copy | None) -> Iterator[None]:
-    """Have `import cudnn` find a build of the project's own, for one block."""
-    if copy is None or copy.folder is None or copy.origin == "environment":
-        yield
-        return
-    finder: Any = _FolderFinder(copy.folder)
-    # Another thread may be going through the list, so it is replaced and not changed.
-    sys.meta_path = [finder, *sys.meta_path]
-    try:
-        yield
-    finally:
-        sys.meta_path = [other for other in sys.meta_path if other is not finder]
-
-
 def _repair(pin: Pin, copy: Copy | None, error: BaseException) -> str:
     """Return the remedy for an import that failed."""
     if remedy := shadow_remedy(error):
@@ -1701,7 +1753,7 @@ def _repair(pin: Pin, copy: Copy | None, error: BaseException) -> str:
 # --------------------------------------------------------------------------------------
 
 
-def parts_of(name: str) -> list[str]:
+def split_name(name: str) -> list[str]:
     """Split a dotted name, which may start with `cudnn.`."""
     return name.removeprefix("cudnn.").split(".")
 
@@ -1709,35 +1761,38 @@ def parts_of(name: str) -> list[str]:
 def look_up(cudnn: Any, name: str, memory: FailureMemory) -> Any:
     """Return the value that a dotted name has now."""
     value = cudnn
-    for part in parts_of(name):
-        if part in getattr(value, "__dict__", ()):
-            value = getattr(value, part)
+    for attribute in split_name(name):
+        if attribute in getattr(value, "__dict__", ()):
+            value = getattr(value, attribute)
         else:
-            load = partial(_load_attribute, cudnn, name, value, part)
+            load = partial(_load_attribute, cudnn, name, value, attribute)
             value = memory.attempt((name, id(value)), load)
     return value
 
 
-def _load_attribute(cudnn: Any, name: str, holder: Any, part: str) -> Any:
+def _load_attribute(cudnn: Any, name: str, holder: Any, attribute: str) -> Any:
     try:
-        return _attribute_or_submodule(holder, part)
+        return _attribute_or_submodule(holder, attribute)
     except (Exception, SystemExit) as error:
         # The frontend's own hint often blames the wrong package, so its cause is shown.
+        shown = repr(error.__cause__ or error)
         raise FrontendUnavailableError(
-            f"`{name}` of cuDNN frontend {cudnn.__version__} failed to load: "
-            f"{error.__cause__ or error!r}",
+            f"`{name}` of cuDNN frontend {cudnn.__version__} failed to load: {shown}",
             shadow_remedy(error),
             Failure.UNMET,
         ) from error
 
 
-def _attribute_or_submodule(holder: Any, part: str) -> Any:
+def _attribute_or_submodule(holder: Any, attribute: str) -> Any:
     try:
-        return getattr(holder, part)
+        return getattr(holder, attribute)
     except (AttributeError, RecursionError):  # `cudnn.experimental` recurses.
         if not hasattr(holder, "__path__"):
             raise
-    return importlib.import_module(f"{holder.__name__}.{part}")
+    submodule = importlib.import_module(f"{holder.__name__}.{attribute}")
+    # Python does this only on the first import, and the package may be newer than that.
+    setattr(holder, attribute, submodule)
+    return submodule
 
 
 # --------------------------------------------------------------------------------------
@@ -1755,6 +1810,8 @@ _INNERMOST_GROUP = re.compile(
     """,
     re.VERBOSE,
 )
+
+_COLUMNS_OF_RESULTS = ("outputs", "reinfer")  # These name no parameters.
 
 # For each dotted name: the function that was last seen there, and its overloads.
 known_overloads: dict[str, tuple[object, list[set[str]]]] = {}
@@ -1774,7 +1831,7 @@ def require_parameters(
     if missing:
         cause = f"`{name}` has no parameter {', '.join(sorted(missing))}"
         if any("**kwargs" in overload for overload in overloads):
-            cause += "; **kwargs proves none"
+            cause += ". It takes **kwargs, but may ignore what it does not know"
         raise FrontendUnavailableError(cause, kind=Failure.UNMET)
 
 
@@ -1784,7 +1841,7 @@ def _overloads_of_symbol(cudnn: Any, name: str, function: Any) -> list[set[str]]
     except (TypeError, ValueError) as error:
         cause = f"the parameters of `{name}` cannot be read: {error}"
         raise FrontendUnavailableError(cause, kind=Failure.UNMET) from error
-    *holders, method = parts_of(name)
+    *holders, method = split_name(name)
     if holders[-1:] == ["pygraph"] and "**kwargs" in overloads[0]:
         return _overloads_of_graph_method(cudnn, method, function, overloads[0])
     return overloads
@@ -1799,7 +1856,7 @@ def _overloads(function: Any) -> list[set[str]]:
 
 
 def _in_docstring(function: Any) -> list[set[str]]:
-    """A compiled function has its signatures only in lines like `1. f(a: int) -> int`."""
+    """Return a compiled function's overloads, from lines like `1. f(a: int) -> int`."""
     name = re.escape(getattr(function, "__name__", ""))
     signature_line = rf"(?m)^(?:\d+\. )?{name}\((.*)\) -> "
     overloads = []
@@ -1832,14 +1889,19 @@ def _overloads_of_graph_method(
 
 
 def _parameters_in_table(function: Any) -> set[str]:
-    """Read a generated method's row of the table, which its closure holds."""
+    """Return the keywords that a generated method of `pygraph` handles itself.
+
+    The frontend lists them nowhere but in the method's closure, as a dict like
+    `{"inputs": ("q", "k"), "attrs": ("scale",), "outputs": ("O",)}`.
+    If a release changes that, nothing is found here, and the gate says False.
+    """
     if not inspect.isfunction(function):
         return set()
     closure = inspect.getclosurevars(function).nonlocals
     row = closure.get("spec", closure)
     names: set[str] = set()
     for column, cell in row.items():
-        if isinstance(cell, tuple) and column not in ("outputs", "reinfer"):
+        if isinstance(cell, tuple) and column not in _COLUMNS_OF_RESULTS:
             names.update(item for item in cell if isinstance(item, str))
     return names
 
@@ -2010,6 +2072,11 @@ def needs_of_arguments(  # pylint: disable=too-many-arguments,too-many-positiona
         raise _malformed(error) from error
 
 
+def needs_any_frontend() -> Needs:
+    """Ask only for a frontend that imports, and matches the pin."""
+    return Needs()
+
+
 def needs_frontend_from(version: object) -> Needs:
     """Ask for a frontend of at least this version."""
     return Needs(frontend=(_floor(version),))
@@ -2075,6 +2142,8 @@ def _spelled_out(value: object) -> str:
     text = _text(value)
     if not text.lstrip().startswith(("<", ">", "=", "!", "~")):
         raise ValueError(f'{value!r} is not a specifier, such as ">=9.12"')
+    if "+" in text:
+        raise ValueError(f"{value!r} has a local version, which a gate cannot see")
     text = _ENCODED_VERSION.sub(lambda number: str(as_version(int(number[0]))), text)
     return str(SpecifierSet(text))
 
@@ -2140,7 +2209,9 @@ sessions: dict[FrameworkFile, Session] = {}
 
 def checked_session(file: FrameworkFile) -> Session:
     """Return a framework's session, or raise why it cannot have one."""
-    return guarded(current_session, file) or guarded(session_for, file, FailureMemory())
+    if session := current_session(file):  # the fast path, for every dispatch
+        return session
+    return guarded(session_for, file, FailureMemory())
 
 
 def session_for(
@@ -2172,6 +2243,8 @@ def current_session(file: FrameworkFile) -> Session | None:
 @lru_cache(CACHE_SIZE)
 def pin_for(file: FrameworkFile) -> Pin:
     """Return the pin of the framework that a file belongs to."""
+    if os.name != "posix":
+        raise FrontendUnavailableError(f"this shim needs Linux, not {sys.platform}")
     if root := os.environ.get("CUDNN_VENDOR_ROOT"):
         if not os.path.isdir(root):
             raise FrontendUnavailableError(
@@ -2211,8 +2284,10 @@ def _state_of_choice(pin: Pin) -> tuple[object, ...]:
 
 
 def _start_session(pin: Pin, specifiers: tuple[str, ...]) -> Session:
-    # A process has one `cudnn`. One that is imported already is checked, never swapped.
-    chosen = None if "cudnn" in sys.modules else choose_copy(pin)
+    """Import `cudnn`, and check it. One that is imported already is never swapped."""
+    chosen = None  # With none, the module is checked only after the import.
+    if "cudnn" not in sys.modules:
+        chosen = choose_copy(pin)
     if chosen:
         enforce(objection_of_pin(pin, chosen))
         require_version(chosen, specifiers)
@@ -2258,7 +2333,9 @@ def why_not(
 
 # This is what `torch.compiler.assume_constant_result` does, without importing torch.
 # torch.compile then calls the function as it traces, and a gate causes no graph break.
-vars(why_not)["_dynamo_marked_constant"] = True
+# The tests of cudnn-vendor check this against torch 2.11.
+# pylint: disable-next=protected-access
+why_not._dynamo_marked_constant = True  # type: ignore[attr-defined]
 
 
 def check_needs(file: FrameworkFile, needs: Needs, memory: FailureMemory) -> Session:
@@ -2310,9 +2387,7 @@ def _require_backend(
     if not session.backend_works and _uses_real_backend(session):
         memory.attempt(("parts", state_of_libraries()), require_backend_working)
         session.backend_works = True
-    if satisfies(version, "<9.22") and NEEDS_NEW_BACKEND in defects_of(
-        session.copy.build
-    ):
+    if NEEDS_NEW_BACKEND in defects_of(session.copy.build, version):
         raise _defect_failure(session, NEEDS_NEW_BACKEND)
 
 
@@ -2551,7 +2626,7 @@ def _was_replaced(copy: Copy, package: Path) -> bool:
 
 def report_on(file: FrameworkFile) -> dict[str, Any]:
     """Return what `Frontend.info` returns."""
-    reason = why_not(file, Needs)
+    reason = why_not(file, needs_any_frontend)
     backend_reason = why_not(file, needs_backend_from, "0")
     pin = or_none(pin_for, file) or Pin()
     copy, backend = _copy_and_backend(file)
@@ -2656,7 +2731,7 @@ class Frontend:
 
     def is_cudnn_frontend_available(self) -> bool:
         """Return whether the frontend imports and matches the pin. Never raises."""
-        return not why_not(self._file, Needs)
+        return not why_not(self._file, needs_any_frontend)
 
     def cudnn_frontend_version(self, cudnn: Any = None) -> Version:
         """Return the version of the frontend that imports, or of a given module."""
@@ -2712,20 +2787,16 @@ class Frontend:
         """Return the `cudnn` module where `supports` says True, and else raise."""
         arguments = (frontend, backend, symbols, parameters, without_defects, dsl)
         if why_not(self._file, needs_of_arguments, *arguments):
-            _raise_unmet(self._file, needs_of_arguments(*arguments))
-        return sys.modules["cudnn"]
+            return _check_afresh(self._file, needs_of_arguments(*arguments))
+        return sys.modules["cudnn"]  # The gate has just checked this one.
 
     def get_symbol(self, name: str, default: Any = _NO_DEFAULT) -> Any:
         """Return what a dotted name is in the frontend. Given a default, never raises."""
         if why_not(self._file, needs_symbol, name):
             if default is not _NO_DEFAULT:
                 return default
-            _raise_unmet(self._file, needs_symbol(name))
-        # The gate has loaded it. Plain attribute reads are what torch.compile can trace.
-        value = sys.modules["cudnn"]
-        for part in parts_of(name):
-            value = getattr(value, part)
-        return value
+            _check_afresh(self._file, needs_symbol(name))  # This raises the reason.
+        return _loaded_symbol(name)
 
     def handle(self, device: Any, stream: Any) -> AbstractContextManager[Any]:
         """Borrow a cuDNN handle of `device`, bound to `stream`, for one `with` block."""
@@ -2738,13 +2809,16 @@ class Frontend:
     def check_cudnn_frontend_version_match(
         self, cudnn: Any, cpp_version: VersionLike
     ) -> int:
-        """Raise unless your C++ was compiled against this version. Return it, encoded."""
+        """Return a module's encoded version, and raise if your C++ has another.
+
+        CUDNN_VENDOR_MISMATCH can make that a warning, or silence it.
+        """
         copy = guarded(copy_of_module, cudnn)
         enforce(guarded(objection_of_cpp, copy, cpp_version))
         return encode_version(copy.build.version)
 
     def check_cudnn_frontend_vendored_version_match(self, cudnn: Any) -> None:
-        """Raise unless a `cudnn` that you imported yourself matches the pin."""
+        """Check a `cudnn` that you imported yourself, as `import_cudnn_frontend` would."""
         pin = guarded(pin_for, self._file)
         copy = guarded(copy_of_module, cudnn)
         if not is_fake(cudnn):
@@ -2795,6 +2869,7 @@ class Frontend:
         sessions.clear()
         gate_memory.clear()
         known_overloads.clear()
+        backend_satisfies.cache_clear()
         for cached in (pin_for, log_once, declared_dsl, dsl_of_state, digest_of_files):
             cached.cache_clear()
 
@@ -2804,9 +2879,19 @@ def _as_constant(version: VersionLike) -> VersionLike:
     return operator.index(version) if isinstance(version, int) else version
 
 
-def _raise_unmet(file: FrameworkFile, needs: Needs) -> None:
+def _check_afresh(file: FrameworkFile, needs: Needs) -> Any:
     """Check again what a gate has refused, so that the error has a real traceback."""
-    guarded(check_needs, file, needs, FailureMemory())
+    session = guarded(check_needs, file, needs, FailureMemory())
+    gate_memory.clear()  # It has passed after all, so the gate's memory is outdated.
+    return session.cudnn
+
+
+def _loaded_symbol(name: str) -> Any:
+    """Read a name that a gate has loaded, in a way that torch.compile can trace."""
+    value = sys.modules.get("cudnn")
+    for attribute in split_name(name):
+        value = getattr(value, attribute, None)
+    return value
 
 
 def _has_own_build(file: FrameworkFile) -> bool:
