@@ -14,7 +14,7 @@ import bench_build
 import bench_install
 import bench_runtime
 from cudnn_vendor_build import CudnnVendorError, _settings
-from cudnn_vendor_build._source import resolve
+from cudnn_vendor_build._pin import resolve
 
 ON_PUBLISHED_WHEELS = {
     "install": bench_install.install,

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from cudnn_vendor._checkouts import DEFAULT_CHECKOUT
 from cudnn_vendor_build import _settings
-from cudnn_vendor_build._compile import assemble, builder, jobs
-from cudnn_vendor_build._source import content, resolve
+from cudnn_vendor_build._compiling import builder, parallelism, toolchain
+from cudnn_vendor_build._pin import content, resolve
 from cudnn_vendor_build._system import disk, interpreter
 from timing import row, run
 
@@ -24,13 +24,13 @@ def copy_project(checkout: Path, folder: Path) -> Path:
     return folder
 
 
-def _prepared(checkout: Path, folder: Path) -> tuple[Path, assemble.Toolchain]:
+def _prepared(checkout: Path, folder: Path) -> tuple[Path, toolchain.Toolchain]:
     """A project whose cache holds the headers and build tools, and no build."""
     settings = _settings.load(
         copy_project(checkout, folder), {"cache_dir": folder / "cache"}
     )
     tree = content.patched(settings, resolve.resolve(settings))
-    return folder, assemble.prepare(settings, tree, interpreter.inspect())
+    return folder, toolchain.prepare(settings, tree, interpreter.inspect())
 
 
 def cold(checkout: Path, work: Path) -> None:
@@ -53,7 +53,7 @@ def cold(checkout: Path, work: Path) -> None:
     options = ("--no-build-isolation", "--no-deps", "--wheel-dir", work / "pip")
     peer = run(*pip, "wheel", *options, root / DEFAULT_CHECKOUT, env=env)
 
-    cores = jobs.cores()
+    cores = parallelism.cores()
     row(
         f"cold build, CPU time, {cores} cores",
         ours.cpu,

@@ -12,8 +12,8 @@ from pathlib import Path
 
 from bench_build import TOOL
 from cudnn_vendor._checkouts import DEFAULT_CHECKOUT
-from cudnn_vendor_build._archive.wheelfile import Wheel
-from cudnn_vendor_build._source import trees
+from cudnn_vendor_build._formats.wheel_reader import Wheel
+from cudnn_vendor_build._pin import trees
 from cudnn_vendor_build._system import disk
 from timing import REPOSITORY, Cost, interleaved, row, run
 

@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, settings
 import cudnn_vendor
 import downloads
 import projects
-from cudnn_vendor_build._host import joiner
+from cudnn_vendor_build._project import shim_joiner
 from projects import Project, Venv
 
 settings.register_profile(
@@ -126,7 +126,7 @@ def pytest_generate_tests(metafunc):
 def one_file(tmp_path_factory):
     """The joined shim, imported as a framework's own file."""
     folder = tmp_path_factory.mktemp("framework")
-    (folder / "one_cudnn_vendor.py").write_bytes(joiner.joined())
+    (folder / "one_cudnn_vendor.py").write_bytes(shim_joiner.joined())
     sys.path.append(str(folder))
     return importlib.import_module("one_cudnn_vendor")
 
@@ -141,11 +141,11 @@ def user(tmp_path, form):
     """An environment that holds the shim as `cudnn_vendor`, what that needs, and nothing else."""
     venv = Venv(tmp_path / "user")
     venv.form = form
-    (venv.site / "whole_cudnn_vendor").symlink_to(joiner.PACKAGE)  # for `testing`
+    (venv.site / "whole_cudnn_vendor").symlink_to(shim_joiner.PACKAGE)  # for `testing`
     if form == "package":
-        (venv.site / "cudnn_vendor").symlink_to(joiner.PACKAGE)
+        (venv.site / "cudnn_vendor").symlink_to(shim_joiner.PACKAGE)
     else:
-        (venv.site / "cudnn_vendor.py").write_bytes(joiner.joined())
+        (venv.site / "cudnn_vendor.py").write_bytes(shim_joiner.joined())
     return venv.link(downloads.unpacked("packaging")).link(downloads.unpacked("tomli"))
 
 

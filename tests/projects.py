@@ -24,9 +24,9 @@ import pytest
 import downloads
 from cudnn_vendor._settings import settings_table
 from cudnn_vendor_build import _settings
-from cudnn_vendor_build._archive.wheelwriter import Writer
-from cudnn_vendor_build._source.checkouts import Checkout
-from cudnn_vendor_build._store.cache import Cache
+from cudnn_vendor_build._cache.cache import Cache
+from cudnn_vendor_build._formats.wheel_writer import Writer
+from cudnn_vendor_build._pin.checkouts import Checkout
 
 REPOSITORY = Path(__file__).resolve().parent.parent
 MINIATURE = REPOSITORY / "tests" / "miniature"

@@ -16,7 +16,7 @@ import downloads
 from cudnn_vendor import testing
 from cudnn_vendor_build import _settings, backend, hooks
 from cudnn_vendor_build._cli import parser
-from cudnn_vendor_build._release import wheelhouse
+from cudnn_vendor_build._releasing import wheelhouse
 from projects import SUFFIX, replace, write
 
 SAMPLES = Path(__file__).parent / "samples"

@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 
 from cudnn_vendor import _files, _git
 from cudnn_vendor_build import CudnnVendorError, _settings
-from cudnn_vendor_build._source import applier, unified
-from cudnn_vendor_build._system import formats, report, versions
+from cudnn_vendor_build._formats import records, unified_diff
+from cudnn_vendor_build._pin import patch_files
+from cudnn_vendor_build._system import report, versions
 from projects import ANSWER_PATCH, GREETING_PATCH, MINIATURE, REPOSITORY, git, read_tree
 
 NUMBERS = st.lists(st.integers(0, 3), min_size=1, max_size=4).map(
@@ -52,10 +53,10 @@ def test_a_diff_turns_the_old_text_into_the_new_and_back(old, new, context):
     assume(old != new)
     old, new = ([line + "\n" for line in lines] for lines in (old, new))
     text = "".join(difflib.unified_diff(old, new, "a/x", "b/x", n=context))
-    (change,) = unified.parse(text.encode())
+    (change,) = unified_diff.parse(text.encode())
     before, after = "".join(old).encode(), "".join(new).encode()
-    assert unified.apply(before, change.hunks) == after
-    assert unified.apply(after, change.reversed().hunks) == before
+    assert unified_diff.apply(before, change.hunks) == after
+    assert unified_diff.apply(after, change.reversed().hunks) == before
 
 
 @given(st.data())
@@ -70,7 +71,8 @@ def test_a_mangled_patch_is_applied_or_refused_but_never_crashes(data):
     )
     try:
         assert (
-            applier.apply(FILES, (applier.parse("x", mangled),)).hashes != FILES.hashes
+            patch_files.apply(FILES, (patch_files.parse("x", mangled),)).hashes
+            != FILES.hashes
         )
     except CudnnVendorError as error:
         assert error.exit_code == 3 and error.remedy
@@ -81,8 +83,8 @@ def test_a_lock_with_any_field_replaced_is_read_whole_or_refused(data, value):
     lock = json.loads((REPOSITORY / "cudnn-frontend.lock").read_text())
     lock[data.draw(st.sampled_from(sorted(lock)))] = value
     with suppress(_files.UnreadableError):
-        read = formats.parse(formats.Lock, json.dumps(lock).encode(), "lock")
-        assert json.loads(formats.to_bytes(read)) == lock
+        read = records.parse(records.Lock, json.dumps(lock).encode(), "lock")
+        assert json.loads(records.to_bytes(read)) == lock
         assert isinstance(read.version, str) and isinstance(read.release, bool)
 
 

@@ -7,16 +7,17 @@ import shutil
 import pytest
 
 import cudnn_vendor_build
-from cudnn_vendor_build._archive.wheelfile import record_hash
-from cudnn_vendor_build._system import disk, formats
+from cudnn_vendor_build._formats import records
+from cudnn_vendor_build._formats.wheel_reader import record_hash
+from cudnn_vendor_build._system import disk
 from projects import REPOSITORY, provenance_of, replace, snapshot, write
 
 STORED = REPOSITORY / "tests/samples/1"
 PATCHED = STORED / "patched"
 KINDS = {
-    "cudnn-frontend.lock": formats.Lock,
-    "cudnn-frontend.json": formats.BuildRecord,
-    "cudnn-vendor.json": formats.Provenance,
+    "cudnn-frontend.lock": records.Lock,
+    "cudnn-frontend.json": records.BuildRecord,
+    "cudnn-vendor.json": records.Provenance,
 }
 
 
@@ -24,7 +25,7 @@ KINDS = {
 @pytest.mark.parametrize("name", KINDS)
 def test_a_stored_record_opens_whole(folder, name):
     assert (
-        formats.to_bytes(formats.read(KINDS[name], folder / name))
+        records.to_bytes(records.read(KINDS[name], folder / name))
         == (folder / name).read_bytes()
     )
 

@@ -10,7 +10,7 @@ import time
 
 import pytest
 
-from cudnn_vendor_build._archive.wheelfile import record_hash
+from cudnn_vendor_build._formats.wheel_reader import record_hash
 from cudnn_vendor_build._system import disk
 from projects import REPOSITORY, SUFFIX, Project, replace, snapshot, unzip, write
 

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from cudnn_vendor_build._host import joiner
+from cudnn_vendor_build._project import shim_joiner
 from projects import REPOSITORY, commit, git, snapshot, write
 
 STORED = REPOSITORY / "tests/samples/1"
@@ -45,7 +45,7 @@ def test_check_names_the_step_and_init_takes_it(old):
 
     commit(old.root)
     old.tool("init", "--shim", "mine")
-    header = joiner.joined().partition(b"import ")[0].decode()
+    header = shim_joiner.joined().partition(b"import ")[0].decode()
     assert (old.root / "mine/_cudnn_vendor.py").read_text().startswith(NOTICE + header)
     assert not (old.root / "mine/_cudnn_vendor").exists()
     assert "runtime-copy" not in old.settings()

@@ -11,7 +11,7 @@ from pathlib import Path
 from cudnn_vendor._records import BUILD_RECORD as _BUILD_RECORD
 
 from . import _settings
-from ._source import resolve as _resolve
+from ._pin import resolve as _resolve
 from ._system import disk as _disk
 from ._system import errors as _errors
 from ._system import interpreter as _interpreter
@@ -45,16 +45,18 @@ def requirement(root: _Place | None = None, **settings: object) -> str:
 @_errors.failing_as(_errors.SourceError)
 def include_dir(root: _Place | None = None, **settings: object) -> Path:
     """The folder of the pinned, patched C++ headers. Nothing is compiled."""
-    from ._export import includes
+    from ._project import frontend_headers
 
     chosen = _settings.load(root, settings)
-    return includes.include_dir(chosen, includes.pin_for_headers(chosen))
+    return frontend_headers.include_dir(
+        chosen, frontend_headers.pin_for_headers(chosen)
+    )
 
 
 @_errors.failing_as(_errors.SourceError)
 def write_record(package_dir: _Place, root: _Place | None = None) -> Path:
     """Write the build record into a package's folder, and return its path. For a build hook."""
-    from ._integrations.delivery import Delivery
+    from ._build_hooks.delivery import Delivery
 
     path = Path(package_dir, _BUILD_RECORD).absolute()
     chosen = _settings.load(root, {})
@@ -71,7 +73,7 @@ def build_wheel(
     **settings: object,
 ) -> Path:
     """Put the pinned frontend's wheel in `directory`, and return its path."""
-    from ._wheel import obtain
+    from ._wheels import obtain
 
     chosen = _settings.load(root, settings)
     return obtain.export(
@@ -93,7 +95,7 @@ def install(
 ) -> Path:
     """Install the pinned frontend unless it is already there, and return its package folder."""
     from ._commands import install
-    from ._install.ensure import Options
+    from ._installing.ensure import Options
 
     chosen = _settings.load(root, settings)
     target = _interpreter.target(python, chosen.root, required=True)

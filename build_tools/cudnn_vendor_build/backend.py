@@ -12,14 +12,13 @@ from pathlib import Path
 from cudnn_vendor._records import DISTRIBUTION
 
 from . import _settings
-from ._export import sdist
-from ._host import following
-from ._integrations.rendering import rendering
-from ._source import resolve
-from ._source.pins import Pin
+from ._build_hooks.rendering import rendering
+from ._pin import resolve
+from ._pin.pins import Pin
+from ._project import following, sdist
 from ._system import disk, interpreter
 from ._system.errors import COMMAND, SettingsError
-from ._wheel import metadata, obtain
+from ._wheels import metadata, obtain
 
 __all__ = ["build_sdist", "build_wheel", "prepare_metadata_for_build_wheel"]
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from . import _settings
-from ._integrations import delivery, rendering, setuptools
+from ._build_hooks import delivery, rendering, setuptools
 
 __all__ = ["setup_kwargs"]
 

@@ -12,7 +12,7 @@ import pytest
 
 from cudnn_vendor._files import UnreadableError
 from cudnn_vendor_build import CudnnVendorError, _settings
-from cudnn_vendor_build._archive import wheelfile
+from cudnn_vendor_build._formats import wheel_reader
 from cudnn_vendor_build._system import report
 from projects import SUBMODULE, git, replace, tiny_wheel, write
 
@@ -159,7 +159,7 @@ def test_a_huge_checkout_is_refused(project):
 def test_a_wheel_past_the_limits_is_refused_before_it_is_unpacked(project, kind):
     path = project.base / "nvidia_cudnn_frontend-1.23.0-py3-none-any.whl"
     with zipfile.ZipFile(path, "w") as archive:
-        for number in range(wheelfile.COUNT_LIMIT + 1 if "files" in kind else 1):
+        for number in range(wheel_reader.COUNT_LIMIT + 1 if "files" in kind else 1):
             archive.writestr(str(number), b"")
         archive.infolist()[0].file_size = 3 << 30 if "GiB" in kind else 0
     assert f"limit of {kind}" in project.tool("verify", path, code=1).stdout
@@ -213,7 +213,7 @@ def test_a_wheel_that_understates_its_sizes_is_refused_at_what_it_stated(tmp_pat
     path.write_bytes(data.replace(struct.pack("<I", 50 << 20), struct.pack("<I", 100)))
     tracemalloc.start()
     with pytest.raises(UnreadableError, match=r"not a usable wheel: .*bomb\.py"):
-        wheelfile.Wheel(path).verify()
+        wheel_reader.Wheel(path).verify()
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 1 << 20

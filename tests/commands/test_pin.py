@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 import downloads
-from cudnn_vendor_build._api import compare
+from cudnn_vendor_build._analysis import compare
 from projects import (
     ANSWER_PATCH,
     SUBMODULE,

@@ -7,7 +7,7 @@ import shutil
 
 import pytest
 
-from cudnn_vendor_build._release import wheelhouse
+from cudnn_vendor_build._releasing import wheelhouse
 from projects import (
     GREETING_PATCH,
     Project,

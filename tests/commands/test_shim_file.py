@@ -7,7 +7,7 @@ import pytest
 
 import cudnn_vendor_build
 import downloads
-from cudnn_vendor_build._host import joiner
+from cudnn_vendor_build._project import shim_joiner
 from cudnn_vendor_build._system import own
 from projects import (
     REPOSITORY,
@@ -212,7 +212,7 @@ def test_a_patchs_name_stays_text_in_the_pin(host):
         ("absent", None, "is not a Python package"),
         ("..", None, "is not a Python package inside"),
         ("mine", "import os\n", "is not the shim"),
-        ("mine", joiner.joined().decode().replace("4096", "1"), "may hold edits"),
+        ("mine", shim_joiner.joined().decode().replace("4096", "1"), "may hold edits"),
     ],
     ids=["missing", "outside", "not ours", "edited"],
 )

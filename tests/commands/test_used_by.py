@@ -3,8 +3,8 @@
 import pytest
 
 import downloads
-from cudnn_vendor_build._api import impact, uses
-from cudnn_vendor_build._api.scopes import Scopes
+from cudnn_vendor_build._analysis import impact, uses
+from cudnn_vendor_build._analysis.scopes import Scopes
 from projects import replace, write
 
 OLD = {

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 import downloads
-from cudnn_vendor_build._host import shims
-from cudnn_vendor_build._system.formats import BuildRecord
+from cudnn_vendor_build._formats.records import BuildRecord
+from cudnn_vendor_build._project import shims
 from projects import MINIATURE, SUFFIX, commit, run, write
 
 GATES = """

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from cudnn_vendor_build._host import joiner
+from cudnn_vendor_build._project import shim_joiner
 from projects import run, write
 
 CALLER = """
@@ -22,7 +22,7 @@ Frontend(__file__).require(bakend=">=9.12")
 @pytest.fixture
 def framework(tmp_path):
     write(tmp_path / "mine/__init__.py", "")
-    (tmp_path / "mine/_cudnn_vendor.py").write_bytes(joiner.joined())
+    (tmp_path / "mine/_cudnn_vendor.py").write_bytes(shim_joiner.joined())
     return tmp_path
 
 
@@ -52,7 +52,7 @@ def test_a_type_checker_passes_it_and_rejects_what_is_misspelt(framework, checke
 def test_no_module_takes_a_name_from_another():
     """In the one file, the later definition would win."""
     names = collections.Counter()
-    for node in ast.parse(joiner.joined()).body:
+    for node in ast.parse(shim_joiner.joined()).body:
         if isinstance(node, (ast.FunctionDef, ast.ClassDef)):
             names[node.name] += 1
         elif isinstance(node, ast.Assign):

@@ -14,7 +14,7 @@ from packaging.version import Version
 
 import downloads
 from cudnn_vendor.testing import fake_frontend, requires_frontend
-from cudnn_vendor_build._host import joiner
+from cudnn_vendor_build._project import shim_joiner
 from projects import REPOSITORY, write
 
 
@@ -173,7 +173,7 @@ def test_a_fake_acts_on_a_frameworks_copy_of_the_shim(user):
     """The copy lies beside a record that the fake does not match."""
     mine = user.link(downloads.frontend("1.23.0")).site / "mine"
     write(mine / "__init__.py", "from ._cudnn_vendor import *")
-    (mine / "_cudnn_vendor.py").write_bytes(joiner.joined())
+    (mine / "_cudnn_vendor.py").write_bytes(shim_joiner.joined())
     shutil.copy(REPOSITORY / "tests/samples/1/cudnn-frontend.json", mine)
     assert user.evaluate("""
         import mine

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 from cudnn_vendor._cuda import RUNTIME_VARIABLE
 from cudnn_vendor._errors import Failure
 
-from .._index.interface import Installer
+from .._installers.interface import Installer
 from .._system import versions
-from .._system.findings import Finding, note, ok, problem
 from . import libraries
+from .findings import Finding, note, ok, problem
 from .libraries import Library
 from .probe import Probe
 

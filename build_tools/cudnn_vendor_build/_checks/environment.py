@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 from cudnn_vendor._dsl import DSL, dsl_in
 
-from .._index import installers
-from .._install import dsl, needs
-from .._install.inspection import Installed
+from .._cache.cache import Cache
+from .._installers import installers
+from .._installing import dependencies, dsl
+from .._installing.inspection import Installed
 from .._settings import Settings
-from .._store.cache import Cache
 from .._system import requirements
-from .._system.findings import Finding, note, problem
 from .._system.interpreter import Interpreter
+from .findings import Finding, note, problem
 
 
 def findings(
@@ -21,7 +21,7 @@ def findings(
         return f"Run `{installers.for_advice(settings, python).advice(requirement, again=again)}`."
 
     lines = requirements.declared(installed.metadata)
-    wanted = requirements.unmet(needs.of(lines, settings, python), python)
+    wanted = requirements.unmet(dependencies.of(lines, settings, python), python)
     for line, version in wanted:
         if version:
             text = f"the frontend needs {line}, and {version} is installed"

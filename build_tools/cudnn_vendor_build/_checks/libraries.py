@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from .._compile import search
+from .._compiling import choose_headers
 from .._system import interpreter
 from .._system.interpreter import Distribution
 
@@ -33,7 +33,9 @@ def describe(name: str) -> Library:
     if package:
         numbers = package.version
     elif "cudnn" in path.name and "." not in numbers:
-        numbers = search.cudnn_version(path.parent.parent / "include") or numbers
+        numbers = (
+            choose_headers.cudnn_version(path.parent.parent / "include") or numbers
+        )
     chosen = (
         each
         for each in VARIABLES

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import packaging
 import tomlkit
 
-from .._host import joiner
+from .._project import shim_joiner
 from .._settings import Settings
 from .._system import interpreter, process
 from .._system.interpreter import Interpreter
@@ -27,7 +27,7 @@ def run(settings: Settings, python: Interpreter, *options: str) -> Probe:
         CUDNN_VENDOR_ROOT=str(settings.root), CUDNN_VENDOR_SOURCE=source
     )
     script = interpreter.PROBES / "inspection.py"
-    lent = [*packaging.__path__, *tomlkit.__path__, str(joiner.PACKAGE)]
+    lent = [*packaging.__path__, *tomlkit.__path__, str(shim_joiner.PACKAGE)]
     arguments = [*lent, str(settings.root), *options]
     result = process.run(
         [python.executable, "-B", script, *arguments], env=env, seconds=_SECONDS

@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .. import _settings
+from .._cache.cache import Cache
+from .._checks.findings import Finding, exit_code
+from .._formats import records
+from .._pin import resolve
 from .._settings import Settings
-from .._source import resolve
-from .._store.cache import Cache
-from .._system import errors, formats, interpreter
-from .._system.findings import Finding, exit_code
+from .._system import errors, interpreter
 from .._system.interpreter import Interpreter
 from . import text
 
@@ -50,7 +51,7 @@ def _load(arguments: Namespace) -> Settings:
 @contextmanager
 def _changing(arguments: Namespace) -> Iterator[Settings]:
     """Take the project's mutex, and only then read its settings."""
-    from .._host import plans
+    from .._project import plans
 
     with plans.exclusive(Path(_settings.find_root(arguments.root))):
         yield _load(arguments)
@@ -91,7 +92,7 @@ def version(arguments: Namespace) -> Output:
 
 
 def check(arguments: Namespace) -> Output:
-    from .._checks import check
+    from .._commands import check
 
     if arguments.no_installed:
         return _report(check.run(_load(arguments), None))
@@ -99,7 +100,7 @@ def check(arguments: Namespace) -> Output:
 
 
 def wheel(arguments: Namespace) -> Output:
-    from .._wheel import obtain
+    from .._wheels import obtain
 
     settings, python = _target(arguments)
     return _path(
@@ -109,7 +110,7 @@ def wheel(arguments: Namespace) -> Output:
 
 def install(arguments: Namespace) -> Output:
     from .._commands import install
-    from .._install.ensure import Options
+    from .._installing.ensure import Options
 
     settings, python = _target(arguments, required=True)
     options = Options(arguments.force, arguments.private, arguments.no_deps)
@@ -125,7 +126,7 @@ def install(arguments: Namespace) -> Output:
 
 
 def doctor(arguments: Namespace) -> Output:
-    from .._checks import doctor
+    from .._commands import doctor
 
     return _report(doctor.run(*_target(arguments), arguments.gpu))
 
@@ -141,7 +142,7 @@ def pin(arguments: Namespace) -> Output:
             follow=arguments.follow,
         )
     line = f"Pinned {lock.version}" + (f" at {lock.commit}" if lock.commit else "")
-    return Output(formats.plain(lock), line)
+    return Output(records.plain(lock), line)
 
 
 def patch(arguments: Namespace) -> Output:
@@ -161,7 +162,7 @@ def fetch(arguments: Namespace) -> Output:
 
 
 def diff(arguments: Namespace) -> Output:
-    from .._api import compare
+    from .._analysis import compare
 
     gc.disable()  # two thirds of the time would go on rescanning syntax trees that all stay alive
     result = compare.run(
@@ -205,11 +206,15 @@ def bisect(arguments: Namespace) -> Output:
 
 
 def headers(arguments: Namespace) -> Output:
-    from .._export import includes
+    from .._project import frontend_headers
 
     settings = _load(arguments)
-    export = includes.cmake_dir if arguments.cmake_dir else includes.include_dir
-    return _path(export(settings, includes.pin_for_headers(settings)))
+    export = (
+        frontend_headers.cmake_dir
+        if arguments.cmake_dir
+        else frontend_headers.include_dir
+    )
+    return _path(export(settings, frontend_headers.pin_for_headers(settings)))
 
 
 def init(arguments: Namespace) -> Output:
@@ -222,7 +227,7 @@ def init(arguments: Namespace) -> Output:
 
 
 def release(arguments: Namespace) -> Output:
-    from .._release import assembly
+    from .._commands import release
 
     settings = _load(arguments)
     pythons = [
@@ -230,11 +235,11 @@ def release(arguments: Namespace) -> Output:
         for python in arguments.python or [None]
     ]
     added = [Path(path) for path in arguments.add]
-    return _path(assembly.run(settings, Path(arguments.folder), pythons, added))
+    return _path(release.run(settings, Path(arguments.folder), pythons, added))
 
 
 def verify(arguments: Namespace) -> Output:
-    from .._release import teardown, verify
+    from .._releasing import teardown, verify
 
     if not arguments.path and not arguments.teardown:
         raise errors.SettingsError(

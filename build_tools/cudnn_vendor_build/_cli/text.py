@@ -7,11 +7,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .._store.cache import Item
-from .._system.findings import Finding
+from .._cache.cache import Item
+from .._checks.findings import Finding
 
 if TYPE_CHECKING:
-    from .._api.compare import Report
+    from .._analysis.compare import Report
     from .._runs.bisection import Found
     from .._runs.steps import Job, Run
 

@@ -1,1 +1,1 @@
-"""The subcommands that do more than call one step."""
+"""One module for each command. Its first function names the command's steps."""

@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from .._compile import buildenv, headers, search
-from .._index import installers
-from .._install import needs
+from .._cache.cache import Cache
+from .._compiling import build_environment, choose_headers, download_headers
+from .._installers import installers
+from .._installing import dependencies
+from .._pin import content, resolve
 from .._settings import Settings
-from .._source import content, resolve
-from .._store.cache import Cache
 from .._system.interpreter import Interpreter
-from .._wheel import metadata, obtain
+from .._wheels import metadata, obtain
 
 
 def run(settings: Settings, python: Interpreter, *, no_deps: bool) -> Path:
@@ -21,19 +21,19 @@ def run(settings: Settings, python: Interpreter, *, no_deps: bool) -> Path:
     if compiled or pin.has_source:
         tree = content.patched(settings, pin, python, whole=True)
     if compiled:
-        cudnn = headers.of_cudnn(
-            python, settings, pin.version, search.newest_tested(tree)
+        cudnn = download_headers.of_cudnn(
+            python, settings, pin.version, choose_headers.newest_tested(tree)
         )
         for need in (
             cudnn,
-            *headers.of_cuda(python, settings),
-            headers.of_dlpack(python),
+            *download_headers.of_cuda(python, settings),
+            download_headers.of_dlpack(python),
         ):
-            headers.provide(need._replace(folder=None), settings, python)
+            download_headers.provide(need._replace(folder=None), settings, python)
         installers.wheelhouse(
-            settings, python, ["wheel", *buildenv.declared(tree, python)]
+            settings, python, ["wheel", *build_environment.declared(tree, python)]
         )
     lines = () if no_deps else metadata.of_pin(settings, pin, python).requirements
-    if needed := needs.of(lines, settings, python):
+    if needed := dependencies.of(lines, settings, python):
         installers.wheelhouse(settings, python, needed)
     return cache.root.parent

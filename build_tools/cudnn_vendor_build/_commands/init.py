@@ -11,24 +11,25 @@ from cudnn_vendor._checkouts import DEFAULT_CHECKOUT, UV_PROJECT
 from cudnn_vendor._records import LOCK
 
 from .. import _settings
-from .._host import (
-    advice,
+from .._formats import records
+from .._installing import inspection
+from .._pin import resolve
+from .._pin.pins import Pin
+from .._project import (
     declarations,
     forwarder,
+    next_steps,
     oldest_python,
-    ownfiles,
-    pinfiles,
+    own_files,
+    pin_files,
     plans,
     shims,
-    uvproject,
+    uv_project,
 )
-from .._host.plans import Files, Plan
-from .._host.pyproject import SETTINGS, Pyproject
-from .._install import inspection
+from .._project.plans import Files, Plan
+from .._project.pyproject import SETTINGS, Pyproject
 from .._settings import Settings
-from .._source import resolve
-from .._source.pins import Pin
-from .._system import formats, interpreter, own, report, versions
+from .._system import interpreter, own, report, versions
 from .._system.errors import COMMAND, SettingsError
 from .._system.interpreter import Interpreter
 
@@ -63,11 +64,11 @@ def run(settings: Settings, wanted: Wanted, exe: str | None = None) -> Outcome:
         host.set(SETTINGS, {"accept": accept})
         settings, pin = settings._replace(accept=accept), replace(pin, accept=accept)
     if wanted.uv:
-        uvproject.link(host, pin)
+        uv_project.link(host, pin)
     written = plans.commit(
         root, Plan(_with_lock(settings, pin, files) | host.changes())
     )
-    steps = advice.next_steps(settings, host, pin, ours or own.PLACEHOLDER)
+    steps = next_steps.next_steps(settings, host, pin, ours or own.PLACEHOLDER)
     if ours and (wanted.uv or any(ours in step for step in steps)):
         own.warn_if_local(ours, f"{UV_PROJECT}/" * wanted.uv + "pyproject.toml")
     return Outcome(written, steps)
@@ -75,13 +76,13 @@ def run(settings: Settings, wanted: Wanted, exe: str | None = None) -> Outcome:
 
 def _with_lock(settings: Settings, pin: Pin, files: Files) -> Files:
     if not pin.lock:
-        return pinfiles.of(settings, pinfiles.locked(settings, pin), [], files)
+        return pin_files.of(settings, pin_files.locked(settings, pin), [], files)
     path, files = (
         settings.root / LOCK,
-        files | pinfiles.records(settings, pin, files),
+        files | pin_files.build_records(settings, pin, files),
     )
     if pin.lock.accept != pin.accept:
-        return files | {path: formats.to_bytes(pin.lock._replace(accept=pin.accept))}
+        return files | {path: records.to_bytes(pin.lock._replace(accept=pin.accept))}
     report.note(f"Keeping {path}, which exists")
     return files
 
@@ -142,7 +143,7 @@ def _in_place_of_package(copied: Path, shim: Path) -> Files:
     files: Files = {path: None for path in copied.rglob("*") if path.is_file()}
     for path in files:
         if path.parent.name != "__pycache__":
-            ownfiles.require_restorable(path)
+            own_files.require_restorable(path)
     if not shim.exists() and (copied / "__init__.py").is_file():
         files[shim] = shims.notice_of(copied / "__init__.py") + shims.updated(shim)
     report.warn(
@@ -208,7 +209,7 @@ def _for_uv(
             f"{host.path} has no [project] table with a name",
             "uv needs one: run `uv init`.",
         )
-    if not ours and not uvproject.path(settings.root).exists():
+    if not ours and not uv_project.path(settings.root).exists():
         raise SettingsError(
             "this cudnn-vendor was installed by name, so nothing says where a build can get it",
             "Install it by path or URL, and run the command again.",
@@ -219,4 +220,4 @@ def _for_uv(
         host.set(SETTINGS, {"cudnn-headers": ".".join(backend.version.split(".")[:2])})
     if backend and not settings.cuda_headers and backend.name.endswith("12"):
         host.set(SETTINGS, {"cuda-headers": "12"})
-    return uvproject.create(settings, str(ours))
+    return uv_project.create(settings, str(ours))

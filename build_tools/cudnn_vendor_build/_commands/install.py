@@ -6,16 +6,16 @@ from pathlib import Path
 
 from cudnn_vendor._checkouts import PRIVATE, UV_PROJECT
 
-from .._install import ensure
-from .._install.ensure import Options, Outcome
+from .._cache.cache import Cache
+from .._formats.records import Editable
+from .._installing import ensure
+from .._installing.ensure import Options, Outcome
+from .._pin import resolve, trees
+from .._pin.checkouts import Checkout
+from .._pin.pins import Pin
 from .._settings import Settings
-from .._source import resolve, trees
-from .._source.checkouts import Checkout
-from .._source.pins import Pin
-from .._store.cache import Cache
 from .._system import report
 from .._system.errors import COMMAND, SettingsError
-from .._system.formats import Editable
 from .._system.interpreter import Interpreter
 
 
@@ -43,12 +43,12 @@ def run(
 
 def _folder_to_run(settings: Settings, pin: Pin) -> tuple[Pin, Path]:
     """The edit folder of the last patch if that is open, and otherwise the checkout."""
-    from .._host import plans
-    from .._queue import editfolders, edits
-    from .._queue.rebase import name_of
+    from .._patch_queue import edit_folders, edits
+    from .._patch_queue.rebase import name_of
+    from .._project import plans
 
     listed = list(map(name_of, settings.patches))
-    folders = editfolders.all_open(settings)
+    folders = edit_folders.all_open(settings)
     # A patch that has not been saved yet will be the last. One with no edits gives way.
     new = [each for each in folders if each.name not in listed]
     last = [each for each in new if each.unsaved()] or new
@@ -77,7 +77,7 @@ def _folder_to_run(settings: Settings, pin: Pin) -> tuple[Pin, Path]:
 
 
 def _warn_of_uv(root: Path, outcome: Outcome, in_place: bool) -> None:
-    from .._index import uv
+    from .._installers import uv
 
     if not uv.manages(root):
         return

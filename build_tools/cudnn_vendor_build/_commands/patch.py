@@ -7,17 +7,17 @@ from pathlib import Path
 from cudnn_vendor import _files
 
 from .. import _settings
-from .._host import pinfiles, plans
-from .._host.plans import Plan
-from .._host.pyproject import Pyproject
-from .._queue import editfolders, edits
-from .._queue.editfolders import EditFolder
-from .._queue.edits import Place
-from .._queue.rebase import Rebase, name_of
+from .._patch_queue import edit_folders, edits
+from .._patch_queue.edit_folders import EditFolder
+from .._patch_queue.edits import Place
+from .._patch_queue.rebase import Rebase, name_of
+from .._pin import lockfile, patch_files, resolve, trees
+from .._pin.pins import Pin
+from .._pin.trees import Tree
+from .._project import pin_files, plans
+from .._project.plans import Plan
+from .._project.pyproject import Pyproject
 from .._settings import Settings
-from .._source import applier, lockfile, resolve, trees
-from .._source.pins import Pin
-from .._source.trees import Tree
 from .._system import report
 from .._system.errors import COMMAND, SettingsError, SourceError
 
@@ -30,7 +30,7 @@ def edit(settings: Settings, name: str) -> Path:
     saved = twin or tree
     if now and (unsaved := saved.differing(now)):
         report.note(f"Keeping the unsaved edits, such as {unsaved[0]}")
-        files = editfolders.changes(folder.twin, twin, saved)
+        files = edit_folders.changes(folder.twin, twin, saved)
     else:
         files = folder.updated(tree, pin, now)
     plans.commit(settings.root, Plan(files))
@@ -47,7 +47,7 @@ def save(settings: Settings, name: str) -> Path:
         raise SettingsError(f"{folder.path} is not open", f"Run `{command}` first.")
     rebase = Rebase(settings, ["patch", "save", folder.name])
     place, seen, after = edits.with_edits(pin, folder, rebase)
-    editfolders.warn_of_others(folder.path, seen)
+    edit_folders.warn_of_others(folder.path, seen)
     rebase.set(place.entry, place.patch, place.before, after)
     if place.patch is None and rebase.dropped:
         raise SourceError(
@@ -68,7 +68,7 @@ def add(settings: Settings, origin: str, name: str | None) -> Path:
     else:
         data, default, parent = edits.upstream(settings, origin)
     name = edits.checked(name or default)
-    patch = applier.parse(origin, data, applier.checkout_path(settings))
+    patch = patch_files.parse(origin, data, patch_files.checkout_path(settings))
     place = edits.place_of(
         settings, pin, name, whole=not all(map(trees.in_wheel, patch.files()))
     )
@@ -77,7 +77,7 @@ def add(settings: Settings, origin: str, name: str | None) -> Path:
             f"{place.entry} is already listed", "Give the new patch another --name."
         )
     if parent is None:
-        applier.apply(place.before, (patch,))
+        patch_files.apply(place.before, (patch,))
     else:
         rebase.queue([(place.entry, patch)], parent, place.before)
     if rebase.dropped:
@@ -116,13 +116,13 @@ def _commit(
         Pyproject(settings.root / "pyproject.toml"),
     )
     after = rebase.listed_in(host)
-    pin = pinfiles.locked(
+    pin = pin_files.locked(
         after, resolve.complete(after, pin, old, rebase.rewritten), rehash=False
     )
-    files = pinfiles.of(after, pin, pinfiles.stated(settings, old), host.changes())
+    files = pin_files.of(after, pin, pin_files.stated(settings, old), host.changes())
     written = plans.commit(
         settings.root, Plan({**rebase.files(pin, name, seen), **files})
     )
     rebase.say(name)
-    pinfiles.finish(settings, written)
+    pin_files.finish(settings, written)
     return path

@@ -2,17 +2,16 @@
 
 from cudnn_vendor._defects import defects_of
 
-from .._host import following, pinfiles, plans
-from .._host.plans import Plan
-from .._host.pyproject import SETTINGS, Pyproject
-from .._index import published
-from .._queue import rebase
+from .._formats.records import Lock
+from .._patch_queue import rebase
+from .._pin import lockfile, published, resolve
+from .._pin.pins import Pin
+from .._project import following, pin_files, plans
+from .._project.plans import Plan
+from .._project.pyproject import SETTINGS, Pyproject
 from .._settings import Settings
-from .._source import lockfile, resolve
-from .._source.pins import Pin
 from .._system import report, versions
 from .._system.errors import SettingsError
-from .._system.formats import Lock
 
 
 def run(
@@ -35,7 +34,7 @@ def run(
     lock = old or current.to_lock()
     found = following.requirements(settings, lock) if follow else []
     target = following.target(settings, lock, found) if follow else target
-    before, queue = pinfiles.stated(settings, lock if target else old), None
+    before, queue = pin_files.stated(settings, lock if target else old), None
     if target:
         name = published.latest(settings) if target == "latest" else target
         new, named = current.move(settings, name)
@@ -48,8 +47,8 @@ def run(
         (queue.listed_in(host), queue.rewritten) if queue else (settings, {})
     )
 
-    pin = pinfiles.locked(after, resolve.complete(after, new, old, patches))
-    files = pinfiles.of(after, pin, before, host.changes()) | (
+    pin = pin_files.locked(after, resolve.complete(after, new, old, patches))
+    files = pin_files.of(after, pin, before, host.changes()) | (
         queue.files(pin) if queue else {}
     )
     written = plans.commit(settings.root, Plan(files, pin.folder, pin.commit))
@@ -61,7 +60,7 @@ def run(
             "No patch is left. To allow a range again, set `accept`, and run `pin`."
         )
     _warn(pin, versions.public(before[0].version) if before else None)
-    pinfiles.finish(settings, written)
+    pin_files.finish(settings, written)
     return pin.to_lock()
 
 

@@ -9,12 +9,11 @@ from packaging.version import Version
 
 from cudnn_vendor._records import DISTRIBUTION
 
-from .._index import published
-from .._source import git, resolve, revisions
-from .._source.kinds import ReleasePin
-from .._source.pins import Pin
-from .._store.cache import Cache
-from .._system import process, report
+from .._cache.cache import Cache
+from .._pin import published, resolve, revisions
+from .._pin.kinds import ReleasePin
+from .._pin.pins import Pin
+from .._system import git, process, report
 from .._system.errors import COMMAND, SettingsError, SourceError, bullets
 from . import candidates, steps
 from .steps import NOT_BUILT, Job, Run

@@ -7,17 +7,17 @@ from pathlib import Path
 from cudnn_vendor._records import DISTRIBUTION
 
 from .. import _settings
-from .._compile import search
-from .._index import installers, published
-from .._index.interface import NotListedError
+from .._cache.cache import Cache
+from .._compiling import choose_headers
+from .._installers import installers
+from .._installers.interface import NotListedError
+from .._pin import kinds, published, resolve, revisions, trees
+from .._pin.pins import Pin
 from .._settings import Settings
-from .._source import kinds, resolve, revisions, trees
-from .._source.pins import Pin
-from .._store.cache import Cache
 from .._system import disk, report, versions
 from .._system.errors import SettingsError, ToolchainError
 from .._system.interpreter import Interpreter
-from .._wheel import obtain
+from .._wheels import obtain
 
 
 class NoWheelError(NotListedError):
@@ -85,7 +85,7 @@ def backend_name(settings: Settings, python: Interpreter) -> str:
         for name, it in python.versions().items()
         if name.startswith("nvidia-cublas")
     ]
-    return f"nvidia-cudnn-cu{majors[0] if majors else search.cuda(python, settings).version or 13}"
+    return f"nvidia-cudnn-cu{majors[0] if majors else choose_headers.cuda(python, settings).version or 13}"
 
 
 def backend_names(settings: Settings, python: Interpreter, which: str) -> list[str]:

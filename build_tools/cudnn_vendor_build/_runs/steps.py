@@ -13,18 +13,19 @@ from cudnn_vendor._backend import LIBCUDNN
 from cudnn_vendor._libraries import find_library
 from cudnn_vendor._records import BUILD_RECORD, DISTRIBUTION
 
-from .._compile import buildenv
-from .._install import needs
+from .._compiling import build_environment
+from .._formats import records
+from .._installing import dependencies
+from .._pin.pins import Pin
 from .._settings import RUN_PREFIX, Settings
-from .._source.pins import Pin
-from .._system import disk, formats, interpreter, process, report, requirements
+from .._system import disk, interpreter, process, report, requirements
 from .._system.errors import BuildError, SettingsError, ToolchainError
 from .._system.interpreter import Interpreter
 from . import candidates
 
 NOT_BUILT = "does not build"
 # With no requirement, a record pins nothing. That is so for every release of the shim.
-_NO_PIN = formats.BuildRecord("0", None, None, (), False, None)
+_NO_PIN = records.BuildRecord("0", None, None, (), False, None)
 _BESIDE = ("cu13", "cublas", "cuda_nvrtc")
 _CHECK = "import sitecustomize; sitecustomize.check()"
 _ESCAPE = r"PYTHONPATH=(?!\S*PYTHONPATH)|python[\d.t]*(?: -[WX] ?\S+| -[BOPbsu]+)* -[BOPbsu]*[EIS]"
@@ -81,7 +82,7 @@ def step(
 ) -> Run:
     """With None for either, the installed one is left in place."""
     settings, python = job.settings, job.python
-    if not shutil.which(job.command[0], path=buildenv.search_path(python)):
+    if not shutil.which(job.command[0], path=build_environment.search_path(python)):
         raise SettingsError(
             f"`{job.command[0]}` cannot be started: it was not found", _WORDS
         )
@@ -107,7 +108,7 @@ def step(
         report.warn(str(error))
         return run._replace(notes=[NOT_BUILT])
     infos = (info for folder in folders.values() for info in folder.glob("*.dist-info"))
-    lines = needs.of(
+    lines = dependencies.of(
         (it for info in infos for it in requirements.declared(info)), settings, python
     )
     notes = [f"needs {each}" for each in requirements.unmet(lines, python)]
@@ -144,12 +145,12 @@ def _steering(
         folder,
     ) in folders.items():  # links, since the cache's path may hold a colon
         (root / name).symlink_to(folder)
-    env = process.environment(PATH=buildenv.search_path(python))
+    env = process.environment(PATH=build_environment.search_path(python))
     paths = {
         "PYTHONPATH": [root, *(root / name for name in folders), env.get("PYTHONPATH")]
     }
     if "frontend" in folders:  # a shim then sees no pin and no private build
-        (root / BUILD_RECORD).write_bytes(formats.to_bytes(_NO_PIN))
+        (root / BUILD_RECORD).write_bytes(records.to_bytes(_NO_PIN))
         env["CUDNN_VENDOR_ROOT"] = str(root)
     if "backend" in folders:
         # cuDNN looks for cuBLAS and NVRTC beside its own wheel, where this one has none.

@@ -1,1 +1,1 @@
-"""Processes, files, interpreters, errors and progress."""
+"""Processes, files, git, interpreters, errors and progress."""

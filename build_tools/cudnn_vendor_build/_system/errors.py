@@ -8,10 +8,13 @@ from cudnn_vendor._files import UnreadableError
 from cudnn_vendor._records import FORMAT
 
 from . import own
-from .formats import NewerFormatError
 from .report import safe
 
 COMMAND = own.command()
+
+
+class NewerFormatError(UnreadableError):
+    """A later cudnn-vendor wrote the file."""
 
 
 class CudnnVendorError(Exception):

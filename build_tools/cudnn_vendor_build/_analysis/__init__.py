@@ -1,0 +1,1 @@
+"""The frontend's API, and a framework's uses of it."""

@@ -1,1 +1,0 @@
-"""Wheel files, read and written."""

@@ -1,1 +1,0 @@
-"""Published wheels, listed and downloaded by the user's own installer."""

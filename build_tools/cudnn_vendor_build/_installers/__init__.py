@@ -1,0 +1,1 @@
+"""List, download and install with the user's own pip or uv."""

@@ -1,0 +1,1 @@
+"""The pin: its kinds, its lock, its patches and its files."""

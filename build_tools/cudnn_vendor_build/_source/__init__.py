@@ -1,1 +1,0 @@
-"""The pin: the checkout, git, the lock and the patches."""

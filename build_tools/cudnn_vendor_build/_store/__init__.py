@@ -1,1 +1,0 @@
-"""The local cache, the remote cache, and wheel files."""
