@@ -14,6 +14,7 @@ import bench_build
 import bench_install
 import bench_runtime
 from cudnn_vendor_build import CudnnVendorError, _settings
+from cudnn_vendor_build._context import Context
 from cudnn_vendor_build._pin import resolve
 
 ON_PUBLISHED_WHEELS = {
@@ -33,7 +34,7 @@ PARTS = [*ON_THE_CHECKOUT, *ON_PUBLISHED_WHEELS]
 
 def _checkout(root: str | None) -> Path:
     try:
-        source = resolve.resolve(_settings.load(root, {}))
+        source = resolve.resolve(Context(_settings.load(root, {})))
     except CudnnVendorError as error:
         raise SystemExit(f"error: {error}") from None
     if not source.folder or not source.commit:

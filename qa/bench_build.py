@@ -9,6 +9,7 @@ from pathlib import Path
 from cudnn_vendor._checkouts import DEFAULT_CHECKOUT
 from cudnn_vendor_build import _settings
 from cudnn_vendor_build._compiling import builder, parallelism, toolchain
+from cudnn_vendor_build._context import Context
 from cudnn_vendor_build._pin import content, resolve
 from cudnn_vendor_build._system import disk, interpreter
 from timing import row, run
@@ -29,8 +30,9 @@ def _prepared(checkout: Path, folder: Path) -> tuple[Path, toolchain.Toolchain]:
     settings = _settings.load(
         copy_project(checkout, folder), {"cache_dir": folder / "cache"}
     )
-    tree = content.patched(settings, resolve.resolve(settings))
-    return folder, toolchain.prepare(settings, tree, interpreter.inspect())
+    context = Context(settings, interpreter.inspect())
+    tree = content.patched(context, resolve.resolve(context))
+    return folder, toolchain.prepare(context, tree)
 
 
 def cold(checkout: Path, work: Path) -> None:

@@ -19,6 +19,7 @@ from bench_build import copy_project
 from bench_install import VERSION as NEWEST
 from cudnn_vendor_build import _settings
 from cudnn_vendor_build._build_hooks import delivery
+from cudnn_vendor_build._context import Context
 from cudnn_vendor_build._project import shim_joiner, shims
 from cudnn_vendor_build._system import disk
 from timing import REPOSITORY, interleaved, row, run
@@ -64,7 +65,7 @@ def runtime(checkout: Path, work: Path) -> None:
         Path(packaging.__file__).parent,
     ):
         shutil.copytree(package, site / package.name)
-    record = delivery.Delivery(_settings.load(root, {}), root).record()
+    record = delivery.Delivery(Context(_settings.load(root, {})), root).record()
     disk.write_tree(site / "installed", {"cudnn-frontend.json": record})
     one_file = shims.with_pin(shim_joiner.joined(), shims.record_in(record, ""), "")
     disk.write_tree(site, {"one_file.py": one_file, "plain/empty.txt": b""})

@@ -11,6 +11,7 @@ from pathlib import Path
 from cudnn_vendor._records import BUILD_RECORD as _BUILD_RECORD
 
 from . import _settings
+from ._context import Context as _Context
 from ._pin import resolve as _resolve
 from ._system import disk as _disk
 from ._system import errors as _errors
@@ -33,24 +34,25 @@ _Place = str | os.PathLike[str]
 @_errors.failing_as(_errors.SourceError)
 def pinned_version(root: _Place | None = None, **settings: object) -> str:
     """The pinned version, such as "1.23.0"."""
-    return _resolve.resolve(_settings.load(root, settings), describe=True).version
+    return _resolve.resolve(
+        _Context(_settings.load(root, settings)), describe=True
+    ).version
 
 
 @_errors.failing_as(_errors.SourceError)
 def requirement(root: _Place | None = None, **settings: object) -> str:
     """The line for a framework's dependencies, which only the pin satisfies, or `accept`."""
-    return _resolve.resolve(_settings.load(root, settings), describe=True).requirement()
+    return _resolve.resolve(
+        _Context(_settings.load(root, settings)), describe=True
+    ).requirement()
 
 
 @_errors.failing_as(_errors.SourceError)
 def include_dir(root: _Place | None = None, **settings: object) -> Path:
     """The folder of the pinned, patched C++ headers. Nothing is compiled."""
-    from ._project import frontend_headers
+    from ._commands import headers
 
-    chosen = _settings.load(root, settings)
-    return frontend_headers.include_dir(
-        chosen, frontend_headers.pin_for_headers(chosen)
-    )
+    return headers.run(_Context(_settings.load(root, settings)))
 
 
 @_errors.failing_as(_errors.SourceError)
@@ -60,7 +62,7 @@ def write_record(package_dir: _Place, root: _Place | None = None) -> Path:
 
     path = Path(package_dir, _BUILD_RECORD).absolute()
     chosen = _settings.load(root, {})
-    _disk.write(path, Delivery(chosen, chosen.root).record())
+    _disk.write(path, Delivery(_Context(chosen), chosen.root).record())
     return path
 
 
@@ -73,12 +75,10 @@ def build_wheel(
     **settings: object,
 ) -> Path:
     """Put the pinned frontend's wheel in `directory`, and return its path."""
-    from ._wheels import obtain
+    from ._commands import wheel
 
     chosen = _settings.load(root, settings)
-    return obtain.export(
-        chosen, _resolve.resolve(chosen), _interpreter.inspect(python), directory
-    )
+    return wheel.run(_Context(chosen, _interpreter.inspect(python)), directory)
 
 
 @_errors.failing_as(_errors.InstallError)
@@ -102,5 +102,5 @@ def install(
     # A setup.py may be calling us, under an installer.
     options = Options(force, private, no_deps, in_build=True)
     return install.run(
-        chosen, target, options, init=init, in_place=editable
+        _Context(chosen, target), options, init=init, in_place=editable
     ).installed.folder

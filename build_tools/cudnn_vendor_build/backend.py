@@ -13,6 +13,7 @@ from cudnn_vendor._records import DISTRIBUTION
 
 from . import _settings
 from ._build_hooks.rendering import rendering
+from ._context import Context
 from ._pin import resolve
 from ._pin.pins import Pin
 from ._project import following, sdist
@@ -25,7 +26,7 @@ __all__ = ["build_sdist", "build_wheel", "prepare_metadata_for_build_wheel"]
 _Config = Mapping[str, object] | None
 
 
-def _pin(config_settings: _Config) -> tuple[_settings.Settings, Pin]:
+def _pin(config_settings: _Config) -> tuple[Context, Pin]:
     # uv gives every package the same config settings, so those of other backends are left out.
     ours = {
         key: it
@@ -33,7 +34,8 @@ def _pin(config_settings: _Config) -> tuple[_settings.Settings, Pin]:
         if key in _settings.PARSERS
     }
     settings = _settings.load(None, ours)
-    pin = resolve.resolve(settings, init=not settings.prebuilt)
+    context = Context(settings, interpreter.inspect())
+    pin = resolve.resolve(context, init=not settings.prebuilt)
     # uv takes a package from a folder whatever version the project requires.
     stated = following.requirements(settings, pin.to_lock())
     raised = (
@@ -44,7 +46,7 @@ def _pin(config_settings: _Config) -> tuple[_settings.Settings, Pin]:
     ):
         remedy = f"Run `{COMMAND} pin --follow`."
         raise SettingsError(f"{found.place} excludes the pinned {pin.version}", remedy)
-    return settings, pin
+    return context, pin
 
 
 def _stem(pin: Pin) -> str:
@@ -52,8 +54,8 @@ def _stem(pin: Pin) -> str:
     return f"nvidia_cudnn_frontend-{pin.local_version}"
 
 
-def _metadata(settings: _settings.Settings, pin: Pin) -> bytes:
-    found = metadata.of_pin(settings, pin, interpreter.inspect())
+def _metadata(context: Context, pin: Pin) -> bytes:
+    found = metadata.of_pin(context, pin)
     lines = [
         "Metadata-Version: 2.1",
         f"Name: {DISTRIBUTION}",
@@ -69,9 +71,9 @@ def prepare_metadata_for_build_wheel(
     metadata_directory: str, config_settings: _Config = None
 ) -> str:
     with rendering():
-        settings, pin = _pin(config_settings)
+        context, pin = _pin(config_settings)
         name = f"{_stem(pin)}.dist-info"
-        disk.write(Path(metadata_directory, name, "METADATA"), _metadata(settings, pin))
+        disk.write(Path(metadata_directory, name, "METADATA"), _metadata(context, pin))
     return name
 
 
@@ -81,9 +83,7 @@ def build_wheel(
     metadata_directory: str | None = None,
 ) -> str:
     with rendering():
-        wheel = obtain.obtain(
-            *_pin(config_settings), interpreter.inspect(), local=True
-        ).path
+        wheel = obtain.obtain(*_pin(config_settings), local=True).path
         disk.copy(wheel, Path(wheel_directory, wheel.name))
     return wheel.name
 
@@ -91,11 +91,11 @@ def build_wheel(
 def build_sdist(sdist_directory: str, config_settings: _Config = None) -> str:
     """An sdist that holds the pin, and so builds with no project around it."""
     with rendering():
-        settings, pin = _pin(config_settings)
+        context, pin = _pin(config_settings)
         files = {"pyproject.toml": Path("pyproject.toml").read_bytes()}
         files |= {
-            "PKG-INFO": _metadata(settings, pin),
-            **sdist.files(settings, pin, Path.cwd()),
+            "PKG-INFO": _metadata(context, pin),
+            **sdist.files(context, pin, Path.cwd()),
         }
         name = f"{_stem(pin)}.tar.gz"
         with tarfile.open(Path(sdist_directory, name), "w:gz") as archive:

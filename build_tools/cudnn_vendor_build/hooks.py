@@ -7,6 +7,7 @@ from typing import Any
 
 from . import _settings
 from ._build_hooks import delivery, rendering, setuptools
+from ._context import Context
 
 __all__ = ["setup_kwargs"]
 
@@ -25,7 +26,7 @@ def setup_kwargs(
     """
     with rendering.rendering():
         project = Path.cwd()  # as setuptools itself assumes
-        plan = delivery.Delivery(_settings.load(root, settings or {}), project)
+        plan = delivery.Delivery(Context(_settings.load(root, settings or {})), project)
         changed = plan.requirements(
             kwargs.get("install_requires"), kwargs.get("extras_require")
         )

@@ -7,6 +7,7 @@ import pytest
 
 import downloads
 from cudnn_vendor_build import CudnnVendorError
+from cudnn_vendor_build._context import Context
 from cudnn_vendor_build._installers import pip
 from cudnn_vendor_build._pin import published
 from cudnn_vendor_build._system import interpreter
@@ -139,5 +140,5 @@ def test_a_wheel_for_another_abi_is_never_cached(tmp_path, monkeypatch):
         suffix=".cpython-314t-x86_64-linux-gnu.so"
     )
     with pytest.raises(CudnnVendorError, match="not for cp314t"):
-        published.get(settings_at(tmp_path), free_threaded, "1.35.1")
+        published.get(Context(settings_at(tmp_path), free_threaded), "1.35.1")
     assert not list(tmp_path.rglob("*.whl"))

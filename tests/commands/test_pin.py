@@ -7,6 +7,7 @@ import pytest
 
 import downloads
 from cudnn_vendor_build._analysis import compare
+from cudnn_vendor_build._context import Context
 from projects import (
     ANSWER_PATCH,
     SUBMODULE,
@@ -161,7 +162,7 @@ def test_a_version_pin_moves_in_place_and_gets_hashes(by_version):
 
 def diff(old, new):
     wheels = (str(downloads.frontend_wheel(version)) for version in (old, new))
-    return compare.run(settings_at(), *wheels, [])._asdict()
+    return compare.run(Context(settings_at()), *wheels, [])._asdict()
 
 
 @pytest.mark.long

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from cudnn_vendor_build import CudnnVendorError, _settings
+from cudnn_vendor_build._context import Context
 from cudnn_vendor_build._pin import revisions
 from projects import (
     ANSWER_PATCH,
@@ -110,7 +111,9 @@ def test_nor_is_one_that_got_past_the_settings(by_revision):
     settings = _settings.load(by_revision.root, {"cache_dir": by_revision.cache})
     option = f"--upload-pack=touch {by_revision.base}/ran"
     with pytest.raises(CudnnVendorError):
-        revisions.fetch(settings._replace(repository=option), str(by_revision.upstream))
+        revisions.fetch(
+            Context(settings._replace(repository=option)), str(by_revision.upstream)
+        )
     assert not (by_revision.base / "ran").exists()
 
 

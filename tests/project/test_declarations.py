@@ -15,6 +15,7 @@ from packaging.requirements import Requirement
 
 from cudnn_vendor_build import _settings
 from cudnn_vendor_build._commands import check, pin
+from cudnn_vendor_build._context import Context
 from projects import (
     ANSWER_PATCH,
     GREETING_PATCH,
@@ -40,7 +41,7 @@ def settings(root):
 
 
 def findings(root, status):
-    found = check.run(settings(root), None)
+    found = check.run(Context(settings(root)), installed=False)
     return [
         each.text
         for each in found
@@ -135,7 +136,7 @@ def test_pin_rewrites_what_stated_the_old_pin_and_nothing_else(root):
     }
     for name, text in files.items():
         (root / name).write_bytes(text.replace("OLD", "1.30.0").encode())
-    pin.run(settings(root), "1.33.0")
+    pin.run(Context(settings(root)), "1.33.0")
     assert {n: (root / n).read_bytes().decode() for n in files} == {
         n: t.replace("OLD", "1.33.0") for n, t in files.items()
     }
@@ -149,16 +150,16 @@ def test_accept_becomes_the_requirement_only_where_dependencies_are_declared(roo
         write(root / "setup.py", f"setup(install_requires=['{NAME}[x]==1.30.0'])"),
         write(root / "Dockerfile", f"RUN pip install {NAME}==1.30.0"),
     )
-    pin.run(settings(root))
+    pin.run(Context(settings(root)))
     with open(root / "pyproject.toml", "a") as file:
         file.write('accept = ">=1.29, !=1.31.0"\n')
-    pin.run(settings(root), "1.33.0")
+    pin.run(Context(settings(root)), "1.33.0")
     assert (script.read_text(), image.read_text()) == (
         f"setup(install_requires=['{NAME}[x]>=1.29,!=1.31.0'])",
         f"RUN pip install {NAME}==1.33.0",
     )
     replace(root / "pyproject.toml", ">=1.29, !=1.31.0", ">=1.32")
-    pin.run(settings(root))
+    pin.run(Context(settings(root)))
     assert script.read_text() == f"setup(install_requires=['{NAME}[x]>=1.32'])"
 
 
@@ -194,7 +195,7 @@ def test_a_build_requirement_a_constraint_and_a_command_stay_exact(root):
         file.write(
             f'accept = ">=1.29,<2"\n{others}[project]\ndependencies = [\n  "{line}",\n]\n'
         )
-    pin.run(settings(root))
+    pin.run(Context(settings(root)))
     assert (
         (root / "pyproject.toml")
         .read_text()
@@ -241,7 +242,7 @@ def test_pin_leaves_archives_prose_links_and_other_projects_alone(root):
     shutil.copy(root / "Dockerfiles/context.tar", root / "Dockerfile.tar")
     (root / "constraints.txt").symlink_to(write(root.parent / "outside.txt", line))
     before = snapshot(root)
-    pin.run(settings(root), "1.33.0")
+    pin.run(Context(settings(root)), "1.33.0")
     changed = {
         name for name, data in snapshot(root).items() if before.get(name) != data
     }
@@ -294,7 +295,7 @@ def test_pin_changes_only_versions_and_every_file_still_parses(
     }
     for name, text in texts.items():
         write(root / name, "").write_bytes(text.encode())
-    pin.run(settings(root), "1.33.0")
+    pin.run(Context(settings(root)), "1.33.0")
     assert (root / "Dockerfile.bin").read_bytes() == binary
     without_versions = partial(re.sub, r"[=<>!]=? ?\d[\d.]*,?", "")
     for name, text in texts.items():

@@ -12,12 +12,10 @@ from cudnn_vendor._defects import defects_of
 from cudnn_vendor._records import Build, PatchRecord
 
 from .. import _settings
-from .._cache.cache import Cache
+from .._context import Context
 from .._formats.wheel_reader import Wheel
 from .._pin import content, frontend_pyproject, patch_files, published, resolve, trees
 from .._pin.checkouts import Checkout
-from .._settings import Settings
-from .._system import interpreter
 from .._system.errors import SettingsError
 from .._wheels import metadata
 from . import impact, surface, uses
@@ -71,12 +69,12 @@ class _Side(NamedTuple):
 
 
 def run(
-    settings: Settings, old_name: str | None, new_name: str, used_by: list[str]
+    context: Context, old_name: str | None, new_name: str, used_by: list[str]
 ) -> Report:
     """Compare two frontends; with no `old_name`, the pin and another."""
     found, unreadable = uses.find(used_by)
     old, new = (
-        _read(settings, name, listed=not used_by) for name in (old_name, new_name)
+        _read(context, name, listed=not used_by) for name in (old_name, new_name)
     )
     impacts = impact.of_uses(found, old.scopes, new.scopes) if used_by else None
     shared = old.symbols.keys() & new.symbols.keys()
@@ -93,7 +91,7 @@ def run(
         else "removed"
         for name in old.files.differing(new.files)
     }
-    loaded = patch_files.load(settings, {}) if used_by or not old_name else ()
+    loaded = patch_files.load(context.settings, {}) if used_by or not old_name else ()
     patches = {Path(each.record.name).stem: each.files() for each in loaded}
     return Report(
         old=old.version,
@@ -120,22 +118,23 @@ def run(
     )
 
 
-def _read(settings: Settings, name: str | None, *, listed: bool) -> _Side:
+def _read(context: Context, name: str | None, *, listed: bool) -> _Side:
     """Without `listed`, its names are not gathered: that parses hundreds of files."""
     patches: tuple[PatchRecord, ...] = ()
     headers = None
     if name is None:
-        pin = resolve.locked(settings)
-        tree, patches = content.shipped(settings, pin), pin.patch_records
-        unpatched = content.shipped(settings, replace(pin, patches=()))
+        pin = resolve.locked(context)
+        tree, patches = content.shipped(context, pin), pin.patch_records
+        unpatched = content.shipped(context, replace(pin, patches=()))
         described = metadata.of_pin(
-            settings, pin, interpreter.target(None, settings.root)
+            context,
+            pin,
         )
     elif is_checkout(name):
-        tree = unpatched = Checkout(Path(name).absolute(), Cache(settings)).tree
+        tree = unpatched = Checkout(Path(name).absolute(), context.cache).tree
         described = frontend_pyproject.read(tree).metadata
     else:
-        wheel = Wheel(Path(name)) if Path(name).is_file() else _download(settings, name)
+        wheel = Wheel(Path(name)) if Path(name).is_file() else _download(context, name)
         tree = unpatched = trees.of_wheel(wheel)
         described = metadata.parse(wheel.metadata())
         if built := wheel.provenance():
@@ -156,17 +155,17 @@ def _spell(line: str) -> str:
         return line
 
 
-def _download(settings: Settings, name: str) -> Wheel:
+def _download(context: Context, name: str) -> Wheel:
     try:
         version = _settings.version(
-            published.latest(settings) if name == "latest" else name
+            published.latest(context) if name == "latest" else name
         )
     except ValueError:
         raise SettingsError(
             f"{name} is not a version, a wheel or a checkout of the frontend",
             "Give a version such as 1.23.0, or check the path.",
         ) from None
-    return published.get(settings, interpreter.target(None, settings.root), version)
+    return published.get(context, version)
 
 
 def _shortest(names: Iterable[str], symbols: dict[str, Symbol]) -> list[str]:

@@ -6,13 +6,13 @@ from pathlib import Path
 
 from cudnn_vendor._checkouts import is_checkout
 
+from .._context import Context
 from .._formats import records
 from .._formats.records import BuildRecord
 from .._installing import ensure, inspection
 from .._pin import resolve
 from .._pin.pins import Pin
 from .._project import frontend_headers
-from .._settings import Settings
 from .._system import interpreter, own, report
 from .._system.errors import COMMAND, SettingsError, SourceError, ToolchainError
 from .dependencies import MAKE_DYNAMIC, Dependencies, Lines
@@ -28,10 +28,11 @@ _UNKNOWN = BuildRecord(
 
 
 class Delivery:
-    def __init__(self, settings: Settings, project: Path) -> None:
-        self.settings = settings
+    def __init__(self, context: Context, project: Path) -> None:
+        self.context = context
+        self.settings = context.settings
         self.project = project  # the folder of setup.py, which may lie below the root
-        self.mode = settings.delivery
+        self.mode = self.settings.delivery
         if self.mode == "install" and own.is_isolated():
             self.mode = "depend"
             report.warn(
@@ -45,9 +46,10 @@ class Delivery:
             self.mode == "none"
         ):  # packagers put their own frontend in the checkout's place
             return resolve.resolve(
-                self.settings._replace(allow_unpinned=True), describe=True
+                self.context.with_settings(self.settings._replace(allow_unpinned=True)),
+                describe=True,
             )
-        return frontend_headers.pin_for_headers(self.settings)
+        return frontend_headers.pin_for_headers(self.context)
 
     def requirements(
         self, required: Lines, extras: Mapping[str, Lines] | None
@@ -78,14 +80,14 @@ class Delivery:
         """None leaves the headers to the compiler's own search."""
         checkout = self.settings.source
         if self.mode != "none" or (checkout and is_checkout(str(checkout))):
-            return frontend_headers.include_dir(self.settings, self.pin)
+            return frontend_headers.include_dir(self.context, self.pin)
         installed = inspection.first_in(interpreter.inspect().path)
         return installed.site / "include" if installed else None
 
     def record(self) -> bytes:
         """The build record. With no delivery it has no requirement, and nothing is checked."""
         try:
-            record = frontend_headers.build_record(self.settings, self.pin)
+            record = frontend_headers.build_record(self.context, self.pin)
         except (SettingsError, SourceError, ToolchainError):
             if self.mode != "none":  # packagers strip the checkout and the lock
                 raise
@@ -96,7 +98,9 @@ class Delivery:
     def install(self) -> None:
         if self.mode == "install":
             options = ensure.Options(in_build=True)
-            ensure.run(self.settings, self.pin, interpreter.inspect(), options)
+            ensure.run(
+                self.context.with_python(interpreter.inspect()), self.pin, options
+            )
             report.note(
                 'This build does not require the frontend. Release with "depend".'
             )

@@ -90,7 +90,7 @@ def _add_sources(command: Any, delivery: Delivery) -> None:
     def make_release_tree(base: str, files: Any) -> None:
         make(base, files)
         with rendering():
-            extra = sdist.files(delivery.settings, delivery.pin, delivery.project)
+            extra = sdist.files(delivery.context, delivery.pin, delivery.project)
             for name in (
                 extra
             ):  # setuptools hard-links files, so writing would reach the originals

@@ -1,6 +1,7 @@
 """The command: parse, run one subcommand, print its result, and render errors."""
 
 import gc
+import importlib
 import json
 import logging
 import os
@@ -11,9 +12,23 @@ import traceback
 from collections.abc import Sequence
 from types import FrameType
 
-from .._system import report
+from .._commands._front import Output
+from .._system import errors, report
 from .._system.errors import CudnnVendorError, SourceError, failing_as
-from . import commands, parser
+from . import parser
+
+# What a failure of the file system counts as. For any other command, it is a SourceError.
+_ERRORS: dict[str, type[CudnnVendorError]] = {
+    "init": errors.SettingsError,
+    "cache": errors.SettingsError,
+    "wheel": errors.BuildError,
+    "release": errors.BuildError,
+    "install": errors.InstallError,
+    "run": errors.ToolchainError,
+    "bisect": errors.ToolchainError,
+    "doctor": CudnnVendorError,
+    "verify": CudnnVendorError,
+}
 
 
 def _terminate(number: int, frame: FrameType | None) -> None:
@@ -29,13 +44,15 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(
             errors="surrogateescape"
         )  # a path need not be valid UTF-8
-    kind = commands.ERRORS.get(name := arguments.command.split()[0], SourceError)
+    kind = _ERRORS.get(name := arguments.command.split()[0], SourceError)
     try:
         with (
             report.on_console(logging.DEBUG if arguments.verbose else level),
             failing_as(kind),
         ):
-            output: commands.Output = getattr(commands, name)(arguments)
+            # Only the command that runs is imported.
+            command = importlib.import_module(f".._commands.{name}", __name__)
+            output: Output = command.main(arguments)
     except KeyboardInterrupt as stop:
         print("interrupted", file=sys.stderr)
         return 128 + int(stop.args[0] if stop.args else signal.SIGINT)
@@ -58,9 +75,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     return output.code
 
 
-def _render(
-    error: Exception, kind: type[CudnnVendorError], verbose: bool
-) -> commands.Output:
+def _render(error: Exception, kind: type[CudnnVendorError], verbose: bool) -> Output:
     if verbose:
         print(report.safe("".join(traceback.format_exception(error))), file=sys.stderr)
     if not isinstance(error, CudnnVendorError):
@@ -70,7 +85,7 @@ def _render(
         error = kind(f"unexpected {type(error).__name__}: {error}", remedy)
     print(f"{report.coloured('error', sys.stderr)}: {error}", file=sys.stderr)
     facts = {"cause": error.cause, "remedy": error.remedy, "exit_code": error.exit_code}
-    return commands.Output({"error": facts}, "", error.exit_code)
+    return Output({"error": facts}, "", error.exit_code)
 
 
 def _redacted(value: object) -> object:

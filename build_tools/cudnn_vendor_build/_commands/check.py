@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -12,9 +13,9 @@ from cudnn_vendor import _files
 from cudnn_vendor._comparison import Match
 from cudnn_vendor._records import BUILD_RECORD
 
-from .._cache.cache import Cache
 from .._checks import environment
 from .._checks.findings import Finding, note, of_error, ok, problem
+from .._context import Context
 from .._formats import identity
 from .._formats.records import BuildRecord
 from .._installing import editable, inspection
@@ -25,25 +26,32 @@ from .._project import declarations, forwarder, oldest_python, pin_files, shims
 from .._settings import Settings
 from .._system import own, versions
 from .._system.errors import COMMAND, SourceError
-from .._system.interpreter import Interpreter
+from ._front import Output, context_of, findings_output
 
 _PIN = f"Run `{COMMAND} pin`."
 
 
-def run(settings: Settings, python: Interpreter | None) -> list[Finding]:
-    """With no `python`, only the project is checked, and the lock stands for an empty checkout."""
+def run(context: Context, *, installed: bool) -> list[Finding]:
+    """Without `installed`, only the project is checked. Its checkout may then be empty."""
     try:
-        pin = resolve.resolve(settings, describe=python is None)
+        pin = resolve.resolve(context, describe=not installed)
     except SourceError as error:
-        return [of_error("source", error), *_own_files(settings)]
+        return [of_error("source", error), *_own_files(context.settings)]
     return [
-        *of_pin(settings, pin),
-        *_patches(settings, pin),
-        *_records_in(settings, pin),
-        *_declarations(settings, pin),
-        *_unpatched_headers(settings, pin),
-        *_own_files(settings),
-        *(_of_environment(settings, pin, python) if python else []),
+        *of_pin(context.settings, pin),
+        *_patches(context, pin),
+        *_records_in(context.settings, pin),
+        *_declarations(context.settings, pin),
+        *_unpatched_headers(context.settings, pin),
+        *_own_files(context.settings),
+        *(
+            _of_environment(
+                context,
+                pin,
+            )
+            if installed
+            else []
+        ),
     ]
 
 
@@ -84,7 +92,12 @@ def of_pin(settings: Settings, pin: Pin) -> Iterator[Finding]:
         )
 
 
-def _patches(settings: Settings, pin: Pin) -> Iterator[Finding]:
+def main(arguments: Namespace) -> Output:
+    context = context_of(arguments)
+    return findings_output(run(context, installed=not arguments.no_installed))
+
+
+def _patches(context: Context, pin: Pin) -> Iterator[Finding]:
     if pin.patches and not pin.folder:
         yield note(
             "patches",
@@ -92,7 +105,7 @@ def _patches(settings: Settings, pin: Pin) -> Iterator[Finding]:
         )
     elif pin.patches:
         try:
-            content.patched(settings, pin)
+            content.patched(context, pin)
             yield ok("patches", f"all {len(pin.patches)} apply")
         except SourceError as error:
             yield of_error("patches", error)
@@ -209,25 +222,27 @@ def _shim_remedy(shim: Path) -> str:
     return f"To replace it, run `{COMMAND} init --shim {package}`."
 
 
-def _of_environment(
-    settings: Settings, pin: Pin, python: Interpreter
-) -> Iterator[Finding]:
-    private = inspection.in_private(settings, python)
-    flags = " --private" * bool(private) + " --prebuilt" * settings.prebuilt
-    if not (installed := private or inspection.first_in(python.path, Cache(settings))):
+def _of_environment(context: Context, pin: Pin) -> Iterator[Finding]:
+    private = inspection.in_private(
+        context,
+    )
+    flags = " --private" * bool(private) + " --prebuilt" * context.settings.prebuilt
+    if not (
+        installed := private or inspection.first_in(context.python.path, context.cache)
+    ):
         remedy = f"Run `{COMMAND} install{flags}`. To check the project alone, pass --no-installed."
         yield problem(
-            "installed", f"no frontend is installed for {python.executable}", remedy
+            "installed",
+            f"no frontend is installed for {context.python.executable}",
+            remedy,
         )
         return
-    yield _installed(settings, pin, installed, flags)
+    yield _installed(context, pin, installed, flags)
     if not installed.damage:
-        yield from environment.findings(settings, python, installed)
+        yield from environment.findings(context, installed)
 
 
-def _installed(
-    settings: Settings, pin: Pin, installed: Installed, flags: str
-) -> Finding:
+def _installed(context: Context, pin: Pin, installed: Installed, flags: str) -> Finding:
     subject = f"{installed.version} in {installed.folder}"
     remedy = f"Run `{COMMAND} install{flags}`."
     remedy += identity.loss(
@@ -241,7 +256,7 @@ def _installed(
             return ok("installed", subject)
         kind = note if result is Match.ACCEPTED else problem
         return kind("installed", f"{subject}: it {reason}", remedy)
-    if fault := editable.staleness(installed, Cache(settings)) or (
+    if fault := editable.staleness(installed, context.cache) or (
         reason and f"it {reason}"
     ):
         remedy = f"Run `{COMMAND} install --editable{flags}`."

@@ -1,5 +1,6 @@
 """Which frontend and backend load, from where, and what is wrong. The import runs in a child."""
 
+from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -9,48 +10,52 @@ from cudnn_vendor._comparison import Match, compare
 from cudnn_vendor._defects import defects_of
 from cudnn_vendor._records import BUILD_RECORD, Build, build_of_provenance
 
-from .._cache.cache import Cache
 from .._checks import backend, environment, probe
 from .._checks.findings import Finding, note, of_error, ok, problem
 from .._compiling import toolchain
+from .._context import Context
 from .._formats import identity
-from .._installers import installers
 from .._installers.interface import Installer
 from .._installing import inspection
 from .._installing.inspection import Installed
 from .._pin import resolve
 from .._project import shims
-from .._settings import SHIM, Settings
+from .._settings import SHIM
 from .._system import versions
 from .._system.errors import COMMAND, SettingsError, SourceError
 from .._system.interpreter import Interpreter
+from ._front import Output, context_of, findings_output
 
 _TOLERANCE = 5e-3  # of the largest value; half precision rounds at about 5e-4
 
 
-def run(settings: Settings, python: Interpreter, gpu: bool) -> list[Finding]:
-    alone = probe.run(settings, python, *["gpu"] * gpu)
-    cache, info = Cache(settings), alone.facts.get("info", {})
-    installer = installers.for_advice(settings, python)
-    installed = inspection.in_private(settings, python) or inspection.first_in(
-        python.path, cache
-    )
-    findings = list(_pin(settings, installed, info))
-    findings += _frameworks(python, inspection.first_in(python.path))
+def run(context: Context, gpu: bool) -> list[Finding]:
+    alone = probe.run(context.settings, context.python, *["gpu"] * gpu)
+    cache, info = context.cache, alone.facts.get("info", {})
+    installer = context.installer_for_advice
+    installed = inspection.in_private(
+        context,
+    ) or inspection.first_in(context.python.path, cache)
+    findings = list(_pin(context, installed, info))
+    findings += _frameworks(context.python, inspection.first_in(context.python.path))
     if not findings:
         findings.append(
-            note("pin", f"none in {settings.root}, so any version is accepted")
+            note("pin", f"none in {context.settings.root}, so any version is accepted")
         )
     if info:
         findings += [*_frontend(info), *backend.findings(alone, installer)]
-    if "torch" in python.versions() and info.get("available"):
+    if "torch" in context.python.versions() and info.get("available"):
         findings += _after_torch(
-            probe.run(settings, python, "torch"), installer, findings
+            probe.run(context.settings, context.python, "torch"), installer, findings
         )
-    findings += _environment(settings, installer, installed)
+    findings += _environment(context, installer, installed)
     if gpu and info:
         findings += _graphs(alone.facts)
     return [*findings, *_ending(alone, gpu)]
+
+
+def main(arguments: Namespace) -> Output:
+    return findings_output(run(context_of(arguments), arguments.gpu))
 
 
 def _after_torch(
@@ -90,10 +95,10 @@ def _ending(child: probe.Probe, gpu: bool) -> Iterator[Finding]:
 
 
 def _pin(
-    settings: Settings, installed: Installed | None, info: dict[str, Any]
+    context: Context, installed: Installed | None, info: dict[str, Any]
 ) -> Iterator[Finding]:
     try:
-        pin = resolve.resolve(settings, describe=True)
+        pin = resolve.resolve(context, describe=True)
     except SettingsError:
         if recorded := info.get("pin"):
             patches = "".join(f", {name}" for name in recorded["patches"])
@@ -196,7 +201,7 @@ def _frontend(info: dict[str, Any]) -> Iterator[Finding]:
 
 
 def _environment(
-    settings: Settings, installer: Installer, installed: Installed | None
+    context: Context, installer: Installer, installed: Installed | None
 ) -> Iterator[Finding]:
     python = installer.python
     frontends = inspection.frontends(python.distributions())
@@ -219,7 +224,7 @@ def _environment(
         remedy = f"Run `{COMMAND} install`."
         yield problem("files", f"{installed.folder}: {installed.damage}", remedy)
     elif installed:
-        yield from environment.findings(settings, python, installed)
+        yield from environment.findings(context, installed)
     if (
         installed
         and (built := installed.provenance)

@@ -2,6 +2,7 @@
 
 import os
 import re
+from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +12,7 @@ from cudnn_vendor._checkouts import DEFAULT_CHECKOUT, UV_PROJECT
 from cudnn_vendor._records import LOCK
 
 from .. import _settings
+from .._context import Context
 from .._formats import records
 from .._installing import inspection
 from .._pin import resolve
@@ -32,6 +34,7 @@ from .._settings import Settings
 from .._system import interpreter, own, report, versions
 from .._system.errors import COMMAND, SettingsError
 from .._system.interpreter import Interpreter
+from ._front import Output, settings_of
 
 
 class Outcome(NamedTuple):
@@ -59,27 +62,46 @@ def run(settings: Settings, wanted: Wanted, exe: str | None = None) -> Outcome:
         files.update(_for_uv(settings, host, ours, python))
 
     # Unlike `pin`, this must not accept a checkout that has moved.
-    pin = resolve.resolve(settings, describe=True)
+    context = Context(settings)
+    pin = resolve.resolve(context, describe=True)
     if (settings.shim or settings.record_in) and (accept := _own_range(settings, pin)):
         host.set(SETTINGS, {"accept": accept})
         settings, pin = settings._replace(accept=accept), replace(pin, accept=accept)
+        context = context.with_settings(settings)
     if wanted.uv:
         uv_project.link(host, pin)
-    written = plans.commit(
-        root, Plan(_with_lock(settings, pin, files) | host.changes())
-    )
+    written = plans.commit(root, Plan(_with_lock(context, pin, files) | host.changes()))
     steps = next_steps.next_steps(settings, host, pin, ours or own.PLACEHOLDER)
     if ours and (wanted.uv or any(ours in step for step in steps)):
         own.warn_if_local(ours, f"{UV_PROJECT}/" * wanted.uv + "pyproject.toml")
     return Outcome(written, steps)
 
 
-def _with_lock(settings: Settings, pin: Pin, files: Files) -> Files:
+def main(arguments: Namespace) -> Output:
+    wanted = Wanted(arguments.shim_in, arguments.record, arguments.uv)
+    with plans.exclusive(Path(_settings.find_root(arguments.root))):
+        settings = settings_of(arguments)
+        outcome = run(settings, wanted, arguments.python)
+    return Output(outcome, _text(outcome.written, outcome.advice, settings.root))
+
+
+def _text(written: list[Path], advice: list[str], root: Path) -> str:
+    shown = (
+        path.parent if path.parent.name == "_cudnn_vendor" else path for path in written
+    )
+    lines = [
+        f"{'Wrote' if path.exists() else 'Removed'} {path.relative_to(root)}"
+        for path in dict.fromkeys(shown)
+    ]
+    return "\n\n".join(["\n".join(lines or ["Already set up"]), *advice])
+
+
+def _with_lock(context: Context, pin: Pin, files: Files) -> Files:
     if not pin.lock:
-        return pin_files.of(settings, pin_files.locked(settings, pin), [], files)
+        return pin_files.of(context.settings, pin_files.locked(context, pin), [], files)
     path, files = (
-        settings.root / LOCK,
-        files | pin_files.build_records(settings, pin, files),
+        context.settings.root / LOCK,
+        files | pin_files.build_records(context.settings, pin, files),
     )
     if pin.lock.accept != pin.accept:
         return files | {path: records.to_bytes(pin.lock._replace(accept=pin.accept))}

@@ -2,53 +2,69 @@
 
 import shlex
 import time
+from argparse import Namespace
 from pathlib import Path
 
 from cudnn_vendor._checkouts import PRIVATE, UV_PROJECT
 
-from .._cache.cache import Cache
+from .._context import Context
 from .._formats.records import Editable
 from .._installing import ensure
 from .._installing.ensure import Options, Outcome
 from .._pin import resolve, trees
 from .._pin.checkouts import Checkout
 from .._pin.pins import Pin
-from .._settings import Settings
-from .._system import report
+from .._system import interpreter, report
 from .._system.errors import COMMAND, SettingsError
-from .._system.interpreter import Interpreter
+from ._front import Output, settings_of
 
 
-def run(
-    settings: Settings,
-    python: Interpreter,
-    options: Options,
-    *,
-    init: bool,
-    in_place: bool,
-) -> Outcome:
+def run(context: Context, options: Options, *, init: bool, in_place: bool) -> Outcome:
     started = (
         time.time_ns()
     )  # before any file is read, so that an edit during the build counts
-    pin = resolve.resolve(settings, init=init)
+    pin = resolve.resolve(context, init=init)
     if in_place:
-        pin, folder = _folder_to_run(settings, pin)
-        native = trees.native(Checkout(folder, Cache(settings)).tree)
+        pin, folder = _folder_to_run(context, pin)
+        native = trees.native(Checkout(folder, context.cache).tree)
         options = options._replace(editable=Editable(str(folder), started, native))
-    outcome = ensure.run(settings, pin, python, options)
-    if (outcome.changed or in_place) and not options.private and python.is_from_uv():
-        _warn_of_uv(settings.root, outcome, in_place)
+    outcome = ensure.run(context, pin, options)
+    if (
+        (outcome.changed or in_place)
+        and not options.private
+        and context.python.is_from_uv()
+    ):
+        _warn_of_uv(context.settings.root, outcome, in_place)
     return outcome
 
 
-def _folder_to_run(settings: Settings, pin: Pin) -> tuple[Pin, Path]:
+def main(arguments: Namespace) -> Output:
+    settings = settings_of(arguments)
+    python = interpreter.target(arguments.python, settings.root, required=True)
+    options = Options(arguments.force, arguments.private, arguments.no_deps)
+    found, changed = run(
+        Context(settings, python),
+        options,
+        init=arguments.init,
+        in_place=arguments.editable,
+    )
+    verb = "Installed" if changed else "Already installed:"
+    text = f"{verb} cuDNN frontend {found.version} in {found.folder}"
+    if found.editable:
+        text += f", to run {found.editable.folder}"
+    return Output(
+        {"version": found.version, "path": found.folder, "changed": changed}, text
+    )
+
+
+def _folder_to_run(context: Context, pin: Pin) -> tuple[Pin, Path]:
     """The edit folder of the last patch if that is open, and otherwise the checkout."""
     from .._patch_queue import edit_folders, edits
     from .._patch_queue.rebase import name_of
     from .._project import plans
 
-    listed = list(map(name_of, settings.patches))
-    folders = edit_folders.all_open(settings)
+    listed = list(map(name_of, context.settings.patches))
+    folders = edit_folders.all_open(context)
     # A patch that has not been saved yet will be the last. One with no edits gives way.
     new = [each for each in folders if each.name not in listed]
     last = [each for each in new if each.unsaved()] or new
@@ -59,9 +75,9 @@ def _folder_to_run(settings: Settings, pin: Pin) -> tuple[Pin, Path]:
             f"Save all but one, or delete their folders in {PRIVATE}/edit.",
         )
     if last:
-        with plans.exclusive(settings.root):
+        with plans.exclusive(context.settings.root):
             pin, files = edits.brought_up_to_date(pin, last[0])
-            plans.commit(settings.root, plans.Plan(files))
+            plans.commit(context.settings.root, plans.Plan(files))
         return pin, last[0].path
     if pin.folder and not any(
         trees.in_package(n) for each in pin.patches for n in each.files()

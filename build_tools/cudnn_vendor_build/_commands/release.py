@@ -3,10 +3,12 @@
 import importlib.util
 import shutil
 import sys
+from argparse import Namespace
 from pathlib import Path
 
 from .._cache.cache import Cache
 from .._compiling import build_environment
+from .._context import Context
 from .._formats import wheel_writer
 from .._pin import resolve
 from .._pin.pins import Pin
@@ -23,24 +25,25 @@ from .._system.errors import (
 from .._system.interpreter import Interpreter
 from .._wheels import obtain
 from . import check
+from ._front import Output, path_output, settings_of
 
 
 def run(
-    settings: Settings, folder: Path, pythons: list[Interpreter], added: list[Path]
+    context: Context, folder: Path, pythons: list[Interpreter], added: list[Path]
 ) -> Path:
     """Make the folder, with a frontend for each Python and the `added` files."""
     folder = folder.resolve()
-    pin = resolve.resolve(settings)
-    _refuse_loose_source(settings, pin)
+    pin = resolve.resolve(context)
+    _refuse_loose_source(context.settings, pin)
     with errors.failing_as(
         SettingsError, "Give --add the path of a wheel or an sdist."
     ):
         for path in added:
             artifacts.read(path)
-    if obtain.is_compiled(settings, pin):
+    if obtain.is_compiled(context.settings, pin):
         _need_auditwheel()
 
-    cache = Cache(settings)
+    cache = context.cache
     draft = folder.with_name(f".{folder.name}.partial")
     with cache.mutex(f"release-{disk.digest_of(str(folder))[:16]}"):
         if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
@@ -51,7 +54,14 @@ def run(
             disk.remove(draft)
             draft.mkdir(parents=True)
             for python in {python.suffix: python for python in pythons}.values():
-                _add_frontend(obtain.to_share(settings, pin, python).path, draft, cache)
+                _add_frontend(
+                    obtain.to_share(
+                        context.with_python(python),
+                        pin,
+                    ).path,
+                    draft,
+                    cache,
+                )
             for path in added:
                 if (draft / path.name).exists():
                     raise SettingsError(
@@ -60,11 +70,21 @@ def run(
                 shutil.copyfile(path, draft / path.name)
             wheels, sdists = wheelhouse.wheels_in(draft), wheelhouse.sdists_in(draft)
             disk.write_tree(draft, wheelhouse.index_files(wheels, sdists))
-            _must_verify(settings, pin, draft, pythons)
+            _must_verify(context, pin, draft, pythons)
             disk.move(draft, folder)
         finally:
             disk.remove(draft)
     return folder
+
+
+def main(arguments: Namespace) -> Output:
+    context = Context(settings_of(arguments))
+    root = context.settings.root
+    pythons = [
+        interpreter.target(python, root) for python in arguments.python or [None]
+    ]
+    added = [Path(path) for path in arguments.add]
+    return path_output(run(context, Path(arguments.folder), pythons, added))
 
 
 def _refuse_loose_source(settings: Settings, pin: Pin) -> None:
@@ -127,10 +147,10 @@ def _add_frontend(wheel: Path, draft: Path, cache: Cache) -> None:
 
 
 def _must_verify(
-    settings: Settings, pin: Pin, draft: Path, pythons: list[Interpreter]
+    context: Context, pin: Pin, draft: Path, pythons: list[Interpreter]
 ) -> None:
     with report.step("Verifying the wheelhouse"):
-        findings = verify.run(settings, pin, draft, pythons)
+        findings = verify.run(context, pin, draft, pythons)
         for finding in findings:
             if finding.status == "note":
                 report.warn(f"{finding.text}. {finding.remedy}")

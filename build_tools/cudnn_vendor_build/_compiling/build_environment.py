@@ -8,13 +8,13 @@ from typing import NamedTuple
 from packaging.requirements import InvalidRequirement, Requirement
 
 from .._cache.cache import Cache
-from .._installers import installers
+from .._context import Context
 from .._pin import frontend_pyproject, trees
-from .._settings import Settings
 from .._system import disk, interpreter, process, report, requirements
 from .._system.errors import SourceError, ToolchainError
 from .._system.interpreter import Interpreter, canonical
 from .._system.requirements import Unmet
+from . import requirement_wheels
 
 _BINDINGS = {"pybind11": "pybind11/share/cmake/pybind11", "nanobind": "nanobind/cmake"}
 _OUR_CMAKE = (3, 21)  # the first that reads CMAKE_TOOLCHAIN_FILE from the environment
@@ -101,27 +101,23 @@ def _folder(lines: list[str], python: Interpreter, cache: Cache) -> Path:
     )
 
 
-def is_at_hand(lines: list[str], python: Interpreter, settings: Settings) -> bool:
+def is_at_hand(lines: list[str], context: Context) -> bool:
     """Whether a private environment can be had with no download."""
-    made = (_folder(lines, python, Cache(settings)) / _COMPLETE).exists()
-    return made or bool(
-        installers.cached_wheelhouse(settings, python, ["wheel", *lines])
-    )
+    made = (_folder(lines, context.python, context.cache) / _COMPLETE).exists()
+    return made or bool(requirement_wheels.cached(context, ["wheel", *lines]))
 
 
-def private(
-    lines: list[str], python: Interpreter, settings: Settings
-) -> BuildEnvironment:
+def private(lines: list[str], context: Context) -> BuildEnvironment:
     """A reusable environment in the cache. It is made in place: its scripts hold their path."""
-    folder = _folder(lines, python, cache := Cache(settings))
+    folder = _folder(lines, context.python, cache := context.cache)
     with cache.mutex(f"environments-{folder.name}"):
         works = (folder / _COMPLETE).exists() and (folder / "bin/python").exists()
         if not works or unmet(lines, _inside(folder)):
-            wheels = installers.wheelhouse(settings, python, ["wheel", *lines])
+            wheels = requirement_wheels.download(context, ["wheel", *lines])
             cache.discard(folder)
             with report.step("Making a private build environment"):
-                inside = make_venv(folder, python)
-                installer = installers.for_local_files(settings, inside)
+                inside = make_venv(folder, context.python)
+                installer = context.with_python(inside).installer_for_local_files
                 result = installer.install_local(inside, wheels, "wheel", *lines)
                 if result.code or unmet(lines, inside):
                     cause = f"the build tools could not be installed:{result.tail(4)}"

@@ -11,11 +11,12 @@ from typing import Literal, NamedTuple
 from build import BuildBackendException, BuildException, ProjectBuilder
 
 from .._cache.cache import Cache
+from .._context import Context
 from .._formats import wheel_writer
 from .._formats.records import FileHash, Module
 from .._formats.wheel_reader import Wheel
 from .._pin import trees
-from .._settings import Profile, Settings
+from .._settings import Profile
 from .._system import disk, process, report, versions
 from .._system.errors import BuildError
 from . import build_environment, build_failures, depfiles, elf, staging, variables
@@ -69,11 +70,14 @@ def choose_strategy(profile: Profile, toolchain: Toolchain) -> Strategy:
 
 @contextmanager
 def built(
-    tree: trees.Tree, toolchain: Toolchain, inputs: dict[str, str], settings: Settings
+    tree: trees.Tree, toolchain: Toolchain, inputs: dict[str, str], context: Context
 ) -> Iterator[tuple[Wheel, Module]]:
     """Yield the wheel that the tree's own build makes, and the facts about its module."""
-    cache, key = Cache(settings), disk.digest_of(inputs)
-    log, strategy = cache.new_log("build"), choose_strategy(settings.profile, toolchain)
+    cache, key = context.cache, disk.digest_of(inputs)
+    log, strategy = (
+        cache.new_log("build"),
+        choose_strategy(context.settings.profile, toolchain),
+    )
     report.note(f"The full log is {log}")
     # The folder's name is the same on every run, for the sake of compiler caches.
     with cache.scratch(key[:16]) as scratch:
@@ -81,7 +85,7 @@ def built(
         staged = staging.source(workspace, tree, unity=strategy.unity)
         env = _environment(workspace, toolchain, strategy)
         item = inputs["native source"][:16] if strategy.unity else None
-        title = f"Compiling ({settings.profile} profile, up to {toolchain.jobs} jobs)"
+        title = f"Compiling ({context.settings.profile} profile, up to {toolchain.jobs} jobs)"
         try:
             with report.step(title):
                 wheel, clashed = _build(staged, env, toolchain, cache, item, log)

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .._cache.cache import Cache
-from .._installers import installers
+from .._context import Context
 from .._installers.interface import FETCH_FIRST, Installer, NotListedError
 from .._settings import Settings
-from .._system import disk, interpreter, report
+from .._system import disk, report
 from .._system.errors import ToolchainError
 from .._system.interpreter import Interpreter
 from . import choose_headers
@@ -81,11 +81,22 @@ def of_cuda(python: Interpreter, settings: Settings) -> list[Need]:
     ]
 
 
-def folders(settings: Settings, frontend: str, tested: str | None) -> list[Path]:
+def folders(context: Context, frontend: str, tested: str | None) -> list[Path]:
     """The cuDNN and CUDA headers that a build would use, for other programs than the module."""
-    python = interpreter.target(None, settings.root)
-    needs = [of_cudnn(python, settings, frontend, tested), *of_cuda(python, settings)]
-    return list(dict.fromkeys(provide(need, settings, python) for need in needs))
+    python = context.python
+    needs = [
+        of_cudnn(python, context.settings, frontend, tested),
+        *of_cuda(python, context.settings),
+    ]
+    return list(
+        dict.fromkeys(
+            provide(
+                need,
+                context,
+            )
+            for need in needs
+        )
+    )
 
 
 def of_dlpack(python: Interpreter) -> Need:
@@ -112,17 +123,17 @@ def absence(need: Need, cache: Cache) -> str | None:
     return f"{need.header}, which the wheel {need.wheels[0]} holds. Looked in {places}"
 
 
-def provide(need: Need, settings: Settings, python: Interpreter) -> Path:
+def provide(need: Need, context: Context) -> Path:
     """The folder that holds the header. Of a wheel, only the headers are kept."""
 
     def fill(folder: Path) -> None:
-        if settings.offline:
+        if context.settings.offline:
             raise ToolchainError(f"--offline lacks {absence(need, cache)}", FETCH_FIRST)
         with (
             report.step(f"Downloading {wheel} for its headers"),
             cache.scratch() as scratch,
         ):
-            _unpack(need.wheels, installers.choose(settings, python), scratch / "site")
+            _unpack(need.wheels, context.installer, scratch / "site")
             if not (anchors := list(scratch.glob(f"site/**/include/{need.header}"))):
                 raise ToolchainError(
                     f"{wheel} holds no {need.header}", "Check your index."
@@ -130,7 +141,7 @@ def provide(need: Need, settings: Settings, python: Interpreter) -> Path:
             top = min(map(str, anchors), key=len).removesuffix(need.header)
             disk.move(Path(top), folder / "include")
 
-    cache, wheel = Cache(settings), need.wheels[0]
+    cache, wheel = context.cache, need.wheels[0]
     return need.folder or cache.ensure("headers", need.item, fill) / "include"
 
 

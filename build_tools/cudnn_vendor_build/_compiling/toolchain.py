@@ -10,10 +10,9 @@ from cudnn_vendor._defects import defects_of
 from cudnn_vendor._records import Build
 
 from .._cache.cache import Cache
-from .._installers import installers
+from .._context import Context
 from .._installers.interface import FETCH_FIRST
 from .._pin import trees
-from .._settings import Settings
 from .._system import report, versions
 from .._system.errors import ToolchainError, bullets
 from .._system.interpreter import Interpreter
@@ -44,10 +43,10 @@ def _noted(problems: list[str]) -> Iterator[None]:
         problems.append(f"{error.cause}. {error.remedy}")
 
 
-def prepare(settings: Settings, files: trees.Tree, python: Interpreter) -> Toolchain:
+def prepare(context: Context, files: trees.Tree) -> Toolchain:
     """Everything that compiling a tree needs."""
     problems: list[str] = []
-    count, cache, needs = parallelism.count(settings.jobs), Cache(settings), []
+    count, cache, needs = parallelism.count(context.settings.jobs), context.cache, []
     frontend, tested = (
         trees.version(files, "the frontend"),
         choose_headers.newest_tested(files),
@@ -55,55 +54,63 @@ def prepare(settings: Settings, files: trees.Tree, python: Interpreter) -> Toolc
     with _noted(problems):
         cxx = compiler.find()
     with _noted(problems):
-        compiler.check_python_headers(python)
+        compiler.check_python_headers(context.python)
     with _noted(problems):
-        needs.append(download_headers.of_cudnn(python, settings, frontend, tested))
+        needs.append(
+            download_headers.of_cudnn(
+                context.python, context.settings, frontend, tested
+            )
+        )
     with _noted(problems):
-        needs += download_headers.of_cuda(python, settings)
+        needs += download_headers.of_cuda(context.python, context.settings)
     with _noted(problems):
-        needs.append(download_headers.of_dlpack(python))
-    if settings.offline:
+        needs.append(download_headers.of_dlpack(context.python))
+    if context.settings.offline:
         problems += filter(
             None, (download_headers.absence(need, cache) for need in needs)
         )
 
-    tools = build_environment.declared(files, python)
-    unmet = build_environment.unmet(tools, python)
-    reasons, isolate = ", ".join(map(str, unmet)), settings.build_isolation
+    tools = build_environment.declared(files, context.python)
+    unmet = build_environment.unmet(tools, context.python)
+    reasons, isolate = ", ".join(map(str, unmet)), context.settings.build_isolation
     if isolate is None:
-        isolate = bool(unmet or _unsafe(python.executable))
+        isolate = bool(unmet or _unsafe(context.python.executable))
     if not isolate and unmet:
-        command = installers.choose(settings, python).advice(
-            *(each.requirement for each in unmet)
-        )
+        command = context.installer.advice(*(each.requirement for each in unmet))
         problems.append(f"--no-build-isolation needs {reasons}. Run: {command}")
-    problems += _unusable_paths(cache, None if isolate else python)
+    problems += _unusable_paths(cache, None if isolate else context.python)
     if (
-        settings.offline
+        context.settings.offline
         and isolate
-        and not build_environment.is_at_hand(tools, python, settings)
+        and not build_environment.is_at_hand(tools, context)
     ):
-        places = f"{python.site}, on PATH and in {cache.chosen / 'requirements'}"
+        places = (
+            f"{context.python.site}, on PATH and in {cache.chosen / 'requirements'}"
+        )
         problems.append(
             f"the build tools {reasons or ', '.join(tools)}. Looked in {places}"
         )
     if problems:
-        remedy = FETCH_FIRST if settings.offline else ""
+        remedy = FETCH_FIRST if context.settings.offline else ""
         raise ToolchainError("the toolchain is incomplete:" + bullets(problems), remedy)
 
     if isolate:
         if unmet:
             report.note(f"The build gets a private environment, for {reasons}")
-        environment = build_environment.private(tools, python, settings)
+        environment = build_environment.private(tools, context)
     else:
-        environment = build_environment.of(tools, python, private=False)
+        environment = build_environment.of(tools, context.python, private=False)
     cudnn, *toolkit, dlpack = (
-        download_headers.provide(need, settings, python) for need in needs
+        download_headers.provide(
+            need,
+            context,
+        )
+        for need in needs
     )
     if not (version := choose_headers.cudnn_version(cudnn)):
         remedy = "Set `cudnn-headers` to 9.0 or later."
         raise ToolchainError(f"{cudnn} has no cudnn_version.h", remedy)
-    for line in header_warnings(frontend, version, tested, python):
+    for line in header_warnings(frontend, version, tested, context.python):
         report.warn(line)
     cuda, cuda_version = (
         list(dict.fromkeys(toolkit)),

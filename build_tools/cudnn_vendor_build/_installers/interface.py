@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, NamedTuple
 
+from .._cache.cache import Cache
 from .._settings import Settings
 from .._system import process
 from .._system.errors import COMMAND, ToolchainError
@@ -33,6 +34,7 @@ class Release(NamedTuple):
 @dataclass(frozen=True)
 class Installer(ABC):
     settings: Settings
+    cache: Cache
     python: Interpreter
     repacks: ClassVar[bool] = (
         False  # whether a downloaded wheel has other bytes than the index's

@@ -14,7 +14,6 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 from packaging.version import InvalidVersion, Version
 
-from .._cache.cache import Cache
 from .._system import disk, interpreter, process
 from .._system.errors import ToolchainError
 from .._system.interpreter import Interpreter
@@ -184,9 +183,7 @@ class Pip(Installer):
         if not disk.is_writable(
             Path(env.get("PIP_CACHE_DIR") or f"{home}/pip").absolute()
         ):
-            env["PIP_CACHE_DIR"] = str(
-                Cache(self.settings).root / "pip" / f"user-{os.getuid()}"
-            )
+            env["PIP_CACHE_DIR"] = str(self.cache.root / "pip" / f"user-{os.getuid()}")
         if self.settings.offline:
             links = env.get("PIP_FIND_LINKS", "").split()
             local = (

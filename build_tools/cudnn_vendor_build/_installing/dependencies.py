@@ -7,8 +7,8 @@ from pathlib import Path
 
 from cudnn_vendor import _files
 
-from .._cache.cache import Cache
-from .._installers import installers
+from .._compiling import requirement_wheels
+from .._context import Context
 from .._settings import Settings
 from .._system import disk, report, requirements
 from .._system.errors import InstallError
@@ -41,41 +41,45 @@ def _extras(root: Path) -> list[str]:
     return sorted({extra for each in found for extra in re.findall(r"[\w.-]+", each)})
 
 
-def are_met(settings: Settings, python: Interpreter, metadata: Path | None) -> bool:
+def are_met(context: Context, metadata: Path | None) -> bool:
     """Parsing costs more than the rest of an idle install, so the answer is remembered."""
     if not metadata:
         return True
-    facts = disk.digest_of([python.version, python.versions(), _extras(settings.root)])
-    memo = Cache(settings).digests(metadata, f"requirements {facts}")
+    facts = disk.digest_of(
+        [
+            context.python.version,
+            context.python.versions(),
+            _extras(context.settings.root),
+        ]
+    )
+    memo = context.cache.digests(metadata, f"requirements {facts}")
 
     def answer(path: str) -> str:
-        lines = of(requirements.declared(metadata), settings, python)
-        return str(not requirements.unmet(lines, python))
+        lines = of(requirements.declared(metadata), context.settings, context.python)
+        return str(not requirements.unmet(lines, context.python))
 
     met = memo.get("METADATA", answer) == "True"
     memo.save()
     return met
 
 
-def install(
-    settings: Settings, python: Interpreter, needed: list[str], *, in_build: bool
-) -> None:
+def install(context: Context, needed: list[str], *, in_build: bool) -> None:
     """Install those that are not met. The backend is never changed."""
-    missing = [each.requirement for each in requirements.unmet(needed, python)]
+    missing = [each.requirement for each in requirements.unmet(needed, context.python)]
     # Named with their versions, the backends stay as they are whatever the resolver would like.
-    held = [f"{found.name}=={found.version}" for found in python.backends()]
+    held = [f"{found.name}=={found.version}" for found in context.python.backends()]
     with report.step(f"Installing {', '.join(missing)}"):
         if in_build and "UV" in os.environ:  # ours would wait for that uv's lock
-            wheels = installers.wheelhouse(settings, python, needed)
-            installer = installers.for_local_files(settings, python)
-            result = installer.install_local(python, wheels, *missing, *held)
+            wheels = requirement_wheels.download(context, needed)
+            installer = context.installer_for_local_files
+            result = installer.install_local(context.python, wheels, *missing, *held)
         else:
-            fetched = installers.cached_wheelhouse(settings, python, needed)
+            fetched = requirement_wheels.cached(context, needed)
             links = [f"--find-links={fetched.as_uri()}"] if fetched else []
-            installer = installers.choose(settings, python)
+            installer = context.installer
             result = installer.install(*links, *missing, *held)
             # The installer chose the order, and so whose files won.
-            for line, _ in dsl.overwritten(Cache(settings), python):
+            for line, _ in dsl.overwritten(context.cache, context.python):
                 installer.install(*links, "--force-reinstall", "--no-deps", line)
         if result.code:
             raise InstallError(

@@ -7,16 +7,13 @@ from typing import NamedTuple
 
 from cudnn_vendor._comparison import Match
 
-from .._cache.cache import Cache
 from .._compiling import choose_headers, keys
+from .._context import Context
 from .._formats.records import Editable
 from .._formats.wheel_reader import Wheel
-from .._installers import installers
 from .._pin.pins import Pin
-from .._settings import Settings
 from .._system import report, requirements
 from .._system.errors import COMMAND, InstallError, ToolchainError
-from .._system.interpreter import Interpreter
 from . import dependencies, dsl, editable, inspection, replace_installed
 from .inspection import Installed
 
@@ -35,19 +32,20 @@ class Outcome(NamedTuple):
 
 
 class _Install(NamedTuple):
-    settings: Settings
+    context: Context
     pin: Pin
-    python: Interpreter
     options: Options
 
     @property
     def site(self) -> Path:
-        private = inspection.private_site(self.settings.root, self.python)
-        return private if self.options.private else Path(self.python.site)
+        private = inspection.private_site(
+            self.context.settings.root, self.context.python
+        )
+        return private if self.options.private else Path(self.context.python.site)
 
     def look(self, *, verify: bool = True) -> Installed | None:
-        sites = [self.site] if self.options.private else self.python.path
-        return inspection.first_in(sites, Cache(self.settings) if verify else None)
+        sites = [self.site] if self.options.private else self.context.python.path
+        return inspection.first_in(sites, self.context.cache if verify else None)
 
     def current(self) -> tuple[Installed | None, str | None]:
         """What is installed, and why that will not do."""
@@ -62,24 +60,26 @@ class _Install(NamedTuple):
         elif found.editable and found.editable.folder != wanted.folder:
             reason = f"it runs {found.editable.folder}"
         else:
-            reason = found.damage or editable.staleness(found, Cache(self.settings))
+            reason = found.damage or editable.staleness(found, self.context.cache)
         return found, reason or _other_build(
-            self.settings, found, self.pin, self.python
+            self.context,
+            found,
+            self.pin,
         )
 
     def obtain(self) -> Wheel:
         from .._wheels import obtain
 
         replace_installed.check_writable(
-            self.settings, self.python, self.options.private
+            self.context.settings, self.context.python, self.options.private
         )  # before the build
         local = bool(self.options.editable)
-        return obtain.obtain(self.settings, self.pin, self.python, local=local)
+        return obtain.obtain(self.context, self.pin, local=local)
 
     def deploy(self, wheel: Wheel | None) -> Outcome:
         """Put a wheel in place, with its requirements. With no wheel, add only those."""
         with replace_installed.exclusive(
-            self.settings, self.python, self.options.private
+            self.context.settings, self.context.python, self.options.private
         ):
             found, reason = (
                 self.current()
@@ -90,7 +90,9 @@ class _Install(NamedTuple):
             self._place(wheel or self.obtain(), found)
             installed = self.look(verify=False)
         if not installed:
-            cause = f"{self.site} is not on the path of {self.python.executable}"
+            cause = (
+                f"{self.site} is not on the path of {self.context.python.executable}"
+            )
             raise InstallError(cause, "Check that Python's set-up.")
         if not os.path.samefile(installed.site, self.site):
             raise InstallError(
@@ -102,7 +104,14 @@ class _Install(NamedTuple):
     def _place(self, wheel: Wheel, old: Installed | None) -> None:
         record, lines = self.options.editable, requirements.listed_in(wheel.metadata())
         changes = editable.changes(wheel, self.pin.version, record) if record else {}
-        arguments = Cache(self.settings), self.python, self.site, wheel, changes, old
+        arguments = (
+            self.context.cache,
+            self.context.python,
+            self.site,
+            wheel,
+            changes,
+            old,
+        )
         try:  # the requirements come after the trial, so that a broken build changes nothing
             with replace_installed.placing(*arguments):
                 self._add_requirements(lines)
@@ -117,32 +126,30 @@ class _Install(NamedTuple):
         lines = (
             []
             if self.options.no_deps
-            else dependencies.of(declared, self.settings, self.python)
+            else dependencies.of(declared, self.context.settings, self.context.python)
         )
-        unmet = requirements.unmet(lines, self.python)
+        unmet = requirements.unmet(lines, self.context.python)
         if (
             unmet
             and self.options.private
-            and (reason := replace_installed.refusal(self.python))
+            and (reason := replace_installed.refusal(self.context.python))
         ):
             names = ", ".join(each.requirement for each in unmet)
             report.warn(f"{reason}, so these requirements are left out: {names}")
         elif unmet:
-            dependencies.install(
-                self.settings, self.python, lines, in_build=self.options.in_build
-            )
+            dependencies.install(self.context, lines, in_build=self.options.in_build)
         return bool(unmet)
 
 
-def run(settings: Settings, pin: Pin, python: Interpreter, options: Options) -> Outcome:
+def run(context: Context, pin: Pin, options: Options) -> Outcome:
     """Install the pinned frontend, unless it is there."""
-    install = _Install(settings, pin, python, options)
+    install = _Install(context, pin, options)
     found, reason = install.current()
     if found and reason:
         report.note(f"Replacing {found.version}: {reason}")
     if not found or reason:
         outcome = install.deploy(install.obtain())
-    elif options.no_deps or dependencies.are_met(settings, python, found.metadata):
+    elif options.no_deps or dependencies.are_met(context, found.metadata):
         outcome = Outcome(found, changed=False)
     else:
         outcome = install.deploy(None)
@@ -151,15 +158,22 @@ def run(settings: Settings, pin: Pin, python: Interpreter, options: Options) -> 
 
 
 def _warn(install: _Install) -> None:
-    settings, pin, python, options = install
-    private = None if options.private else inspection.in_private(settings, python)
+    context, pin, options = install
+    python = context.python
+    private = (
+        None
+        if options.private
+        else inspection.in_private(
+            context,
+        )
+    )
     if private and (reason := _not_the_pin(private, pin)):
         report.warn(
             f"the shim prefers the private build in {private.folder.parent}, but {reason}. "
             f"Delete that folder, or run `{COMMAND} install --private`."
         )
-    for line, text in dsl.overwritten(Cache(settings), python):
-        command = installers.for_advice(settings, python).advice(line, again=True)
+    for line, text in dsl.overwritten(context.cache, python):
+        command = context.installer_for_advice.advice(line, again=True)
         report.warn(f"{text}. Run `{command}`.")
 
 
@@ -170,27 +184,27 @@ def _not_the_pin(installed: Installed, pin: Pin) -> str | None:
     return None if result is Match.SAME else f"it {reason}"
 
 
-def _other_build(
-    settings: Settings, installed: Installed, pin: Pin, python: Interpreter
-) -> str | None:
+def _other_build(context: Context, installed: Installed, pin: Pin) -> str | None:
     """How a copy of the pinned source was built otherwise than it would be here."""
     built = installed.provenance
     if built and installed.metadata and installed.version != pin.local_version:
         return "it was built from another kind of pin"
     if built is None or built.module.origin == "published":
-        published_will_do = pin.may_be_published(settings)
+        published_will_do = pin.may_be_published(context.settings)
         return (
             None
             if published_will_do
             else "its module is the published one, not a build of ours"
         )
-    if built.key != keys.of_wheel(pin, python, settings.profile):
+    if built.key != keys.of_wheel(pin, context.python, context.settings.profile):
         return "it was built with other settings"
     try:
-        reason = keys.other_headers(built.module, pin.version, python, settings)
+        reason = keys.other_headers(
+            built.module, pin.version, context.python, context.settings
+        )
     except ToolchainError as error:
         return error.cause
-    reason = reason or keys.incompatibility(built.module, python, Cache(settings))
+    reason = reason or keys.incompatibility(built.module, context.python, context.cache)
     if not reason:
-        choose_headers.warn_of_cuda_variable(python, settings)
+        choose_headers.warn_of_cuda_variable(context.python, context.settings)
     return reason

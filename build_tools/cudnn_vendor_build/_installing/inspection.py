@@ -13,10 +13,10 @@ from cudnn_vendor._copies import EDITABLE, build_of_editable
 from cudnn_vendor._records import DISTRIBUTION, PROVENANCE, Build
 
 from .._cache.cache import Cache
+from .._context import Context
 from .._formats import identity, records, wheel_reader
 from .._formats.records import Editable, Provenance
 from .._pin.pins import Pin
-from .._settings import Settings
 from .._system import interpreter, versions
 from .._system.interpreter import Distribution, Interpreter
 
@@ -48,8 +48,10 @@ def frontends(distributions: list[Distribution]) -> list[Distribution]:
     return [found for found in distributions if found.name == DISTRIBUTION]
 
 
-def in_private(settings: Settings, python: Interpreter) -> Installed | None:
-    return first_in([private_site(settings.root, python)], Cache(settings))
+def in_private(context: Context) -> Installed | None:
+    return first_in(
+        [private_site(context.settings.root, context.python)], context.cache
+    )
 
 
 def listed_files(metadata: Path) -> dict[str, str]:

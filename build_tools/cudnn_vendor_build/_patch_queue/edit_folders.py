@@ -11,24 +11,23 @@ from typing import NamedTuple
 from cudnn_vendor._checkouts import PRIVATE
 from cudnn_vendor._copies import EDIT_RECORD
 
-from .._cache.cache import Cache
+from .._context import Context
 from .._formats import records
 from .._pin import trees
 from .._pin.checkouts import Checkout
 from .._pin.pins import Pin
 from .._pin.trees import Tree
 from .._project.plans import Files
-from .._settings import Settings
 from .._system import disk, report
 
 
 class EditFolder(NamedTuple):
-    settings: Settings
+    context: Context
     name: str
 
     @property
     def path(self) -> Path:
-        return self.settings.root / PRIVATE / "edit" / self.name
+        return self.context.settings.root / PRIVATE / "edit" / self.name
 
     @property
     def twin(self) -> Path:
@@ -36,10 +35,10 @@ class EditFolder(NamedTuple):
 
     def saved(self) -> Tree:
         """What it held when it was last saved. One that the user copied or renamed has nothing."""
-        return read(self.settings, self.twin)
+        return read(self.context, self.twin)
 
     def now(self) -> Tree:
-        return read(self.settings, self.path)
+        return read(self.context, self.path)
 
     def unsaved(self) -> list[str]:
         return self.saved().differing(self.now())
@@ -68,17 +67,15 @@ class EditFolder(NamedTuple):
         }
 
 
-def all_open(settings: Settings) -> list[EditFolder]:
-    paths = sorted((settings.root / PRIVATE / "edit").glob("[!.]*"))
-    folders = (EditFolder(settings, path.name) for path in paths)
+def all_open(context: Context) -> list[EditFolder]:
+    paths = sorted((context.settings.root / PRIVATE / "edit").glob("[!.]*"))
+    folders = (EditFolder(context, path.name) for path in paths)
     return [folder for folder in folders if folder.twin.exists()]
 
 
-def read(settings: Settings, folder: Path) -> Tree:
+def read(context: Context, folder: Path) -> Tree:
     return (
-        Checkout(folder, Cache(settings)).tree
-        if folder.is_dir()
-        else trees.of_files({})
+        Checkout(folder, context.cache).tree if folder.is_dir() else trees.of_files({})
     )
 
 

@@ -8,13 +8,12 @@ from typing import NamedTuple
 from cudnn_vendor import _files
 
 from .. import _settings
-from .._cache.cache import Cache
+from .._context import Context
 from .._pin import checkouts, content, merging, patch_files, revisions, trees
 from .._pin.patch_files import Patch
 from .._pin.pins import Pin
 from .._pin.trees import Tree
 from .._project.plans import Files
-from .._settings import Settings
 from .._system import git
 from .._system.errors import SettingsError, SourceError
 from .edit_folders import EditFolder
@@ -41,8 +40,8 @@ def checked(name: str) -> str:
     return name
 
 
-def place_of(settings: Settings, pin: Pin, name: str, *, whole: bool = False) -> Place:
-    queue = list(zip(settings.patches, pin.patches, strict=True))
+def place_of(context: Context, pin: Pin, name: str, *, whole: bool = False) -> Place:
+    queue = list(zip(context.settings.patches, pin.patches, strict=True))
     found = [at for at, (entry, _) in enumerate(queue) if name_of(entry) == name]
     if len(found) > 1:
         raise SettingsError(
@@ -50,7 +49,7 @@ def place_of(settings: Settings, pin: Pin, name: str, *, whole: bool = False) ->
         )
     at = found[0] if found else len(queue)
     before = patch_files.apply(
-        content.pristine(settings, pin, whole=whole), pin.patches[:at]
+        content.pristine(context, pin, whole=whole), pin.patches[:at]
     )
     if not found:
         return Place(f"patches/{name}.patch", None, before, before, [])
@@ -64,20 +63,20 @@ def with_edits(
 ) -> tuple[Place, Tree, Tree]:
     """The patch's place, what the folder holds, and the patch's tree with the unsaved edits."""
     now = folder.now()
-    saved = folder.saved() or place_of(folder.settings, pin, folder.name).after
+    saved = folder.saved() or place_of(folder.context, pin, folder.name).after
     whole = not all(map(trees.in_wheel, saved.differing(now)))
-    place = place_of(folder.settings, pin, folder.name, whole=whole)
+    place = place_of(folder.context, pin, folder.name, whole=whole)
     return place, now, rebase.merge(folder.name, saved, now, place.after)
 
 
 def brought_up_to_date(pin: Pin, folder: EditFolder) -> tuple[Pin, Files]:
     """The pin with the last patch's unsaved edits, and the files that merge it into that folder."""
     place, seen, after = with_edits(
-        pin, folder, Rebase(folder.settings, ["install", "--editable"])
+        pin, folder, Rebase(folder.context, ["install", "--editable"])
     )
     files = folder.updated(place.after, pin, seen, after)
     if after.differing(place.after):
-        data = merging.diff(Cache(folder.settings), place.after, after)
+        data = merging.diff(folder.context.cache, place.after, after)
         pin = replace(
             pin,
             patches=(*pin.patches, patch_files.parse(f"{folder.name} (unsaved)", data)),
@@ -87,7 +86,7 @@ def brought_up_to_date(pin: Pin, folder: EditFolder) -> tuple[Pin, Files]:
     ), files
 
 
-def upstream(settings: Settings, revision: str) -> tuple[bytes, str, Tree]:
+def upstream(context: Context, revision: str) -> tuple[bytes, str, Tree]:
     """A commit as a patch, a name for it, and the files that it was made against."""
     try:
         revision = _settings.revision(revision)
@@ -95,7 +94,7 @@ def upstream(settings: Settings, revision: str) -> tuple[bytes, str, Tree]:
         raise SettingsError(
             f"{revision} is neither a file nor a commit", "Check its spelling."
         ) from None
-    with revisions.holding(settings, [revision], depth=2) as (repository, (commit,)):
+    with revisions.holding(context, [revision], depth=2) as (repository, (commit,)):
         if not (parent := git.find_commit(repository, f"{commit}^")):
             remedy = "Fetch its history, or save it as a file."
             raise SourceError(f"commit {commit:.12} has no parent here", remedy)
@@ -103,9 +102,9 @@ def upstream(settings: Settings, revision: str) -> tuple[bytes, str, Tree]:
             repository, "log", "-1", "--no-show-signature", "--format=%f%n%B", commit
         )
         words = ("diff-tree", "--patch", "--find-renames", parent, commit)
-        diff = git.run(repository, *words, offline=settings.offline)
+        diff = git.run(repository, *words, offline=context.settings.offline)
         base = checkouts.exported(
-            repository, parent, Cache(settings), settings.offline
+            repository, parent, context.cache, context.settings.offline
         ).tree
     slug, _, message = (log or "").partition("\n")
     # Indented, so that nothing in the message can be read as part of the diff.

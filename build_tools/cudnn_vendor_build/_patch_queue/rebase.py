@@ -8,7 +8,7 @@ from pathlib import Path
 from cudnn_vendor._checkouts import PRIVATE
 from cudnn_vendor._settings import absolute_path, variable_for
 
-from .._cache.cache import Cache
+from .._context import Context
 from .._formats.records import Lock
 from .._pin import content, merging, patch_files, trees
 from .._pin.patch_files import Patch
@@ -32,8 +32,11 @@ def name_of(entry: str) -> str:
 class Rebase:
     """Rebases a queue one patch at a time, and collects what must be written."""
 
-    def __init__(self, settings: Settings, command: list[str]) -> None:
-        self.settings, self.cache, self.command = settings, Cache(settings), command
+    def __init__(self, context: Context, command: list[str]) -> None:
+        self.context = context
+        self.settings = context.settings
+        self.cache = context.cache
+        self.command = command
         self.rewritten: dict[str, bytes] = {}  # by the entry in `patches`
         self.dropped: list[str] = []
         self.trees: dict[str, Tree] = {}  # what each patch's edit folder should hold
@@ -79,7 +82,7 @@ class Rebase:
             :8
         ]
         folder = self.settings.root / PRIVATE / "conflict" / f"{name}-{stamp}"
-        if not (resolved := edit_folders.read(self.settings, folder)):
+        if not (resolved := edit_folders.read(self.context, folder)):
             plans.commit(
                 self.settings.root, Plan(edit_folders.changes(folder, resolved, merged))
             )
@@ -118,7 +121,7 @@ class Rebase:
         files |= {
             Path(absolute_path(root, at)): data for at, data in self.rewritten.items()
         }
-        for folder in (EditFolder(self.settings, name) for name in self.trees):
+        for folder in (EditFolder(self.context, name) for name in self.trees):
             if folder.name == saved and seen:
                 files |= folder.updated(self.trees[folder.name], pin, seen)
             elif (now := folder.now()) and not folder.saved().differing(now):
@@ -154,16 +157,18 @@ def _applied(tree: Tree, patch: Patch) -> Tree | None:
 
 
 def onto(
-    settings: Settings, lock: Lock | None, current: Pin, new: Pin, command: list[str]
+    context: Context, lock: Lock | None, current: Pin, new: Pin, command: list[str]
 ) -> Rebase:
     """Rebase the patches onto a new pin. git, or a bot, may have moved the current one already."""
-    rebase = Rebase(settings, command)
+    rebase = Rebase(context, command)
     if patches := current.patches:
         made_for_lock = lock and lock.patches == current.patch_records
-        base = current.as_locked(settings, lock) if lock and made_for_lock else current
+        base = current.as_locked(context, lock) if lock and made_for_lock else current
         old, tree = (
-            content.pristine(settings, replace(at, patches=patches))
+            content.pristine(context, replace(at, patches=patches))
             for at in (base, new)
         )
-        rebase.queue(list(zip(settings.patches, patches, strict=True)), old, tree)
+        rebase.queue(
+            list(zip(context.settings.patches, patches, strict=True)), old, tree
+        )
     return rebase

@@ -1,24 +1,19 @@
 """The files of a pin, from wherever they are: the checkout, a fetched commit, or a wheel."""
 
-from .._settings import Settings
-from .._system import interpreter
+from .._context import Context
 from .._system.errors import SourceError
-from .._system.interpreter import Interpreter
 from . import patch_files, revisions, trees
 from .pins import Pin
 from .published import get as get_wheel
 from .trees import Tree
 
 
-def published(settings: Settings, pin: Pin, python: Interpreter | None = None) -> Tree:
+def published(context: Context, pin: Pin) -> Tree:
     """The package and the headers of the pinned release's wheel."""
-    python = python or interpreter.target(None, settings.root)
-    return trees.of_wheel(get_wheel(settings, python, pin.version, pin.lock))
+    return trees.of_wheel(get_wheel(context, pin.version, pin.lock))
 
 
-def release(
-    settings: Settings, pin: Pin, python: Interpreter | None = None
-) -> revisions.Fetched:
+def release(context: Context, pin: Pin) -> revisions.Fetched:
     """The source of a `version` pin, checked against the lock and the published wheel."""
     lock, tag = pin.lock, f"v{pin.version}"
     remedy = "To patch its C++, pin its commit with `revision`, in place of `version`."
@@ -26,7 +21,7 @@ def release(
         (lock.release_commit, lock.release_source) if lock else (None, None)
     )
     try:
-        found = revisions.locked(settings, tag, commit, digest)
+        found = revisions.locked(context, tag, commit, digest)
     except revisions.UnknownRevisionError as error:
         raise type(error)(
             f"no tag matches the release: {error.cause}", remedy
@@ -34,7 +29,11 @@ def release(
     if digest:  # the `pin` that recorded it has checked it
         return found
     if name := trees.first_conflict(
-        found.checkout.tree, published(settings, pin, python)
+        found.checkout.tree,
+        published(
+            context,
+            pin,
+        ),
     ):
         cause = (
             f"no tag matches the release: {name} of {tag} is not the published wheel's"
@@ -43,31 +42,24 @@ def release(
     return found
 
 
-def pristine(
-    settings: Settings,
-    pin: Pin,
-    python: Interpreter | None = None,
-    *,
-    whole: bool = False,
-) -> Tree:
+def pristine(context: Context, pin: Pin, *, whole: bool = False) -> Tree:
     """The unpatched files: of a release, only its wheel's, unless patches or `whole` need more."""
     in_wheel = all(
         trees.in_wheel(name) for each in pin.patches for name in each.files()
     )
     if pin.has_source or whole or not in_wheel:
-        return pin.source(settings, python)
-    return published(settings, pin, python)
+        return pin.source(
+            context,
+        )
+    return published(
+        context,
+        pin,
+    )
 
 
-def patched(
-    settings: Settings,
-    pin: Pin,
-    python: Interpreter | None = None,
-    *,
-    whole: bool = False,
-) -> Tree:
+def patched(context: Context, pin: Pin, *, whole: bool = False) -> Tree:
     """`pristine`, with the patches applied."""
-    before = pristine(settings, pin, python, whole=whole)
+    before = pristine(context, pin, whole=whole)
     tree = patch_files.apply(before, pin.patches)
     if pin.patches and trees.version(tree, "patched") != trees.version(
         before, "the frontend"
@@ -79,8 +71,8 @@ def patched(
     return tree
 
 
-def shipped(settings: Settings, pin: Pin) -> Tree:
+def shipped(context: Context, pin: Pin) -> Tree:
     """At least the patched package and headers. A release's source is not fetched for them."""
     if pin.has_source:
-        return patched(settings, pin)
-    return patch_files.apply(published(settings, pin), pin.patches, only=trees.in_wheel)
+        return patched(context, pin)
+    return patch_files.apply(published(context, pin), pin.patches, only=trees.in_wheel)

@@ -7,12 +7,10 @@ from pathlib import Path
 from cudnn_vendor._settings import variable_for
 
 from .. import _settings
-from .._cache.cache import Cache
+from .._context import Context
 from .._formats.records import Lock
-from .._settings import Settings
 from .._system import git, process, report, versions
 from .._system.errors import COMMAND, SettingsError, SourceError, ToolchainError
-from .._system.interpreter import Interpreter
 from . import content, revisions, trees
 from .checkouts import Checkout, exported
 from .pins import Pin
@@ -25,13 +23,13 @@ class LockPin(Pin):
     def place(self) -> str:
         return "the lock, as the checkout is empty"
 
-    def source(self, settings: Settings, python: Interpreter | None = None) -> Tree:
+    def source(self, context: Context) -> Tree:
         raise SourceError(
             f"{self.why_not_published_module()}, so the published wheel cannot serve",
             f"The frontend must be compiled. Fill the submodule: `{COMMAND} install --init`.",
         )
 
-    def move(self, settings: Settings, target: str) -> tuple[Pin, dict[str, str]]:
+    def move(self, context: Context, target: str) -> tuple[Pin, dict[str, str]]:
         raise SourceError(
             "the checkout is empty", f"Fill it: `{COMMAND} install --init`."
         )
@@ -49,10 +47,13 @@ class ReleasePin(Pin):
     def place(self) -> str:
         return "the published wheel"
 
-    def source(self, settings: Settings, python: Interpreter | None = None) -> Tree:
-        return content.release(settings, self, python).checkout.tree
+    def source(self, context: Context) -> Tree:
+        return content.release(
+            context,
+            self,
+        ).checkout.tree
 
-    def move(self, settings: Settings, target: str) -> tuple[Pin, dict[str, str]]:
+    def move(self, context: Context, target: str) -> tuple[Pin, dict[str, str]]:
         _refuse_override("version")
         try:
             version = _settings.version(target)
@@ -61,14 +62,14 @@ class ReleasePin(Pin):
             raise SettingsError(f"{target} is not a version", remedy) from None
         return ReleasePin(version), {"version": version}
 
-    def as_locked(self, settings: Settings, lock: Lock) -> Pin:
+    def as_locked(self, context: Context, lock: Lock) -> Pin:
         return self if lock.revision else replace(self, version=lock.version, lock=lock)
 
-    def with_source_in(self, settings: Settings, lock: Lock) -> Lock | None:
+    def with_source_in(self, context: Context, lock: Lock) -> Lock | None:
         if not self.why_not_published_module():
             return lock
         try:
-            commit, fetched, _ = content.release(settings, replace(self, lock=lock))
+            commit, fetched, _ = content.release(context, replace(self, lock=lock))
         except (ToolchainError, revisions.UnknownRevisionError) as error:
             cause = f"a build will need the release's source, and {error.cause}"
             report.warn(f"{cause}\n{error.remedy}")
@@ -83,10 +84,10 @@ class RevisionPin(Pin):
 
     @classmethod
     def fetch(
-        cls, settings: Settings, revision: str, *, freeze: bool = False
+        cls, context: Context, revision: str, *, freeze: bool = False
     ) -> "RevisionPin":
         """With `freeze`, a branch is replaced by its commit, since a branch moves on."""
-        commit, files, is_branch = revisions.fetch(settings, revision)
+        commit, files, is_branch = revisions.fetch(context, revision)
         version = trees.version(files.tree, revision)
         name = commit if freeze and is_branch else revision
         return cls(version, commit, files.digest, files.native, name)
@@ -102,17 +103,17 @@ class RevisionPin(Pin):
     def place(self) -> str:
         return str(self.revision)
 
-    def source(self, settings: Settings, python: Interpreter | None = None) -> Tree:
+    def source(self, context: Context) -> Tree:
         return revisions.locked(
-            settings, self.place(), self.commit, self.digest
+            context, self.place(), self.commit, self.digest
         ).checkout.tree
 
-    def move(self, settings: Settings, target: str) -> tuple[Pin, dict[str, str]]:
+    def move(self, context: Context, target: str) -> tuple[Pin, dict[str, str]]:
         _refuse_override("revision")
-        new = self.fetch(settings, as_revision(target), freeze=True)
+        new = self.fetch(context, as_revision(target), freeze=True)
         return _check_tag(new, target), {"revision": new.place()}
 
-    def as_locked(self, settings: Settings, lock: Lock) -> Pin:
+    def as_locked(self, context: Context, lock: Lock) -> Pin:
         known = lock.version, lock.commit, lock.source, lock.native, lock.revision
         return (
             RevisionPin(*known, patches=self.patches, lock=lock)
@@ -135,9 +136,9 @@ class CheckoutPin(Pin):
 
     @classmethod
     def of_commit(
-        cls, settings: Settings, repository: Path, commit: str
+        cls, context: Context, repository: Path, commit: str
     ) -> "CheckoutPin":
-        found = exported(repository, commit, Cache(settings), settings.offline)
+        found = exported(repository, commit, context.cache, context.settings.offline)
         found.commit, found.edits = commit, []
         return cls.of(found, f"commit {commit:.12}")
 
@@ -173,10 +174,10 @@ class CheckoutPin(Pin):
     def place(self) -> str:
         return str(self.folder)
 
-    def source(self, settings: Settings, python: Interpreter | None = None) -> Tree:
+    def source(self, context: Context) -> Tree:
         return self.checkout.tree
 
-    def move(self, settings: Settings, target: str) -> tuple[Pin, dict[str, str]]:
+    def move(self, context: Context, target: str) -> tuple[Pin, dict[str, str]]:
         revision = as_revision(target)
         if not self.commit or self.edits is None:
             raise SourceError(
@@ -189,16 +190,16 @@ class CheckoutPin(Pin):
                 "Save them as a patch, or stash them, and run the command again.",
             )
         name = f"refs/tags/{revision}" if _is_version(target) else revision
-        commit = git.find_or_fetch(self.folder, name, settings.offline)
-        return _check_tag(self._at(settings, commit), target), {}
+        commit = git.find_or_fetch(self.folder, name, context.settings.offline)
+        return _check_tag(self._at(context, commit), target), {}
 
-    def as_locked(self, settings: Settings, lock: Lock) -> Pin:
+    def as_locked(self, context: Context, lock: Lock) -> Pin:
         moved = self.commit and lock.commit not in (None, self.commit)
-        return self._at(settings, str(lock.commit)) if moved else self
+        return self._at(context, str(lock.commit)) if moved else self
 
-    def _at(self, settings: Settings, commit: str) -> "CheckoutPin":
+    def _at(self, context: Context, commit: str) -> "CheckoutPin":
         """What the folder would hold at another commit. It is not changed."""
-        pin = self.of_commit(settings, self.folder, commit)
+        pin = self.of_commit(context, self.folder, commit)
         pin.checkout.folder = self.folder
         return pin
 

@@ -7,10 +7,10 @@ from typing import ClassVar
 
 from cudnn_vendor._records import DISTRIBUTION, Build, PatchRecord
 
+from .._context import Context
 from .._formats.records import BuildRecord, Lock
 from .._settings import Settings
 from .._system import disk
-from .._system.interpreter import Interpreter
 from . import trees
 from .patch_files import Patch
 
@@ -38,20 +38,18 @@ class Pin(ABC):
         """Where its files come from, for a message."""
 
     @abstractmethod
-    def source(
-        self, settings: Settings, python: Interpreter | None = None
-    ) -> trees.Tree:
+    def source(self, context: Context) -> trees.Tree:
         """All that a build needs, before patching."""
 
     @abstractmethod
-    def move(self, settings: Settings, target: str) -> tuple["Pin", dict[str, str]]:
+    def move(self, context: Context, target: str) -> tuple["Pin", dict[str, str]]:
         """The pin of this kind at another version or commit, and the settings that name it."""
 
-    def as_locked(self, settings: Settings, lock: Lock) -> "Pin":
+    def as_locked(self, context: Context, lock: Lock) -> "Pin":
         """The pin as it was when a lock was written."""
         return self
 
-    def with_source_in(self, settings: Settings, lock: Lock) -> Lock | None:
+    def with_source_in(self, context: Context, lock: Lock) -> Lock | None:
         """The lock with all that a build needs, or None if that cannot be had now."""
         return lock
 

@@ -9,15 +9,13 @@ from pathlib import Path
 from cudnn_vendor._records import DISTRIBUTION
 
 from .._cache.cache import Cache
+from .._context import Context
 from .._formats import records
 from .._formats.records import FileHash, Lock
 from .._formats.wheel_reader import Wheel
-from .._installers import installers
 from .._installers.interface import FETCH_FIRST, REMEDY, NotListedError
-from .._settings import Settings
 from .._system import disk, report
 from .._system.errors import COMMAND, SourceError, ToolchainError, failing_as
-from .._system.interpreter import Interpreter
 
 # Beside a wheel that was made again from its files: the hash of the one that uv downloaded.
 _ORIGINAL = "original.json"
@@ -27,10 +25,10 @@ _OTHER_FILE = (
 )
 
 
-def hashes(settings: Settings, version: str) -> tuple[FileHash, ...]:
+def hashes(context: Context, version: str) -> tuple[FileHash, ...]:
     """The hash of every Linux wheel of a release."""
     with report.step(f"Listing the published {version} wheels"):
-        listed = installers.choose(settings).releases(DISTRIBUTION, f"==={version}")
+        listed = context.installer.releases(DISTRIBUTION, f"==={version}")
         files = sorted(
             f for each in listed for f in each.files if "linux" in f.name and f.sha256
         )
@@ -42,17 +40,14 @@ def hashes(settings: Settings, version: str) -> tuple[FileHash, ...]:
 
 
 def releases(
-    settings: Settings,
-    python: Interpreter | None,
-    specifier: str,
-    name: str = DISTRIBUTION,
+    context: Context, specifier: str, name: str = DISTRIBUTION
 ) -> Iterator[str]:
     """Final releases that are not yanked, newest first. Some backends are for another machine."""
-    if settings.offline:
+    if context.settings.offline:
         raise ToolchainError(
             f"{name}{specifier} needs an index", "Name each version in full."
         )
-    installer = installers.choose(settings, python)
+    installer = context.installer
     for version, files in installer.releases(name, specifier):
         if name == DISTRIBUTION or any(
             installer.python.machine in file.name for file in files
@@ -60,33 +55,31 @@ def releases(
             yield version.partition("+")[0]
 
 
-def latest(settings: Settings, python: Interpreter | None = None) -> str:
-    for version in releases(settings, python, ""):
+def latest(context: Context) -> str:
+    for version in releases(context, ""):
         return version
     raise NotListedError(f"no index lists a release of {DISTRIBUTION}", REMEDY)
 
 
 def get(
-    settings: Settings,
-    python: Interpreter,
-    version: str,
-    lock: Lock | None = None,
-    like: str = "",
+    context: Context, version: str, lock: Lock | None = None, like: str = ""
 ) -> Wheel:
     """The wheel for this Python, or `like` another. It must be one that the lock lists, if any."""
-    cache = Cache(settings)
-    item = like.removesuffix(".whl") or version + python.suffix.removesuffix(".so")
+    cache = context.cache
+    item = like.removesuffix(".whl") or version + context.python.suffix.removesuffix(
+        ".so"
+    )
     locked = {wheel.name: wheel.sha256 for wheel in lock.wheels} if lock else {}
     with cache.mutex(f"published-{item}"):
         folder = cache.get("published", item)
         path = next(folder.glob("*.whl")) if folder else None
         usable = (
             path
-            and (like or python.suits(path.name))
+            and (like or context.python.suits(path.name))
             and (not locked or digest(cache, path))
         )
         if not path or not usable:
-            fill = partial(_download, settings, python, version, locked, like)
+            fill = partial(_download, context, version, locked, like)
             path = next(cache.put("published", item, fill).glob("*.whl"))
     if locked and path.name not in locked:
         raise ToolchainError(
@@ -102,17 +95,15 @@ def get(
         return Wheel(path)
 
 
-def of_any_platform(
-    settings: Settings, python: Interpreter, version: str, lock: Lock | None
-) -> Wheel:
+def of_any_platform(context: Context, version: str, lock: Lock | None) -> Wheel:
     """For its metadata, which uv needs even where a marker leaves the frontend out."""
     try:
-        return get(settings, python, version, lock)
+        return get(context, version, lock)
     except ToolchainError:
-        listed = (lock.wheels if lock else ()) or hashes(settings, version)
-        if any(python.suits(wheel.name) for wheel in listed):
+        listed = (lock.wheels if lock else ()) or hashes(context, version)
+        if any(context.python.suits(wheel.name) for wheel in listed):
             raise
-    return get(settings, python, version, lock, listed[0].name)
+    return get(context, version, lock, listed[0].name)
 
 
 def digest(cache: Cache, wheel: Path) -> str | None:
@@ -122,17 +113,17 @@ def digest(cache: Cache, wheel: Path) -> str | None:
     return cache.digests(wheel.parent).get(wheel.name)
 
 
-def original(settings: Settings, python: Interpreter, wheel: Wheel) -> Wheel | None:
+def original(context: Context, wheel: Wheel) -> Wheel | None:
     """A cached wheel with its published bytes, which uv never hands over.
 
     So the URL that uv names is read directly. None if that needs what only uv has, such as a login.
     """
     from urllib.request import urlopen
 
-    cache, path = Cache(settings), wheel.path
+    cache, path = context.cache, wheel.path
     if not path.with_name(_ORIGINAL).exists():
         return wheel
-    installer, wanted = installers.choose(settings, python), digest(cache, path)
+    installer, wanted = context.installer, digest(cache, path)
 
     def fill(folder: Path) -> None:
         listed = installer.releases(DISTRIBUTION, "===" + path.name.split("-")[1])
@@ -164,21 +155,18 @@ def original(settings: Settings, python: Interpreter, wheel: Wheel) -> Wheel | N
 
 
 def _download(
-    settings: Settings,
-    python: Interpreter,
-    version: str,
-    locked: dict[str, str],
-    like: str,
-    folder: Path,
+    context: Context, version: str, locked: dict[str, str], like: str, folder: Path
 ) -> None:
-    if settings.offline:
-        place = Cache(settings).chosen / "published"
+    if context.settings.offline:
+        place = context.cache.chosen / "published"
         raise ToolchainError(
             f"the published {version} wheel is not in {place}", FETCH_FIRST
         )
-    installer = installers.choose(settings, python)
+    installer = context.installer
     suited = [
-        digest for name, digest in locked.items() if name == like or python.suits(name)
+        digest
+        for name, digest in locked.items()
+        if name == like or context.python.suits(name)
     ]
     with (
         report.step(f"Downloading the published {version} wheel"),
@@ -192,9 +180,10 @@ def _download(
             raise SourceError(
                 f"{error.cause}, but the lock records others", _OTHER_FILE
             ) from None
-        if not like and not python.suits(path.name):
+        if not like and not context.python.suits(path.name):
             raise ToolchainError(
-                f"pip chose {path.name}, which is not for {python.abi}", "Upgrade pip."
+                f"pip chose {path.name}, which is not for {context.python.abi}",
+                "Upgrade pip.",
             )
         Wheel(path).verify()
     if installer.repacks:

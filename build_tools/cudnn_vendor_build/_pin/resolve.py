@@ -6,7 +6,7 @@ from pathlib import Path
 
 from cudnn_vendor._checkouts import CHECKOUT_FILES, DEFAULT_CHECKOUT, is_checkout
 
-from .._cache.cache import Cache
+from .._context import Context
 from .._formats.records import Lock
 from .._settings import UPSTREAM, Settings
 from .._system import git, process, report, versions
@@ -17,40 +17,46 @@ from .kinds import CheckoutPin, LockPin, ReleasePin, RevisionPin
 from .pins import Pin
 
 
-def resolve(settings: Settings, *, init: bool = False, describe: bool = False) -> Pin:
+def resolve(context: Context, *, init: bool = False, describe: bool = False) -> Pin:
     """The pin. `init` fills an empty submodule; to `describe` the pin, the lock is enough."""
     with failing_as(SourceError):
-        if (settings.root / lockfile.JOURNAL).exists():
+        if (context.settings.root / lockfile.JOURNAL).exists():
             raise SourceError(
                 "a command that changes the pin is running, or was interrupted",
                 f"Run that command again, or `{COMMAND} pin` to go back to where it started.",
             )
-        if init and settings.source and not is_checkout(str(settings.source)):
-            _initialise(settings, settings.source)
-        lock = lockfile.read(settings.root)
-        pin = read(settings, lock, describe)
-        problem = _disagreement(settings, pin, lock)
-    if problem and not settings.allow_unpinned:
+        if (
+            init
+            and context.settings.source
+            and not is_checkout(str(context.settings.source))
+        ):
+            _initialise(context.settings, context.settings.source)
+        lock = lockfile.read(context.settings.root)
+        pin = read(context, lock, describe)
+        problem = _disagreement(context.settings, pin, lock)
+    if problem and not context.settings.allow_unpinned:
         raise SourceError(
             problem,
             f"To accept this, run `{COMMAND} pin --follow`. To use it once, pass --allow-unpinned, "
-            "or set CUDNN_VENDOR_ALLOW_UNPINNED=1." + _way_back(settings, pin),
+            "or set CUDNN_VENDOR_ALLOW_UNPINNED=1." + _way_back(context.settings, pin),
         )
     if problem:
         report.warn(problem)
     return pin
 
 
-def read(settings: Settings, lock: Lock | None, describe: bool = False) -> Pin:
+def read(context: Context, lock: Lock | None, describe: bool = False) -> Pin:
     """The pin as it stands, whether or not the gitlink and the lock agree."""
-    return complete(settings, _unpatched(settings, lock, describe), lock, {})
+    return complete(context.settings, _unpatched(context, lock, describe), lock, {})
 
 
-def locked(settings: Settings) -> Pin:
+def locked(context: Context) -> Pin:
     """The pin as the lock records it. A bot may have moved the rest."""
-    lock = lockfile.read(settings.root)
-    pin = _unpatched(settings, lock, describe=True)
-    return complete(settings, pin.as_locked(settings, lock) if lock else pin, lock, {})
+    lock = lockfile.read(context.settings.root)
+    pin = _unpatched(context, lock, describe=True)
+    return complete(
+        context.settings, pin.as_locked(context, lock) if lock else pin, lock, {}
+    )
 
 
 def complete(
@@ -71,31 +77,36 @@ def complete(
     )
 
 
-def _unpatched(settings: Settings, lock: Lock | None, describe: bool) -> Pin:
-    if settings.version:
-        return ReleasePin(settings.version)
-    if settings.revision and lock and lock.revision == settings.revision:
+def _unpatched(context: Context, lock: Lock | None, describe: bool) -> Pin:
+    if context.settings.version:
+        return ReleasePin(context.settings.version)
+    if (
+        context.settings.revision
+        and lock
+        and lock.revision == context.settings.revision
+    ):
         return RevisionPin(
             lock.version, lock.commit, lock.source, lock.native, lock.revision
         )
-    if settings.revision:
-        return RevisionPin.fetch(settings, settings.revision)
-    folder = settings.source
+    if context.settings.revision:
+        return RevisionPin.fetch(context, context.settings.revision)
+    folder = context.settings.source
     if not folder:
         raise SettingsError(
-            f"{settings.root} pins no cuDNN frontend: it has neither {DEFAULT_CHECKOUT} nor a "
+            f"{context.settings.root} pins no cuDNN frontend: "
+            f"it has neither {DEFAULT_CHECKOUT} nor a "
             "`source`, `version` or `revision` setting",
             f"Give the project's folder as --root, or set it up with `{COMMAND} init`.",
         )
     if is_checkout(str(folder)):
-        return CheckoutPin.of(Checkout(folder, Cache(settings)), folder)
+        return CheckoutPin.of(Checkout(folder, context.cache), folder)
     if (
         _is_empty(folder)
         and lock
-        and (describe or (settings.prebuilt and lock.release))
+        and (describe or (context.settings.prebuilt and lock.release))
     ):
         return LockPin(lock.version, lock.commit, lock.source, lock.native)
-    raise _not_a_checkout(settings, folder, lock)
+    raise _not_a_checkout(context.settings, folder, lock)
 
 
 def _is_empty(folder: Path) -> bool:

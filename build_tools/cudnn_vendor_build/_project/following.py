@@ -4,6 +4,7 @@ import re
 
 from packaging.specifiers import SpecifierSet
 
+from .._context import Context
 from .._formats.records import Lock
 from .._pin import published
 from .._settings import Settings
@@ -29,12 +30,15 @@ def excluding(version: str, found: list[Declaration]) -> list[Declaration]:
     return [each for each in found if not versions.satisfies(version, _public(each))]
 
 
-def target(settings: Settings, lock: Lock, found: list[Declaration]) -> str | None:
+def target(context: Context, lock: Lock, found: list[Declaration]) -> str | None:
     """What the changes ask for. Of a range, that is its lowest release above the pin."""
-    places = {"`version`": settings.version, "`revision`": settings.revision}
-    if folder := settings.source:
+    places = {
+        "`version`": context.settings.version,
+        "`revision`": context.settings.revision,
+    }
+    if folder := context.settings.source:
         places["the checkout"] = git.head(folder)
-        places["the gitlink"] = git.gitlink(settings.root, folder)
+        places["the gitlink"] = git.gitlink(context.settings.root, folder)
     locked = (None, git.CONFLICT, lock.version, lock.revision, lock.commit)
     moves = {
         at: f"{name} is at {at}" for name, at in places.items() if at not in locked
@@ -46,7 +50,7 @@ def target(settings: Settings, lock: Lock, found: list[Declaration]) -> str | No
     if moves or exact or not raised:
         return next(iter([*moves, *exact]), None)
     specifier = ",".join([f">{lock.version}", *map(_public, raised)])
-    if not (listed := [*published.releases(settings, None, specifier)]):
+    if not (listed := [*published.releases(context, specifier)]):
         raise _contradiction(
             "no newer release satisfies", *(each.place for each in raised)
         )

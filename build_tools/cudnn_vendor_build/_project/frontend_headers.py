@@ -6,15 +6,14 @@ from pathlib import Path
 from cudnn_vendor._comparison import Match, compare
 from cudnn_vendor._records import BUILD_RECORD
 
-from .._cache.cache import Cache
 from .._compiling import choose_headers, download_headers
+from .._context import Context
 from .._formats import identity, records
 from .._formats.records import BuildRecord
 from .._installing import inspection
 from .._installing.inspection import Installed
 from .._pin import content, resolve, trees
 from .._pin.pins import Pin
-from .._settings import Settings
 from .._system import disk, interpreter, report, versions
 from .._system.errors import SourceError, ToolchainError
 
@@ -22,14 +21,16 @@ _DATA = Path(__file__).parent / "data"
 _PACKAGE = "lib/cmake/cudnn_frontend"
 
 
-def pin_for_headers(settings: Settings) -> Pin:
+def pin_for_headers(context: Context) -> Pin:
     """The installed frontend's headers need no checkout."""
-    return resolve.resolve(settings, describe=settings.compile_against == "installed")
+    return resolve.resolve(
+        context, describe=context.settings.compile_against == "installed"
+    )
 
 
-def files(settings: Settings, pin: Pin) -> trees.Tree:
+def files(context: Context, pin: Pin) -> trees.Tree:
     """The headers, by their path in a checkout."""
-    if found := installed_to_compile_against(settings, pin):
+    if found := installed_to_compile_against(context, pin):
         paths = {
             str(at.relative_to(found.site)): at
             for at in found.site.glob("include/**/*")
@@ -38,9 +39,9 @@ def files(settings: Settings, pin: Pin) -> trees.Tree:
             {name: at.read_bytes() for name, at in paths.items() if at.is_file()}
         )
     try:
-        tree = content.shipped(settings, pin).only(trees.is_header)
+        tree = content.shipped(context, pin).only(trees.is_header)
     except ToolchainError:
-        if (installed := _installed(settings, pin)) is None:
+        if (installed := _installed(context, pin)) is None:
             raise
         tree = installed
     if not tree:
@@ -51,13 +52,13 @@ def files(settings: Settings, pin: Pin) -> trees.Tree:
     return tree
 
 
-def installed_to_compile_against(settings: Settings, pin: Pin) -> Installed | None:
+def installed_to_compile_against(context: Context, pin: Pin) -> Installed | None:
     """With compile-against = "installed", the frontend whose headers are used."""
-    if settings.compile_against == "pin":
+    if context.settings.compile_against == "pin":
         return None
     # An isolated build has a frontend of its own, from build-system.requires.
     found = inspection.first_in(interpreter.inspect().path)
-    found = found or inspection.first_in(interpreter.target(None, settings.root).path)
+    found = found or inspection.first_in(context.python.path)
     cause = "none is installed"
     if found:
         copy = inspection.build_of(found, pin)
@@ -75,10 +76,10 @@ def installed_to_compile_against(settings: Settings, pin: Pin) -> Installed | No
     )
 
 
-def build_record(settings: Settings, pin: Pin) -> BuildRecord:
+def build_record(context: Context, pin: Pin) -> BuildRecord:
     """The record of what a framework is compiled against."""
     record = pin.build_record()
-    if not (found := installed_to_compile_against(settings, pin)):
+    if not (found := installed_to_compile_against(context, pin)):
         return record
     copy = inspection.build_of(found, pin)
     return record._replace(
@@ -90,11 +91,9 @@ def build_record(settings: Settings, pin: Pin) -> BuildRecord:
     )
 
 
-def _installed(settings: Settings, pin: Pin) -> trees.Tree | None:
+def _installed(context: Context, pin: Pin) -> trees.Tree | None:
     """With no download to be had, an intact install of the pin has the same headers."""
-    found = inspection.first_in(
-        interpreter.target(None, settings.root).path, Cache(settings)
-    )
+    found = inspection.first_in(context.python.path, context.cache)
     intact = found and not (found.damage or found.editable)
     if (
         not found
@@ -107,34 +106,32 @@ def _installed(settings: Settings, pin: Pin) -> trees.Tree | None:
     return tree.only(trees.is_header).only(trees.is_input)
 
 
-def include_dir(settings: Settings, pin: Pin) -> Path:
-    if found := installed_to_compile_against(settings, pin):
+def include_dir(context: Context, pin: Pin) -> Path:
+    if found := installed_to_compile_against(context, pin):
         return found.site / "include"
     if pin.folder and not pin.patches:
         return pin.folder / "include"
-    return _export(settings, pin, files(settings, pin), []) / "include"
+    return _export(context, pin, files(context, pin), []) / "include"
 
 
-def cmake_dir(settings: Settings, pin: Pin) -> Path:
+def cmake_dir(context: Context, pin: Pin) -> Path:
     """The folder of the CMake package. It also offers the CUDA and cuDNN headers, if it can."""
-    tree = files(settings, pin)
+    tree = files(context, pin)
     try:
         fallback = download_headers.folders(
-            settings, pin.version, choose_headers.newest_tested(tree)
+            context, pin.version, choose_headers.newest_tested(tree)
         )
     except ToolchainError as error:
         report.warn(
             f"no CUDA and cuDNN headers are offered, so add your own: {error.cause}"
         )
         fallback = []
-    return _export(settings, pin, tree, fallback) / _PACKAGE
+    return _export(context, pin, tree, fallback) / _PACKAGE
 
 
-def _export(
-    settings: Settings, pin: Pin, tree: trees.Tree, fallback: list[Path]
-) -> Path:
+def _export(context: Context, pin: Pin, tree: trees.Tree, fallback: list[Path]) -> Path:
     """The folder is named by its content, so a build system sees a new pin as a new path."""
-    record = build_record(settings, pin)
+    record = build_record(context, pin)
     numbers = ".".join(re.findall(r"\d+", record.version)[:3]).encode()
     templates = _DATA.glob("cudnn_frontend-config*.cmake")
     added = {
@@ -151,4 +148,4 @@ def _export(
             (folder / f"fallback{number}").symlink_to(target)
 
     name = disk.digest_of([trees.digest(tree.hashes), *map(str, fallback)])[:16]
-    return Cache(settings).ensure("include", f"{record.version}-{name}", fill)
+    return context.cache.ensure("include", f"{record.version}-{name}", fill)

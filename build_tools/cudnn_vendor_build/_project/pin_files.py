@@ -7,6 +7,7 @@ from pathlib import Path
 from cudnn_vendor._checkouts import DEFAULT_CHECKOUT
 from cudnn_vendor._records import BUILD_RECORD, LOCK
 
+from .._context import Context
 from .._formats import records
 from .._formats.records import BuildRecord, Lock
 from .._installers.interface import NotListedError
@@ -32,18 +33,18 @@ def stated(settings: Settings, lock: Lock | None) -> list[Wanted]:
     ]
 
 
-def locked(settings: Settings, pin: Pin, *, rehash: bool = True) -> Pin:
+def locked(context: Context, pin: Pin, *, rehash: bool = True) -> Pin:
     """The pin with its new lock, once its patches are seen to apply.
 
     Without `rehash`, hashes of published wheels that the lock has are not asked for again.
     """
     lock = pin.to_lock()
     if lock.release and (rehash or not lock.wheels):
-        lock = _with_hashes(settings, pin, lock)
-    whole = pin.with_source_in(settings, lock)
+        lock = _with_hashes(context, pin, lock)
+    whole = pin.with_source_in(context, lock)
     pin = replace(pin, lock=whole or lock)
     if pin.patches:
-        (content.patched if whole else content.shipped)(settings, pin)
+        (content.patched if whole else content.shipped)(context, pin)
     return pin
 
 
@@ -108,14 +109,14 @@ def build_records(settings: Settings, pin: Pin, planned: Files) -> Files:
     return files
 
 
-def _with_hashes(settings: Settings, pin: Pin, lock: Lock) -> Lock:
+def _with_hashes(context: Context, pin: Pin, lock: Lock) -> Lock:
     """A hash is never dropped: a mirror may list only some of a release's wheels."""
     try:
-        if settings.offline:
+        if context.settings.offline:
             raise NotListedError("--offline was given")
-        listed = published.hashes(settings, lock.version)
+        listed = published.hashes(context, lock.version)
     except NotListedError as error:
-        if pin.needs_index and not (settings.offline or lock.wheels):
+        if pin.needs_index and not (context.settings.offline or lock.wheels):
             raise
         if not lock.wheels:
             report.warn(f"the lock has no hashes of published wheels: {error.cause}")

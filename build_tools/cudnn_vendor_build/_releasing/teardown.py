@@ -2,13 +2,12 @@
 
 from pathlib import Path
 
-from .._cache.cache import Cache
 from .._checks.findings import Finding, not_run, ok, problem
 from .._compiling import build_failures, compiler, download_headers
+from .._context import Context
 from .._formats.wheel_reader import Wheel
 from .._pin import resolve, trees
 from .._project import frontend_headers
-from .._settings import Settings
 from .._system import disk, process, report
 from .._system.errors import ToolchainError
 
@@ -19,10 +18,10 @@ _SANITIZER = (
 )
 
 
-def run(settings: Settings, path: Path | None) -> Finding:
+def run(context: Context, path: Path | None) -> Finding:
     """Test the headers of a wheel or a wheelhouse; with no path, the pinned and patched ones."""
     if path is None:
-        include = frontend_headers.files(settings, resolve.resolve(settings))
+        include = frontend_headers.files(context, resolve.resolve(context))
     else:
         wheel = (
             next(path.glob("nvidia_cudnn_frontend-*.whl")) if path.is_dir() else path
@@ -30,7 +29,7 @@ def run(settings: Settings, path: Path | None) -> Finding:
         include = trees.of_wheel(Wheel(wheel)).only(trees.is_header)
     try:
         with report.step("Testing the headers under AddressSanitizer"):
-            result = _compile_and_run(settings, include)
+            result = _compile_and_run(context, include)
     except ToolchainError as error:
         return not_run(_TOPIC, f"could not run: {error.cause}", error.remedy)
     if "AddressSanitizer: heap-use-after-free" in result.text:
@@ -46,9 +45,9 @@ def run(settings: Settings, path: Path | None) -> Finding:
     return not_run(_TOPIC, f"could not run: {ending}", _SANITIZER)
 
 
-def _compile_and_run(settings: Settings, include: trees.Files) -> process.Result:
-    cache, cxx = Cache(settings), compiler.find()
-    folders = download_headers.folders(settings, "1.31.0", None)  # any will do
+def _compile_and_run(context: Context, include: trees.Files) -> process.Result:
+    cache, cxx = context.cache, compiler.find()
+    folders = download_headers.folders(context, "1.31.0", None)  # any will do
     options = [
         "-std=c++17",
         "-w",

@@ -15,16 +15,14 @@ from cudnn_vendor._defects import NEEDS_NEW_BACKEND
 from cudnn_vendor._files import UnreadableError
 from cudnn_vendor._records import DISTRIBUTION
 
-from .._cache.cache import Cache
 from .._checks.findings import Finding, not_run, note, ok, problem
 from .._compiling import build_environment
+from .._context import Context
 from .._formats import identity, records
 from .._formats.wheel_reader import Wheel
-from .._installers import installers
 from .._installing import replace_installed
 from .._pin import content, trees
 from .._pin.pins import Pin
-from .._settings import Settings
 from .._system import disk, interpreter, versions
 from .._system.errors import COMMAND, NewerFormatError, SettingsError, SourceError
 from .._system.interpreter import Interpreter
@@ -35,7 +33,7 @@ _REMAKE = f"Fetch it again, or make it again with `{COMMAND} release DIR`."
 
 
 def run(
-    settings: Settings, pin: Pin | None, path: Path, pythons: list[Interpreter]
+    context: Context, pin: Pin | None, path: Path, pythons: list[Interpreter]
 ) -> list[Finding]:
     """With no `source`, everything is checked except the pin."""
     if not path.exists():
@@ -46,7 +44,7 @@ def run(
         if path.is_file() and not path.name.lower().startswith(
             "nvidia_cudnn_frontend-"
         ):
-            return artifacts.against_pin(settings, pin, artifacts.read(path))
+            return artifacts.against_pin(context.settings, pin, artifacts.read(path))
         wheels = (
             wheelhouse.wheels_in(path) if path.is_dir() else [wheelhouse.describe(path)]
         )
@@ -70,7 +68,7 @@ def run(
                 problem(name, it, _REMAKE)
                 for it in _faults(wheel, opened, path.is_dir())
             ]
-            faults += _against_pin(settings, wheel, opened, pin) if pin else ()
+            faults += _against_pin(context, wheel, opened, pin) if pin else ()
             findings += faults or [ok(name, "tags, licence, versions and origin")]
         version, built = frontends[0].version, Wheel(frontends[0].path).provenance()
         # A release meets other backends than the one that it was built beside.
@@ -82,7 +80,7 @@ def run(
             findings += artifacts.missing_requirements(
                 each, {wheel.name for wheel in wheels}
             )
-            findings += artifacts.against(settings, each, version, copy)
+            findings += artifacts.against(context.settings, each, version, copy)
     except NewerFormatError as error:
         return [problem("format", str(error), "")]
     except (UnreadableError, InvalidRequirement) as error:
@@ -94,8 +92,8 @@ def run(
     if not any(
         finding.exit_code for finding in findings
     ):  # never run code that failed a check
-        pythons = [*pythons, interpreter.target(None, settings.root)]
-        findings += [_trial(settings, wheel, wheels, pythons) for wheel in frontends]
+        pythons = [*pythons, context.python]
+        findings += [_trial(context, wheel, wheels, pythons) for wheel in frontends]
     return findings
 
 
@@ -163,7 +161,7 @@ def _faults(named: Described, wheel: Wheel, released: bool) -> Iterator[str]:
 
 
 def _against_pin(
-    settings: Settings, named: Described, wheel: Wheel, pin: Pin
+    context: Context, named: Described, wheel: Wheel, pin: Pin
 ) -> Iterator[Finding]:
     topic, built = named.path.name, wheel.provenance()
     copy = identity.of_copy(named.version, built)
@@ -181,7 +179,7 @@ def _against_pin(
     elif pin.has_source:
         made = built.module.generated if built else ()
         theirs = trees.of_wheel(wheel).only(lambda name: name not in made)
-        if name := trees.first_conflict(content.patched(settings, pin), theirs):
+        if name := trees.first_conflict(content.patched(context, pin), theirs):
             yield problem(topic, f"its {name} is not the pinned one", _REMAKE)
 
 
@@ -201,7 +199,7 @@ def _find_python(wheel: Described, pythons: list[Interpreter]) -> Interpreter | 
 
 
 def _trial(
-    settings: Settings,
+    context: Context,
     wheel: Described,
     wheels: list[Described],
     pythons: list[Interpreter],
@@ -210,12 +208,12 @@ def _trial(
         return not_run(
             "install", f"no Python here suits {wheel.path.name}", "Give --python."
         )
-    with Cache(settings).scratch() as scratch:
+    with context.cache.scratch() as scratch:
         inside = build_environment.make_venv(scratch / "venv", python)
         requirements = wheelhouse.index_files(wheels)[wheelhouse.REQUIREMENTS]
         disk.write_tree(scratch, {"requirements.txt": requirements})
         options = ("--no-deps", "--require-hashes", f"-r{scratch}/requirements.txt")
-        installer = installers.for_local_files(settings, python)
+        installer = context.with_python(python).installer_for_local_files
         result = installer.install_local(inside, wheel.path.parent, *options)
         if result.code == 0:
             result = replace_installed.try_import(inside, Path(inside.site), "-I")

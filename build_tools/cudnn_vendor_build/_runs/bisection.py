@@ -9,7 +9,6 @@ from packaging.version import Version
 
 from cudnn_vendor._records import DISTRIBUTION
 
-from .._cache.cache import Cache
 from .._pin import published, resolve, revisions
 from .._pin.kinds import ReleasePin
 from .._pin.pins import Pin
@@ -52,13 +51,13 @@ class _Releases(NamedTuple):
             yield f'To keep users off the failing backends:\n  supports(backend="{limit}")'
             return
         yield f"To find the commit:\n  {_again(self.job, f'v{found.before}', f'v{found.after}')}"
-        settings, last = self.job.settings, self.names[-1]
+        settings, last = self.job.context.settings, self.names[-1]
         accept = settings.accept or f">={self.names[0]}"
         if found.is_fix:
             yield f"To take the fix:\n  {COMMAND} pin {found.after} --refresh"
             accept = f">={found.after}" + re.sub(r",[>~=][^,]*", "", f",{accept}")
         else:
-            is_latest = last == published.latest(settings, self.job.python)
+            is_latest = last == published.latest(self.job.context)
             ends = (f"v{last}", "origin/HEAD") if is_latest else (last, "latest")
             yield f"To find a fix:\n  {_again(self.job, *ends)}"
             accept = ",!=".join([accept, *self.names[self.names.index(found.after) :]])
@@ -85,7 +84,7 @@ class _Commits(NamedTuple):
 
     def step(self, name: str, log: Path) -> Run:
         try:
-            pin = candidates.at_commit(self.job.settings, self.repository, name)
+            pin = candidates.at_commit(self.job.context, self.repository, name)
             return steps.step(self.job, pin, None, log)
         except SourceError as error:  # such as a version that is raised in two commits
             report.warn(str(error))
@@ -95,7 +94,7 @@ class _Commits(NamedTuple):
         if found.is_fix:
             first = (
                 "Delete the `accept` line. Then, to"
-                if self.job.settings.accept
+                if self.job.context.settings.accept
                 else "To"
             )
             yield f"{first} carry the fix:\n  {COMMAND} patch add {found.after}"
@@ -105,20 +104,21 @@ class _Commits(NamedTuple):
 
 def run(job: Job, old: str, new: str, *, of_backend: bool) -> tuple[Found, list[str]]:
     """What was found, and what the user can do next."""
-    settings, python = job.settings, job.python
+    context = job.context
+    settings, python = context.settings, context.python
     ends = [_end(job, which, of_backend) for which in (old, new)]
     if all(map(candidates.is_version, ends)):
         old, new = sorted(ends, key=Version)
         name = candidates.backend_name(settings, python) if of_backend else DISTRIBUTION
         names = [
             new,
-            *published.releases(settings, python, f">{old},<{new}", name),
+            *published.releases(context, f">{old},<{new}", name),
             old,
         ][::-1]
-        pin = candidates.default_pin(settings) if of_backend else None
+        pin = candidates.default_pin(context) if of_backend else None
         return _search(_Releases(job, names, of_backend, pin))
     tags = [f"v{end}" if candidates.is_version(end) else end for end in ends]
-    with revisions.holding(settings, tags, depth=None) as (repository, commits):
+    with revisions.holding(context, tags, depth=None) as (repository, commits):
         base = git.answer(repository, "merge-base", *commits)
         old, new = commits[::-1] if base == commits[1] else commits
         names = [old, base, new] if base and base != old else [old, new]
@@ -127,14 +127,14 @@ def run(job: Job, old: str, new: str, *, of_backend: bool) -> tuple[Found, list[
 
 def _end(job: Job, which: str, of_backend: bool) -> str:
     find = candidates.backend_names if of_backend else candidates.frontend_names
-    name, *more = find(job.settings, job.python, which)
+    name, *more = find(job.context, which)
     if more:
         raise SettingsError(
             f"{which} is {len(more) + 1} releases", "Give one for each end."
         )
     if name != "pin":
         return name
-    pin = resolve.resolve(job.settings, describe=True)
+    pin = resolve.resolve(job.context, describe=True)
     if pin.patches or pin.edited:
         report.warn(
             "the pin is tried without its patches and edits, as the other candidates are"
@@ -150,7 +150,7 @@ def _search(space: _Releases | _Commits) -> tuple[Found, list[str]]:
     runs: dict[str, Run] = {}
 
     def passes(name: str) -> bool | None:
-        log = Cache(space.job.settings).new_log(f"bisect-{name:.16}")
+        log = space.job.context.cache.new_log(f"bisect-{name:.16}")
         run = runs[name] = space.step(name, log)
         return None if run.exit_code in (None, _SKIP) else run.exit_code == 0
 

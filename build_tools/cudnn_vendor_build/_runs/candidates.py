@@ -7,9 +7,8 @@ from pathlib import Path
 from cudnn_vendor._records import DISTRIBUTION
 
 from .. import _settings
-from .._cache.cache import Cache
 from .._compiling import choose_headers
-from .._installers import installers
+from .._context import Context
 from .._installers.interface import NotListedError
 from .._pin import kinds, published, resolve, revisions, trees
 from .._pin.pins import Pin
@@ -29,52 +28,54 @@ def is_version(which: str) -> bool:
     return bool(re.match(r"\d+\.", which)) and versions.is_valid(which)
 
 
-def _matching(
-    settings: Settings, python: Interpreter, name: str, which: str
-) -> list[str]:
+def _matching(context: Context, name: str, which: str) -> list[str]:
     """Oldest first."""
     try:
         specifier = _settings.specifier(which)
     except ValueError as error:
         raise SettingsError(f"{which!r} names no release of {name}: {error}") from None
-    if not (found := [*published.releases(settings, python, specifier, name)]):
+    if not (found := [*published.releases(context, specifier, name)]):
         raise SettingsError(f"no index lists {name}{specifier}", "Check the version.")
     return found[::-1]
 
 
-def frontend_names(settings: Settings, python: Interpreter, which: str) -> list[str]:
+def frontend_names(context: Context, which: str) -> list[str]:
     """The versions that a word stands for. A tag, a commit and `pin` stand for themselves."""
     if which in ("accept", "lowest"):
-        if not settings.accept:
+        if not context.settings.accept:
             raise SettingsError(
                 f"`{which}` needs the `accept` setting", "Give a specifier instead."
             )
-        found = _matching(settings, python, DISTRIBUTION, settings.accept)
+        found = _matching(context, DISTRIBUTION, context.settings.accept)
         return found[:1] if which == "lowest" else found
     if which == "latest":
-        return [published.latest(settings, python)]
+        return [
+            published.latest(
+                context,
+            )
+        ]
     if re.match(r"\s*[<>=!~]", which):
-        return _matching(settings, python, DISTRIBUTION, which)
+        return _matching(context, DISTRIBUTION, which)
     return [_settings.version(which) if is_version(which) else kinds.as_revision(which)]
 
 
-def pin(settings: Settings, name: str) -> Pin:
+def pin(context: Context, name: str) -> Pin:
     if name == "pin":
-        return resolve.resolve(settings)
+        return resolve.resolve(context)
     if is_version(name):
         return kinds.ReleasePin(name)
-    with revisions.holding(settings, [name]) as (repository, (commit,)):
-        return at_commit(settings, repository, commit)
+    with revisions.holding(context, [name]) as (repository, (commit,)):
+        return at_commit(context, repository, commit)
 
 
-def at_commit(settings: Settings, repository: Path, commit: str) -> Pin:
+def at_commit(context: Context, repository: Path, commit: str) -> Pin:
     return replace(
-        kinds.CheckoutPin.of_commit(settings, repository, commit), revision=commit
+        kinds.CheckoutPin.of_commit(context, repository, commit), revision=commit
     )
 
 
-def default_pin(settings: Settings) -> Pin | None:
-    return pin(settings, "pin") if settings.is_pinned else None
+def default_pin(context: Context) -> Pin | None:
+    return pin(context, "pin") if context.settings.is_pinned else None
 
 
 def backend_name(settings: Settings, python: Interpreter) -> str:
@@ -85,37 +86,34 @@ def backend_name(settings: Settings, python: Interpreter) -> str:
         for name, it in python.versions().items()
         if name.startswith("nvidia-cublas")
     ]
-    return f"nvidia-cudnn-cu{majors[0] if majors else choose_headers.cuda(python, settings).version or 13}"
+    major = majors[0] if majors else choose_headers.cuda(python, settings).version
+    return f"nvidia-cudnn-cu{major or 13}"
 
 
-def backend_names(settings: Settings, python: Interpreter, which: str) -> list[str]:
+def backend_names(context: Context, which: str) -> list[str]:
     """A wheel's version has four numbers. Fewer stand for the newest that starts with them."""
-    name = backend_name(settings, python)
+    name = backend_name(context.settings, context.python)
     if is_version(which) and which.count(".") < 3:
-        return _matching(settings, python, name, f"=={which}.*")[-1:]
-    return (
-        [which]
-        if is_version(which)
-        else _matching(settings, python, name, f"{which},>=9")
-    )
+        return _matching(context, name, f"=={which}.*")[-1:]
+    return [which] if is_version(which) else _matching(context, name, f"{which},>=9")
 
 
-def unpacked(
-    settings: Settings, python: Interpreter, pin: Pin | None, backend: str | None
-) -> dict[str, Path]:
+def unpacked(context: Context, pin: Pin | None, backend: str | None) -> dict[str, Path]:
     """A folder like site-packages for each of "frontend" and "backend" that is given."""
-    folders = {"frontend": _frontend(settings, python, pin)} if pin else {}
-    return folders | (
-        {"backend": _backend(settings, python, backend)} if backend else {}
-    )
+    folders = {"frontend": _frontend(context, pin)} if pin else {}
+    return folders | ({"backend": _backend(context, backend)} if backend else {})
 
 
-def _frontend(settings: Settings, python: Interpreter, pin: Pin) -> Path:
+def _frontend(context: Context, pin: Pin) -> Path:
     try:
-        wheel = obtain.obtain(settings, pin, python)
+        wheel = obtain.obtain(
+            context,
+            pin,
+        )
     except NotListedError as error:
         if any(
-            python.suits(each.name) for each in published.hashes(settings, pin.version)
+            context.python.suits(each.name)
+            for each in published.hashes(context, pin.version)
         ):
             raise
         raise NoWheelError(error.cause) from None
@@ -123,24 +121,24 @@ def _frontend(settings: Settings, python: Interpreter, pin: Pin) -> Path:
         f"{wheel.info.removesuffix('.dist-info')}-{disk.digest_of(wheel.hashes)[:16]}"
     )
     files = trees.Tree(wheel.hashes, wheel.read)
-    return Cache(settings).ensure(
+    return context.cache.ensure(
         "unpacked", name, lambda folder: disk.write_tree(folder, files)
     )
 
 
-def _backend(settings: Settings, python: Interpreter, version: str) -> Path:
+def _backend(context: Context, version: str) -> Path:
     def fill(folder: Path) -> None:
-        if settings.offline:
+        if context.settings.offline:
             raise ToolchainError(
                 f"{name} {version} is not in the cache", "Leave out --offline."
             )
         with report.step(f"Downloading {name} {version}"):
-            installers.choose(settings, python).unpack(f"{name}=={version}", folder)
+            context.installer.unpack(f"{name}=={version}", folder)
         (folder / "nvidia/__init__.py").unlink(
             missing_ok=True
         )  # it would hide NVIDIA's others
 
-    name = backend_name(settings, python)
-    return Cache(settings).ensure(
-        "unpacked", f"{name}-{version}-{python.machine}", fill
+    name = backend_name(context.settings, context.python)
+    return context.cache.ensure(
+        "unpacked", f"{name}-{version}-{context.python.machine}", fill
     )

@@ -14,10 +14,11 @@ from cudnn_vendor._libraries import find_library
 from cudnn_vendor._records import BUILD_RECORD, DISTRIBUTION
 
 from .._compiling import build_environment
+from .._context import Context
 from .._formats import records
 from .._installing import dependencies
 from .._pin.pins import Pin
-from .._settings import RUN_PREFIX, Settings
+from .._settings import RUN_PREFIX
 from .._system import disk, interpreter, process, report, requirements
 from .._system.errors import BuildError, SettingsError, ToolchainError
 from .._system.interpreter import Interpreter
@@ -48,8 +49,7 @@ class Run(NamedTuple):
 
 
 class Job(NamedTuple):
-    settings: Settings
-    python: Interpreter
+    context: Context
     command: list[str]
     to_stderr: bool  # its output, so that ours can be JSON
     flags: list[str]  # of ours, to repeat in a command that we suggest
@@ -57,19 +57,15 @@ class Job(NamedTuple):
 
 def run_all(job: Job, frontends: list[str], backends: list[str]) -> list[Run]:
     """`run`: each combination, in the order given."""
-    settings, python = job.settings, job.python
+    context = job.context
     names = (
-        name
-        for it in frontends
-        for name in candidates.frontend_names(settings, python, it)
+        name for it in frontends for name in candidates.frontend_names(context, it)
     )
-    pins = [candidates.pin(settings, name) for name in dict.fromkeys(names)]
+    pins = [candidates.pin(context, name) for name in dict.fromkeys(names)]
     versions = [
-        name
-        for it in backends
-        for name in candidates.backend_names(settings, python, it)
+        name for it in backends for name in candidates.backend_names(context, it)
     ]
-    chosen: Sequence[Pin | None] = pins or [candidates.default_pin(settings)]
+    chosen: Sequence[Pin | None] = pins or [candidates.default_pin(context)]
     return [
         step(job, it, name)
         for it in chosen
@@ -81,7 +77,8 @@ def step(
     job: Job, pin: Pin | None, backend: str | None, log: Path | None = None
 ) -> Run:
     """With None for either, the installed one is left in place."""
-    settings, python = job.settings, job.python
+    context = job.context
+    settings, python = context.settings, context.python
     if not shutil.which(job.command[0], path=build_environment.search_path(python)):
         raise SettingsError(
             f"`{job.command[0]}` cannot be started: it was not found", _WORDS
@@ -98,7 +95,7 @@ def step(
         f"Trying frontend {run.frontend}" + f" on backend {backend}" * bool(backend)
     )
     try:
-        folders = candidates.unpacked(settings, python, pin, backend)
+        folders = candidates.unpacked(context, pin, backend)
     except candidates.NoWheelError:
         report.note(
             text := f"skipped: it has no wheel for Python {python.short_version}"
@@ -173,7 +170,7 @@ def _steering(
 def _refuse_others(job: Job, env: dict[str, str]) -> None:
     """Ask the command's own Python, if it starts with one."""
     is_python = re.fullmatch(r"python[\d.]*t?", os.path.basename(job.command[0]))
-    python = job.command[0] if is_python else job.python.executable
+    python = job.command[0] if is_python else job.context.python.executable
     result = process.run([python, "-B", "-c", _CHECK], env=env, seconds=300)
     causes = [
         f"{python} gets {it}" for it in re.findall(r"(?m)^wrong: (.*)", result.text)

@@ -2,11 +2,10 @@
 
 from packaging.metadata import parse_email
 
+from .._context import Context
 from .._pin import content, frontend_pyproject, published
 from .._pin.frontend_pyproject import Metadata
 from .._pin.pins import Pin
-from .._settings import Settings
-from .._system.interpreter import Interpreter
 
 
 def parse(data: bytes) -> Metadata:
@@ -20,11 +19,14 @@ def parse(data: bytes) -> Metadata:
     )
 
 
-def of_pin(settings: Settings, pin: Pin, python: Interpreter) -> Metadata:
+def of_pin(context: Context, pin: Pin) -> Metadata:
     """The pinned frontend's, with no compile."""
     patched = any("pyproject.toml" in patch.files() for patch in pin.patches)
     if pin.has_source or patched:
-        return frontend_pyproject.read(content.patched(settings, pin, python)).metadata
-    return parse(
-        published.of_any_platform(settings, python, pin.version, pin.lock).metadata()
-    )
+        return frontend_pyproject.read(
+            content.patched(
+                context,
+                pin,
+            )
+        ).metadata
+    return parse(published.of_any_platform(context, pin.version, pin.lock).metadata())

@@ -1,25 +1,22 @@
 """Get the pinned frontend's wheel the cheapest way: published, cached, repacked, or compiled."""
 
-import os
 from contextlib import suppress
-from pathlib import Path
 from typing import NamedTuple
 
 from cudnn_vendor._files import UnreadableError
 
 from .._cache.cache import Cache
 from .._compiling import choose_headers, keys
+from .._context import Context
 from .._formats import records
 from .._formats.records import Module, Provenance
 from .._formats.wheel_reader import Wheel
-from .._installers import installers
 from .._pin import content, published, trees
 from .._pin.pins import Pin
 from .._pin.trees import Tree
 from .._settings import Settings
 from .._system import disk, report
 from .._system.errors import COMMAND, BuildError, ToolchainError, failing_as
-from .._system.interpreter import Interpreter
 from . import contents, repack
 from .remote_cache import Remote
 
@@ -29,30 +26,23 @@ _REPACK = "published-{}"  # the cache entry of a repack around the published mod
 class Job(NamedTuple):
     """One wheel to get."""
 
-    settings: Settings
+    context: Context
     pin: Pin
-    python: Interpreter
     key: str
     stamp: str  # the key, and the provenance's other facts: one content can have several commits
-    cache: Cache
     remote: Remote | None
 
 
-def export(
-    settings: Settings, pin: Pin, python: Interpreter, directory: str | os.PathLike[str]
-) -> Path:
-    """Put a copy of the wheel in a folder."""
-    with failing_as(BuildError, "Name a folder that can be written to."):
-        Path(directory).mkdir(parents=True, exist_ok=True)  # before the slow part
-    wheel = to_share(settings, pin, python)
-    disk.copy(wheel.path, copy := Path(directory, wheel.path.name).absolute())
-    return copy
-
-
-def to_share(settings: Settings, pin: Pin, python: Interpreter) -> Wheel:
+def to_share(context: Context, pin: Pin) -> Wheel:
     """The wheel for others. Under its published name, it has its published bytes."""
-    wheel = published.original(settings, python, obtain(settings, pin, python))
-    return wheel or obtain(settings, pin, python, local=True)
+    wheel = published.original(
+        context,
+        obtain(
+            context,
+            pin,
+        ),
+    )
+    return wheel or obtain(context, pin, local=True)
 
 
 def is_compiled(settings: Settings, pin: Pin) -> bool:
@@ -61,15 +51,16 @@ def is_compiled(settings: Settings, pin: Pin) -> bool:
 
 
 @failing_as(BuildError)
-def obtain(
-    settings: Settings, pin: Pin, python: Interpreter, *, local: bool = False
-) -> Wheel:
+def obtain(context: Context, pin: Pin, *, local: bool = False) -> Wheel:
     """The wheel, in the cache. With `local`, even an unpatched release gets a local version."""
     _say_what_differs(pin)
-    if settings.push and not settings.remote_cache:
+    if context.settings.push and not context.settings.remote_cache:
         report.warn("nothing is pushed, since no `remote-cache` is set")
-    job = _plan(settings, pin, python)
-    if pin.may_be_published(settings):
+    job = _plan(
+        context,
+        pin,
+    )
+    if pin.may_be_published(context.settings):
         try:
             if not (reason := pin.why_not_published_module()):
                 return _published(job, local)
@@ -81,8 +72,8 @@ def obtain(
     return _built(job)
 
 
-def _plan(settings: Settings, pin: Pin, python: Interpreter) -> Job:
-    key = keys.of_wheel(pin, python, settings.profile)
+def _plan(context: Context, pin: Pin) -> Job:
+    key = keys.of_wheel(pin, context.python, context.settings.profile)
     facts = [
         key,
         pin.commit,
@@ -90,11 +81,17 @@ def _plan(settings: Settings, pin: Pin, python: Interpreter) -> Job:
         pin.edited,
         pin.is_release,
     ]
-    remote = Remote(settings.remote_cache) if settings.remote_cache else None
-    if remote and not remote.is_folder and installers.is_offline(settings, python):
+    remote = (
+        Remote(context.settings.remote_cache) if context.settings.remote_cache else None
+    )
+    if remote and not remote.is_folder and context.is_offline:
         remote = None
     return Job(
-        settings, pin, python, key, disk.digest_of(facts)[:16], Cache(settings), remote
+        context,
+        pin,
+        key,
+        disk.digest_of(facts)[:16],
+        remote,
     )
 
 
@@ -112,11 +109,12 @@ def _say_what_differs(pin: Pin) -> None:
 
 
 def _published(job: Job, local: bool) -> Wheel:
-    settings, cache, pin = job.settings, job.cache, job.pin
-    wheel = published.get(settings, job.python, pin.version, pin.lock)
+    context, pin = job.context, job.pin
+    settings, cache = context.settings, context.cache
+    wheel = published.get(context, pin.version, pin.lock)
     generated: set[str] = set()
     if pin.has_source:
-        release, ours = pin.is_release, content.pristine(settings, pin)
+        release, ours = pin.is_release, content.pristine(context, pin)
         shipped = trees.of_wheel(wheel)
         theirs = shipped.only(lambda name: release or not trees.in_package(name))
         if name := trees.first_conflict(ours, theirs):
@@ -135,7 +133,10 @@ def _published(job: Job, local: bool) -> Wheel:
     with cache.mutex(f"wheels-{_REPACK.format(job.stamp)}"):
         if cached := _open(job, _REPACK.format(job.stamp)):
             return cached
-        tree = content.patched(settings, pin, job.python)
+        tree = content.patched(
+            context,
+            pin,
+        )
         module = Module(
             "published", wheel.path.name, published.digest(cache, wheel.path)
         )
@@ -144,18 +145,20 @@ def _published(job: Job, local: bool) -> Wheel:
 
 
 def _built(job: Job) -> Wheel:
-    settings, cache, python = job.settings, job.cache, job.python
+    context = job.context
+    settings, cache, python = context.settings, context.cache, context.python
     try:
         choose_headers.cudnn(python, settings, job.pin.version, None)
     except ToolchainError:  # `prepare` raises this problem together with all the others
         from .._compiling import toolchain
 
         toolchain.prepare(
-            settings, content.patched(settings, job.pin, python, whole=True), python
+            context,
+            content.patched(context, job.pin, whole=True),
         )
     wheel, compiled = _cached(job), False
     if wheel is None:
-        tree = content.patched(settings, job.pin, python, whole=True)
+        tree = content.patched(context, job.pin, whole=True)
         key = disk.digest_of(inputs := keys.of_module(tree, python, settings.profile))
         with cache.mutex(f"module-{key[:24]}"):
             wheel = (
@@ -184,11 +187,13 @@ def _usable(
         if not built or built.module.key != (key or built.module.key):
             reason: str | None = "it was built from other inputs, or for another Python"
         elif keys.other_headers(
-            built.module, job.pin.version, job.python, job.settings
+            built.module, job.pin.version, job.context.python, job.context.settings
         ):
             return None
         else:
-            reason = keys.incompatibility(built.module, job.python, job.cache)
+            reason = keys.incompatibility(
+                built.module, job.context.python, job.context.cache
+            )
     except UnreadableError as error:
         built, reason = None, str(error)
     if reason:
@@ -197,12 +202,12 @@ def _usable(
 
 
 def _open(job: Job, name: str) -> Wheel | None:
-    folder = job.cache.get("wheels", name)
+    folder = job.context.cache.get("wheels", name)
     return Wheel(next(folder.glob("*.whl"))) if folder else None
 
 
 def _cached(job: Job) -> Wheel | None:
-    for name in job.cache.names("wheels", f"*-cudnn*-{job.stamp}"):
+    for name in job.context.cache.names("wheels", f"*-cudnn*-{job.stamp}"):
         if (wheel := _open(job, name)) and _usable(job, wheel, "cached"):
             report.note("Using the cached build")
             return wheel
@@ -222,7 +227,7 @@ def _reused(
 def _from_sibling(job: Job, tree: Tree, key: str) -> Wheel | None:
     names = (
         n
-        for n in job.cache.names("wheels", f"{key[:24]}-*")
+        for n in job.context.cache.names("wheels", f"{key[:24]}-*")
         if not n.endswith(job.stamp)
     )
     wheels = (_reused(job, _open(job, name), "cached", tree, key) for name in names)
@@ -233,7 +238,7 @@ def _remote_name(
     job: Job, key: str | None, tested: str | None, cuda_version: str | None
 ) -> str:
     headers = choose_headers.cudnn(
-        job.python, job.settings, job.pin.version, tested
+        job.context.python, job.context.settings, job.pin.version, tested
     ).version
     return f"{key!s:.24}-cudnn{headers}-cuda{choose_headers.major_of(cuda_version)}"
 
@@ -241,21 +246,26 @@ def _remote_name(
 def _from_remote(job: Job, tree: Tree, key: str) -> Wheel | None:
     if not job.remote:
         return None
-    major = choose_headers.cuda(job.python, job.settings).version or "13"
+    major = (
+        choose_headers.cuda(job.context.python, job.context.settings).version or "13"
+    )
     name = _remote_name(job, key, choose_headers.newest_tested(tree), major)
-    with job.cache.scratch() as scratch:
+    with job.context.cache.scratch() as scratch:
         return _reused(job, job.remote.fetch(name, scratch), "remote", tree, key)
 
 
 def _compile(job: Job, tree: Tree, keyed: dict[str, str]) -> Wheel:
     from .._compiling import builder, toolchain
 
-    tools = toolchain.prepare(job.settings, tree, job.python)
+    tools = toolchain.prepare(
+        job.context,
+        tree,
+    )
     inputs = _inputs(keyed, tools.cudnn_version, tools.cuda_version)
     report.note(
-        f"Building cuDNN frontend {job.pin.version}: {_what_changed(job.cache, inputs)}"
+        f"Building cuDNN frontend {job.pin.version}: {_what_changed(job.context.cache, inputs)}"
     )
-    with builder.built(tree, tools, keyed, job.settings) as (wheel, module):
+    with builder.built(tree, tools, keyed, job.context) as (wheel, module):
         return _store(job, wheel, tree, contents.learn(module, tree, wheel))
 
 
@@ -285,7 +295,7 @@ def _store(job: Job, base: Wheel, tree: Tree, module: Module) -> Wheel:
                 release_commit=commit, release_source=digest
             )
     own_files = contents.own_files(pin, module, tree, base)
-    folder = job.cache.put(
+    folder = job.context.cache.put(
         "wheels",
         name,
         lambda to: repack.write(
