@@ -15,7 +15,7 @@ from . import _settings
 from ._build_hooks.rendering import rendering
 from ._context import Context
 from ._pin import resolve
-from ._pin.pins import Pin
+from ._pin.pins import ResolvedPin
 from ._project import following, sdist
 from ._system import disk, interpreter
 from ._system.errors import COMMAND, SettingsError
@@ -26,7 +26,7 @@ __all__ = ["build_sdist", "build_wheel", "prepare_metadata_for_build_wheel"]
 _Config = Mapping[str, object] | None
 
 
-def _pin(config_settings: _Config) -> tuple[Context, Pin]:
+def _pin(config_settings: _Config) -> tuple[Context, ResolvedPin]:
     # uv gives every package the same config settings, so those of other backends are left out.
     ours = {
         key: it
@@ -49,12 +49,12 @@ def _pin(config_settings: _Config) -> tuple[Context, Pin]:
     return context, pin
 
 
-def _stem(pin: Pin) -> str:
+def _stem(pin: ResolvedPin) -> str:
     """Always a local version, since it must be known before we know whether to compile."""
     return f"nvidia_cudnn_frontend-{pin.local_version}"
 
 
-def _metadata(context: Context, pin: Pin) -> bytes:
+def _metadata(context: Context, pin: ResolvedPin) -> bytes:
     found = metadata.of_pin(context, pin)
     lines = [
         "Metadata-Version: 2.1",

@@ -11,7 +11,7 @@ from .._formats import records
 from .._formats.records import BuildRecord
 from .._installing import ensure, inspection
 from .._pin import resolve
-from .._pin.pins import Pin
+from .._pin.pins import ResolvedPin
 from .._project import frontend_headers
 from .._system import interpreter, own, report
 from .._system.errors import COMMAND, SettingsError, SourceError, ToolchainError
@@ -41,7 +41,7 @@ class Delivery:
             )
 
     @cached_property
-    def pin(self) -> Pin:
+    def pin(self) -> ResolvedPin:
         if (
             self.mode == "none"
         ):  # packagers put their own frontend in the checkout's place

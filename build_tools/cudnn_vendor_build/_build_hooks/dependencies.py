@@ -10,7 +10,7 @@ from packaging.specifiers import SpecifierSet
 
 from cudnn_vendor import _files
 
-from .._pin.pins import Pin
+from .._pin.pins import ResolvedPin
 from .._project.declarations import names_frontend
 from .._project.pyproject import Pyproject
 from .._system.errors import SettingsError
@@ -54,7 +54,7 @@ class Dependencies:
         self.optional = _frontend(line for lines in lists for line in lines)
         self.declared = _frontend(self.required)
 
-    def arguments(self, pin: Pin) -> dict[str, object]:
+    def arguments(self, pin: ResolvedPin) -> dict[str, object]:
         """The arguments of `setup()` that must change. A frontend that is optional stays so."""
         pinned = Requirement(pin.requirement())
         stated = {each.specifier for each in self.declared} == {pinned.specifier}
@@ -88,7 +88,7 @@ class Dependencies:
         return changed
 
 
-def _pinned(line: str, pin: Pin, *, keep: bool = True) -> str:
+def _pinned(line: str, pin: ResolvedPin, *, keep: bool = True) -> str:
     """The line with the pin's specifier, and its own extras and marker."""
     if not (found := _frontend([line])) or found[0].url:
         return line

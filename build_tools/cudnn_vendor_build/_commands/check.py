@@ -21,7 +21,7 @@ from .._formats.records import BuildRecord
 from .._installing import editable, inspection
 from .._installing.inspection import Installed
 from .._pin import content, lockfile, resolve, trees
-from .._pin.pins import Pin
+from .._pin.pins import ResolvedPin
 from .._project import declarations, forwarder, oldest_python, pin_files, shims
 from .._settings import Settings
 from .._system import own, versions
@@ -55,7 +55,7 @@ def run(context: Context, *, installed: bool) -> list[Finding]:
     ]
 
 
-def of_pin(settings: Settings, pin: Pin) -> Iterator[Finding]:
+def of_pin(settings: Settings, pin: ResolvedPin) -> Iterator[Finding]:
     """The source, and the lock against it."""
     kind = "a release" if pin.is_release else "not provably a release"
     yield ok(
@@ -97,7 +97,7 @@ def main(arguments: Namespace) -> Output:
     return findings_output(run(context, installed=not arguments.no_installed))
 
 
-def _patches(context: Context, pin: Pin) -> Iterator[Finding]:
+def _patches(context: Context, pin: ResolvedPin) -> Iterator[Finding]:
     if pin.patches and not pin.folder:
         yield note(
             "patches",
@@ -111,7 +111,7 @@ def _patches(context: Context, pin: Pin) -> Iterator[Finding]:
             yield of_error("patches", error)
 
 
-def _records_in(settings: Settings, pin: Pin) -> Iterator[Finding]:
+def _records_in(settings: Settings, pin: ResolvedPin) -> Iterator[Finding]:
     for folder in settings.record_in:
         yield _of_record(folder / BUILD_RECORD, [pin_files.record(pin)])
     if settings.shim and settings.shim.is_file():
@@ -131,7 +131,7 @@ def _of_record(path: Path, correct: list[BuildRecord]) -> Finding:
     return ok("record", f"{path} is the pin's")
 
 
-def _declarations(settings: Settings, pin: Pin) -> Iterator[Finding]:
+def _declarations(settings: Settings, pin: ResolvedPin) -> Iterator[Finding]:
     remedy = f"To move the pin there, run `{COMMAND} pin --follow`. Or require {pin.requirement()}."
     script = settings.root / "setup.py"  # the hooks narrow the requirement themselves
     hooked = script.is_file() and "setup_kwargs" in _files.read_text(script)
@@ -174,7 +174,7 @@ def _declarations(settings: Settings, pin: Pin) -> Iterator[Finding]:
         )
 
 
-def _unpatched_headers(settings: Settings, pin: Pin) -> Iterator[Finding]:
+def _unpatched_headers(settings: Settings, pin: ResolvedPin) -> Iterator[Finding]:
     """Patches never touch the checkout, so CMake must not take its headers from there."""
     patched = (name for patch in pin.patches for name in patch.files())
     if not settings.source or not any(map(trees.is_header, patched)):
@@ -222,7 +222,7 @@ def _shim_remedy(shim: Path) -> str:
     return f"To replace it, run `{COMMAND} init --shim {package}`."
 
 
-def _of_environment(context: Context, pin: Pin) -> Iterator[Finding]:
+def _of_environment(context: Context, pin: ResolvedPin) -> Iterator[Finding]:
     private = inspection.in_private(
         context,
     )
@@ -242,7 +242,9 @@ def _of_environment(context: Context, pin: Pin) -> Iterator[Finding]:
         yield from environment.findings(context, installed)
 
 
-def _installed(context: Context, pin: Pin, installed: Installed, flags: str) -> Finding:
+def _installed(
+    context: Context, pin: ResolvedPin, installed: Installed, flags: str
+) -> Finding:
     subject = f"{installed.version} in {installed.folder}"
     remedy = f"Run `{COMMAND} install{flags}`."
     remedy += identity.loss(

@@ -16,7 +16,7 @@ from .._context import Context
 from .._formats import records
 from .._installing import inspection
 from .._pin import resolve
-from .._pin.pins import Pin
+from .._pin.pins import ResolvedPin
 from .._project import (
     declarations,
     forwarder,
@@ -96,7 +96,7 @@ def _text(written: list[Path], advice: list[str], root: Path) -> str:
     return "\n\n".join(["\n".join(lines or ["Already set up"]), *advice])
 
 
-def _with_lock(context: Context, pin: Pin, files: Files) -> Files:
+def _with_lock(context: Context, pin: ResolvedPin, files: Files) -> Files:
     if not pin.lock:
         return pin_files.of(context.settings, pin_files.locked(context, pin), [], files)
     path, files = (
@@ -187,7 +187,7 @@ def _with_records(
     return settings
 
 
-def _own_range(settings: Settings, pin: Pin) -> str | None:
+def _own_range(settings: Settings, pin: ResolvedPin) -> str | None:
     """The widest range that the project already requires, for a project that has no `accept`."""
     required = [
         each.value or ">=1" for each in declarations.find(settings) if each.run_time

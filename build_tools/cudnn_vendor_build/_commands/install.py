@@ -13,7 +13,7 @@ from .._installing import ensure
 from .._installing.ensure import Options, Outcome
 from .._pin import resolve, trees
 from .._pin.checkouts import Checkout
-from .._pin.pins import Pin
+from .._pin.pins import ResolvedPin
 from .._system import interpreter, report
 from .._system.errors import COMMAND, SettingsError
 from ._front import Output, settings_of
@@ -57,7 +57,7 @@ def main(arguments: Namespace) -> Output:
     )
 
 
-def _folder_to_run(context: Context, pin: Pin) -> tuple[Pin, Path]:
+def _folder_to_run(context: Context, pin: ResolvedPin) -> tuple[ResolvedPin, Path]:
     """The edit folder of the last patch if that is open, and otherwise the checkout."""
     from .._patch_queue import edit_folders, edits
     from .._patch_queue.rebase import name_of

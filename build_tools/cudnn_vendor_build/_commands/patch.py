@@ -14,7 +14,7 @@ from .._patch_queue.edit_folders import EditFolder
 from .._patch_queue.edits import Place
 from .._patch_queue.rebase import Rebase, name_of
 from .._pin import lockfile, patch_files, resolve, trees
-from .._pin.pins import Pin
+from .._pin.pins import ResolvedPin
 from .._pin.trees import Tree
 from .._project import pin_files, plans
 from .._project.plans import Plan
@@ -100,7 +100,7 @@ def main(arguments: Namespace) -> Output:
         return path_output(save(context, arguments.name))
 
 
-def _open(context: Context) -> Pin:
+def _open(context: Context) -> ResolvedPin:
     if context.settings.accept:
         raise _settings.accept_beside_patches()
     pin = resolve.resolve(context)
@@ -114,7 +114,11 @@ def _open(context: Context) -> Pin:
 
 
 def _commit(
-    context: Context, pin: Pin, place: Place, rebase: Rebase, seen: Tree | None = None
+    context: Context,
+    pin: ResolvedPin,
+    place: Place,
+    rebase: Rebase,
+    seen: Tree | None = None,
 ) -> Path:
     """Write the patches, the lock and the edit folders. The patch's own folder held `seen`."""
     path, name = context.settings.root / place.entry, name_of(place.entry)

@@ -11,7 +11,7 @@ from .._formats import records
 from .._formats.records import Lock
 from .._patch_queue import rebase
 from .._pin import lockfile, published, resolve
-from .._pin.pins import Pin
+from .._pin.pins import ResolvedPin
 from .._project import following, pin_files, plans
 from .._project.plans import Plan
 from .._project.pyproject import SETTINGS, Pyproject
@@ -89,7 +89,7 @@ def main(arguments: Namespace) -> Output:
     return Output(records.plain(lock), text)
 
 
-def _warn(pin: Pin, before: str | None) -> None:
+def _warn(pin: ResolvedPin, before: str | None) -> None:
     pin.warn_unless_release()
     if before and versions.satisfies(pin.version, f"<{before}"):
         report.warn(f"this moves the pin backwards, from {before} to {pin.version}")

@@ -11,7 +11,7 @@ from .._compiling import build_environment
 from .._context import Context
 from .._formats import wheel_writer
 from .._pin import resolve
-from .._pin.pins import Pin
+from .._pin.pins import ResolvedPin
 from .._releasing import artifacts, verify, wheelhouse
 from .._settings import Settings
 from .._system import disk, errors, interpreter, process, report
@@ -87,7 +87,7 @@ def main(arguments: Namespace) -> Output:
     return path_output(run(context, Path(arguments.folder), pythons, added))
 
 
-def _refuse_loose_source(settings: Settings, pin: Pin) -> None:
+def _refuse_loose_source(settings: Settings, pin: ResolvedPin) -> None:
     if pin.edited:
         names = ", ".join((pin.edits or ["its content is not the lock's"])[:3])
         raise SourceError(
@@ -147,7 +147,7 @@ def _add_frontend(wheel: Path, draft: Path, cache: Cache) -> None:
 
 
 def _must_verify(
-    context: Context, pin: Pin, draft: Path, pythons: list[Interpreter]
+    context: Context, pin: ResolvedPin, draft: Path, pythons: list[Interpreter]
 ) -> None:
     with report.step("Verifying the wheelhouse"):
         findings = verify.run(context, pin, draft, pythons)

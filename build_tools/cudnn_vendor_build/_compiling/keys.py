@@ -7,7 +7,7 @@ from pathlib import Path
 from .._cache.cache import Cache
 from .._formats.records import Module
 from .._pin import trees
-from .._pin.pins import Pin
+from .._pin.pins import ResolvedPin
 from .._settings import Profile, Settings
 from .._system import disk
 from .._system.interpreter import Interpreter
@@ -25,7 +25,7 @@ def _settings(python: Interpreter, profile: Profile) -> dict[str, str]:
     return {**fixed, "build recipe": str(RECIPE), **variables.keyed()}
 
 
-def of_wheel(pin: Pin, python: Interpreter, profile: Profile) -> str:
+def of_wheel(pin: ResolvedPin, python: Interpreter, profile: Profile) -> str:
     """The key of a whole wheel. It needs none of the source's files."""
     fetched = pin.lock.release_source if pin.lock else None
     content = [pin.local_version, pin.digest, pin.uncleaned, fetched]

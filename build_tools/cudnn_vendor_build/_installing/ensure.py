@@ -11,7 +11,7 @@ from .._compiling import choose_headers, keys
 from .._context import Context
 from .._formats.records import Editable
 from .._formats.wheel_reader import Wheel
-from .._pin.pins import Pin
+from .._pin.pins import ResolvedPin
 from .._system import report, requirements
 from .._system.errors import COMMAND, InstallError, ToolchainError
 from . import dependencies, dsl, editable, inspection, replace_installed
@@ -33,7 +33,7 @@ class Outcome(NamedTuple):
 
 class _Install(NamedTuple):
     context: Context
-    pin: Pin
+    pin: ResolvedPin
     options: Options
 
     @property
@@ -141,7 +141,7 @@ class _Install(NamedTuple):
         return bool(unmet)
 
 
-def run(context: Context, pin: Pin, options: Options) -> Outcome:
+def run(context: Context, pin: ResolvedPin, options: Options) -> Outcome:
     """Install the pinned frontend, unless it is there."""
     install = _Install(context, pin, options)
     found, reason = install.current()
@@ -177,14 +177,16 @@ def _warn(install: _Install) -> None:
         report.warn(f"{text}. Run `{command}`.")
 
 
-def _not_the_pin(installed: Installed, pin: Pin) -> str | None:
+def _not_the_pin(installed: Installed, pin: ResolvedPin) -> str | None:
     if installed.damage or installed.editable:
         return installed.damage or "it is an editable install"
     result, reason = inspection.compare(installed, replace(pin, accept=None))
     return None if result is Match.SAME else f"it {reason}"
 
 
-def _other_build(context: Context, installed: Installed, pin: Pin) -> str | None:
+def _other_build(
+    context: Context, installed: Installed, pin: ResolvedPin
+) -> str | None:
     """How a copy of the pinned source was built otherwise than it would be here."""
     built = installed.provenance
     if built and installed.metadata and installed.version != pin.local_version:

@@ -16,7 +16,7 @@ from .._cache.cache import Cache
 from .._context import Context
 from .._formats import identity, records, wheel_reader
 from .._formats.records import Editable, Provenance
-from .._pin.pins import Pin
+from .._pin.pins import ResolvedPin
 from .._system import interpreter, versions
 from .._system.interpreter import Distribution, Interpreter
 
@@ -112,7 +112,7 @@ def _damage(cache: Cache, site: Path, files: dict[str, str]) -> str | None:
     return None
 
 
-def build_of(installed: Installed, pin: Pin | None = None) -> Build:
+def build_of(installed: Installed, pin: ResolvedPin | None = None) -> Build:
     """Unlike the shim, we may see that a copy with no provenance is someone's own build."""
     found = identity.of_copy(installed.version, installed.provenance)
     if installed.editable:
@@ -125,14 +125,14 @@ def build_of(installed: Installed, pin: Pin | None = None) -> Build:
     return found._replace(release=False)
 
 
-def compare(installed: Installed, pin: Pin) -> Comparison:
+def compare(installed: Installed, pin: ResolvedPin) -> Comparison:
     """Compare an installed copy with the pin, whoever compiled it."""
     copy = build_of(installed, pin)
     pinned = pin.build(with_release=not (copy.source and pin.digest))
     return _comparison.compare(copy, pinned, pin.accept)
 
 
-def _looks_published(installed: Installed, pin: Pin | None) -> bool:
+def _looks_published(installed: Installed, pin: ResolvedPin | None) -> bool:
     if not installed.metadata:
         return True  # as the shim takes it, since nothing says otherwise
     try:

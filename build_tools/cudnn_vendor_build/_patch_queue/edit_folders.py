@@ -15,7 +15,7 @@ from .._context import Context
 from .._formats import records
 from .._pin import trees
 from .._pin.checkouts import Checkout
-from .._pin.pins import Pin
+from .._pin.pins import ResolvedPin
 from .._pin.trees import Tree
 from .._project.plans import Files
 from .._system import disk, report
@@ -44,7 +44,7 @@ class EditFolder(NamedTuple):
         return self.saved().differing(self.now())
 
     def updated(
-        self, tree: Tree, pin: Pin, seen: Tree, edited: Tree | None = None
+        self, tree: Tree, pin: ResolvedPin, seen: Tree, edited: Tree | None = None
     ) -> Files:
         """Make `tree` its saved state, which is `pin` up to its own patch.
 

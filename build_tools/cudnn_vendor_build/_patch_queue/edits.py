@@ -11,7 +11,7 @@ from .. import _settings
 from .._context import Context
 from .._pin import checkouts, content, merging, patch_files, revisions, trees
 from .._pin.patch_files import Patch
-from .._pin.pins import Pin
+from .._pin.pins import ResolvedPin
 from .._pin.trees import Tree
 from .._project.plans import Files
 from .._system import git
@@ -40,7 +40,9 @@ def checked(name: str) -> str:
     return name
 
 
-def place_of(context: Context, pin: Pin, name: str, *, whole: bool = False) -> Place:
+def place_of(
+    context: Context, pin: ResolvedPin, name: str, *, whole: bool = False
+) -> Place:
     queue = list(zip(context.settings.patches, pin.patches, strict=True))
     found = [at for at, (entry, _) in enumerate(queue) if name_of(entry) == name]
     if len(found) > 1:
@@ -59,7 +61,7 @@ def place_of(context: Context, pin: Pin, name: str, *, whole: bool = False) -> P
 
 
 def with_edits(
-    pin: Pin, folder: EditFolder, rebase: Rebase
+    pin: ResolvedPin, folder: EditFolder, rebase: Rebase
 ) -> tuple[Place, Tree, Tree]:
     """The patch's place, what the folder holds, and the patch's tree with the unsaved edits."""
     now = folder.now()
@@ -69,7 +71,9 @@ def with_edits(
     return place, now, rebase.merge(folder.name, saved, now, place.after)
 
 
-def brought_up_to_date(pin: Pin, folder: EditFolder) -> tuple[Pin, Files]:
+def brought_up_to_date(
+    pin: ResolvedPin, folder: EditFolder
+) -> tuple[ResolvedPin, Files]:
     """The pin with the last patch's unsaved edits, and the files that merge it into that folder."""
     place, seen, after = with_edits(
         pin, folder, Rebase(folder.context, ["install", "--editable"])

@@ -12,7 +12,7 @@ from .._context import Context
 from .._formats.records import Lock
 from .._pin import content, merging, patch_files, trees
 from .._pin.patch_files import Patch
-from .._pin.pins import Pin
+from .._pin.pins import ResolvedPin
 from .._pin.trees import Tree
 from .._project import plans
 from .._project.plans import Files, Plan
@@ -114,7 +114,7 @@ class Rebase:
         )
 
     def files(
-        self, pin: Pin, saved: str | None = None, seen: Tree | None = None
+        self, pin: ResolvedPin, saved: str | None = None, seen: Tree | None = None
     ) -> Files:
         """The patches, and the edit folders that can follow them. The `saved` one held `seen`."""
         root, files = str(self.settings.root), Files.fromkeys(self._resolved)
@@ -157,7 +157,11 @@ def _applied(tree: Tree, patch: Patch) -> Tree | None:
 
 
 def onto(
-    context: Context, lock: Lock | None, current: Pin, new: Pin, command: list[str]
+    context: Context,
+    lock: Lock | None,
+    current: ResolvedPin,
+    new: ResolvedPin,
+    command: list[str],
 ) -> Rebase:
     """Rebase the patches onto a new pin. git, or a bot, may have moved the current one already."""
     rebase = Rebase(context, command)

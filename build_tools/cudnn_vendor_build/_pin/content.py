@@ -3,17 +3,17 @@
 from .._context import Context
 from .._system.errors import SourceError
 from . import patch_files, revisions, trees
-from .pins import Pin
+from .pins import ResolvedPin
 from .published import get as get_wheel
 from .trees import Tree
 
 
-def published(context: Context, pin: Pin) -> Tree:
+def published(context: Context, pin: ResolvedPin) -> Tree:
     """The package and the headers of the pinned release's wheel."""
     return trees.of_wheel(get_wheel(context, pin.version, pin.lock))
 
 
-def release(context: Context, pin: Pin) -> revisions.Fetched:
+def release(context: Context, pin: ResolvedPin) -> revisions.Fetched:
     """The source of a `version` pin, checked against the lock and the published wheel."""
     lock, tag = pin.lock, f"v{pin.version}"
     remedy = "To patch its C++, pin its commit with `revision`, in place of `version`."
@@ -42,7 +42,7 @@ def release(context: Context, pin: Pin) -> revisions.Fetched:
     return found
 
 
-def pristine(context: Context, pin: Pin, *, whole: bool = False) -> Tree:
+def pristine(context: Context, pin: ResolvedPin, *, whole: bool = False) -> Tree:
     """The unpatched files: of a release, only its wheel's, unless patches or `whole` need more."""
     in_wheel = all(
         trees.in_wheel(name) for each in pin.patches for name in each.files()
@@ -57,7 +57,7 @@ def pristine(context: Context, pin: Pin, *, whole: bool = False) -> Tree:
     )
 
 
-def patched(context: Context, pin: Pin, *, whole: bool = False) -> Tree:
+def patched(context: Context, pin: ResolvedPin, *, whole: bool = False) -> Tree:
     """`pristine`, with the patches applied."""
     before = pristine(context, pin, whole=whole)
     tree = patch_files.apply(before, pin.patches)
@@ -71,7 +71,7 @@ def patched(context: Context, pin: Pin, *, whole: bool = False) -> Tree:
     return tree
 
 
-def shipped(context: Context, pin: Pin) -> Tree:
+def shipped(context: Context, pin: ResolvedPin) -> Tree:
     """At least the patched package and headers. A release's source is not fetched for them."""
     if pin.has_source:
         return patched(context, pin)

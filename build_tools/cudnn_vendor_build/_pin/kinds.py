@@ -13,11 +13,11 @@ from .._system import git, process, report, versions
 from .._system.errors import COMMAND, SettingsError, SourceError, ToolchainError
 from . import content, revisions, trees
 from .checkouts import Checkout, exported
-from .pins import Pin
+from .pins import ResolvedPin
 from .trees import Tree
 
 
-class LockPin(Pin):
+class LockPin(ResolvedPin):
     """The lock alone, which stands in for an empty checkout."""
 
     def place(self) -> str:
@@ -29,13 +29,13 @@ class LockPin(Pin):
             f"The frontend must be compiled. Fill the submodule: `{COMMAND} install --init`.",
         )
 
-    def move(self, context: Context, target: str) -> tuple[Pin, dict[str, str]]:
+    def move(self, context: Context, target: str) -> tuple[ResolvedPin, dict[str, str]]:
         raise SourceError(
             "the checkout is empty", f"Fill it: `{COMMAND} install --init`."
         )
 
 
-class ReleasePin(Pin):
+class ReleasePin(ResolvedPin):
     """The `version` setting: a published wheel."""
 
     needs_index = True
@@ -53,7 +53,7 @@ class ReleasePin(Pin):
             self,
         ).checkout.tree
 
-    def move(self, context: Context, target: str) -> tuple[Pin, dict[str, str]]:
+    def move(self, context: Context, target: str) -> tuple[ResolvedPin, dict[str, str]]:
         _refuse_override("version")
         try:
             version = _settings.version(target)
@@ -62,7 +62,7 @@ class ReleasePin(Pin):
             raise SettingsError(f"{target} is not a version", remedy) from None
         return ReleasePin(version), {"version": version}
 
-    def as_locked(self, context: Context, lock: Lock) -> Pin:
+    def as_locked(self, context: Context, lock: Lock) -> ResolvedPin:
         return self if lock.revision else replace(self, version=lock.version, lock=lock)
 
     def with_source_in(self, context: Context, lock: Lock) -> Lock | None:
@@ -77,7 +77,7 @@ class ReleasePin(Pin):
         return lock._replace(release_commit=commit, release_source=fetched.digest)
 
 
-class RevisionPin(Pin):
+class RevisionPin(ResolvedPin):
     """The `revision` setting: a tag or a commit, which is fetched into the cache."""
 
     has_source = True
@@ -108,12 +108,12 @@ class RevisionPin(Pin):
             context, self.place(), self.commit, self.digest
         ).checkout.tree
 
-    def move(self, context: Context, target: str) -> tuple[Pin, dict[str, str]]:
+    def move(self, context: Context, target: str) -> tuple[ResolvedPin, dict[str, str]]:
         _refuse_override("revision")
         new = self.fetch(context, as_revision(target), freeze=True)
         return _check_tag(new, target), {"revision": new.place()}
 
-    def as_locked(self, context: Context, lock: Lock) -> Pin:
+    def as_locked(self, context: Context, lock: Lock) -> ResolvedPin:
         known = lock.version, lock.commit, lock.source, lock.native, lock.revision
         return (
             RevisionPin(*known, patches=self.patches, lock=lock)
@@ -123,7 +123,7 @@ class RevisionPin(Pin):
 
 
 @dataclass(frozen=True, kw_only=True)
-class CheckoutPin(Pin):
+class CheckoutPin(ResolvedPin):
     """A submodule, or a plain folder of the source."""
 
     has_source = True
@@ -177,7 +177,7 @@ class CheckoutPin(Pin):
     def source(self, context: Context) -> Tree:
         return self.checkout.tree
 
-    def move(self, context: Context, target: str) -> tuple[Pin, dict[str, str]]:
+    def move(self, context: Context, target: str) -> tuple[ResolvedPin, dict[str, str]]:
         revision = as_revision(target)
         if not self.commit or self.edits is None:
             raise SourceError(
@@ -193,7 +193,7 @@ class CheckoutPin(Pin):
         commit = git.find_or_fetch(self.folder, name, context.settings.offline)
         return _check_tag(self._at(context, commit), target), {}
 
-    def as_locked(self, context: Context, lock: Lock) -> Pin:
+    def as_locked(self, context: Context, lock: Lock) -> ResolvedPin:
         moved = self.commit and lock.commit not in (None, self.commit)
         return self._at(context, str(lock.commit)) if moved else self
 
@@ -243,7 +243,7 @@ def as_revision(target: str) -> str:
         raise SettingsError(cause, "Give one such as 1.23.0.") from None
 
 
-def _check_tag(pin: Pin, target: str) -> Pin:
+def _check_tag(pin: ResolvedPin, target: str) -> ResolvedPin:
     if _is_version(target) and not versions.same(
         _settings.version(target), pin.version
     ):

@@ -16,7 +16,7 @@ from .patch_files import Patch
 
 
 @dataclass(frozen=True)
-class Pin(ABC):
+class ResolvedPin(ABC):
     """What every kind of pin has. The kinds are in `kinds.py`."""
 
     version: str
@@ -42,10 +42,12 @@ class Pin(ABC):
         """All that a build needs, before patching."""
 
     @abstractmethod
-    def move(self, context: Context, target: str) -> tuple["Pin", dict[str, str]]:
+    def move(
+        self, context: Context, target: str
+    ) -> tuple["ResolvedPin", dict[str, str]]:
         """The pin of this kind at another version or commit, and the settings that name it."""
 
-    def as_locked(self, context: Context, lock: Lock) -> "Pin":
+    def as_locked(self, context: Context, lock: Lock) -> "ResolvedPin":
         """The pin as it was when a lock was written."""
         return self
 

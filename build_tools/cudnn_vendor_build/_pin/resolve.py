@@ -14,10 +14,12 @@ from .._system.errors import COMMAND, SettingsError, SourceError, failing_as
 from . import lockfile, patch_files, trees
 from .checkouts import Checkout
 from .kinds import CheckoutPin, LockPin, ReleasePin, RevisionPin
-from .pins import Pin
+from .pins import ResolvedPin
 
 
-def resolve(context: Context, *, init: bool = False, describe: bool = False) -> Pin:
+def resolve(
+    context: Context, *, init: bool = False, describe: bool = False
+) -> ResolvedPin:
     """The pin. `init` fills an empty submodule; to `describe` the pin, the lock is enough."""
     with failing_as(SourceError):
         if (context.settings.root / lockfile.JOURNAL).exists():
@@ -45,12 +47,12 @@ def resolve(context: Context, *, init: bool = False, describe: bool = False) -> 
     return pin
 
 
-def read(context: Context, lock: Lock | None, describe: bool = False) -> Pin:
+def read(context: Context, lock: Lock | None, describe: bool = False) -> ResolvedPin:
     """The pin as it stands, whether or not the gitlink and the lock agree."""
     return complete(context.settings, _unpatched(context, lock, describe), lock, {})
 
 
-def locked(context: Context) -> Pin:
+def locked(context: Context) -> ResolvedPin:
     """The pin as the lock records it. A bot may have moved the rest."""
     lock = lockfile.read(context.settings.root)
     pin = _unpatched(context, lock, describe=True)
@@ -60,8 +62,11 @@ def locked(context: Context) -> Pin:
 
 
 def complete(
-    settings: Settings, pin: Pin, lock: Lock | None, planned: Mapping[str, bytes]
-) -> Pin:
+    settings: Settings,
+    pin: ResolvedPin,
+    lock: Lock | None,
+    planned: Mapping[str, bytes],
+) -> ResolvedPin:
     """Give a pin the project's patches, lock and range. `planned` patches are not yet on disk."""
     if settings.accept and not versions.satisfies(pin.version, settings.accept):
         raise SettingsError(
@@ -77,7 +82,7 @@ def complete(
     )
 
 
-def _unpatched(context: Context, lock: Lock | None, describe: bool) -> Pin:
+def _unpatched(context: Context, lock: Lock | None, describe: bool) -> ResolvedPin:
     if context.settings.version:
         return ReleasePin(context.settings.version)
     if (
@@ -164,7 +169,9 @@ def _initialise(settings: Settings, folder: Path) -> None:
             )
 
 
-def _disagreement(settings: Settings, pin: Pin, lock: Lock | None) -> str | None:
+def _disagreement(
+    settings: Settings, pin: ResolvedPin, lock: Lock | None
+) -> str | None:
     if not settings.source:
         if lock and lock.revision != settings.revision:
             return f"`revision` is {settings.revision}, but the lock records {lock.revision}"
@@ -189,7 +196,7 @@ def _disagreement(settings: Settings, pin: Pin, lock: Lock | None) -> str | None
     return None
 
 
-def _way_back(settings: Settings, pin: Pin) -> str:
+def _way_back(settings: Settings, pin: ResolvedPin) -> str:
     link = pin.folder and git.gitlink(settings.root, pin.folder)
     if not pin.folder or link in (None, pin.commit, git.CONFLICT):
         return ""

@@ -13,7 +13,7 @@ from .._formats.records import BuildRecord
 from .._installing import inspection
 from .._installing.inspection import Installed
 from .._pin import content, resolve, trees
-from .._pin.pins import Pin
+from .._pin.pins import ResolvedPin
 from .._system import disk, interpreter, report, versions
 from .._system.errors import SourceError, ToolchainError
 
@@ -21,14 +21,14 @@ _DATA = Path(__file__).parent / "data"
 _PACKAGE = "lib/cmake/cudnn_frontend"
 
 
-def pin_for_headers(context: Context) -> Pin:
+def pin_for_headers(context: Context) -> ResolvedPin:
     """The installed frontend's headers need no checkout."""
     return resolve.resolve(
         context, describe=context.settings.compile_against == "installed"
     )
 
 
-def files(context: Context, pin: Pin) -> trees.Tree:
+def files(context: Context, pin: ResolvedPin) -> trees.Tree:
     """The headers, by their path in a checkout."""
     if found := installed_to_compile_against(context, pin):
         paths = {
@@ -47,12 +47,14 @@ def files(context: Context, pin: Pin) -> trees.Tree:
     if not tree:
         raise SourceError(
             f"the published {pin.version} wheel holds no headers",
-            "Pin a later release, or pin this one's source with `revision`.",
+            "ResolvedPin a later release, or pin this one's source with `revision`.",
         )
     return tree
 
 
-def installed_to_compile_against(context: Context, pin: Pin) -> Installed | None:
+def installed_to_compile_against(
+    context: Context, pin: ResolvedPin
+) -> Installed | None:
     """With compile-against = "installed", the frontend whose headers are used."""
     if context.settings.compile_against == "pin":
         return None
@@ -76,7 +78,7 @@ def installed_to_compile_against(context: Context, pin: Pin) -> Installed | None
     )
 
 
-def build_record(context: Context, pin: Pin) -> BuildRecord:
+def build_record(context: Context, pin: ResolvedPin) -> BuildRecord:
     """The record of what a framework is compiled against."""
     record = pin.build_record()
     if not (found := installed_to_compile_against(context, pin)):
@@ -91,7 +93,7 @@ def build_record(context: Context, pin: Pin) -> BuildRecord:
     )
 
 
-def _installed(context: Context, pin: Pin) -> trees.Tree | None:
+def _installed(context: Context, pin: ResolvedPin) -> trees.Tree | None:
     """With no download to be had, an intact install of the pin has the same headers."""
     found = inspection.first_in(context.python.path, context.cache)
     intact = found and not (found.damage or found.editable)
@@ -106,7 +108,7 @@ def _installed(context: Context, pin: Pin) -> trees.Tree | None:
     return tree.only(trees.is_header).only(trees.is_input)
 
 
-def include_dir(context: Context, pin: Pin) -> Path:
+def include_dir(context: Context, pin: ResolvedPin) -> Path:
     if found := installed_to_compile_against(context, pin):
         return found.site / "include"
     if pin.folder and not pin.patches:
@@ -114,7 +116,7 @@ def include_dir(context: Context, pin: Pin) -> Path:
     return _export(context, pin, files(context, pin), []) / "include"
 
 
-def cmake_dir(context: Context, pin: Pin) -> Path:
+def cmake_dir(context: Context, pin: ResolvedPin) -> Path:
     """The folder of the CMake package. It also offers the CUDA and cuDNN headers, if it can."""
     tree = files(context, pin)
     try:
@@ -129,7 +131,9 @@ def cmake_dir(context: Context, pin: Pin) -> Path:
     return _export(context, pin, tree, fallback) / _PACKAGE
 
 
-def _export(context: Context, pin: Pin, tree: trees.Tree, fallback: list[Path]) -> Path:
+def _export(
+    context: Context, pin: ResolvedPin, tree: trees.Tree, fallback: list[Path]
+) -> Path:
     """The folder is named by its content, so a build system sees a new pin as a new path."""
     record = build_record(context, pin)
     numbers = ".".join(re.findall(r"\d+", record.version)[:3]).encode()

@@ -6,14 +6,16 @@ from collections.abc import Iterator
 from cudnn_vendor import _files
 from cudnn_vendor._records import BUILD_RECORD
 
-from .._pin.pins import Pin
+from .._pin.pins import ResolvedPin
 from .._settings import Settings
 from .._system.errors import COMMAND
 from . import declarations, shims, uv_project
 from .pyproject import Pyproject
 
 
-def next_steps(settings: Settings, host: Pyproject, pin: Pin, ours: str) -> list[str]:
+def next_steps(
+    settings: Settings, host: Pyproject, pin: ResolvedPin, ours: str
+) -> list[str]:
     """`ours` is the requirement for cudnn-vendor."""
     steps = [*_for_the_build(settings, host, pin, ours), *_for_the_shim(settings)]
     if uv_project.path(settings.root).exists():
@@ -22,7 +24,7 @@ def next_steps(settings: Settings, host: Pyproject, pin: Pin, ours: str) -> list
 
 
 def _for_the_build(
-    settings: Settings, host: Pyproject, pin: Pin, ours: str
+    settings: Settings, host: Pyproject, pin: ResolvedPin, ours: str
 ) -> Iterator[str]:
     root, requires = settings.root, str(host.get("build-system", "requires"))
     backend = host.get("build-system", "build-backend") or "setuptools"

@@ -12,7 +12,7 @@ from .._formats import records
 from .._formats.records import BuildRecord, Lock
 from .._installers.interface import NotListedError
 from .._pin import content, pins, published
-from .._pin.pins import Pin
+from .._pin.pins import ResolvedPin
 from .._settings import Settings
 from .._system import report
 from .._system.errors import COMMAND, SettingsError, ToolchainError, failing_as
@@ -33,7 +33,7 @@ def stated(settings: Settings, lock: Lock | None) -> list[Wanted]:
     ]
 
 
-def locked(context: Context, pin: Pin, *, rehash: bool = True) -> Pin:
+def locked(context: Context, pin: ResolvedPin, *, rehash: bool = True) -> ResolvedPin:
     """The pin with its new lock, once its patches are seen to apply.
 
     Without `rehash`, hashes of published wheels that the lock has are not asked for again.
@@ -48,7 +48,9 @@ def locked(context: Context, pin: Pin, *, rehash: bool = True) -> Pin:
     return pin
 
 
-def of(settings: Settings, pin: Pin, before: list[Wanted], planned: Files) -> Files:
+def of(
+    settings: Settings, pin: ResolvedPin, before: list[Wanted], planned: Files
+) -> Files:
     """Add the lock, the records and the declarations to some files that are already planned."""
     files = (
         planned | build_records(settings, pin, planned) | uv_project.updated(settings)
@@ -74,12 +76,12 @@ def finish(settings: Settings, written: list[Path]) -> None:
         report.note(f"Changed {', '.join(names)}. Next, run `{command}`.")
 
 
-def record(pin: Pin) -> BuildRecord:
+def record(pin: ResolvedPin) -> BuildRecord:
     """What the project's own files record. In a zip, only the lock knows the commit."""
     return pin.build_record()._replace(commit=pin.to_lock().commit)
 
 
-def record_of_shim(settings: Settings, pin: Pin) -> BuildRecord:
+def record_of_shim(settings: Settings, pin: ResolvedPin) -> BuildRecord:
     """Return the shim's pin. It reads no settings, so it is told of an unusual checkout."""
     if settings.source in (None, settings.root / DEFAULT_CHECKOUT):
         return record(pin)
@@ -88,7 +90,7 @@ def record_of_shim(settings: Settings, pin: Pin) -> BuildRecord:
     )
 
 
-def build_records(settings: Settings, pin: Pin, planned: Files) -> Files:
+def build_records(settings: Settings, pin: ResolvedPin, planned: Files) -> Files:
     """The build records that `record-in` asks for, and the shim with its pin."""
     for folder in settings.record_in:
         if not folder.is_dir():
@@ -109,7 +111,7 @@ def build_records(settings: Settings, pin: Pin, planned: Files) -> Files:
     return files
 
 
-def _with_hashes(context: Context, pin: Pin, lock: Lock) -> Lock:
+def _with_hashes(context: Context, pin: ResolvedPin, lock: Lock) -> Lock:
     """A hash is never dropped: a mirror may list only some of a release's wheels."""
     try:
         if context.settings.offline:

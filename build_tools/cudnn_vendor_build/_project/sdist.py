@@ -7,14 +7,14 @@ from cudnn_vendor._settings import absolute_path, settings_table
 
 from .._context import Context
 from .._formats import records
-from .._pin.pins import Pin
+from .._pin.pins import ResolvedPin
 from .._system.errors import SettingsError
 from .pyproject import SETTINGS, Pyproject
 
 _OF_THE_ROOT_ALONE = ("record-in", "runtime-copy", "shim", "cache-dir")
 
 
-def files(context: Context, pin: Pin, project: Path) -> dict[str, bytes]:
+def files(context: Context, pin: ResolvedPin, project: Path) -> dict[str, bytes]:
     """The files to add to the sdist of a `project`, which may lie below the root that pins."""
     root = context.settings.root
 

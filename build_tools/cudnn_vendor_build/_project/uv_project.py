@@ -10,7 +10,7 @@ from cudnn_vendor._checkouts import UV_PROJECT
 from cudnn_vendor._records import DISTRIBUTION, LOCK
 from cudnn_vendor._settings import absolute_path
 
-from .._pin.pins import Pin
+from .._pin.pins import ResolvedPin
 from .._settings import Settings
 from .._system import interpreter, report
 from .._system.errors import SettingsError
@@ -87,7 +87,7 @@ def _cache_keys(settings: Settings) -> list[dict[str, str]]:
     return [{"file": name} for name in names]
 
 
-def link(host: Pyproject, pin: Pin) -> None:
+def link(host: Pyproject, pin: ResolvedPin) -> None:
     """Point the host at the folder, and have uv rebuild the host when the pin moves."""
     _keep_inherited_settings(host)
     dynamic = host.get("project", "dynamic") or ()

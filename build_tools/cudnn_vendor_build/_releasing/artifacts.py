@@ -16,7 +16,7 @@ from cudnn_vendor._records import BUILD_RECORD, DISTRIBUTION, LOCK, Build
 from .._checks.findings import Finding, note, ok, problem
 from .._formats import identity, records, wheel_reader
 from .._formats.records import BuildRecord, Lock
-from .._pin.pins import Pin
+from .._pin.pins import ResolvedPin
 from .._project import shims
 from .._settings import SHIM, Settings
 from .._system import requirements
@@ -155,7 +155,7 @@ def against(
 
 
 def against_pin(
-    settings: Settings, pin: Pin | None, artifact: Artifact
+    settings: Settings, pin: ResolvedPin | None, artifact: Artifact
 ) -> list[Finding]:
     """A lone wheel or sdist of the framework, against the project's pin."""
     if pin is None:

@@ -22,7 +22,7 @@ from .._formats import identity, records
 from .._formats.wheel_reader import Wheel
 from .._installing import replace_installed
 from .._pin import content, trees
-from .._pin.pins import Pin
+from .._pin.pins import ResolvedPin
 from .._system import disk, interpreter, versions
 from .._system.errors import COMMAND, NewerFormatError, SettingsError, SourceError
 from .._system.interpreter import Interpreter
@@ -33,7 +33,7 @@ _REMAKE = f"Fetch it again, or make it again with `{COMMAND} release DIR`."
 
 
 def run(
-    context: Context, pin: Pin | None, path: Path, pythons: list[Interpreter]
+    context: Context, pin: ResolvedPin | None, path: Path, pythons: list[Interpreter]
 ) -> list[Finding]:
     """With no `source`, everything is checked except the pin."""
     if not path.exists():
@@ -161,7 +161,7 @@ def _faults(named: Described, wheel: Wheel, released: bool) -> Iterator[str]:
 
 
 def _against_pin(
-    context: Context, named: Described, wheel: Wheel, pin: Pin
+    context: Context, named: Described, wheel: Wheel, pin: ResolvedPin
 ) -> Iterator[Finding]:
     topic, built = named.path.name, wheel.provenance()
     copy = identity.of_copy(named.version, built)

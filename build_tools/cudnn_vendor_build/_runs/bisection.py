@@ -11,7 +11,7 @@ from cudnn_vendor._records import DISTRIBUTION
 
 from .._pin import published, resolve, revisions
 from .._pin.kinds import ReleasePin
-from .._pin.pins import Pin
+from .._pin.pins import ResolvedPin
 from .._system import git, process, report
 from .._system.errors import COMMAND, SettingsError, SourceError, bullets
 from . import candidates, steps
@@ -32,7 +32,7 @@ class _Releases(NamedTuple):
     job: Job
     names: list[str]  # oldest first, from one end to the other
     of_backend: bool
-    pin: Pin | None  # the frontend beside the backends
+    pin: ResolvedPin | None  # the frontend beside the backends
 
     def between(self, olds: list[str], new: str) -> list[str]:
         """The best one to try comes first."""

@@ -11,7 +11,7 @@ from .._compiling import choose_headers
 from .._context import Context
 from .._installers.interface import NotListedError
 from .._pin import kinds, published, resolve, revisions, trees
-from .._pin.pins import Pin
+from .._pin.pins import ResolvedPin
 from .._settings import Settings
 from .._system import disk, report, versions
 from .._system.errors import SettingsError, ToolchainError
@@ -59,7 +59,7 @@ def frontend_names(context: Context, which: str) -> list[str]:
     return [_settings.version(which) if is_version(which) else kinds.as_revision(which)]
 
 
-def pin(context: Context, name: str) -> Pin:
+def pin(context: Context, name: str) -> ResolvedPin:
     if name == "pin":
         return resolve.resolve(context)
     if is_version(name):
@@ -68,13 +68,13 @@ def pin(context: Context, name: str) -> Pin:
         return at_commit(context, repository, commit)
 
 
-def at_commit(context: Context, repository: Path, commit: str) -> Pin:
+def at_commit(context: Context, repository: Path, commit: str) -> ResolvedPin:
     return replace(
         kinds.CheckoutPin.of_commit(context, repository, commit), revision=commit
     )
 
 
-def default_pin(context: Context) -> Pin | None:
+def default_pin(context: Context) -> ResolvedPin | None:
     return pin(context, "pin") if context.settings.is_pinned else None
 
 
@@ -98,13 +98,15 @@ def backend_names(context: Context, which: str) -> list[str]:
     return [which] if is_version(which) else _matching(context, name, f"{which},>=9")
 
 
-def unpacked(context: Context, pin: Pin | None, backend: str | None) -> dict[str, Path]:
+def unpacked(
+    context: Context, pin: ResolvedPin | None, backend: str | None
+) -> dict[str, Path]:
     """A folder like site-packages for each of "frontend" and "backend" that is given."""
     folders = {"frontend": _frontend(context, pin)} if pin else {}
     return folders | ({"backend": _backend(context, backend)} if backend else {})
 
 
-def _frontend(context: Context, pin: Pin) -> Path:
+def _frontend(context: Context, pin: ResolvedPin) -> Path:
     try:
         wheel = obtain.obtain(
             context,

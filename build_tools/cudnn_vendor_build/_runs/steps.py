@@ -17,7 +17,7 @@ from .._compiling import build_environment
 from .._context import Context
 from .._formats import records
 from .._installing import dependencies
-from .._pin.pins import Pin
+from .._pin.pins import ResolvedPin
 from .._settings import RUN_PREFIX
 from .._system import disk, interpreter, process, report, requirements
 from .._system.errors import BuildError, SettingsError, ToolchainError
@@ -65,7 +65,7 @@ def run_all(job: Job, frontends: list[str], backends: list[str]) -> list[Run]:
     versions = [
         name for it in backends for name in candidates.backend_names(context, it)
     ]
-    chosen: Sequence[Pin | None] = pins or [candidates.default_pin(context)]
+    chosen: Sequence[ResolvedPin | None] = pins or [candidates.default_pin(context)]
     return [
         step(job, it, name)
         for it in chosen
@@ -74,7 +74,7 @@ def run_all(job: Job, frontends: list[str], backends: list[str]) -> list[Run]:
 
 
 def step(
-    job: Job, pin: Pin | None, backend: str | None, log: Path | None = None
+    job: Job, pin: ResolvedPin | None, backend: str | None, log: Path | None = None
 ) -> Run:
     """With None for either, the installed one is left in place."""
     context = job.context

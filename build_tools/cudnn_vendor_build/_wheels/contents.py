@@ -6,7 +6,7 @@ from collections.abc import Callable
 from .._formats.records import FileHash, Module
 from .._formats.wheel_reader import Wheel
 from .._pin import frontend_pyproject, trees
-from .._pin.pins import Pin
+from .._pin.pins import ResolvedPin
 from .._pin.trees import Tree
 from .._system import disk
 
@@ -77,7 +77,7 @@ def shipped(module: Module, tree: Tree, base: Tree) -> Tree:
     return tree.only(ships)
 
 
-def own_files(pin: Pin, module: Module, tree: Tree, base: Wheel) -> list[str]:
+def own_files(pin: ResolvedPin, module: Module, tree: Tree, base: Wheel) -> list[str]:
     """Name the files by which the shim sees that a published wheel was copied over ours.
 
     The shim hashes each when it starts, so only those that must differ are listed.

@@ -5,7 +5,7 @@ from packaging.metadata import parse_email
 from .._context import Context
 from .._pin import content, frontend_pyproject, published
 from .._pin.frontend_pyproject import Metadata
-from .._pin.pins import Pin
+from .._pin.pins import ResolvedPin
 
 
 def parse(data: bytes) -> Metadata:
@@ -19,7 +19,7 @@ def parse(data: bytes) -> Metadata:
     )
 
 
-def of_pin(context: Context, pin: Pin) -> Metadata:
+def of_pin(context: Context, pin: ResolvedPin) -> Metadata:
     """The pinned frontend's, with no compile."""
     patched = any("pyproject.toml" in patch.files() for patch in pin.patches)
     if pin.has_source or patched:

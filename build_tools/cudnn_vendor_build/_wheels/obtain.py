@@ -12,7 +12,7 @@ from .._formats import records
 from .._formats.records import Module, Provenance
 from .._formats.wheel_reader import Wheel
 from .._pin import content, published, trees
-from .._pin.pins import Pin
+from .._pin.pins import ResolvedPin
 from .._pin.trees import Tree
 from .._settings import Settings
 from .._system import disk, report
@@ -27,13 +27,13 @@ class Job(NamedTuple):
     """One wheel to get."""
 
     context: Context
-    pin: Pin
+    pin: ResolvedPin
     key: str
     stamp: str  # the key, and the provenance's other facts: one content can have several commits
     remote: Remote | None
 
 
-def to_share(context: Context, pin: Pin) -> Wheel:
+def to_share(context: Context, pin: ResolvedPin) -> Wheel:
     """The wheel for others. Under its published name, it has its published bytes."""
     wheel = published.original(
         context,
@@ -45,13 +45,13 @@ def to_share(context: Context, pin: Pin) -> Wheel:
     return wheel or obtain(context, pin, local=True)
 
 
-def is_compiled(settings: Settings, pin: Pin) -> bool:
+def is_compiled(settings: Settings, pin: ResolvedPin) -> bool:
     """Whether the module is to be compiled, and not taken from the published wheel."""
     return not pin.may_be_published(settings) or bool(pin.why_not_published_module())
 
 
 @failing_as(BuildError)
-def obtain(context: Context, pin: Pin, *, local: bool = False) -> Wheel:
+def obtain(context: Context, pin: ResolvedPin, *, local: bool = False) -> Wheel:
     """The wheel, in the cache. With `local`, even an unpatched release gets a local version."""
     _say_what_differs(pin)
     if context.settings.push and not context.settings.remote_cache:
@@ -72,7 +72,7 @@ def obtain(context: Context, pin: Pin, *, local: bool = False) -> Wheel:
     return _built(job)
 
 
-def _plan(context: Context, pin: Pin) -> Job:
+def _plan(context: Context, pin: ResolvedPin) -> Job:
     key = keys.of_wheel(pin, context.python, context.settings.profile)
     facts = [
         key,
@@ -95,7 +95,7 @@ def _plan(context: Context, pin: Pin) -> Job:
     )
 
 
-def _say_what_differs(pin: Pin) -> None:
+def _say_what_differs(pin: ResolvedPin) -> None:
     if pin.edited:
         names = pin.edits or ["its content is not the lock's"]
         more = f", and {len(names) - 3} more" if len(names) > 3 else ""
