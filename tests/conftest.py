@@ -1,6 +1,5 @@
 import importlib
 import os
-import re
 import shutil
 import sys
 
@@ -40,9 +39,6 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if SLOW_FIXTURES.intersection(item.fixturenames):
             item.add_marker(pytest.mark.slow)
-        kept = item.get_closest_marker("long_but")
-        if kept and not re.search(kept.args[0], item.callspec.id):
-            item.add_marker(pytest.mark.long)
 
 
 @pytest.fixture(scope="session")

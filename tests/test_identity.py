@@ -129,7 +129,6 @@ def worst(report, topic):
 
 
 @pytest.mark.parametrize("scene", SCENES)
-@pytest.mark.long_but("one file")
 def test_all_four_reach_the_same_row(warm, scene, form):
     warm.tool("pin", "--offline")
     row, arrange = SCENES[scene]

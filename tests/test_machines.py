@@ -82,7 +82,6 @@ def test_a_full_site_packages_is_named_and_left_as_it_was(warm):
 
 
 @pytest.mark.parametrize("fault", ["the swap", "the import", "a requirement"])
-@pytest.mark.long_but("swap|import")
 def test_a_failed_install_leaves_the_environment_as_it_was(cold, fault):
     cold.tool("install")
     tiny_wheel(cold.base / "links", "kernels", "1")

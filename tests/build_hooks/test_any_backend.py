@@ -73,7 +73,6 @@ def framework(host, our_wheels, backend):
 
 
 @pytest.mark.parametrize("backend", BACKENDS)
-@pytest.mark.long_but("hatchling")
 def test_a_range_resolves_beside_an_exact_pin_and_is_enforced_at_run_time(
     by_version, our_wheels, backend
 ):
@@ -156,7 +155,6 @@ def test_verify_reports_a_wheel_with_no_record_or_another_one(recorded):
         recorded.tool("verify", wheel, code=code)
 
 
-@pytest.mark.long
 def test_the_cmake_example_builds_under_uv_with_no_flags(
     by_version, our_wheels, warm_cache
 ):

@@ -32,7 +32,6 @@ int main(int count, char **) {
 
 
 @pytest.mark.parametrize("way", ["loading", "linking"])
-@pytest.mark.long
 def test_a_program_builds_a_graph_with_nvidias_wheels_alone(
     by_version, warm_cache, way
 ):

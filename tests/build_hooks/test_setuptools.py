@@ -154,7 +154,6 @@ def test_offline_the_headers_come_from_an_installed_pin_that_is_intact(by_versio
     by_version.tool("headers", "--offline", code=4)
 
 
-@pytest.mark.long
 def test_delivery_install_under_uv_never_waits_for_uvs_own_lock(cold, our_wheels):
     links = cold.base / "links"
     tiny_wheel(links, "kernels", "1")

@@ -86,7 +86,6 @@ def egg_info(host, code=0):
 
 
 @pytest.mark.parametrize("way", ["pip", "no isolation", "editable", "uv"])
-@pytest.mark.long_but("pip")
 def test_it_installs_and_imports_the_right_frontend(by_version, our_wheels, way):
     host = adopt(by_version, our_wheels)
     downloads.frontend_wheel("1.28.0")
@@ -128,7 +127,6 @@ def test_it_installs_and_imports_the_right_frontend(by_version, our_wheels, way)
     assert remedy in report["fused"]
 
 
-@pytest.mark.long
 def test_an_sdist_builds_with_no_git_and_a_patched_pin_needs_the_patched_wheel(
     warm, our_wheels
 ):
@@ -176,7 +174,6 @@ def test_an_sdist_builds_with_no_git_and_a_patched_pin_needs_the_patched_wheel(
 
 
 @pytest.mark.parametrize("editable", [[], ["-e"]])
-@pytest.mark.long_but("editable0")
 def test_delivery_install_installs_the_vendored_build(warm, our_wheels, editable):
     host = adopt(warm, our_wheels, delivery="install")
     egg_info(host)
@@ -188,7 +185,6 @@ def test_delivery_install_installs_the_vendored_build(warm, our_wheels, editable
     )
 
 
-@pytest.mark.long
 def test_delivery_install_under_isolation_says_what_to_run_first(warm, our_wheels):
     host = adopt(warm, our_wheels, delivery="install")
     host.tool("install")
@@ -197,7 +193,6 @@ def test_delivery_install_under_isolation_says_what_to_run_first(warm, our_wheel
     assert report["provenance"] and PIN in report["requires"]
 
 
-@pytest.mark.long
 def test_delivery_none_fetches_and_pins_nothing(by_version, our_wheels):
     host = adopt(by_version, our_wheels)
     host.venv.link(downloads.frontend("1.28.0"))
@@ -290,7 +285,6 @@ def test_a_requirement_that_contradicts_the_pin_is_refused(by_version, our_wheel
     assert "contradicts the pin" in egg_info(host, code=1)
 
 
-@pytest.mark.long
 def test_the_hooks_render_a_source_error_without_a_traceback(project, our_wheels):
     host = adopt(project, our_wheels)
     commit(host.root)

@@ -7,8 +7,6 @@ import sys
 import sysconfig
 from pathlib import Path
 
-import pytest
-
 import downloads
 from projects import (
     ANSWER_PATCH,
@@ -112,7 +110,6 @@ def test_locking_compiles_nothing_and_the_folder_builds_alone_from_its_sdist(
     )
 
 
-@pytest.mark.long
 def test_a_patched_version_pin_follows_a_moved_pin_and_pip_builds_it_too(
     by_version, our_wheels
 ):
@@ -151,7 +148,6 @@ def test_install_says_what_uv_will_do(warm):
     assert "uv" not in warm.tool("install").stderr.replace(str(warm.base), "")
 
 
-@pytest.mark.long
 def test_a_clone_made_under_umask_0_syncs_on_a_python_with_no_pip(cold, our_wheels):
     downloads.build_wheels()
     host = on_uv(cold, our_wheels, ANSWER_PATCH)

@@ -24,7 +24,6 @@ from projects import (
 
 
 @pytest.mark.parametrize("installer", ["pip", "uv"])
-@pytest.mark.long_but("uv")
 def test_a_fetched_cache_builds_at_another_path_read_only_in_a_bare_python(
     by_revision, warm_cache, installer
 ):

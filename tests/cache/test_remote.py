@@ -151,7 +151,6 @@ def test_an_indexs_credentials_appear_nowhere(by_version, closed_port):
         ({"key": "of another ABI"}, "another Python"),
     ],
 )
-@pytest.mark.long_but("hash")
 def test_a_wrong_entry_is_never_taken_and_a_push_replaces_it(pushed, change, reason):
     index, wheel = (
         next(pushed.base.glob(f"shared/v1/*.{end}")) for end in ("json", "whl")

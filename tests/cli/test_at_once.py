@@ -23,7 +23,6 @@ PAIRS = [ALL[0], *random.Random(7).sample(ALL[1:], 5)]
 
 
 @pytest.mark.parametrize("pair", PAIRS, ids=" | ".join)
-@pytest.mark.long_but("patch save a . (patch save b|pin)")
 def test_a_pair(project, tmp_path_factory, pair):
     for name in "ab":
         folder = Path(project.tool("patch", "edit", name).stdout.strip())

@@ -122,7 +122,6 @@ SCENARIOS = [
 
 @pytest.mark.parametrize("fault", ["kill", "full"])
 @pytest.mark.parametrize("scenario", SCENARIOS)
-@pytest.mark.long_but("^(install-|pin-kill|init --shim-full)")
 def test_a_fault_at_any_step(warm, tmp_path_factory, scenario, fault):
     arguments = prepare(warm, scenario)
     checkout, out = snapshot(warm.checkout), warm.base / "out"
@@ -152,7 +151,6 @@ def test_a_fault_at_any_step(warm, tmp_path_factory, scenario, fault):
     "command",
     ["patch edit c", "patch save a", "patch add c.diff", "pin 1.31.0 --refresh"],
 )
-@pytest.mark.long_but("save a-kill|refresh-full")
 def test_a_fault_loses_no_patch_and_no_edit(project, tmp_path_factory, command, fault):
     """Both patches must be rewritten by `patch save a`, and by `pin --refresh` too."""
     header, arguments = "include/cudnn_frontend.h", [*command.split(), "--offline"]
@@ -180,7 +178,6 @@ def test_a_fault_loses_no_patch_and_no_edit(project, tmp_path_factory, command, 
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-@pytest.mark.long_but("9")
 def test_no_compiler_outlives_the_tool(cold, number):
     slow = write(
         cold.base / "slow",

@@ -116,7 +116,6 @@ def plan(host, *arguments, first="true"):
 
 
 @pytest.mark.parametrize("case", CASES.values(), ids=CASES)
-@pytest.mark.long_but("^whole|a part is missing|^no cuBLAS")
 def test_the_gate_and_doctor_agree_with_the_truth_and_the_remedy_works(
     by_version, case
 ):
@@ -160,7 +159,6 @@ def test_only_a_gate_on_the_backend_loads_its_parts_and_none_loads_cublas(user):
     assert user.evaluate(code) == [[False, False], True, [True, False]]
 
 
-@pytest.mark.long
 def test_doctor_also_tries_with_torch_first_and_speaks_uv_to_a_uv_environment(
     by_version,
 ):

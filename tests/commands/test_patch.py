@@ -64,7 +64,6 @@ def test_the_round_trip_with_no_git_command(host, warm_cache):
     )
 
 
-@pytest.mark.long
 def test_the_round_trip_on_published_wheels(by_version):
     downloads.frontend_wheel("1.33.0"), downloads.frontend_wheel("1.35.1")
     by_version.tool("pin", "1.33.0")

@@ -165,7 +165,6 @@ def diff(old, new):
     return compare.run(Context(settings_at()), *wheels, [])._asdict()
 
 
-@pytest.mark.long
 def test_diff_of_published_versions_names_a_lost_parameter(by_version):
     downloads.frontend_wheel("1.22.1")
     text = by_version.tool("diff", "1.22.1", "1.23.0").stdout
@@ -184,7 +183,6 @@ def test_diff_reports_requirements_and_the_python_floor():
 
 
 @pytest.mark.slow
-@pytest.mark.long
 def test_diff_does_not_take_a_name_made_lazy_for_a_removed_one():
     result = diff("1.31.0", "1.35.1")
     assert "cudnn.jax" in result["removed"]

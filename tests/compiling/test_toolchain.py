@@ -18,7 +18,6 @@ def log_of(project):
     return "".join(path.read_text() for path in (project.cache / "v1/logs").iterdir())
 
 
-@pytest.mark.long
 def test_the_users_binding_library_is_forwarded(cold):
     binding = write(cold.checkout / "python/binding.txt", "pybind11").read_text()
     cold.tool("install", "--no-build-isolation", CMAKE_PREFIX_PATH="/the/users/prefix")
@@ -91,7 +90,6 @@ def test_the_compiler_and_headers_that_were_checked_are_the_ones_used(cold):
     assert cold.facts()["answer"] == 42
 
 
-@pytest.mark.long
 def test_a_bare_python_gets_a_private_reusable_environment_with_cmake_4(cold):
     downloads.build_wheels()
     bare = Venv(cold.base / "bare")
@@ -136,7 +134,6 @@ def test_downloaded_headers_keep_the_pin_usable_on_older_backends(warm):
     assert "needs-backend-9.22" not in warm.evaluate("info()['known_defects']")
 
 
-@pytest.mark.long
 def test_a_partial_toolkit_is_completed_from_wheels(project):
     downloads.header_wheels()
     toolkit = downloads.unpacked("nvidia-cuda-runtime==13.0.96") / "nvidia/cu13"
@@ -228,7 +225,6 @@ def test_a_compile_error_fails_once_with_the_first_error_and_the_log(cold):
     assert cold.entries() == []
 
 
-@pytest.mark.long
 def test_files_that_clash_when_merged_are_built_apart_and_that_is_remembered(cold):
     for name in ("facts", "versions"):
         with open(cold.checkout / f"python/parts/{name}.cpp", "a") as file:

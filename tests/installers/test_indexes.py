@@ -162,7 +162,6 @@ WAYS = {
 
 
 @pytest.mark.parametrize("way", WAYS)
-@pytest.mark.long_but("first index|workspace|install]|trusted-host")
 def test_only_the_installers_own_index_is_asked(host, way):
     WAYS[way](host)
     wheels = {each["name"]: each["sha256"] for each in host.json("pin")["wheels"]}
@@ -208,7 +207,6 @@ def test_uvs_exclude_newer_and_offline_hold(host):
     assert host.private.asked == []
 
 
-@pytest.mark.long
 def test_a_build_tool_comes_from_uvs_first_index(host, upstream, warm_cache):
     shutil.copytree(upstream, host.checkout, ignore=shutil.ignore_patterns(".git"))
     host.with_cached(warm_cache, "headers").configure()

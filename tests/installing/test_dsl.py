@@ -38,7 +38,6 @@ def pip(host, *arguments):
     host.venv.pip("install", *arguments, env=host.env())
 
 
-@pytest.mark.long
 def test_a_wrong_version_is_named_and_install_honours_the_extra(host):
     host.tool("install", "--no-deps")
     pip(host, f"{DSL}==4.4.1")
@@ -61,7 +60,6 @@ def test_an_extra_that_the_project_does_not_ask_for_is_a_note(host):
     assert "==4.5.0, and 4.4.1 is installed" in host.tool("check").stdout
 
 
-@pytest.mark.long
 def test_overwritten_files_are_found_with_the_command_that_repairs_them(host):
     host.tool("install")
     pip(host, "--force-reinstall", "--no-deps", f"{DSL}-libs-base==4.5.0")

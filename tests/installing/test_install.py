@@ -313,7 +313,6 @@ def test_a_wheels_scripts_and_data_are_placed_and_recorded(by_version, index):
     assert not any(map(Path.exists, placed))
 
 
-@pytest.mark.long
 def test_a_missing_extra_is_installed_and_an_old_requirement_is_a_problem(
     by_version, index
 ):

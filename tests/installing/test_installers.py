@@ -18,7 +18,6 @@ def bare(cold):
     return Venv(cold.base / "bare")
 
 
-@pytest.mark.long
 def test_pips_settings_serve_the_private_environment_and_do_not_divert_it(cold, bare):
     elsewhere = cold.base / "elsewhere"
     write(

@@ -164,7 +164,6 @@ def test_a_patch_that_cannot_be_used_is_refused_by_name(upstream, text, cause):
     assert caught.value.exit_code == 3 and "x.patch" in str(caught.value)
 
 
-@pytest.mark.long
 def test_teardown_fails_on_1_31_passes_on_1_32_and_passes_once_patched(
     by_version, warm_cache
 ):

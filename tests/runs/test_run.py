@@ -52,7 +52,6 @@ def test_each_way_of_naming_a_frontend(host, names, versions):
 
 
 @pytest.mark.parametrize("installer", ["pip", "uv"])
-@pytest.mark.long_but("uv")
 def test_the_table_and_the_json(host, installer):
     if installer == "pip":
         (host.root / "uv.toml").unlink()
@@ -206,7 +205,6 @@ def old_shim(release, folder):
 
 
 @pytest.mark.parametrize("shim", ["--shim", "0.1.0", "0.2.0"])
-@pytest.mark.long_but("shim|0.1.0")
 def test_no_shim_rejects_the_candidate_or_prefers_a_private_build(by_version, shim):
     host, _ = by_version, downloads.frontend_wheel("1.26.0")
     write(host.root / "mine/__init__.py", "")
@@ -269,7 +267,6 @@ def test_the_backend_is_of_the_environments_cuda(host):
     assert "no index lists nvidia-cudnn-cu12==9.20.*" in done.stderr
 
 
-@pytest.mark.long
 def test_a_real_backend_wins_over_the_environments_even_after_torch(by_version):
     """1.23.0 and torch both open the environment's library by its whole path."""
     downloads.wheel(downloads.BACKEND)

@@ -175,7 +175,6 @@ def test_older_headers_avoid_the_override_shape_defect():
         ("stats-layout-refused", "1.29.0", "9.24.0.43", False),
     ],
 )
-@pytest.mark.long_but("stats-layout")
 def test_a_regression_is_listed_where_it_shows(user, name, version, backend, has_it):
     user.link(downloads.frontend(version)).link(
         downloads.backend(f"nvidia-cudnn-cu13=={backend}")

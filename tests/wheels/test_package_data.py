@@ -74,7 +74,6 @@ def test_each_source_is_compiled_once_and_the_flags_reach_every_target(
     assert {re.findall(r" -f(no-)?rtti", line)[-1] for line in lines} == {""}
 
 
-@pytest.mark.long
 def test_a_repack_holds_what_the_trees_own_build_would(newest):
     replace(newest.checkout / KERNELS / "scale.cu", "2", "3")
     replace(newest.checkout / "python/cudnn/greeting.py", "hello", "edited")

@@ -79,7 +79,6 @@ def test_a_wheel_with_another_hash_than_the_locks_is_refused(locked):
 @pytest.mark.parametrize(
     "change", ["binding", "commit", "wrong tag", "moved tag", "patch"]
 )
-@pytest.mark.long_but("moved tag|patch")
 def test_anything_unproven_is_built_and_says_why(host, change):
     if change == "binding":  # in no wheel, so comparing files would miss it
         replace(host.checkout / "python/parts/facts.cpp", "answer(),", "answer() + 1,")
