@@ -16,7 +16,7 @@ from .._system.errors import SourceError
 Files = Mapping[str, bytes]
 
 PACKAGE = "python/cudnn/"
-TOO_OLD = "The oldest tag that builds is v1.8.0. ResolvedPin that, or a later one."
+TOO_OLD = "The oldest tag that builds is v1.8.0. Pin that, or a later one."
 UNUSED_FOLDERS = (
     "benchmark",
     "build",

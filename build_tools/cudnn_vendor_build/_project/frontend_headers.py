@@ -47,7 +47,7 @@ def files(context: Context, pin: ResolvedPin) -> trees.Tree:
     if not tree:
         raise SourceError(
             f"the published {pin.version} wheel holds no headers",
-            "ResolvedPin a later release, or pin this one's source with `revision`.",
+            "Pin a later release, or pin this one's source with `revision`.",
         )
     return tree
 
