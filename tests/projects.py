@@ -22,6 +22,7 @@ from types import MappingProxyType
 import pytest
 
 import downloads
+import forks
 from cudnn_vendor._settings import settings_table
 from cudnn_vendor_build import _settings
 from cudnn_vendor_build._cache.cache import Cache
@@ -86,6 +87,18 @@ def run(*command, code=0, cwd=None, env=None, **options):
         timeout=300,
         **options,
     )
+    return _checked(done, code)
+
+
+def run_forked(*command, code=0, cwd, env):
+    """Do as `run` does for a venv's Python, in a fork that has the tool imported."""
+    done = forks.run(list(map(str, command)), cwd, env, environment())
+    if done is None:
+        return run(*command, code=code, cwd=cwd, env=env)
+    return _checked(done, code)
+
+
+def _checked(done, code):
     done.output = done.stdout + done.stderr
     assert code is None or done.returncode == code, (
         f"exit {done.returncode}\n{done.output}"
@@ -256,6 +269,7 @@ class Venv:
     def __init__(self, folder, *, tools=False):
         """With `tools`, it also sees the test run's own packages: this project, pip and CMake."""
         venv.create(folder, symlinks=True)
+        self.has_tools = tools
         self.folder, self.python = folder, folder / "bin" / "python"
         self.site = next(folder.glob("lib/python*/site-packages"))
         if tools:
@@ -468,8 +482,18 @@ class Project:
             *map(str, arguments),
         ]
 
-    def tool(self, *arguments, code=0, cwd=None, **variables):
-        done = run(
+    def tool(self, *arguments, **options):
+        """Run the command in a fork, which spares it Python's start and its imports."""
+        if not self.venv.has_tools:
+            return self.tool_in_new_process(*arguments, **options)
+        return self._tool(run_forked, *arguments, **options)
+
+    def tool_in_new_process(self, *arguments, **options):
+        """Run the command as a user does, for a test of how it starts or imports."""
+        return self._tool(run, *arguments, **options)
+
+    def _tool(self, runner, *arguments, code=0, cwd=None, **variables):
+        done = runner(
             *self.command(*arguments),
             code=code,
             cwd=cwd or self.root,
