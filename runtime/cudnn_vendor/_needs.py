@@ -60,12 +60,12 @@ def needs_any_frontend() -> Needs:
 
 def needs_frontend_from(version: object) -> Needs:
     """Ask for a frontend of at least this version."""
-    return Needs(frontend=(_floor(version),))
+    return _needs_from("frontend", version)
 
 
 def needs_backend_from(version: object) -> Needs:
     """Ask for a backend of at least this version."""
-    return Needs(backend=(_floor(version),))
+    return _needs_from("backend", version)
 
 
 def needs_symbol(name: str) -> Needs:
@@ -78,18 +78,25 @@ def _malformed(error: Exception) -> FrontendUnavailableError:
     return FrontendUnavailableError(cause, kind=Failure.MALFORMED)
 
 
-def _floor(version: object) -> str:
+def _needs_from(subject: str, version: object) -> Needs:
     try:
-        if isinstance(version, (str, int)):
-            return _cached_floor(version)
-        return f">={as_version(version)}"
+        # Only these can be cached: the tuple (9.0, 12) would pass for (9, 12).
+        if not isinstance(version, (str, int)):
+            version = str(as_version(version))
+        return _needs_from_simple_version(subject, version)
     except Exception as error:
         raise _malformed(error) from error
 
 
-@lru_cache(CACHE_SIZE, typed=True)
-def _cached_floor(version: str | int) -> str:
-    return f">={as_version(_text(version) if isinstance(version, str) else version)}"
+@lru_cache(CACHE_SIZE)
+def _needs_from_simple_version(subject: str, version: str | int) -> Needs:
+    floor = as_version(_text(version) if isinstance(version, str) else version)
+    specifiers = (f">={floor}",)
+    return (
+        Needs(backend=specifiers)
+        if subject == "backend"
+        else Needs(frontend=specifiers)
+    )
 
 
 def _text(value: object) -> str:
@@ -99,9 +106,13 @@ def _text(value: object) -> str:
 
 def _items(value: object) -> Collection[object]:
     """Return what a collection holds. Anything else is one item."""
-    if isinstance(value, (str, bytes, SpecifierSet)):
+    if isinstance(value, (list, tuple)):  # This test is far quicker than the next.
+        return value
+    if isinstance(value, (str, bytes, SpecifierSet)) or not isinstance(
+        value, Collection
+    ):
         return (value,)
-    return value if isinstance(value, Collection) else (value,)
+    return value
 
 
 def _specifiers(value: object) -> tuple[str, ...]:
@@ -113,12 +124,8 @@ def _specifiers(value: object) -> tuple[str, ...]:
     return specifiers
 
 
-def _specifier(value: object) -> str:
-    return _spelled_out(str(value) if isinstance(value, SpecifierSet) else value)
-
-
 @lru_cache(CACHE_SIZE, typed=True)
-def _spelled_out(value: object) -> str:
+def _specifier(value: object) -> str:
     """Check a specifier, and spell out cuDNN's integers: `<91400` is `<9.14.0`."""
     text = _text(value)
     if not text.lstrip().startswith(("<", ">", "=", "!", "~")):
