@@ -1,22 +1,35 @@
-"""Versions as text, on top of the shim's own reading of them."""
+"""Read and compare versions and ranges, on top of the shim's own reading of them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from cudnn_vendor._versions import as_version, satisfies, version_in_source
 
-__all__ = ["beyond", "in_source", "is_valid", "public", "same", "satisfies"]
+__all__ = [
+    "beyond",
+    "first_beyond",
+    "in_source",
+    "is_valid",
+    "public",
+    "same",
+    "satisfies",
+    "widest",
+]
+
+_FIRST_RELEASE = "1.0.0"
+_THREE_NUMBERS = r"(?<![\w+.])\d+\.\d+\.\d+"
 
 
 def public(version: object) -> str:
-    """Normalise a version and drop its local part. Raises ValueError if it is not one."""
+    """Normalise a version and drop its local part. Raise ValueError if it is none."""
     return str(as_version(version))
 
 
 def is_valid(version: str) -> bool:
+    """Return whether some text is a version."""
     try:
         Version(version)
     except ValueError:
@@ -25,8 +38,10 @@ def is_valid(version: str) -> bool:
 
 
 def same(one: str, other: str) -> bool:
-    """Whether two versions are equal, local parts aside. What is not a version equals none."""
-    return is_valid(one) and is_valid(other) and as_version(one) == as_version(other)
+    """Return whether two texts are versions, and equal but for their local parts."""
+    if not is_valid(one) or not is_valid(other):
+        return False
+    return as_version(one) == as_version(other)
 
 
 def in_source(text: str) -> str | None:
@@ -35,11 +50,60 @@ def in_source(text: str) -> str | None:
     return version if version and is_valid(version) else None
 
 
+def first_beyond(specifier: str, limit: str) -> str | None:
+    """Return a release, real or not, that `specifier` admits and `limit` does not.
+
+    One that either of them spells out comes first, and then the oldest.
+    """
+    spelled_out = re.findall(_THREE_NUMBERS, f"{specifier},{limit}")
+    for release in [*spelled_out, *_turning_points([specifier, limit])]:
+        if satisfies(release, specifier) and not satisfies(release, limit):
+            return release
+    return None
+
+
+def widest(specifiers: Sequence[str]) -> str:
+    """Return the specifier that admits the most. One that holds all the others wins."""
+    releases = _turning_points(specifiers)
+
+    def number_admitted(specifier: str) -> int:
+        return sum(satisfies(release, specifier) for release in releases)
+
+    return max(specifiers, key=number_admitted)
+
+
+def _turning_points(specifiers: Sequence[str]) -> list[str]:
+    """Return, in order, each release at which a specifier may change its answer.
+
+    Any other release gets the same answers as the nearest of these below it, so
+    trying these is as good as trying all. `packaging` compares ranges itself only
+    from 26.3, and many images hold an older one.
+    """
+    releases = {_FIRST_RELEASE}
+    for clause in SpecifierSet(",".join(specifiers)):
+        boundary = clause.version.removesuffix(".*")
+        # `===` takes any text.
+        if is_valid(boundary):
+            releases.update(_at_and_after(Version(boundary)))
+    ordered = sorted(releases, key=Version)
+    return ordered[ordered.index(_FIRST_RELEASE) :]
+
+
+def _at_and_after(boundary: Version) -> list[str]:
+    """Return the releases at which a clause with this version can start or end."""
+    return [
+        f"{boundary.major}.{boundary.minor}.{boundary.micro}",  # for >=1.2.3
+        f"{boundary.major}.{boundary.minor}.{boundary.micro + 1}",  # for >1.2.3
+        f"{boundary.major}.{boundary.minor + 1}.0",  # for ==1.2.* and ~=1.2.3
+        f"{boundary.major + 1}.0.0",  # for ==1.* and ~=1.2
+    ]
+
+
 def beyond(specifier: str, limit: str) -> Iterator[str]:
-    """Releases, real or not, that one specifier admits and the other does not."""
-    named = re.findall(r"(?<![\w+.])\d+\.\d+\.\d+", f"{specifier},{limit}")
+    """Yield a sample of the releases that `specifier` admits and `limit` does not."""
+    spelled_out = re.findall(_THREE_NUMBERS, f"{specifier},{limit}")
     near = [f"1.{minor}.{patch}" for minor in range(100) for patch in range(3)]
-    admitted = SpecifierSet(specifier).filter([*named, *near, "2.0.0", "99.0.0"])
-    return (
-        version for version in admitted if not SpecifierSet(limit).contains(version)
-    )
+    sample = [*spelled_out, *near, "2.0.0", "99.0.0"]
+    for release in SpecifierSet(specifier).filter(sample):
+        if not SpecifierSet(limit).contains(release):
+            yield release
