@@ -10,11 +10,10 @@ from cudnn_vendor._records import FORMAT
 from . import own
 from .report import safe
 
+# What a remedy tells the user to type to start the tool.
 COMMAND = own.command()
 
-
-class NewerFormatError(UnreadableError):
-    """A later cudnn-vendor wrote the file."""
+_NO_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class CudnnVendorError(Exception):
@@ -29,28 +28,42 @@ class CudnnVendorError(Exception):
 
 
 class SettingsError(CudnnVendorError):
+    """An argument or a setting is wrong."""
+
     exit_code = 2
 
 
 class SourceError(CudnnVendorError):
+    """The frontend's source, a patch or the lock cannot be used."""
+
     exit_code = 3
 
 
 class ToolchainError(CudnnVendorError):
+    """A program, a header or a download that the work needs cannot be had."""
+
     exit_code = 4
 
 
 class BuildError(CudnnVendorError):
+    """A wheel could not be made."""
+
     exit_code = 5
 
 
 class InstallError(CudnnVendorError):
+    """The frontend could not be installed."""
+
     exit_code = 6
+
+
+class NewerFormatError(UnreadableError):
+    """A later cudnn-vendor wrote the file."""
 
 
 @contextmanager
 def failing_as(kind: type[CudnnVendorError], remedy: str = "") -> Iterator[None]:
-    """Turn failures of the file system, and unreadable files, into one of our errors."""
+    """Turn failures of the file system, and unreadable files, into an error of ours."""
     try:
         yield
     except NewerFormatError as error:
@@ -58,30 +71,34 @@ def failing_as(kind: type[CudnnVendorError], remedy: str = "") -> Iterator[None]
     except UnreadableError as error:
         raise kind(str(error), remedy or "Fix the file, or restore it.") from error
     except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-            remedy = _for_full_disk(str(error.filename2 or error.filename or ""))
-        raise kind(
-            str(error), remedy or "Check that path and its permissions."
-        ) from error
+        if error.errno in _NO_SPACE:
+            remedy = _remedy_for_full_disk(error)
+        elif not remedy:
+            remedy = "Check that path and its permissions."
+        raise kind(str(error), remedy) from error
 
 
-def _for_full_disk(path: str) -> str:
+def _remedy_for_full_disk(error: OSError) -> str:
+    # A rename or a copy names its destination second.
+    path = str(error.filename2 or error.filename or "")
     remedy = f"Free some space on the disk that holds {path or 'the cache'}."
-    if not path or f"/v{FORMAT}/" in path:
+    is_in_cache = f"/v{FORMAT}/" in path
+    if is_in_cache or not path:
         remedy += f" Run `{COMMAND} cache prune --all`, or move `cache-dir`."
     return remedy
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:
-    """A sentence that offers the nearest choice, or all of them."""
+    """Return a sentence that offers the nearest choice, or else all of them."""
+    # This is imported here to spare an idle install.
     from difflib import get_close_matches
 
     names = sorted(choices)
-    close = get_close_matches(word.lower(), names, n=1)
-    return (
-        f"Did you mean `{close[0]}`?" if close else f"Choose from: {', '.join(names)}."
-    )
+    if nearest := get_close_matches(word.lower(), names, n=1):
+        return f"Did you mean `{nearest[0]}`?"
+    return f"Choose from: {', '.join(names)}."
 
 
 def bullets(lines: Iterable[str]) -> str:
+    """Return a list to put at the end of a message, one item to a line."""
     return "".join(f"\n  - {line}" for line in lines)

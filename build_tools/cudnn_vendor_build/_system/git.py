@@ -1,7 +1,7 @@
-"""Ask git about the host project and the checkout. None means that git could not say.
+"""Ask git about the project and the checkout. None means that git could not say.
 
-git may be absent, or may refuse a folder that another user owns. Neither stops a build, and we
-never change git's settings to get round it.
+git may be absent, or may refuse a folder that another user owns. Neither stops a
+build, and we never change git's settings to get round it.
 """
 
 import os
@@ -12,13 +12,26 @@ from cudnn_vendor import _git
 from . import disk, process, report
 from .errors import SourceError
 
-# A git hook exports these, and they would change what our commands refer to.
-_INHERITED = (
-    *("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"),
-    *(f"GIT_{kind}_PATHSPECS" for kind in ("LITERAL", "GLOB", "NOGLOB", "ICASE")),
-)
 CONFLICT = "a merge conflict"
+
+# The repositories that `create` has made in this process.
 made_here: set[Path] = set()
+
+# A git hook exports these, and they would change what our commands refer to.
+_SET_FOR_HOOKS = (
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_COMMON_DIR",
+    "GIT_PREFIX",
+    "GIT_LITERAL_PATHSPECS",
+    "GIT_GLOB_PATHSPECS",
+    "GIT_NOGLOB_PATHSPECS",
+    "GIT_ICASE_PATHSPECS",
+)
+_SUBMODULE_MODE = "160000"
+_STAGE_WITHOUT_CONFLICT = "0"
+_TAGS = "refs/tags/"
 
 
 def run(
@@ -29,19 +42,19 @@ def run(
     plain: bool = False,
     index: Path | None = None,
 ) -> process.Result:
-    """Run git in a folder. `plain` leaves the user's settings out, for output that we keep."""
-    env = process.environment(
-        **dict.fromkeys(_INHERITED), GIT_OPTIONAL_LOCKS="0", LANGUAGE="en"
-    )
+    """Run git in a folder.
+
+    `plain` leaves the user's settings out, for output that we keep.
+    """
+    env = process.environment(GIT_OPTIONAL_LOCKS="0", LANGUAGE="en")
+    for name in _SET_FOR_HOOKS:
+        env.pop(name, None)
     if plain:
-        env = {
-            name: value for name, value in env.items() if not name.startswith("GIT_")
-        }
-        env.update(HOME=os.devnull, XDG_CONFIG_HOME=os.devnull, GIT_CONFIG_NOSYSTEM="1")
-    if (
-        folder in made_here
-    ):  # named outright, it is not refused where a mount gives another owner
-        env.update(GIT_DIR=str(folder / ".git"), GIT_WORK_TREE=str(folder))
+        env = _without_users_settings(env)
+    if folder in made_here:
+        # Named outright, it is not refused where a mount gives it another owner.
+        env["GIT_DIR"] = str(folder / ".git")
+        env["GIT_WORK_TREE"] = str(folder)
     if index:
         env["GIT_INDEX_FILE"] = str(index)
     if offline:
@@ -49,122 +62,149 @@ def run(
     return process.ask(["git", "-C", folder, *arguments], env=env, stdin=stdin)
 
 
-def create(folder: Path, hash_name: str = "sha1") -> None:
-    """Make a temporary repository. Its hash is given, since git's default differs by version."""
-    disk.remove(folder / ".git")
-    made_here.add(folder)
-    run(
-        folder,
-        "init",
-        "--quiet",
-        "--template=",
-        f"--object-format={hash_name}",
-        plain=True,
-    )
+def _without_users_settings(env: dict[str, str]) -> dict[str, str]:
+    kept = {name: value for name, value in env.items() if not name.startswith("GIT_")}
+    kept.update(HOME=os.devnull, XDG_CONFIG_HOME=os.devnull, GIT_CONFIG_NOSYSTEM="1")
+    return kept
 
 
 def answer(folder: Path, *arguments: str | Path) -> str | None:
-    """What git prints, or None if it fails."""
+    """Return what git prints, or None if it fails."""
     result = run(folder, *arguments)
-    return os.fsdecode(result.data).strip() if result.code == 0 else None
+    if result.code != 0:
+        return None
+    return os.fsdecode(result.data).strip()
 
 
-def find_commit(checkout: Path, name: str) -> str | None:
-    return answer(checkout, "rev-parse", "--verify", "--quiet", f"{name}^{{commit}}")
-
-
-def find_or_fetch(checkout: Path, name: str, offline: bool) -> str:
-    if commit := find_commit(checkout, name):
-        if find_commit(checkout, f"{name}@{{upstream}}") not in (None, commit):
-            report.warn(
-                f"the checkout's own {name} is taken, which differs from the remote's. "
-                f"For that one, give {remote(checkout)}/{name}."
-            )
-        return commit
-    with report.step(f"Fetching {name.removeprefix('refs/tags/')}"):
-        refspec = f"{name}:{name}" if name.startswith("refs/tags/") else name
-        result = run(
-            checkout, "fetch", "--", remote(checkout), refspec, offline=offline
-        )
-        if result.code == 0 and (commit := find_commit(checkout, "FETCH_HEAD")):
-            return commit
-        raise SourceError(
-            f"{checkout} has no {name}, and it could not be fetched:{result.tail(3)}",
-            "Check the spelling and your network. Not every published version has a tag; give a "
-            "commit in full.",
-        )
+def create(folder: Path, hash_name: str = "sha1") -> None:
+    """Make a temporary repository."""
+    disk.remove(folder / ".git")
+    made_here.add(folder)
+    # The default differs from one version of git to another.
+    object_format = f"--object-format={hash_name}"
+    run(folder, "init", "--quiet", "--template=", object_format, plain=True)
 
 
 def head(checkout: Path) -> str | None:
+    """Return the commit that a checkout is at."""
     # Without its own .git, git would answer for the repository around the checkout.
     if not (checkout / ".git").exists():
         return None
     return _git.head_commit(checkout) or find_commit(checkout, "HEAD")
 
 
+def find_commit(checkout: Path, name: str) -> str | None:
+    """Return the commit that a name stands for, if the checkout has it."""
+    return answer(checkout, "rev-parse", "--verify", "--quiet", f"{name}^{{commit}}")
+
+
+def find_or_fetch(checkout: Path, name: str, offline: bool) -> str:
+    """Return the commit that a name stands for, and fetch it if need be."""
+    commit = find_commit(checkout, name)
+    if not commit:
+        return _fetch(checkout, name, offline)
+    upstream = find_commit(checkout, f"{name}@{{upstream}}")
+    if upstream is not None and upstream != commit:
+        report.warn(
+            f"the checkout's own {name} is taken, which differs from the remote's. "
+            f"For that one, give {remote(checkout)}/{name}."
+        )
+    return commit
+
+
+def _fetch(checkout: Path, name: str, offline: bool) -> str:
+    # A tag is kept under its name, so that it is found the next time.
+    refspec = f"{name}:{name}" if name.startswith(_TAGS) else name
+    with report.step(f"Fetching {name.removeprefix(_TAGS)}"):
+        arguments = ["fetch", "--", remote(checkout), refspec]
+        result = run(checkout, *arguments, offline=offline)
+        if result.code == 0 and (commit := find_commit(checkout, "FETCH_HEAD")):
+            return commit
+        raise SourceError(
+            f"{checkout} has no {name}, and it could not be fetched:{result.tail(3)}",
+            "Check the spelling and your network. "
+            "Not every published version has a tag; give a commit in full.",
+        )
+
+
+def remote(checkout: Path) -> str:
+    """Return the remote to fetch from."""
+    listing = answer(checkout, "remote") or ""
+    names = listing.split()
+    if names and "origin" not in names:
+        return names[0]
+    return "origin"
+
+
 def holds(path: Path) -> bool:
     """Return whether the index or the last commit has a file's present content."""
-    content = answer(path.parent, "hash-object", "--", path.name)
-    return content is not None and any(
-        answer(path.parent, "rev-parse", "--verify", f"{place}:./{path.name}")
-        == content
-        for place in ("", "HEAD")
+    folder = path.parent
+    present = answer(folder, "hash-object", "--", path.name)
+    if present is None:
+        return False
+    in_index = f":./{path.name}"
+    in_last_commit = f"HEAD:./{path.name}"
+    return any(
+        answer(folder, "rev-parse", "--verify", name) == present
+        for name in (in_index, in_last_commit)
     )
 
 
 def gitlink(root: Path, checkout: Path) -> str | None:
-    """The commit that the host's index records for the submodule, or CONFLICT."""
-    relative = os.path.relpath(checkout, root)
-    listing = (
-        answer(root, "ls-files", "--stage", "-z", "--", f":(literal){relative}") or ""
-    )
-    facts, _, name = listing.partition("\0")[0].partition("\t")
-    if not facts.startswith("160000") or name != relative:
+    """Return the commit that the project's index has for the submodule, or CONFLICT."""
+    path = os.path.relpath(checkout, root)
+    listing = answer(root, "ls-files", "--stage", "-z", "--", f":(literal){path}")
+    if not listing:
         return None
-    _, commit, stage = facts.split()
-    return commit if stage == "0" else CONFLICT
-
-
-def remote(checkout: Path) -> str:
-    """The remote to fetch from."""
-    names = (answer(checkout, "remote") or "").split()
-    return names[0] if names and "origin" not in names else "origin"
+    first_entry = listing.partition("\0")[0]
+    fields, _, name = first_entry.partition("\t")
+    if not fields.startswith(_SUBMODULE_MODE) or name != path:
+        return None
+    _mode, commit, stage = fields.split()
+    return commit if stage == _STAGE_WITHOUT_CONFLICT else CONFLICT
 
 
 def blobs(checkout: Path, commit: str) -> dict[str, tuple[str, str]] | None:
-    """The mode and the object id of each file of a commit."""
+    """Return the mode and the object id of each file of a commit, by its path."""
     listing = answer(checkout, "ls-tree", "-r", "-z", commit)
     if listing is None:
         return None
-    rows = (
-        row.replace("\t", " ", 1).split(" ", 3) for row in listing.split("\0") if row
-    )
-    return {name: (mode, id) for mode, kind, id, name in rows if kind == "blob"}
+    found = {}
+    for entry in filter(None, listing.split("\0")):
+        fields, _, name = entry.partition("\t")
+        mode, kind, object_id = fields.split()
+        if kind == "blob":
+            found[name] = (mode, object_id)
+    return found
 
 
 def export(checkout: Path, commit: str, folder: Path, offline: bool) -> None:
     """Write a commit's files into another folder, as checking it out would."""
-    words = (
+    result = run(
+        checkout,
         f"--work-tree={folder}",
         "read-tree",
         "--no-recurse-submodules",
         "--reset",
         "-u",
         commit,
+        offline=offline,
+        plain=checkout in made_here,
+        index=folder / ".index",
     )
-    plain, index = checkout in made_here, folder / ".index"
-    if (
-        result := run(checkout, *words, offline=offline, plain=plain, index=index)
-    ).code:
-        raise SourceError(  # a partial clone fetches each file as it is asked for
+    if result.code != 0:
+        # A partial clone fetches each file as it is asked for.
+        raise SourceError(
             f"git could not read commit {commit:.12}:{result.tail(3)}",
             "Run the command again when the checkout's remote can be reached.",
         )
 
 
 def init_command(root: Path, checkout: Path, *, empty: bool = True) -> list[str]:
-    """git's arguments to put the submodule at its gitlink."""
-    # --checkout overrides `update = none`. Only --force brings back files that were deleted.
-    force = ["--force"] if empty and (checkout / ".git").exists() else []
-    path = os.path.relpath(checkout, root)
-    return ["submodule", "update", "--init", "--checkout", *force, "--", path]
+    """Return git's arguments to put the submodule at its gitlink."""
+    # --checkout overrides `update = none`.
+    arguments = ["submodule", "update", "--init", "--checkout"]
+    if empty and (checkout / ".git").exists():
+        # Nothing else brings back files that were deleted.
+        arguments.append("--force")
+    return [*arguments, "--", os.path.relpath(checkout, root)]

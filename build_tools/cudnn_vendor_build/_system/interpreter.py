@@ -13,132 +13,110 @@ from cudnn_vendor._settings import parse_toml
 
 from . import process
 from .errors import SettingsError
-from .probes import interpreter
+from .probes import interpreter as probe
 
-PROBES = Path(interpreter.__file__).parent
-_TOOL_ENVIRONMENT = (
-    r"/(archive|environments|builds)-v\d+/|/pipx/(\.cache/)?[0-9a-f]{15}$"
-)
+PROBES = Path(probe.__file__).parent
+
+_OLDEST_PYTHON = (3, 10)
+
+# `pipx install` and `uv tool install` leave one of these in a tool's environment.
+_TOOL_RECEIPTS = ("pipx_metadata.json", "uv-receipt.toml")
+_TOOL_ENVIRONMENT = r"""(?x)
+    /(archive|environments|builds)-v\d+/  # in uv's cache
+    | /pipx/(\.cache/)?[0-9a-f]{15}$      # in the cache of `pipx run`
+"""
+_METADATA_FOLDER = r"""(?x)
+    (?P<name>[^-]+) - (?P<version>\d[^-]*)
+    (-.+)?  # such as -py3.12
+    \.(dist|egg)-info
+"""
 
 
 class Distribution(NamedTuple):
+    """A distribution that is installed."""
+
     name: str
     version: str
     metadata: Path  # the .dist-info folder
 
 
 class Interpreter(NamedTuple):
+    """The facts about a Python that a build or an install needs."""
+
     executable: str
     version: str
-    suffix: str  # of an extension module; it names the ABI
+    suffix: str  # of an extension module, such as .cpython-312-x86_64-linux-gnu.so
     machine: str
     prefix: str
     site: str
     scripts: str
     include: str
     path: list[str]
-    managed: bool
+    managed: bool  # by the system's package manager
     libstdcxx: str | None  # its path
-
-    def distributions(self) -> list[Distribution]:
-        """In import order. Read from folder names, which is far quicker than importlib.metadata."""
-        return [
-            found
-            for folder in dict.fromkeys(self.path)
-            for found in distributions_in(folder)
-        ]
-
-    def versions(self) -> dict[str, str]:
-        return {found.name: found.version for found in reversed(self.distributions())}
-
-    def backends(self) -> list[Distribution]:
-        """The wheels of cuDNN itself. Each name ends in CUDA's major version."""
-        names = ("nvidia-cudnn-cu", "nvidia-cudnn-jit-cu")
-        return [found for found in self.distributions() if found.name.startswith(names)]
-
-    def is_from_uv(self) -> bool:
-        """Whether uv made this environment."""
-        settings = Path(self.prefix, "pyvenv.cfg")
-        return settings.is_file() and b"\nuv = " in settings.read_bytes()
 
     @property
     def short_version(self) -> str:
+        """The major and the minor version, such as 3.12."""
         return self.version.rpartition(".")[0]
 
     @property
     def abi(self) -> str:
-        """As in a wheel's name: cp312, or cp314t."""
+        """The ABI as a wheel's name spells it, such as cp312 or cp314t."""
         return "cp" + self.suffix.split("-")[1]
 
+    def distributions(self) -> list[Distribution]:
+        """Return what is installed, in import order."""
+        found = []
+        for folder in dict.fromkeys(self.path):
+            found += distributions_in(folder)
+        return found
+
+    def distributions_by_name(self) -> dict[str, Distribution]:
+        """Return, of each distribution, the copy that an import would get."""
+        return {found.name: found for found in reversed(self.distributions())}
+
+    def versions(self) -> dict[str, str]:
+        """Return the version of each distribution, by its normalised name."""
+        installed = self.distributions_by_name()
+        return {name: found.version for name, found in installed.items()}
+
+    def backends(self) -> list[Distribution]:
+        """Return the wheels of cuDNN itself. Each name ends in CUDA's major version."""
+        names = ("nvidia-cudnn-cu", "nvidia-cudnn-jit-cu")
+        return [found for found in self.distributions() if found.name.startswith(names)]
+
+    def is_from_uv(self) -> bool:
+        """Return whether uv made this environment."""
+        settings = Path(self.prefix, "pyvenv.cfg")
+        return settings.is_file() and b"\nuv = " in settings.read_bytes()
+
     def suits(self, wheel: str) -> bool:
-        """Whether a wheel's name is for this ABI and this kind of machine."""
-        abi, platform = wheel.removesuffix(".whl").split("-")[-2:]
-        stable = ["none"] if self.abi.endswith("t") else ["none", "abi3"]
-        native = (
-            platform.endswith(self.machine)
-            and "linux" in platform
-            and "linux" in self.suffix
-        )
-        return abi in (self.abi, *stable) and (native or platform == "any")
+        """Return whether a wheel's name is for this ABI and this kind of machine."""
+        *_, abi, platform = wheel.removesuffix(".whl").split("-")
+        return self._takes_abi(abi) and self._takes_platform(platform)
 
+    def _takes_abi(self, abi: str) -> bool:
+        if abi == "abi3":
+            # A free-threaded Python has no stable ABI.
+            return not self.abi.endswith("t")
+        return abi in (self.abi, "none")
 
-def canonical(name: str) -> str:
-    """A normalised distribution name. `packaging.utils` takes too long to import."""
-    return re.sub(r"[-_.]+", "-", name).lower()
-
-
-def distributions_in(folder: str | Path) -> list[Distribution]:
-    try:
-        names = sorted(os.listdir(folder))
-    except OSError:
-        return []
-    matches = map(
-        re.compile(r"([^-]+)-(\d[^-]*)(?:-.+)?\.(?:dist|egg)-info").fullmatch, names
-    )
-    found = [
-        Distribution(canonical(m[1]), m[2], Path(folder, m[0])) for m in matches if m
-    ]
-    # An upgrade can leave an empty folder behind.
-    return [
-        each for each in found if each.metadata.is_file() or os.listdir(each.metadata)
-    ]
-
-
-def inspect(python: str | os.PathLike[str] | None = None) -> Interpreter:
-    """Describe an interpreter, given as a path, a command, a version or an environment."""
-    if python is None:
-        return Interpreter(**interpreter.facts())
-    command = os.path.expanduser(python)
-    if os.path.isdir(command):
-        command = os.path.join(command, "bin", "python")
-    elif re.fullmatch(r"3(\.\d+t?)?", command):
-        command = f"python{command}"
-    result = process.ask(
-        [command, PROBES / "interpreter.py"], env=process.environment()
-    )
-    try:
-        found = Interpreter(**json.loads(result.text.splitlines()[-1]))
-    except (ValueError, IndexError, TypeError):
-        raise SettingsError(
-            f"{python} is not a Python that works{result.tail(2)}",
-            "Give --python the path of an interpreter, version 3.10 or later.",
-        ) from None
-    if tuple(map(int, found.version.split("."))) < (3, 10):
-        raise SettingsError(
-            f"{python} is Python {found.version}", "Use Python 3.10 or later."
-        )
-    return found
+    def _takes_platform(self, platform: str) -> bool:
+        if platform == "any":
+            return True
+        both_are_linux = "linux" in platform and "linux" in self.suffix
+        return both_are_linux and platform.endswith(self.machine)
 
 
 def target(
     python: str | os.PathLike[str] | None, root: Path, *, required: bool = False
 ) -> Interpreter:
-    """The interpreter that the user means: ours, unless uvx or pipx made that just to run us."""
-    marks = (
-        Path(sys.prefix, name) for name in ("pipx_metadata.json", "uv-receipt.toml")
-    )
-    borrowed = any(map(Path.exists, marks)) or re.search(_TOOL_ENVIRONMENT, sys.prefix)
-    if python is not None or not borrowed:
+    """Return the interpreter that the user means.
+
+    If they name none, that is ours, unless uvx or pipx made ours just to run us.
+    """
+    if python is not None or not _runs_as_a_tool():
         return inspect(python)
     if folder := project_environment(root):
         return inspect(folder)
@@ -150,41 +128,123 @@ def target(
     return inspect()
 
 
+def _runs_as_a_tool() -> bool:
+    if any(Path(sys.prefix, name).exists() for name in _TOOL_RECEIPTS):
+        return True
+    return bool(re.search(_TOOL_ENVIRONMENT, sys.prefix))
+
+
+def inspect(python: str | os.PathLike[str] | None = None) -> Interpreter:
+    """Describe our interpreter, or one named by path, command, version or folder."""
+    if python is None:
+        return Interpreter(**probe.facts())
+
+    script = PROBES / "interpreter.py"
+    result = process.ask([_executable_for(python), script], env=process.environment())
+    try:
+        last_line = result.text.splitlines()[-1]
+        found = Interpreter(**json.loads(last_line))
+    except (ValueError, IndexError, TypeError):
+        raise SettingsError(
+            f"{python} is not a Python that works{result.tail(2)}",
+            "Give --python the path of an interpreter, version 3.10 or later.",
+        ) from None
+
+    numbers = tuple(map(int, found.version.split(".")))
+    if numbers < _OLDEST_PYTHON:
+        raise SettingsError(
+            f"{python} is Python {found.version}", "Use Python 3.10 or later."
+        )
+    return found
+
+
+def _executable_for(python: str | os.PathLike[str]) -> str:
+    name = os.path.expanduser(python)
+    if os.path.isdir(name):
+        return os.path.join(name, "bin", "python")
+    if re.fullmatch(r"3(\.\d+t?)?", name):
+        return f"python{name}"
+    return name
+
+
+def distributions_in(folder: str | Path) -> list[Distribution]:
+    """Return the distributions that are installed in one folder.
+
+    They are read from the names there, which is far quicker than importlib.metadata.
+    """
+    try:
+        names = sorted(os.listdir(folder))
+    except OSError:
+        return []
+    pattern = re.compile(_METADATA_FOLDER)
+    found = []
+    for name in names:
+        match = pattern.fullmatch(name)
+        if not match:
+            continue
+        path = Path(folder, name)
+        # An upgrade can leave an empty folder behind.
+        if path.is_file() or os.listdir(path):
+            found.append(Distribution(canonical(match["name"]), match["version"], path))
+    return found
+
+
+def canonical(name: str) -> str:
+    """Normalise a distribution's name. `packaging.utils` takes too long to import."""
+    return re.sub(r"[-_.]+", "-", name).lower()
+
+
 def project_environment(root: Path) -> Path | None:
-    """The environment that is active, or that uv keeps for the project. It is never our own."""
+    """Return the environment that is active, or that uv keeps for the project.
+
+    It is never our own.
+    """
     top = workspace(root)
-    names = [os.environ.get(name) for name in ("UV_PROJECT_ENVIRONMENT", "VIRTUAL_ENV")]
-    for name in filter(
-        None, [*names, ".venv", root / ".venv", os.environ.get("CONDA_PREFIX")]
-    ):
-        if (top / name / "bin/python").exists() and not os.path.samefile(
-            top / name, sys.prefix
-        ):
-            return top / name
+    # A relative path starts at the top of the workspace, as it does for uv.
+    places: tuple[str | Path | None, ...] = (
+        os.environ.get("UV_PROJECT_ENVIRONMENT"),
+        os.environ.get("VIRTUAL_ENV"),
+        ".venv",
+        root / ".venv",
+        os.environ.get("CONDA_PREFIX"),
+    )
+    for place in filter(None, places):
+        folder = top / place
+        has_python = (folder / "bin/python").exists()
+        if has_python and not folder.samefile(sys.prefix):
+            return folder
     return None
 
 
-def uv_table(folder: Path) -> dict[str, Any] | None:
-    """The `[tool.uv]` of a folder's pyproject.toml."""
-    path = folder / "pyproject.toml"
-    text = _files.read_text(path) if os.path.isfile(path) else ""
-    document: Any = parse_toml(text, str(path)) if "uv" in text else {}
-    table = document.get("tool", {}).get("uv")
-    return table if isinstance(table, dict) else None
-
-
 def workspace(root: Path) -> Path:
-    """The top of the uv workspace that a project is a member of, or else the project."""
+    """Return the top of the uv workspace that holds a project, or else the project."""
     for top in root.parents:
-        table = (uv_table(top) or {}).get("workspace", {})
-        member, excluded = (
-            _matches(root, top, table.get(it, ())) for it in ("members", "exclude")
-        )
-        if member and not excluded:
+        uv_settings = uv_table(top) or {}
+        table = uv_settings.get("workspace", {})
+        is_member = _matches(root, top, table.get("members", []))
+        is_excluded = _matches(root, top, table.get("exclude", []))
+        if is_member and not is_excluded:
             return top
     return root
 
 
 def _matches(root: Path, top: Path, patterns: list[str]) -> bool:
-    whole = (os.path.normpath(f"{glob.escape(str(top))}/{each}") for each in patterns)
-    return any(str(root) in glob.glob(pattern, recursive=True) for pattern in whole)
+    """Return whether any of the patterns, which start at `top`, names the project."""
+    for pattern in patterns:
+        absolute = os.path.normpath(f"{glob.escape(str(top))}/{pattern}")
+        if str(root) in glob.glob(absolute, recursive=True):
+            return True
+    return False
+
+
+def uv_table(folder: Path) -> dict[str, Any] | None:
+    """Return the `[tool.uv]` of a folder's pyproject.toml, if it has one."""
+    path = folder / "pyproject.toml"
+    if not os.path.isfile(path):
+        return None
+    text = _files.read_text(path)
+    if "uv" not in text:
+        return None
+    document: Any = parse_toml(text, str(path))
+    table = document.get("tool", {}).get("uv")
+    return table if isinstance(table, dict) else None

@@ -1,4 +1,7 @@
-"""Say what is happening. The library logs; the command and the hooks show a console on stderr."""
+"""Say what is happening.
+
+The library logs. The command and the build hooks show a console on standard error.
+"""
 
 import logging
 import os
@@ -8,94 +11,90 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TextIO
+from typing import NamedTuple, TextIO
 
-_HEARTBEAT_SECONDS = 30  # CI services kill jobs that stay silent
+# CI services kill jobs that stay silent.
+_HEARTBEAT_SECONDS = 30
+
+# These are ANSI's codes for terminals.
+_RED = 31
+_GREEN = 32
+_YELLOW = 33
+_CYAN = 36
+_ERASE_LINE = "\r\033[K"
+
 _COLOURS = {
-    "ok": 32,
-    "note": 36,
-    "warning": 33,
-    "not-run": 33,
-    "problem": 31,
-    "error": 31,
+    "ok": _GREEN,
+    "note": _CYAN,
+    "warning": _YELLOW,
+    "not-run": _YELLOW,
+    "problem": _RED,
+    "error": _RED,
 }
 
-
-def redact(text: str) -> str:
-    """Hide the credentials that a URL can hold: its user part and its query."""
-    if "://" not in text:
-        return text
-    text = re.sub(r"(?<=://)[^/\s]+@", "****@", text)
-    return re.sub(r"(://[^\s?'\"]{0,2000}\?)[^\s'\"]+", r"\1****", text)
+_USER_OF_URL = r"(?<=://)[^/\s]+@"
+_QUERY_OF_URL = r"""(?x)
+    (://[^\s?'"]{0,2000}\?)  # the URL, up to its question mark
+    [^\s'"]+                 # the query
+"""
 
 
-def safe(text: str) -> str:
-    """Text that is fit for a terminal or a log: no credentials, and no control characters."""
-    return "".join(
-        c if c.isprintable() or c in "\n\t" else ascii(c)[1:-1] for c in redact(text)
-    )
-
-
-def coloured(word: str, stream: TextIO) -> str:
-    """A status word, in its colour if the stream is a terminal and NO_COLOR is not set."""
-    if not _is_terminal(stream) or os.environ.get("NO_COLOR"):
-        return word
-    return f"\033[1;{_COLOURS[word]}m{word}\033[0m"
-
-
-def _is_terminal(stream: TextIO) -> bool:
-    return stream.isatty() and os.environ.get("TERM") != "dumb"
+class _TimedStep(NamedTuple):
+    title: str
+    started: float
 
 
 class Console:
     """Progress is a live line on a terminal, and plain lines anywhere else."""
 
     def __init__(self, level: int) -> None:
-        self.level, self.line_open, self.next_beat = level, False, _HEARTBEAT_SECONDS
+        self.level = level
+        self._shows_live_line = False
+        self._next_heartbeat = _HEARTBEAT_SECONDS
 
     def log(self, level: int, text: str) -> None:
-        if level >= self.level:
-            self.clear()
-            self.next_beat = _HEARTBEAT_SECONDS
-            prefix = (
-                coloured("warning", sys.stderr) + ": "
-                if level >= logging.WARNING
-                else ""
-            )
-            print(prefix + text, file=sys.stderr, flush=True)
+        """Print a message, if it is important enough."""
+        if level < self.level:
+            return
+        self.clear()
+        self._next_heartbeat = _HEARTBEAT_SECONDS
+        if level >= logging.WARNING:
+            text = f"{coloured('warning', sys.stderr)}: {text}"
+        print(text, file=sys.stderr, flush=True)
 
     def tick(self, text: str, seconds: float) -> None:
-        line = f"{int(seconds) // 60}:{int(seconds) % 60:02} {text}"
+        """Show what is running, and for how long it has been."""
+        minutes, rest = divmod(int(seconds), 60)
+        line = f"{minutes}:{rest:02} {text}"
         if _is_terminal(sys.stderr):
             width = os.get_terminal_size(sys.stderr.fileno()).columns or 80
-            print(f"\r\033[K{line[: width - 1]}", end="", file=sys.stderr, flush=True)
-            self.line_open = True
-        elif seconds >= self.next_beat:
-            self.next_beat = int(seconds) + _HEARTBEAT_SECONDS
+            print(_ERASE_LINE + line[: width - 1], end="", file=sys.stderr, flush=True)
+            self._shows_live_line = True
+        elif seconds >= self._next_heartbeat:
+            self._next_heartbeat = int(seconds) + _HEARTBEAT_SECONDS
             print(f"  {line}", file=sys.stderr, flush=True)
 
     def clear(self) -> None:
-        if self.line_open:
-            print("\r\033[K", end="", file=sys.stderr, flush=True)
-            self.line_open = False
+        """Erase the live line, if there is one."""
+        if self._shows_live_line:
+            print(_ERASE_LINE, end="", file=sys.stderr, flush=True)
+            self._shows_live_line = False
 
 
 _console: ContextVar[Console | None] = ContextVar("console", default=None)
-_step: ContextVar[tuple[str, float] | None] = ContextVar("step", default=None)
+_step: ContextVar[_TimedStep | None] = ContextVar("step", default=None)
 
 
 @contextmanager
 def on_console(level: int = logging.INFO) -> Iterator[None]:
-    token = _console.set(console := Console(level))
+    """Send the block's messages to standard error, in place of the logger."""
+    console = Console(level)
+    token = _console.set(console)
     try:
         yield
     finally:
         console.clear()
         _console.reset(token)
-
-
-def _say(level: int, text: str) -> None:
-    (_console.get() or logging.getLogger("cudnn_vendor_build")).log(level, safe(text))
 
 
 def detail(text: str) -> None:
@@ -104,30 +103,67 @@ def detail(text: str) -> None:
 
 
 def note(text: str) -> None:
+    """Say something that -q hides."""
     _say(logging.INFO, text)
 
 
 def warn(text: str) -> None:
+    """Say something that is always shown."""
     _say(logging.WARNING, text)
 
 
-def tick(progress: str = "") -> None:
-    """Show that the current step is still running."""
-    console, current = _console.get(), _step.get()
-    if console and current and console.level <= logging.INFO:
-        console.tick(
-            safe(f"{current[0]} {progress}".strip()), time.monotonic() - current[1]
-        )
+def _say(level: int, text: str) -> None:
+    listener = _console.get() or logging.getLogger("cudnn_vendor_build")
+    listener.log(level, safe(text))
 
 
 @contextmanager
 def step(title: str) -> Iterator[None]:
     """Announce a slow step, and time it."""
-    start = time.monotonic()
-    token = _step.set((title, start))
+    started = time.monotonic()
+    token = _step.set(_TimedStep(title, started))
     note(f"{title}...")
     try:
         yield
     finally:
         _step.reset(token)
-    note(f"{title}: done in {time.monotonic() - start:.1f} s")
+    note(f"{title}: done in {time.monotonic() - started:.1f} s")
+
+
+def tick(progress: str = "") -> None:
+    """Show that the current step is still running."""
+    console = _console.get()
+    current = _step.get()
+    if console and current and console.level <= logging.INFO:
+        text = f"{current.title} {progress}".strip()
+        console.tick(safe(text), time.monotonic() - current.started)
+
+
+def safe(text: str) -> str:
+    """Return text fit for a terminal or a log: no credentials or control characters."""
+    return "".join(map(_printable, redact(text)))
+
+
+def _printable(character: str) -> str:
+    if character.isprintable() or character in "\n\t":
+        return character
+    return character.encode("unicode_escape").decode()
+
+
+def redact(text: str) -> str:
+    """Hide the credentials that a URL can hold: its user part and its query."""
+    if "://" not in text:
+        return text
+    text = re.sub(_USER_OF_URL, "****@", text)
+    return re.sub(_QUERY_OF_URL, r"\1****", text)
+
+
+def coloured(word: str, stream: TextIO) -> str:
+    """Return a status word, in its colour if the stream is a terminal that wants it."""
+    if not _is_terminal(stream) or os.environ.get("NO_COLOR"):
+        return word
+    return f"\033[1;{_COLOURS[word]}m{word}\033[0m"
+
+
+def _is_terminal(stream: TextIO) -> bool:
+    return stream.isatty() and os.environ.get("TERM") != "dumb"

@@ -1,16 +1,28 @@
-"""Which of some requirements an environment meets."""
+"""Say which requirements apply to an environment, and which of them it does not meet.
+
+Two imports are inside functions, because an idle install does without them.
+"""
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from cudnn_vendor import _files
 
 from . import versions
 from .interpreter import Interpreter, canonical
 
+if TYPE_CHECKING:
+    from packaging.markers import Marker
+    from packaging.requirements import Requirement
+
+# Extras can require each other in a circle, so they are followed only this far.
+_DEEPEST_EXTRA = 5
+
 
 class Unmet(NamedTuple):
+    """A requirement that an environment does not meet."""
+
     requirement: str
     installed: str | None  # the version, if that is what is wrong
 
@@ -19,66 +31,92 @@ class Unmet(NamedTuple):
         return f"{self.requirement} ({state})"
 
 
-def listed_in(metadata: bytes) -> list[str]:
-    """The Requires-Dist lines of a METADATA file."""
-    from email.parser import BytesHeaderParser  # an idle install does without it
-
-    return list(
-        map(str, BytesHeaderParser().parsebytes(metadata).get_all("Requires-Dist", []))
-    )
-
-
 def declared(folder: Path | None) -> list[str]:
-    """Those of a .dist-info folder."""
-    has_file = folder and (folder / "METADATA").is_file()
-    return listed_in(_files.read_bytes(f"{folder}/METADATA")) if has_file else []
+    """Return the requirements that a .dist-info folder declares."""
+    if folder is None or not (folder / "METADATA").is_file():
+        return []
+    return listed_in(_files.read_bytes(folder / "METADATA"))
+
+
+def listed_in(metadata: bytes) -> list[str]:
+    """Return the Requires-Dist lines of a METADATA file."""
+    from email.parser import BytesHeaderParser
+
+    headers = BytesHeaderParser().parsebytes(metadata)
+    return [str(line) for line in headers.get_all("Requires-Dist", [])]
 
 
 def applicable(
     lines: Iterable[str], python: Interpreter, extras: Iterable[str] = ()
 ) -> list[str]:
-    """The lines whose markers hold with those extras, without the markers."""
-    from packaging.requirements import Requirement  # an idle install does without it
-
-    facts = {
-        "python_full_version": python.version,
-        "python_version": python.short_version,
-    }
+    """Return the lines whose markers hold with those extras, without the markers."""
+    # The empty name stands for an install with no extra.
+    chosen_extras = ["", *extras]
     found = []
-    for requirement in map(Requirement, lines):
-        marker, requirement.marker = requirement.marker, None
-        if not marker or any(
-            marker.evaluate(facts | {"extra": it}) for it in ("", *extras)
-        ):
+    for line in lines:
+        requirement = _parse(line)
+        marker = requirement.marker
+        if not marker or any(_holds(marker, python, extra) for extra in chosen_extras):
+            requirement.marker = None
             found.append(str(requirement))
     return found
 
 
+def _holds(marker: "Marker", python: Interpreter, extra: str) -> bool:
+    # What is not given here, such as the platform, is taken from our own interpreter.
+    facts = {
+        "python_full_version": python.version,
+        "python_version": python.short_version,
+        "extra": extra,
+    }
+    return marker.evaluate(facts)
+
+
 def unmet(
-    lines: Iterable[str], python: Interpreter, have: Mapping[str, str] = {}
+    lines: Iterable[str], python: Interpreter, have: Mapping[str, str] | None = None
 ) -> list[Unmet]:
-    """Of applicable lines. An extra is met when all that it adds is. `have` overrides versions."""
+    """Return those of the applicable lines that an environment does not meet.
+
+    `have` gives versions that count in place of the installed ones.
+    """
+    inventory = _Inventory(python, have or {})
+    problems = [inventory.problem_with(line) for line in lines]
+    return [problem for problem in problems if problem]
+
+
+class _Inventory:
+    """What an environment holds, read once."""
+
+    def __init__(self, python: Interpreter, have: Mapping[str, str]) -> None:
+        self._python = python
+        self._installed = python.distributions_by_name()
+        self._versions = {**python.versions(), **have}
+
+    def problem_with(self, line: str, depth: int = 0) -> Unmet | None:
+        """Say how a line is not met. An extra is met when all that it adds is."""
+        requirement = _parse(line)
+        version = self._versions.get(canonical(requirement.name), "")
+        if not versions.is_valid(version):
+            return Unmet(line, installed=None)
+        if not requirement.specifier.contains(version, prereleases=True):
+            return Unmet(line, installed=version)
+        if depth < _DEEPEST_EXTRA:
+            for added in self._added_by_extras(requirement):
+                if self.problem_with(added, depth + 1):
+                    return Unmet(line, installed=None)
+        return None
+
+    def _added_by_extras(self, requirement: "Requirement") -> set[str]:
+        distribution = self._installed.get(canonical(requirement.name))
+        if not requirement.extras or not distribution:
+            return set()
+        lines = declared(distribution.metadata)
+        with_extras = applicable(lines, self._python, requirement.extras)
+        without_extras = applicable(lines, self._python)
+        return set(with_extras) - set(without_extras)
+
+
+def _parse(line: str) -> "Requirement":
     from packaging.requirements import Requirement
 
-    folders = {found.name: found.metadata for found in reversed(python.distributions())}
-    have = {**python.versions(), **have}
-
-    def problem(line: str, depth: int = 0) -> Unmet | None:
-        requirement = Requirement(line)
-        if not versions.is_valid(
-            version := have.get(name := canonical(requirement.name), "")
-        ):
-            return Unmet(line, None)
-        if not requirement.specifier.contains(version, prereleases=True):
-            return Unmet(line, version)
-        own = declared(folders.get(name)) if requirement.extras and depth < 5 else []
-        added = {*applicable(own, python, requirement.extras)} - {
-            *applicable(own, python)
-        }
-        return (
-            Unmet(line, None)
-            if any(problem(each, depth + 1) for each in added)
-            else None
-        )
-
-    return list(filter(None, map(problem, lines)))
+    return Requirement(line)

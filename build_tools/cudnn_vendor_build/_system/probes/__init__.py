@@ -1,1 +1,4 @@
-"""Scripts that run in the target interpreter. They need only its standard library, or the shim."""
+"""Scripts that run in the target interpreter.
+
+They need only its standard library, or the shim.
+"""

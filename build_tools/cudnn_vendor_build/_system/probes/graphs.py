@@ -1,6 +1,6 @@
 """Run a convolution and an attention graph, and compare them with float64 sums.
 
-It needs neither torch nor NumPy: memory comes from the driver, and the tensors are tiny.
+It needs neither torch nor NumPy: memory comes from the driver, and tensors are tiny.
 """
 
 import ctypes
@@ -8,49 +8,101 @@ import importlib
 import math
 import random
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import product
 from typing import Any
 
+# The convolution has a square image and a square filter, and no padding.
+_CHANNELS = 16
+_IMAGE_SIDE = 8
+_FILTER_SIDE = 3
+_OUTPUT_SIDE = _IMAGE_SIDE - _FILTER_SIDE + 1
 
-def _cuda() -> Any:
-    """Return the shim's module, which is loaded only after this file."""
-    return importlib.import_module("cudnn_vendor._cuda")
+# Attention has one head, with this many tokens of this many numbers.
+LENGTH = 64
+WIDTH = 64
+_SCALE = WIDTH**-0.5
+
+_BYTES_OF_HALF = 2
+# The driver refuses to allocate nothing, which is what some workspaces need.
+_SMALLEST_ALLOCATION = 16
 
 
-def halves(count: int, seed: int) -> list[float]:
-    """Values that half precision holds exactly."""
-    generator = random.Random(seed)
-    return [generator.randint(-64, 64) / 64 for _ in range(count)]
+def convolution(frontend: Any) -> float:
+    """Run a convolution on the first GPU, and return its relative error."""
+    image = halves(_IMAGE_SIDE**2 * _CHANNELS, seed=1)
+    weights = halves(_CHANNELS * _FILTER_SIDE**2 * _CHANNELS, seed=2)
+    expected = _reference_convolution(image, weights)
+    cudnn = frontend.import_cudnn_frontend()
+    with frontend.handle(0, 0) as handle, _cuda().on_device(0):
+        graph, tensors, output = _convolution_graph(cudnn, handle)
+        inputs = dict(zip(tensors, (image, weights), strict=True))
+        actual = _execute(cudnn, handle, graph, inputs, output, len(expected))
+    return _relative_error(actual, expected)
 
 
-def allocate(size: int) -> int:
-    pointer = ctypes.c_uint64()
-    _cuda().call_driver(
-        "cuMemAlloc_v2", ctypes.byref(pointer), ctypes.c_size_t(max(size, 16))
+def attention(frontend: Any) -> float:
+    """Run attention on the first GPU, and return its relative error."""
+    queries = halves(LENGTH * WIDTH, seed=3)
+    keys = halves(LENGTH * WIDTH, seed=4)
+    values = halves(LENGTH * WIDTH, seed=5)
+    expected = _reference_attention(queries, keys, values)
+    cudnn = frontend.import_cudnn_frontend()
+    with frontend.handle(0, 0) as handle, _cuda().on_device(0):
+        graph, tensors, output = attention_graph(cudnn, handle)
+        inputs = dict(zip(tensors, (queries, keys, values), strict=True))
+        actual = _execute(cudnn, handle, graph, inputs, output, len(expected))
+    return _relative_error(actual, expected)
+
+
+TRIALS: dict[str, Callable[[Any], float]] = {
+    "convolution": convolution,
+    "attention": attention,
+}
+
+
+def _convolution_graph(cudnn: Any, handle: Any) -> tuple[Any, list[Any], Any]:
+    """Return a graph, its input tensors and its output tensor."""
+    graph = new_graph(cudnn, handle)
+    image = graph.tensor(
+        dim=[1, _CHANNELS, _IMAGE_SIDE, _IMAGE_SIDE],
+        stride=_channels_last(_IMAGE_SIDE),
     )
-    return pointer.value
-
-
-def upload(values: list[float]) -> int:
-    data = struct.pack(f"{len(values)}e", *values)
-    pointer = allocate(len(data))
-    _cuda().call_driver(
-        "cuMemcpyHtoD_v2", ctypes.c_uint64(pointer), data, ctypes.c_size_t(len(data))
+    weight = graph.tensor(
+        dim=[_CHANNELS, _CHANNELS, _FILTER_SIDE, _FILTER_SIDE],
+        stride=_channels_last(_FILTER_SIDE),
     )
-    return pointer
-
-
-def download(pointer: int, count: int) -> tuple[float, ...]:
-    data = ctypes.create_string_buffer(2 * count)
-    _cuda().call_driver("cuCtxSynchronize")
-    _cuda().call_driver(
-        "cuMemcpyDtoH_v2", data, ctypes.c_uint64(pointer), ctypes.c_size_t(2 * count)
+    output = graph.conv_fprop(
+        image=image, weight=weight, padding=[0, 0], stride=[1, 1], dilation=[1, 1]
     )
-    return struct.unpack(f"{count}e", data.raw)
+    output.set_output(True)
+    output.set_dim([1, _CHANNELS, _OUTPUT_SIDE, _OUTPUT_SIDE])
+    output.set_stride(_channels_last(_OUTPUT_SIDE))
+    return graph, [image, weight], output
+
+
+def _channels_last(side: int) -> list[int]:
+    """Return the strides of squares in which each pixel's channels lie together."""
+    return [side * side * _CHANNELS, 1, side * _CHANNELS, _CHANNELS]
+
+
+def attention_graph(cudnn: Any, handle: Any) -> tuple[Any, list[Any], Any]:
+    """Return a graph, its input tensors and its output tensor."""
+    dim = [1, 1, LENGTH, WIDTH]
+    stride = [LENGTH * WIDTH, LENGTH * WIDTH, WIDTH, 1]
+    graph = new_graph(cudnn, handle)
+    query = graph.tensor(dim=dim, stride=stride)
+    key = graph.tensor(dim=dim, stride=stride)
+    value = graph.tensor(dim=dim, stride=stride)
+    output, _stats = graph.sdpa(
+        q=query, k=key, v=value, generate_stats=False, attn_scale=_SCALE
+    )
+    output.set_output(True).set_dim(dim).set_stride(stride)
+    return graph, [query, key, value], output
 
 
 def new_graph(cudnn: Any, handle: Any) -> Any:
+    """Return an empty graph on halves, which computes in single precision."""
     return cudnn.pygraph(
         io_data_type=cudnn.data_type.HALF,
         intermediate_data_type=cudnn.data_type.FLOAT,
@@ -65,26 +117,56 @@ def plan(cudnn: Any, graph: Any) -> int:
     return allocate(graph.get_workspace_size())
 
 
-def _error(
+def _execute(
     cudnn: Any,
     handle: Any,
     graph: Any,
     inputs: dict[Any, list[float]],
-    out: Any,
-    right: list[float],
-) -> float:
-    """The largest difference from the reference, relative to the reference's largest value."""
+    output: Any,
+    count: int,
+) -> tuple[float, ...]:
+    """Run a graph, and return the `count` numbers of its output."""
     workspace = plan(cudnn, graph)
     buffers = {tensor: upload(values) for tensor, values in inputs.items()}
-    buffers[out] = upload([math.nan] * len(right))
+    # Whatever the graph fails to write stays NaN.
+    buffers[output] = upload([math.nan] * count)
     graph.execute(buffers, workspace, handle=handle)
-    errors = [
-        abs(a - b)
-        for a, b in zip(download(buffers[out], len(right)), right, strict=True)
+    return download(buffers[output], count)
+
+
+def _relative_error(actual: Sequence[float], expected: Sequence[float]) -> float:
+    """Return the largest difference, relative to the largest expected value."""
+    differences = [
+        abs(one - other) for one, other in zip(actual, expected, strict=True)
     ]
-    return (
-        math.inf if any(map(math.isnan, errors)) else max(errors) / max(map(abs, right))
-    )
+    if any(map(math.isnan, differences)):
+        return math.inf
+    return max(differences) / max(map(abs, expected))
+
+
+def _reference_convolution(image: list[float], weights: list[float]) -> list[float]:
+    pixels = _rows(image, _CHANNELS)
+    # Each output channel has a filter, whose taps are as wide as a pixel.
+    filters = _rows(weights, _FILTER_SIDE**2 * _CHANNELS)
+    result = []
+    for row, column in product(range(_OUTPUT_SIDE), repeat=2):
+        window = []
+        for down, across in product(range(_FILTER_SIDE), repeat=2):
+            window += pixels[(row + down) * _IMAGE_SIDE + column + across]
+        result += [_dot(window, taps) for taps in filters]
+    return result
+
+
+def _reference_attention(
+    queries: list[float], keys: list[float], values: list[float]
+) -> list[float]:
+    columns = [values[start::WIDTH] for start in range(WIDTH)]
+    result = []
+    for query in _rows(queries, WIDTH):
+        weights = [math.exp(_dot(query, key) * _SCALE) for key in _rows(keys, WIDTH)]
+        total = math.fsum(weights)
+        result += [_dot(weights, column) / total for column in columns]
+    return result
 
 
 def _dot(one: list[float], other: list[float]) -> float:
@@ -95,63 +177,41 @@ def _rows(values: list[float], width: int) -> list[list[float]]:
     return [values[start : start + width] for start in range(0, len(values), width)]
 
 
-def convolution(frontend: Any) -> float:
-    c, side, out = 16, 8, 6  # channels last, a 3 by 3 filter, no padding
-    x, w = halves(side * side * c, 1), halves(c * 9 * c, 2)
-    pixels, taps = _rows(x, c), _rows(w, c)
-    right = [
-        math.fsum(
-            _dot(pixels[(row + r) * side + column + s], taps[k * 9 + r * 3 + s])
-            for r, s in product(range(3), repeat=2)
-        )
-        for row, column, k in product(range(out), range(out), range(c))
-    ]
-    cudnn = frontend.import_cudnn_frontend()
-    with frontend.handle(0, 0) as handle, _cuda().on_device(0):
-        graph = new_graph(cudnn, handle)
-        image = graph.tensor(
-            dim=[1, c, side, side], stride=[side * side * c, 1, side * c, c]
-        )
-        weight = graph.tensor(dim=[c, c, 3, 3], stride=[9 * c, 1, 3 * c, c])
-        y = graph.conv_fprop(
-            image=image, weight=weight, padding=[0, 0], stride=[1, 1], dilation=[1, 1]
-        )
-        y.set_output(True).set_dim([1, c, out, out]).set_stride(
-            [out * out * c, 1, out * c, c]
-        )
-        return _error(cudnn, handle, graph, {image: x, weight: w}, y, right)
+def halves(count: int, seed: int) -> list[float]:
+    """Return random values that half precision holds exactly."""
+    generator = random.Random(seed)
+    return [generator.randint(-64, 64) / 64 for _ in range(count)]
 
 
-LENGTH, WIDTH = 64, 64
+def allocate(size: int) -> int:
+    """Return the address of some new memory on the GPU."""
+    pointer = ctypes.c_uint64()
+    size = max(size, _SMALLEST_ALLOCATION)
+    _cuda().call_driver("cuMemAlloc_v2", ctypes.byref(pointer), ctypes.c_size_t(size))
+    return pointer.value
 
 
-def attention_graph(cudnn: Any, handle: Any) -> tuple[Any, list[Any], Any]:
-    dim, stride = [1, 1, LENGTH, WIDTH], [LENGTH * WIDTH, LENGTH * WIDTH, WIDTH, 1]
-    graph = new_graph(cudnn, handle)
-    q, k, v = (graph.tensor(dim=dim, stride=stride) for _ in range(3))
-    o, _ = graph.sdpa(q=q, k=k, v=v, generate_stats=False, attn_scale=WIDTH**-0.5)
-    o.set_output(True).set_dim(dim).set_stride(stride)
-    return graph, [q, k, v], o
+def upload(values: list[float]) -> int:
+    """Copy values to the GPU as halves, and return their address."""
+    data = struct.pack(f"{len(values)}e", *values)
+    pointer = allocate(len(data))
+    _cuda().call_driver(
+        "cuMemcpyHtoD_v2", ctypes.c_uint64(pointer), data, ctypes.c_size_t(len(data))
+    )
+    return pointer
 
 
-def attention(frontend: Any) -> float:
-    q, k, v = (halves(LENGTH * WIDTH, seed) for seed in (3, 4, 5))
-    right = []
-    for query in _rows(q, WIDTH):
-        weights = [math.exp(_dot(query, key) * WIDTH**-0.5) for key in _rows(k, WIDTH)]
-        right += [
-            _dot(weights, v[column::WIDTH]) / math.fsum(weights)
-            for column in range(WIDTH)
-        ]
-    cudnn = frontend.import_cudnn_frontend()
-    with frontend.handle(0, 0) as handle, _cuda().on_device(0):
-        graph, tensors, o = attention_graph(cudnn, handle)
-        return _error(
-            cudnn, handle, graph, dict(zip(tensors, (q, k, v), strict=True)), o, right
-        )
+def download(pointer: int, count: int) -> tuple[float, ...]:
+    """Wait for the GPU, and return the halves at an address."""
+    size = count * _BYTES_OF_HALF
+    data = ctypes.create_string_buffer(size)
+    _cuda().call_driver("cuCtxSynchronize")
+    _cuda().call_driver(
+        "cuMemcpyDtoH_v2", data, ctypes.c_uint64(pointer), ctypes.c_size_t(size)
+    )
+    return struct.unpack(f"{count}e", data.raw)
 
 
-TRIALS: dict[str, Callable[[Any], float]] = {
-    "convolution": convolution,
-    "attention": attention,
-}
+def _cuda() -> Any:
+    """Return the shim's module, which is loaded only after this file."""
+    return importlib.import_module("cudnn_vendor._cuda")

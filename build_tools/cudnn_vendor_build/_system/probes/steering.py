@@ -1,4 +1,7 @@
-"""The `sitecustomize` of a command under `run`. It lies beside links to the candidates."""
+"""The `sitecustomize` of a command under `run`.
+
+It lies beside links to the candidates.
+"""
 
 import importlib.util
 import os
@@ -10,13 +13,15 @@ from typing import Any
 HERE = os.path.dirname(__file__)
 FRONTEND = os.path.realpath(f"{HERE}/frontend")
 LIBRARIES = os.path.realpath(f"{HERE}/backend/nvidia/cudnn/lib")
-FINDERS = [
-    each for each in sys.meta_path if hasattr(each, "find_spec")
-]  # the environment's
+# These are the environment's own.
+FINDERS = [finder for finder in sys.meta_path if hasattr(finder, "find_spec")]
 
 
 class Finder:
-    """PYTHONPATH alone would lose to the working folder, and to an editable install's finder."""
+    """Find the candidate's `cudnn` before any other.
+
+    PYTHONPATH alone would lose to the working folder, and to an editable install.
+    """
 
     @staticmethod
     def find_spec(
@@ -27,7 +32,7 @@ class Finder:
         with suppress(OSError):
             os.mkdir(f"{HERE}/imported")
         spec = PathFinder.find_spec(name, path or [FRONTEND])
-        if not spec and any(each.find_spec(name, path) for each in FINDERS):
+        if not spec and any(finder.find_spec(name, path) for finder in FINDERS):
             raise ModuleNotFoundError(f"No module named {name!r}", name=name)
         return spec
 
@@ -45,33 +50,30 @@ def redirect_backend() -> None:
 
 
 def check() -> None:
-    """Print each file that wins over a candidate. A candidate that fails is no concern here."""
+    """Print each file that wins over a candidate. One that fails is no concern here."""
     print("steered", flush=True)
     for name in ("torch", "cudnn") if os.path.isdir(LIBRARIES) else ("torch",):
         with suppress(Exception):
             importlib.import_module(name)
     found = {}
     if os.path.isdir(FRONTEND):
-        found[
-            getattr(importlib.util.find_spec("cudnn"), "origin", None) or "no cudnn"
-        ] = FRONTEND
+        origin = getattr(importlib.util.find_spec("cudnn"), "origin", None)
+        found[origin or "no cudnn"] = FRONTEND
     if os.path.isdir(LIBRARIES):
         with open("/proc/self/maps") as maps:
             paths = [
                 line.split(None, 5)[5].strip() for line in maps if "/libcudnn" in line
             ]
         found.update(dict.fromkeys(paths or ["no libcudnn"], LIBRARIES))
-    print(
-        *(f"wrong: {at}" for at, top in found.items() if not at.startswith(top)),
-        sep="\n",
-    )
+    wrong = [path for path, folder in found.items() if not path.startswith(folder)]
+    print("\n".join(f"wrong: {path}" for path in wrong))
 
 
 if __name__ == "sitecustomize":
-    try:  # the environment may have one of its own
-        if theirs := PathFinder.find_spec(
-            __name__, sys.path[sys.path.index(HERE) + 1 :]
-        ):
+    try:
+        # The environment may have one of its own.
+        later_folders = sys.path[sys.path.index(HERE) + 1 :]
+        if theirs := PathFinder.find_spec(__name__, later_folders):
             assert theirs.loader
             theirs.loader.exec_module(importlib.util.module_from_spec(theirs))
     finally:

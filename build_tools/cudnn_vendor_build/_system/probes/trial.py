@@ -5,21 +5,28 @@ import sys
 
 
 def main(folder: str) -> None:
-    spec = importlib.util.spec_from_file_location(
-        "cudnn", f"{folder}/cudnn/__init__.py"
-    )
-    assert spec and spec.loader
-    module = sys.modules["cudnn"] = importlib.util.module_from_spec(spec)
+    """Try the import. If it fails, so does this script."""
     try:
-        spec.loader.exec_module(module)
+        _import_frontend(folder)
     except OSError as error:
         # Up to 1.14.1 the import itself needs a backend. That is no fault of the wheel.
         if "libcudnn" not in str(error):
             raise
+    print("with a backend" if _is_backend_loaded() else "without a backend")
+
+
+def _import_frontend(folder: str) -> None:
+    init_file = f"{folder}/cudnn/__init__.py"
+    spec = importlib.util.spec_from_file_location("cudnn", init_file)
+    assert spec and spec.loader
+    module = importlib.util.module_from_spec(spec)
+    sys.modules["cudnn"] = module
+    spec.loader.exec_module(module)
+
+
+def _is_backend_loaded() -> bool:
     with open("/proc/self/maps", "rb") as maps:
-        print(
-            "with a backend" if b"/libcudnn.so" in maps.read() else "without a backend"
-        )
+        return b"/libcudnn.so" in maps.read()
 
 
 if __name__ == "__main__":
