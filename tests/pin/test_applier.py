@@ -193,7 +193,7 @@ def test_a_hunk_that_is_in_its_place_is_found_at_the_first_try():
             return super().__getitem__(at)
 
     lines = Counting(b"%d\n" % number for number in range(10_000))
-    hunk = unified_diff.Hunk(5000, 5000, ((b"-", b"5000\n"),))
+    hunk = unified_diff.Hunk(5000, 5000, (unified_diff.HunkLine(b"-", b"5000\n"),))
     assert (unified_diff._find(lines, hunk, 0, 5000), lines.reads) == (5000, 2)
 
 

@@ -9,10 +9,11 @@ from .records import BuildRecord, Lock, Provenance
 
 
 def of_copy(version: str, built: Provenance | None) -> Build:
-    """Return a copy's build. One with no provenance is taken for the published release."""
+    """Return a copy's build. With no provenance, it is taken for a published one."""
     if built is None:
         return Build(version, release=True)
-    return _records.build_of_provenance(records.plain(built))._replace(version=version)
+    build = _records.build_of_provenance(records.plain(built))
+    return build._replace(version=version)
 
 
 def of_record(record: BuildRecord | Lock) -> Build:
@@ -23,7 +24,9 @@ def of_record(record: BuildRecord | Lock) -> Build:
 def loss(copy: Build, pin: Build) -> str:
     """Return the warning that must follow any advice to replace a copy."""
     names = _comparison.patches_only_in(copy, pin)
-    return f" That loses the installed build's patches: {names}." if names else ""
+    if not names:
+        return ""
+    return f" That loses the installed build's patches: {names}."
 
 
 def needs_new_backend(build: Build) -> bool:

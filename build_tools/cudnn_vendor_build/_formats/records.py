@@ -1,11 +1,16 @@
-"""The files that the tool writes and the shim reads. docs/formats.md describes each field.
+"""The files that the tool writes and the shim reads.
 
-A field with a default may be absent, and is left out when it holds that default.
+docs/formats.md describes each field. A field with a default may be absent, and is
+left out when it holds that default.
+
+The records are decoded here because an idle install reads them, and the libraries
+that could do it take too long to import.
 """
 
 import json
 import os
 from functools import cache
+from types import NoneType
 from typing import (
     Any,
     Literal,
@@ -22,16 +27,23 @@ from cudnn_vendor._records import FORMAT, PatchRecord
 
 from .._system.errors import NewerFormatError
 
-V = TypeVar("V", bound=tuple[Any, ...])
-_fields = cache(get_type_hints)
+Record = TypeVar("Record", bound=tuple[Any, ...])
+
+# This stands for a value that is not there, since None is a value.
+_ABSENT = object()
+_annotations_of = cache(get_type_hints)
 
 
 class FileHash(NamedTuple):
+    """A file's name, and the digest of its content."""
+
     name: str
     sha256: str
 
 
 class Lock(NamedTuple):
+    """What the project's lock says of the pin."""
+
     version: str
     commit: str | None
     release: bool
@@ -46,6 +58,8 @@ class Lock(NamedTuple):
 
 
 class BuildRecord(NamedTuple):
+    """The pin, as a framework's package carries it for the shim."""
+
     version: str
     commit: str | None
     source: str | None
@@ -85,6 +99,8 @@ class OwnFile(NamedTuple):
 
 
 class Provenance(NamedTuple):
+    """What a wheel of ours says that it was built from."""
+
     version: str
     commit: str | None
     source: str | None
@@ -99,66 +115,108 @@ class Provenance(NamedTuple):
 
 
 class Editable(NamedTuple):
+    """Where an editable install finds its Python files."""
+
     folder: str  # laid out as a checkout
     built_ns: int  # when the module's sources were read
     native: str | None = None  # their digest
 
 
-def plain(value: Any) -> Any:
-    """A record as JSON data, without the fields that hold their default."""
-    if hasattr(value, "_asdict"):
-        fields, defaults = value._asdict().items(), value._field_defaults
-        return {name: plain(it) for name, it in fields if it != defaults.get(name, ...)}
-    return [plain(item) for item in value] if isinstance(value, tuple) else value
-
-
 def to_bytes(record: tuple[Any, ...]) -> bytes:
-    """A numbered JSON record, as every one of our formats is written."""
-    return json.dumps({"format": FORMAT, **plain(record)}, indent=2).encode() + b"\n"
+    """Return a record as JSON with a format number, as all our files are written."""
+    document = {"format": FORMAT, **plain(record)}
+    return json.dumps(document, indent=2).encode() + b"\n"
 
 
-def read(kind: type[V], path: str | os.PathLike[str]) -> V:
+def plain(value: Any) -> Any:
+    """Return a record as JSON data, without the fields that hold their default."""
+    if _is_record_type(type(value)):
+        return {
+            name: plain(field)
+            for name, field in value._asdict().items()
+            if field != value._field_defaults.get(name, _ABSENT)
+        }
+    if isinstance(value, tuple):
+        return [plain(item) for item in value]
+    return value
+
+
+def read(kind: type[Record], path: str | os.PathLike[str]) -> Record:
+    """Read a record from a file."""
     return parse(kind, _files.read_bytes(path), path)
 
 
-def parse(kind: type[V], data: bytes, where: object) -> V:
-    """Read a numbered JSON record. Fields that `kind` does not have are ignored."""
+def parse(kind: type[Record], data: bytes, where: object) -> Record:
+    """Read a record from JSON. Fields that `kind` does not have are ignored."""
     try:
-        record = json.loads(data)
+        document = json.loads(data)
     except (ValueError, RecursionError) as error:
         raise UnreadableError(f"{where} is not valid JSON: {error}") from error
-    number = record.get("format") if isinstance(record, dict) else None
+    _check_format(document, where)
+    try:
+        record: Record = _decode_record(document, kind, path=())
+    except _MalformedFieldError as error:
+        raise UnreadableError(f"{where} has a missing or malformed `{error}`") from None
+    return record
+
+
+def _check_format(document: object, where: object) -> None:
+    number = document.get("format") if isinstance(document, dict) else None
+    # `isinstance` would take True for a number.
     if type(number) is not int or number < 1:
         raise UnreadableError(f"{where} has no format number")
     if number > FORMAT:
         raise NewerFormatError(
-            f"{where} has format {number}, and this cudnn-vendor reads up to {FORMAT}. "
+            f"{where} has format {number}, "
+            f"and this cudnn-vendor reads up to {FORMAT}. "
             "Upgrade cudnn-vendor, and any copy of its shim"
         )
 
-    def decode(value: Any, of: Any, field: str) -> Any:
-        if type(None) in get_args(of):
-            return None if value is None else decode(value, get_args(of)[0], field)
-        if hasattr(of, "_fields") and type(value) is dict:
-            names = (
-                name
-                for name in of._fields
-                if name in value or name not in of._field_defaults
-            )
-            kinds = _fields(of)
-            return of(
-                **{
-                    n: decode(value.get(n, ...), kinds[n], f"{field}.{n}")
-                    for n in names
-                }
-            )
-        if get_origin(of) is tuple and type(value) is list:
-            return tuple(decode(item, get_args(of)[0], field) for item in value)
-        if type(value) is not (
-            str if get_origin(of) is Literal else get_origin(of) or of
-        ):
-            raise UnreadableError(f"{where} has a missing or malformed `{field[1:]}`")
-        return value
 
-    parsed: V = decode(record, kind, "")
-    return parsed
+class _MalformedFieldError(Exception):
+    """A field is absent or has the wrong type. The message is its dotted name."""
+
+
+def _decode_record(document: dict[str, Any], kind: Any, path: tuple[str, ...]) -> Any:
+    """Make a record of a JSON object. `path` names the fields that lead to it."""
+    fields = {}
+    for name, annotation in _annotations_of(kind).items():
+        if name in document or name not in kind._field_defaults:
+            value = document.get(name, _ABSENT)
+            fields[name] = _decode(value, annotation, (*path, name))
+    return kind(**fields)
+
+
+def _decode(value: Any, annotation: Any, path: tuple[str, ...]) -> Any:
+    """Check a JSON value against a field's annotation, and convert it."""
+    if NoneType in get_args(annotation):
+        if value is None:
+            return None
+        # The annotation is `X | None`, and the value must be an X.
+        annotation = get_args(annotation)[0]
+
+    if type(value) is not _json_type_of(annotation):
+        raise _MalformedFieldError(".".join(path))
+    if _is_record_type(annotation):
+        return _decode_record(value, annotation, path)
+    if get_origin(annotation) is tuple:
+        item_annotation = get_args(annotation)[0]
+        return tuple(_decode(item, item_annotation, path) for item in value)
+    return value
+
+
+def _json_type_of(annotation: Any) -> Any:
+    """Return the type that `json` gives to a valid value of a field."""
+    if _is_record_type(annotation):
+        return dict
+    origin = get_origin(annotation)
+    if origin is tuple:
+        return list
+    if origin is Literal:
+        # Any word is taken, so that a later release can add one.
+        return str
+    return origin or annotation
+
+
+def _is_record_type(kind: object) -> bool:
+    return hasattr(kind, "_fields")
