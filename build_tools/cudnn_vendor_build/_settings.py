@@ -1,4 +1,7 @@
-"""Settings: a flag, then CUDNN_VENDOR_<NAME>, then [tool.cudnn-vendor], then the default."""
+"""Find the project, and read and check its settings.
+
+A flag wins over CUDNN_VENDOR_<NAME>, which wins over [tool.cudnn-vendor].
+"""
 
 import os
 import re
@@ -22,13 +25,24 @@ from ._system import report, versions
 from ._system.errors import SettingsError, failing_as, suggest
 
 UPSTREAM = "https://github.com/NVIDIA/cudnn-frontend"
-RUN_PREFIX = "cudnn-vendor-run-"  # of the folder that steers a command
+# The folder that steers a command under `run` has a name that starts with this.
+RUN_PREFIX = "cudnn-vendor-run-"
 SHIM = "_cudnn_vendor.py"
+
 Profile = Literal["fast", "upstream"]
 Delivery = Literal["depend", "install", "none"]
 
+_VARIABLE_PREFIX = "CUDNN_VENDOR_"
+_UNITS = {"": 1, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30, "t": 1 << 40}
+_SIZE = r"""(?x)
+    (?P<number> \d{1,15} (\.\d+)? ) [ ]*
+    (?P<unit> [kmgt]? ) (i?b)?  # g, gb and gib are all the same
+"""
+
 
 class Settings(NamedTuple):
+    """A project's folder and its settings. Every path is absolute, but for patches."""
+
     root: Path
     source: Path | None = None
     version: str | None = None
@@ -45,7 +59,7 @@ class Settings(NamedTuple):
     shim: Path | None = None  # the file
     compile_against: Literal["pin", "installed"] = "pin"
     cache_dir: Path | None = None
-    cache_limit: int = 5 << 30
+    cache_limit: int = 5 * _UNITS["g"]
     remote_cache: str | None = None
     push: bool = False
     jobs: int | None = None
@@ -53,123 +67,13 @@ class Settings(NamedTuple):
     offline: bool = False
     allow_unpinned: bool = False
     build_isolation: bool | None = None
-    on_uv: bool = False  # no setting: `init --uv` is making this a uv project
+    # This is no setting. It says that `init --uv` is making this a uv project.
+    on_uv: bool = False
 
     @property
     def is_pinned(self) -> bool:
+        """Whether the project pins a frontend."""
         return bool(self.source or self.version or self.revision)
-
-
-def _text(value: object) -> str:
-    if (
-        not isinstance(value, (str, os.PathLike))
-        or not os.fspath(value)
-        or "\0" in str(value)
-    ):
-        raise ValueError("expected text in quotes")
-    return str(os.fspath(value))
-
-
-def version(value: object) -> str:
-    """A release's version, with all three of its numbers."""
-    if not isinstance(value, str) or not versions.is_valid(value):
-        raise ValueError('expected one exact version in quotes, such as "1.23.0"')
-    text = versions.public(value)
-    return text + ".0" if re.fullmatch(r"\d+\.\d+", text) else text
-
-
-def _form(pattern: str, hint: str) -> Callable[[object], str]:
-    """A parser of text that must match a pattern."""
-
-    def parse(value: object) -> str:
-        text = str(value).strip() if isinstance(value, (str, int, os.PathLike)) else ""
-        if not re.fullmatch(pattern, text, re.ASCII | re.IGNORECASE):
-            raise ValueError(f"expected {hint}")
-        return text
-
-    return parse
-
-
-# Neither a revision nor a repository can be read as an option of git.
-revision = _form(r"\w[\w./+-]*", 'a tag or a whole commit in quotes, such as "v1.23.0"')
-_repository = _form(r"[^-\0][^\0]*", "a URL or a path")
-_word = _form("1|true|yes|on|0|false|no|off", "true or false")
-_number = _form("0*[1-9][0-9]{0,3}", "a whole number from 1 to 9999")
-
-
-def specifier(value: object) -> str:
-    text = re.sub(r"\s", "", value).strip(",") if isinstance(value, str) else ""
-    try:
-        if not re.fullmatch(r"[<>=!~][\w.*+!<>=~,-]+", text):
-            raise ValueError
-        versions.satisfies("0", text)
-    except ValueError:
-        raise ValueError(
-            'expected a specifier in quotes, such as ">=1.29,!=1.31.0"'
-        ) from None
-    return text
-
-
-def _cudnn_version(value: object) -> str:
-    text = _form(r"\d+(\.\d+){1,3}", 'a cuDNN version in quotes, such as "9.19"')(value)
-    return ".".join(
-        versions.public(text).split(".")[:3]
-    )  # its headers have three numbers
-
-
-def _paths(value: object) -> tuple[str, ...]:
-    if isinstance(value, (list, tuple)):
-        value = [_text(item) for item in value]
-    return tuple(path_list(value))
-
-
-def _choice(*choices: str) -> Callable[[object], str]:
-    def parse(value: object) -> str:
-        if value not in choices:
-            raise ValueError(suggest(str(value), choices).rstrip("."))
-        return str(value)
-
-    return parse
-
-
-def _switch(value: object) -> bool:
-    return _word(value).lower() in ("1", "true", "yes", "on")
-
-
-def _size(value: object) -> int:
-    match = re.fullmatch(
-        r"(\d{1,15}(?:\.\d+)?) *([kmgt]?)(?:i?b)?", str(value).strip().lower()
-    )
-    if not match:
-        raise ValueError('expected a size, such as "5GB" or "500MB"')
-    return int(float(match[1]) * (1 << 10 * " kmgt".index(match[2] or " ")))
-
-
-PARSERS: dict[str, Callable[[object], object]] = {
-    "source": _text,
-    "version": version,
-    "revision": lambda value: revision(_text(value)),
-    "repository": lambda value: _repository(_text(value)),
-    "patches": _paths,
-    "accept": specifier,
-    "record-in": _paths,
-    "cudnn-headers": _cudnn_version,
-    "cuda-headers": _form("12|13", 'a major version: "12" or "13"'),
-    "profile": _choice("fast", "upstream"),
-    "delivery": _choice("depend", "install", "none"),
-    "runtime-copy": _text,
-    "shim": _text,
-    "compile-against": _choice("pin", "installed"),
-    "cache-dir": _text,
-    "cache-limit": _size,
-    "remote-cache": _text,
-    "push": _switch,
-    "jobs": lambda value: int(_number(value)),
-    "prebuilt": _switch,
-    "offline": _switch,
-    "allow-unpinned": _switch,
-    "build-isolation": _switch,
-}
 
 
 def load(
@@ -178,16 +82,107 @@ def load(
     """Find the project, and read and check its settings."""
     with failing_as(SettingsError):
         folder = find_root(root)
-        given = {
-            key.replace("_", "-"): v for key, v in overrides.items() if v is not None
-        }
-        table = settings_table(folder)
-        values = _parse(table, lambda key: f"`{key}` in {folder}/pyproject.toml")
-        values |= _parse(_variables(), variable_for) | _parse(
-            given, "the option `{}`".format
-        )
+        values = _from_pyproject(folder) | _from_variables() | _from_options(overrides)
         values["source"] = checkout_folder(folder, values.get("source"))
-    pins = [f"the checkout {values['source']}"] * bool(values["source"])
+    _refuse_contradictions(values)
+    values |= _absolute_paths(folder, values)
+
+    fields = {key.replace("-", "_"): value for key, value in values.items()}
+    settings = Settings(Path(folder), **fields)
+    if not settings.is_pinned and Path(folder, LOCK).exists():
+        # The checkout's folder was empty, and archives drop empty folders.
+        return settings._replace(source=Path(folder, DEFAULT_CHECKOUT))
+    return settings
+
+
+@failing_as(SettingsError)
+def find_root(given: str | os.PathLike[str] | None) -> str:
+    """Return the project's folder: the one that is named, or else the nearest."""
+    named = given or _root_in_environment()
+    if not named:
+        return _nearest_project()
+    if not os.path.isdir(named):
+        raise SettingsError(
+            f"{named} is not a folder", "Give the project's folder as --root."
+        )
+    return os.path.realpath(named)
+
+
+def _root_in_environment() -> str | None:
+    folder = os.environ.get("CUDNN_VENDOR_ROOT", "")
+    if RUN_PREFIX in os.path.basename(folder):
+        # `run` has set it, for shims alone.
+        return None
+    return folder
+
+
+def _nearest_project() -> str:
+    folders = [str(folder) for folder in folders_above(Path.cwd())]
+    # A project that pins the frontend wins over a nearer sub-project that does not.
+    for folder in folders:
+        if pins_frontend(folder):
+            return folder
+    for folder in folders:
+        for name in ("pyproject.toml", "setup.py"):
+            if os.path.exists(f"{folder}/{name}"):
+                return folder
+    return os.getcwd()
+
+
+def _from_pyproject(root: str) -> dict[str, Any]:
+    return {
+        key: _parse(key, value, where=f"`{key}` in {root}/pyproject.toml")
+        for key, value in settings_table(root).items()
+    }
+
+
+def _from_variables() -> dict[str, Any]:
+    _warn_of_unknown_variables()
+    values = {}
+    for key in PARSERS:
+        variable = variable_for(key)
+        if text := os.environ.get(variable):
+            values[key] = _parse(key, text, where=variable)
+    return values
+
+
+def _warn_of_unknown_variables() -> None:
+    keys = [*PARSERS, "root", "mismatch"]
+    known = {variable_for(key) for key in keys}
+    for variable in os.environ:
+        if variable.startswith(_VARIABLE_PREFIX) and variable not in known:
+            suggestion = suggest(variable.removeprefix(_VARIABLE_PREFIX), keys)
+            report.warn(f"{variable} is not a setting. {suggestion}")
+
+
+def _from_options(options: Mapping[str, object]) -> dict[str, Any]:
+    values = {}
+    for name, value in options.items():
+        if value is not None:
+            key = name.replace("_", "-")
+            values[key] = _parse(key, value, where=f"the option `{key}`")
+    return values
+
+
+def _parse(key: str, value: object, where: str) -> object:
+    if key not in PARSERS:
+        raise SettingsError(f"{where} is not a setting", suggest(key, PARSERS))
+    try:
+        return PARSERS[key](value)
+    except ValueError as error:
+        remedy = _as_sentence(str(error))
+        raise SettingsError(f"{where} cannot be {value!r:.200}", remedy) from None
+
+
+def _as_sentence(hint: str) -> str:
+    sentence = hint[0].upper() + hint[1:]
+    return sentence if sentence.endswith("?") else f"{sentence}."
+
+
+def _refuse_contradictions(values: Mapping[str, Any]) -> None:
+    pins = []
+    if values["source"]:
+        pins.append(f"the checkout {values['source']}")
     pins += [f"`{key}`" for key in ("version", "revision") if key in values]
     if len(pins) > 1:
         raise SettingsError(
@@ -195,38 +190,40 @@ def load(
         )
     if values.get("accept") and values.get("patches"):
         raise accept_beside_patches()
-    values["record-in"] = tuple(
-        package_folder(folder, at) for at in values.get("record-in", ())
-    )
-    if "shim" in values:
-        values["shim"] = (
-            package_folder(folder, values["shim"].removesuffix(SHIM), "shim") / SHIM
-        )
-    if not re.match(
-        r"[^/]+:", values.get("repository", UPSTREAM)
-    ):  # neither a URL nor host:path
-        values["repository"] = str(absolute_path(folder, values["repository"]))
-    for key in ("source", "cache-dir", "runtime-copy"):
-        if values.get(key):
-            values[key] = Path(absolute_path(folder, values[key]))
-    if "://" not in values.get("remote-cache", "://"):
-        values["remote-cache"] = str(absolute_path(folder, values["remote-cache"]))
-    if not pins and Path(folder, LOCK).exists():
-        values["source"] = Path(folder, DEFAULT_CHECKOUT)  # archives drop empty folders
-    return Settings(
-        Path(folder), **{key.replace("-", "_"): v for key, v in values.items()}
-    )
 
 
 def accept_beside_patches() -> SettingsError:
+    """Return the error for a project that would have both `accept` and `patches`."""
     return SettingsError(
         "`accept` cannot go with `patches`: no other version has them",
-        "To carry a patch, delete the `accept` line in pyproject.toml. Put it back afterwards.",
+        "To carry a patch, delete the `accept` line in pyproject.toml. "
+        "Put it back afterwards.",
     )
 
 
+def _absolute_paths(root: str, values: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the settings that name files or folders, with their paths absolute."""
+    paths: dict[str, Any] = {}
+    if packages := values.get("record-in"):
+        paths["record-in"] = tuple(package_folder(root, name) for name in packages)
+    if shim := values.get("shim"):
+        paths["shim"] = package_folder(root, shim.removesuffix(SHIM), "shim") / SHIM
+    for key in ("source", "cache-dir", "runtime-copy"):
+        if values.get(key):
+            paths[key] = Path(absolute_path(root, values[key]))
+
+    repository = values.get("repository")
+    # git takes a URL, or host:path, for a remote repository.
+    if repository and not re.match(r"[^/]+:", repository):
+        paths["repository"] = str(absolute_path(root, repository))
+    remote_cache = values.get("remote-cache")
+    if remote_cache and "://" not in remote_cache:
+        paths["remote-cache"] = str(absolute_path(root, remote_cache))
+    return paths
+
+
 def package_folder(root: str | Path, name: str, setting: str = "record-in") -> Path:
-    """A package's folder, made absolute."""
+    """Return a package's folder, made absolute. It must be inside the project."""
     folder = Path(os.path.realpath(absolute_path(str(root), name)))
     if Path(root) not in folder.parents:
         raise SettingsError(
@@ -236,49 +233,140 @@ def package_folder(root: str | Path, name: str, setting: str = "record-in") -> P
     return folder
 
 
-def _parse(raw: Mapping[str, object], where: Callable[[str], str]) -> dict[str, Any]:
-    values = {}
-    for key, value in raw.items():
-        if key not in PARSERS:
-            raise SettingsError(f"{where(key)} is not a setting", suggest(key, PARSERS))
-        try:
-            values[key] = PARSERS[key](value)
-        except ValueError as error:
-            hint = str(error)
-            hint = hint[0].upper() + hint[1:] + ("" if hint.endswith("?") else ".")
-            raise SettingsError(
-                f"{where(key)} cannot be {value!r:.200}", hint
-            ) from None
-    return values
+# Each function below reads one kind of value. For a bad one it raises ValueError,
+# with a hint for the user.
 
 
-def _variables() -> dict[str, str]:
-    known = {variable_for(key): key for key in (*PARSERS, "root", "mismatch")}
-    for name in os.environ:
-        if name.startswith("CUDNN_VENDOR_") and name not in known:
-            report.warn(
-                f"{name} is not a setting. {suggest(name[13:], known.values())}"
-            )
-    return {
-        key: value for key in PARSERS if (value := os.environ.get(variable_for(key)))
-    }
+def version(value: object) -> str:
+    """Read a release's version, and give it all three of its numbers."""
+    if not isinstance(value, str) or not versions.is_valid(value):
+        raise ValueError('expected one exact version in quotes, such as "1.23.0"')
+    text = versions.public(value)
+    if re.fullmatch(r"\d+\.\d+", text):
+        return f"{text}.0"
+    return text
 
 
-@failing_as(SettingsError)
-def find_root(given: str | os.PathLike[str] | None) -> str:
-    named = os.environ.get("CUDNN_VENDOR_ROOT")  # under `run`, it is for shims alone
-    if given := given or (
-        None if RUN_PREFIX in os.path.basename(named or "") else named
-    ):
-        if not os.path.isdir(given):
-            raise SettingsError(
-                f"{given} is not a folder", "Give the project's folder as --root."
-            )
-        return os.path.realpath(given)
-    # A project that pins the frontend wins over a nearer sub-project that does not.
-    folders = list(map(str, folders_above(Path.cwd())))
-    names = ("pyproject.toml", "setup.py")
-    projects = (
-        at for at in folders if any(os.path.exists(f"{at}/{name}") for name in names)
-    )
-    return next(filter(pins_frontend, folders), None) or next(projects, os.getcwd())
+def revision(value: object) -> str:
+    """Read a tag or a commit, which git cannot mistake for an option."""
+    expected = 'a tag or a whole commit in quotes, such as "v1.23.0"'
+    return _matching(value, r"\w[\w./+-]*", expected)
+
+
+def _quoted_revision(value: object) -> str:
+    """Read a revision that TOML has not taken for a number."""
+    return revision(_text(value))
+
+
+def _repository(value: object) -> str:
+    """Read a URL or a path, which git cannot mistake for an option."""
+    return _matching(_text(value), r"[^-\0][^\0]*", "a URL or a path")
+
+
+def specifier(value: object) -> str:
+    """Read a range of versions, and drop its spaces."""
+    if isinstance(value, str):
+        text = re.sub(r"\s", "", value).strip(",")
+        if _is_specifier(text):
+            return text
+    raise ValueError('expected a specifier in quotes, such as ">=1.29,!=1.31.0"')
+
+
+def _is_specifier(text: str) -> bool:
+    # `packaging` alone would take an empty one, and any text after `===`.
+    if not re.fullmatch(r"[<>=!~][\w.*+!<>=~,-]+", text):
+        return False
+    try:
+        versions.satisfies("0", text)
+    except ValueError:
+        return False
+    return True
+
+
+def _cudnn_version(value: object) -> str:
+    expected = 'a cuDNN version in quotes, such as "9.19"'
+    text = _matching(value, r"\d+(\.\d+){1,3}", expected)
+    # Its wheels have four numbers, but its headers have three.
+    numbers = versions.public(text).split(".")
+    return ".".join(numbers[:3])
+
+
+def _cuda_major(value: object) -> str:
+    return _matching(value, "12|13", 'a major version: "12" or "13"')
+
+
+def _jobs(value: object) -> int:
+    return int(_matching(value, "0*[1-9][0-9]{0,3}", "a whole number from 1 to 9999"))
+
+
+def _switch(value: object) -> bool:
+    word = _matching(value, "1|true|yes|on|0|false|no|off", "true or false")
+    return word.lower() in ("1", "true", "yes", "on")
+
+
+def _size(value: object) -> int:
+    match = re.fullmatch(_SIZE, str(value).strip().lower())
+    if not match:
+        raise ValueError('expected a size, such as "5GB" or "500MB"')
+    return int(float(match["number"]) * _UNITS[match["unit"]])
+
+
+def _paths(value: object) -> tuple[str, ...]:
+    if isinstance(value, (list, tuple)):
+        value = [_text(item) for item in value]
+    return tuple(path_list(value))
+
+
+def _text(value: object) -> str:
+    if isinstance(value, (str, os.PathLike)):
+        text = str(os.fspath(value))
+        if text and "\0" not in text:
+            return text
+    raise ValueError("expected text in quotes")
+
+
+def _matching(value: object, pattern: str, expected: str) -> str:
+    """Return a value as text, which must match a pattern."""
+    if isinstance(value, (str, int, os.PathLike)):
+        text = str(value).strip()
+        if re.fullmatch(pattern, text, re.ASCII | re.IGNORECASE):
+            return text
+    raise ValueError(f"expected {expected}")
+
+
+def _one_of(*choices: str) -> Callable[[object], str]:
+    """Return a function that reads one of some words."""
+
+    def parse(value: object) -> str:
+        if value not in choices:
+            raise ValueError(suggest(str(value), choices).rstrip("."))
+        return str(value)
+
+    return parse
+
+
+PARSERS: dict[str, Callable[[object], object]] = {
+    "source": _text,
+    "version": version,
+    "revision": _quoted_revision,
+    "repository": _repository,
+    "patches": _paths,
+    "accept": specifier,
+    "record-in": _paths,
+    "cudnn-headers": _cudnn_version,
+    "cuda-headers": _cuda_major,
+    "profile": _one_of("fast", "upstream"),
+    "delivery": _one_of("depend", "install", "none"),
+    "runtime-copy": _text,
+    "shim": _text,
+    "compile-against": _one_of("pin", "installed"),
+    "cache-dir": _text,
+    "cache-limit": _size,
+    "remote-cache": _text,
+    "push": _switch,
+    "jobs": _jobs,
+    "prebuilt": _switch,
+    "offline": _switch,
+    "allow-unpinned": _switch,
+    "build-isolation": _switch,
+}
