@@ -1,23 +1,20 @@
-"""The command: parse, run one subcommand, print its result, and render errors."""
+"""The command: parse the arguments, run one subcommand, and print its result."""
 
 import gc
 import importlib
-import json
 import logging
-import os
-import re
 import signal
 import sys
-import traceback
+from argparse import Namespace
 from collections.abc import Sequence
 from types import FrameType
 
 from .._commands._front import Output
 from .._system import errors, report
-from .._system.errors import CudnnVendorError, SourceError, failing_as
-from . import parser
+from .._system.errors import CudnnVendorError, failing_as
+from . import parser, printing
 
-# What a failure of the file system counts as. For any other command, it is a SourceError.
+# What a failure of the file system counts as. In other commands, it is a SourceError.
 _ERRORS: dict[str, type[CudnnVendorError]] = {
     "init": errors.SettingsError,
     "cache": errors.SettingsError,
@@ -30,74 +27,71 @@ _ERRORS: dict[str, type[CudnnVendorError]] = {
     "verify": CudnnVendorError,
 }
 
-
-def _terminate(number: int, frame: FrameType | None) -> None:
-    raise KeyboardInterrupt(number)  # so that SIGTERM cleans up as Ctrl-C does
+# A shell adds a signal's number to this, for the status of a program that it ended.
+_SIGNALLED = 128
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    gc.freeze()  # rescanning what was imported, at exit above all, is a tenth of an idle install
+    """Run the command, and return its exit code."""
+    # Rescanning what was imported, at exit above all, is a tenth of an idle install.
+    gc.freeze()
     arguments = parser.parse(sys.argv[1:] if argv is None else argv)
-    level = logging.WARNING if arguments.quiet else logging.INFO
-    signal.signal(signal.SIGTERM, _terminate)
-    if hasattr(sys.stdout, "reconfigure"):
-        sys.stdout.reconfigure(
-            errors="surrogateescape"
-        )  # a path need not be valid UTF-8
-    kind = _ERRORS.get(name := arguments.command.split()[0], SourceError)
+    signal.signal(signal.SIGTERM, _interrupt)
+    printing.allow_any_path()
     try:
-        with (
-            report.on_console(logging.DEBUG if arguments.verbose else level),
-            failing_as(kind),
-        ):
-            # Only the command that runs is imported.
-            command = importlib.import_module(f".._commands.{name}", __name__)
-            output: Output = command.main(arguments)
-    except KeyboardInterrupt as stop:
+        output = _run(arguments)
+    except KeyboardInterrupt as interrupt:
         print("interrupted", file=sys.stderr)
-        return 128 + int(stop.args[0] if stop.args else signal.SIGINT)
-    except Exception as error:
-        output = _render(error, kind, arguments.verbose)
-    if arguments.json:
-        text = json.dumps(_redacted(output.data), indent=2)
-    elif output.exact and not sys.stdout.isatty():
-        text = output.text
-    else:
-        status = re.compile(r"(?m)^(ok|note|problem|not-run)(?= )")
-        text = status.sub(
-            lambda it: report.coloured(it[0], sys.stdout), report.safe(output.text)
-        )
-    try:
-        if text:
-            print(text, flush=True)
-    except BrokenPipeError:  # `| head` has had enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        number = interrupt.args[0] if interrupt.args else signal.SIGINT
+        return _SIGNALLED + int(number)
+    printing.print_output(output, as_json=arguments.json)
     return output.code
 
 
-def _render(error: Exception, kind: type[CudnnVendorError], verbose: bool) -> Output:
-    if verbose:
-        print(report.safe("".join(traceback.format_exception(error))), file=sys.stderr)
-    if not isinstance(error, CudnnVendorError):
-        remedy = "This is a bug in cudnn-vendor. Run the command with -v, and report the output."
-        if isinstance(error, ModuleNotFoundError):
-            remedy = "Install cudnn-vendor again, with its requirements."
-        error = kind(f"unexpected {type(error).__name__}: {error}", remedy)
-    print(f"{report.coloured('error', sys.stderr)}: {error}", file=sys.stderr)
-    facts = {"cause": error.cause, "remedy": error.remedy, "exit_code": error.exit_code}
-    return Output({"error": facts}, "", error.exit_code)
+def _run(arguments: Namespace) -> Output:
+    """Run the subcommand. If it fails, print the error, and return it as the result."""
+    # `patch save` is in the module `patch`.
+    name = arguments.command.split()[0]
+    kind = _ERRORS.get(name, errors.SourceError)
+    try:
+        with report.on_console(_log_level(arguments)), failing_as(kind):
+            # Only the command that runs is imported.
+            command = importlib.import_module(f".._commands.{name}", __name__)
+            output: Output = command.main(arguments)
+            return output
+    except Exception as error:
+        if arguments.verbose:
+            printing.print_traceback(error)
+        ours = _as_our_error(error, kind)
+        printing.print_error(ours)
+        return _error_output(ours)
 
 
-def _redacted(value: object) -> object:
-    """The value as JSON data, with no credentials."""
-    if hasattr(value, "_asdict"):
-        value = value._asdict()
-    if isinstance(value, dict):
-        return {key: _redacted(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_redacted(item) for item in value]
-    return (
-        report.redact(os.fspath(value))
-        if isinstance(value, (str, os.PathLike))
-        else value
+def _log_level(arguments: Namespace) -> int:
+    if arguments.verbose:
+        return logging.DEBUG
+    if arguments.quiet:
+        return logging.WARNING
+    return logging.INFO
+
+
+def _as_our_error(error: Exception, kind: type[CudnnVendorError]) -> CudnnVendorError:
+    if isinstance(error, CudnnVendorError):
+        return error
+    cause = f"unexpected {type(error).__name__}: {error}"
+    if isinstance(error, ModuleNotFoundError):
+        return kind(cause, "Install cudnn-vendor again, with its requirements.")
+    remedy = (
+        "This is a bug in cudnn-vendor. Run the command with -v, and report the output."
     )
+    return kind(cause, remedy)
+
+
+def _error_output(error: CudnnVendorError) -> Output:
+    facts = {"cause": error.cause, "remedy": error.remedy, "exit_code": error.exit_code}
+    return Output({"error": facts}, text="", code=error.exit_code)
+
+
+def _interrupt(number: int, frame: FrameType | None) -> None:
+    """Make a signal clean up as Ctrl-C does."""
+    raise KeyboardInterrupt(number)
