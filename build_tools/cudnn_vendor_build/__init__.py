@@ -1,9 +1,12 @@
 """Build, cache and install the cuDNN frontend that a project pins.
 
-`root` is the project's folder, by default the nearest one at or above the working folder. Other
-keyword arguments override settings, with `_` for `-`: `profile="upstream"`, `cache_dir=...`.
-Progress goes to the `cudnn_vendor_build` logger.
+`root` is the project's folder, by default the nearest one at or above the working
+folder. Other keyword arguments override settings, with `_` for `-`:
+`profile="upstream"`, `cache_dir=...`. Progress goes to the `cudnn_vendor_build` logger.
 """
+
+# Every command runs this file first. So that an idle install imports no more than it
+# needs, the functions below import their own steps.
 
 import os
 from pathlib import Path
@@ -33,36 +36,42 @@ _Place = str | os.PathLike[str]
 
 @_errors.failing_as(_errors.SourceError)
 def pinned_version(root: _Place | None = None, **settings: object) -> str:
-    """The pinned version, such as "1.23.0"."""
-    return _resolve.resolve(
-        _Context(_settings.load(root, settings)), describe=True
-    ).version
+    """Return the pinned version, such as "1.23.0"."""
+    context = _Context(_settings.load(root, settings))
+    return _resolve.resolve(context, describe=True).version
 
 
 @_errors.failing_as(_errors.SourceError)
 def requirement(root: _Place | None = None, **settings: object) -> str:
-    """The line for a framework's dependencies, which only the pin satisfies, or `accept`."""
-    return _resolve.resolve(
-        _Context(_settings.load(root, settings)), describe=True
-    ).requirement()
+    """Return the line for a framework's dependencies.
+
+    Only the pin satisfies it, unless the project has `accept`.
+    """
+    context = _Context(_settings.load(root, settings))
+    return _resolve.resolve(context, describe=True).requirement()
 
 
 @_errors.failing_as(_errors.SourceError)
 def include_dir(root: _Place | None = None, **settings: object) -> Path:
-    """The folder of the pinned, patched C++ headers. Nothing is compiled."""
+    """Return the folder of the pinned, patched C++ headers. Nothing is compiled."""
     from ._commands import headers
 
-    return headers.run(_Context(_settings.load(root, settings)))
+    context = _Context(_settings.load(root, settings))
+    return headers.run(context)
 
 
 @_errors.failing_as(_errors.SourceError)
 def write_record(package_dir: _Place, root: _Place | None = None) -> Path:
-    """Write the build record into a package's folder, and return its path. For a build hook."""
+    """Write the build record into a package's folder, and return its path.
+
+    This is for a build hook to call.
+    """
     from ._build_hooks.delivery import Delivery
 
     path = Path(package_dir, _BUILD_RECORD).absolute()
-    chosen = _settings.load(root, {})
-    _disk.write(path, Delivery(_Context(chosen), chosen.root).record())
+    loaded = _settings.load(root, {})
+    delivery = Delivery(_Context(loaded), loaded.root)
+    _disk.write(path, delivery.record())
     return path
 
 
@@ -77,8 +86,9 @@ def build_wheel(
     """Put the pinned frontend's wheel in `directory`, and return its path."""
     from ._commands import wheel
 
-    chosen = _settings.load(root, settings)
-    return wheel.run(_Context(chosen, _interpreter.inspect(python)), directory)
+    loaded = _settings.load(root, settings)
+    context = _Context(loaded, _interpreter.inspect(python))
+    return wheel.run(context, directory)
 
 
 @_errors.failing_as(_errors.InstallError)
@@ -93,14 +103,14 @@ def install(
     editable: bool = False,
     **settings: object,
 ) -> Path:
-    """Install the pinned frontend unless it is already there, and return its package folder."""
+    """Install the pinned frontend unless it is there, and return its package folder."""
     from ._commands import install
     from ._installing.ensure import Options
 
-    chosen = _settings.load(root, settings)
-    target = _interpreter.target(python, chosen.root, required=True)
+    loaded = _settings.load(root, settings)
+    target = _interpreter.target(python, loaded.root, required=True)
+    context = _Context(loaded, target)
     # A setup.py may be calling us, under an installer.
     options = Options(force, private, no_deps, in_build=True)
-    return install.run(
-        _Context(chosen, target), options, init=init, in_place=editable
-    ).installed.folder
+    result = install.run(context, options, init=init, in_place=editable)
+    return result.installed.folder

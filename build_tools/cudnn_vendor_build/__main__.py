@@ -1,3 +1,5 @@
+"""Run the command as `python -m cudnn_vendor_build`."""
+
 import sys
 
 from ._cli import main

@@ -63,7 +63,9 @@ class Context:
 
     def with_settings(self, settings: Settings) -> "Context":
         """Return the context of the same command, with other settings."""
-        return Context(settings, vars(self).get("python", self._chosen_python))
+        # `cached_property` keeps the interpreter there, once it has been found.
+        python = vars(self).get("python", self._chosen_python)
+        return Context(settings, python)
 
     def with_python(self, python: Interpreter) -> "Context":
         """Return the context of the same command, for another interpreter."""

@@ -9,6 +9,8 @@ from .._checks.findings import Finding, exit_code
 from .._context import Context
 from .._settings import Settings
 
+_STATUS_WIDTH = 8
+
 
 class Output(NamedTuple):
     """What a command prints, and its exit code."""
@@ -34,7 +36,8 @@ def context_of(arguments: Namespace) -> Context:
     python = getattr(arguments, "python", None)
     context = Context(settings_of(arguments), python)
     if python is not None:
-        return context.with_python(context.python)  # A bad one is refused at once.
+        # It is inspected now, so that a bad one is refused before any work is done.
+        return context.with_python(context.python)
     return context
 
 
@@ -60,5 +63,8 @@ def findings_output(findings: list[Finding]) -> Output:
 
 
 def _text_of_finding(finding: Finding) -> str:
-    text = f"{finding.status:<8}{finding.topic}: {finding.text}\n{finding.remedy}"
-    return text.strip().replace("\n", "\n" + " " * 8)
+    """Return a finding with its status in the margin, and the rest beside that."""
+    status = finding.status.ljust(_STATUS_WIDTH)
+    text = f"{status}{finding.topic}: {finding.text}\n{finding.remedy}".strip()
+    margin = " " * _STATUS_WIDTH
+    return text.replace("\n", f"\n{margin}")

@@ -8,18 +8,21 @@ from ._front import Output, context_of
 
 
 def main(arguments: Namespace) -> Output:
+    """List the cache, or prune it."""
     cache = context_of(arguments).cache
     if arguments.command == "cache list":
         return _list(cache)
-    return _prune(cache, 0 if arguments.all else cache.limit)
+    limit = 0 if arguments.all else cache.limit
+    return _prune(cache, limit)
 
 
 def _list(cache: Cache) -> Output:
     items = cache.items()
     used = _megabytes(sum(item.size for item in items))
-    total = f"{used} of {_megabytes(cache.limit)} in {cache.root}"
+    lines = [_row(item) for item in items]
+    lines.append(f"{used} of {_megabytes(cache.limit)} in {cache.root}")
     data = {"path": cache.root, "limit": cache.limit, "items": items}
-    return Output(data, "\n".join([*map(_row, items), total]))
+    return Output(data, "\n".join(lines))
 
 
 def _prune(cache: Cache, limit: int) -> Output:
@@ -30,6 +33,7 @@ def _prune(cache: Cache, limit: int) -> Output:
 
 def _row(item: Item) -> str:
     last_used = time.strftime("%Y-%m-%d %H:%M", time.localtime(item.used))
+    # A wheel's name says more than that of the folder which holds it.
     name = next(item.path.glob("*.whl"), item.path).name
     return f"{last_used} {_megabytes(item.size):>11}  {item.kind:<13}{name}"
 

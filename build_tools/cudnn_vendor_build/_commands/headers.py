@@ -17,4 +17,6 @@ def run(context: Context, *, cmake_dir: bool = False) -> Path:
 
 
 def main(arguments: Namespace) -> Output:
-    return path_output(run(context_of(arguments), cmake_dir=arguments.cmake_dir))
+    """Run the command."""
+    folder = run(context_of(arguments), cmake_dir=arguments.cmake_dir)
+    return path_output(folder)

@@ -7,6 +7,7 @@ from ._front import Output, context_of
 
 
 def main(arguments: Namespace) -> Output:
+    """Return the version. As JSON, it comes with the commit and the requirement."""
     pin = resolve.resolve(context_of(arguments), describe=True)
     data = {"version": pin.version, "commit": pin.commit}
     if arguments.json:
