@@ -2,7 +2,8 @@
 
 import pytest
 
-from cudnn_vendor_build._pin import merging, trees
+from cudnn_vendor_build._patch_queue import merging
+from cudnn_vendor_build._pin import trees
 from projects import cache_at
 
 TEXT = "".join(f"line {number}\n" for number in range(20))

@@ -9,13 +9,14 @@ from cudnn_vendor import _files
 
 from .. import _settings
 from .._context import Context
-from .._pin import checkouts, content, merging, patch_files, revisions, trees
+from .._pin import checkouts, content, patch_files, revisions, trees
 from .._pin.patch_files import Patch
 from .._pin.pins import ResolvedPin
 from .._pin.trees import Tree
 from .._project.plans import Files
 from .._system import git
 from .._system.errors import SettingsError, SourceError
+from . import merging
 from .edit_folders import EditFolder
 from .rebase import Rebase, name_of
 

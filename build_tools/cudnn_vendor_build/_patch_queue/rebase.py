@@ -10,7 +10,7 @@ from cudnn_vendor._settings import absolute_path, variable_for
 
 from .._context import Context
 from .._formats.records import Lock
-from .._pin import content, merging, patch_files, trees
+from .._pin import content, patch_files, trees
 from .._pin.patch_files import Patch
 from .._pin.pins import ResolvedPin
 from .._pin.trees import Tree
@@ -20,7 +20,7 @@ from .._project.pyproject import SETTINGS, Pyproject
 from .._settings import Settings
 from .._system import disk, process, report
 from .._system.errors import COMMAND, SettingsError, SourceError
-from . import edit_folders
+from . import edit_folders, merging
 from .edit_folders import EditFolder
 
 

@@ -6,10 +6,10 @@ from difflib import SequenceMatcher
 from pathlib import Path
 
 from .._cache.cache import Cache
+from .._pin import trees
+from .._pin.trees import Tree
 from .._system import disk, git
 from .._system.errors import ToolchainError
-from . import trees
-from .trees import Tree
 
 _OPTIONS = (
     *("core.fileMode=false", "core.compression=0", "gc.auto=0"),
