@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from cudnn_vendor import _files, _git
 from cudnn_vendor_build import CudnnVendorError, _settings
 from cudnn_vendor_build._formats import records, unified_diff
-from cudnn_vendor_build._pin import patch_files
+from cudnn_vendor_build._pin import patch_applier, patch_files
 from cudnn_vendor_build._system import report, versions
 from projects import ANSWER_PATCH, GREETING_PATCH, MINIATURE, REPOSITORY, git, read_tree
 
@@ -71,7 +71,7 @@ def test_a_mangled_patch_is_applied_or_refused_but_never_crashes(data):
     )
     try:
         assert (
-            patch_files.apply(FILES, (patch_files.parse("x", mangled),)).hashes
+            patch_applier.apply(FILES, (patch_files.parse("x", mangled),)).hashes
             != FILES.hashes
         )
     except CudnnVendorError as error:

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cudnn_vendor_build._compiling import keys, variables
-from cudnn_vendor_build._pin import patch_files, trees
+from cudnn_vendor_build._pin import patch_applier, patch_files, trees
 from cudnn_vendor_build._pin.kinds import RevisionPin
 from cudnn_vendor_build._system import disk, interpreter
 from projects import ANSWER_PATCH, GREETING_PATCH, MINIATURE, REPOSITORY, read_tree
@@ -29,7 +29,7 @@ def key(files=FILES, patches=(), python=PYTHON, profile="fast", **variables):
     parsed = tuple(patch_files.parse("x", text.encode()) for text in patches)
     pin = RevisionPin("1.23.0", patches=parsed, digest=trees.digest(tree.hashes))
     with mock.patch.object(os, "environ", variables):
-        module = keys.of_module(patch_files.apply(tree, parsed), python, profile)
+        module = keys.of_module(patch_applier.apply(tree, parsed), python, profile)
         return Keys(keys.of_wheel(pin, python, profile), disk.digest_of(module))
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from cudnn_vendor_build import CudnnVendorError
 from cudnn_vendor_build._formats import unified_diff
-from cudnn_vendor_build._pin import patch_files, trees
+from cudnn_vendor_build._pin import patch_applier, patch_files, trees
 from cudnn_vendor_build._system import disk
 from projects import commit, environment, git, run
 
@@ -122,7 +122,9 @@ def test_every_form_that_git_writes_gives_gits_tree(tmp_path, seed):
         try:
             patch = patch_files.parse("x", data.rstrip(b"\r\n") + b"\n")
             ours = dict(
-                patch_files.apply_changes(trees.of_files(inputs(files)), patch.changes)
+                patch_applier.apply_changes(
+                    trees.of_files(inputs(files)), patch.changes
+                )
             )
         except CudnnVendorError as error:
             assert " from samples/" in error.cause, (
@@ -141,7 +143,7 @@ def test_every_form_that_git_writes_gives_gits_tree(tmp_path, seed):
 
 def applied(text, files):
     return dict(
-        patch_files.apply(
+        patch_applier.apply(
             trees.of_files(files), (patch_files.parse("x.patch", text.encode()),)
         )
     )

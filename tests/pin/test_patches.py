@@ -9,7 +9,7 @@ import pytest
 
 import downloads
 from cudnn_vendor_build import CudnnVendorError
-from cudnn_vendor_build._pin import patch_files
+from cudnn_vendor_build._pin import patch_applier, patch_files
 from projects import (
     ANSWER_PATCH,
     GREETING_PATCH,
@@ -25,7 +25,7 @@ from projects import (
 
 
 def patched(folder, text):
-    return patch_files.apply(
+    return patch_applier.apply(
         read_tree(folder), (patch_files.parse("x.patch", text.encode()),)
     )
 

@@ -1,6 +1,5 @@
-"""`patch edit`, `patch save` and `patch add`. The caller holds the project's mutex."""
+"""`patch edit`, `patch save` and `patch add`: change the project's patch queue."""
 
-import os
 import shlex
 from argparse import Namespace
 from pathlib import Path
@@ -9,13 +8,13 @@ from cudnn_vendor import _files
 
 from .. import _settings
 from .._context import Context
-from .._patch_queue import edit_folders, edits
+from .._patch_queue import edit_folders, edits, new_patches, patch_names, place_in_queue
 from .._patch_queue.edit_folders import EditFolder
-from .._patch_queue.edits import Place
-from .._patch_queue.rebase import Rebase, name_of
-from .._pin import lockfile, patch_files, resolve, trees
+from .._patch_queue.place_in_queue import Place, QueuedPatch
+from .._patch_queue.queue_update import QueueUpdate
+from .._patch_queue.rebase import Rebase
+from .._pin import lockfile, patch_applier, patch_files, resolve
 from .._pin.pins import ResolvedPin
-from .._pin.trees import Tree
 from .._project import pin_files, plans
 from .._project.plans import Plan
 from .._project.pyproject import Pyproject
@@ -24,125 +23,151 @@ from .._system.errors import COMMAND, SettingsError, SourceError
 from ._front import Output, context_of, path_output
 
 
+def main(arguments: Namespace) -> Output:
+    """Run one of the three commands, under the project's mutex."""
+    with plans.exclusive(Path(_settings.find_root(arguments.root))):
+        context = context_of(arguments)
+        if arguments.command == "patch edit":
+            return path_output(edit(context, arguments.name))
+        if arguments.command == "patch save":
+            return path_output(save(context, arguments.name))
+        return path_output(add(context, arguments.origin, arguments.name))
+
+
 def edit(context: Context, name: str) -> Path:
     """Open a patch's edit folder, and return it."""
-    pin, folder = _open(context), EditFolder(context, edits.checked(name))
-    tree, now = edits.place_of(context, pin, folder.name).after, folder.now()
-    twin = folder.saved()
-    saved = twin or tree
-    if now and (unsaved := saved.differing(now)):
+    pin = _pin_to_patch(context)
+    folder = EditFolder(context, patch_names.checked(name))
+    patched = place_in_queue.find(context, pin, folder.name).after
+
+    current = folder.current()
+    snapshot = folder.snapshot()
+    # A folder that the user has copied or renamed has no snapshot, and gets one.
+    baseline = snapshot or patched
+    if current and (unsaved := baseline.differing(current)):
         report.note(f"Keeping the unsaved edits, such as {unsaved[0]}")
-        files = edit_folders.changes(folder.twin, twin, saved)
+        files = edit_folders.files_to_change(folder.snapshot_path, snapshot, baseline)
     else:
-        files = folder.updated(tree, pin, now)
+        files = folder.files_to_update(
+            pin, snapshot=patched, contents=patched, seen=current
+        )
     plans.commit(context.settings.root, Plan(files))
-    save = f"{COMMAND} patch save {shlex.quote(folder.name)}"
-    report.note(f"Edit the files in this folder, and then run `{save}`:")
+
+    command = f"{COMMAND} patch save {shlex.quote(folder.name)}"
+    report.note(f"Edit the files in this folder, and then run `{command}`:")
     return folder.path
 
 
 def save(context: Context, name: str) -> Path:
     """Turn an edit folder's changes into its patch, and return that file."""
-    pin, folder = _open(context), EditFolder(context, edits.checked(name))
-    if not folder.path.exists():
-        command = f"{COMMAND} patch edit {shlex.quote(folder.name)}"
-        raise SettingsError(f"{folder.path} is not open", f"Run `{command}` first.")
+    pin = _pin_to_patch(context)
+    folder = _folder_to_save(context, name)
     rebase = Rebase(context, ["patch", "save", folder.name])
-    place, seen, after = edits.with_edits(pin, folder, rebase)
-    edit_folders.warn_of_others(folder.path, seen)
-    rebase.set(place.entry, place.patch, place.before, after)
-    if place.patch is None and rebase.dropped:
+
+    unsaved = edits.read(pin, folder, rebase)
+    edit_folders.warn_of_unused_files(folder.path, unsaved.seen)
+
+    place = unsaved.place
+    if place.patch is None and not place.before.differing(unsaved.edited):
         raise SourceError(
             f"{folder.path} has no edits to a file that is built", "Edit one first."
         )
-    rebase.queue(place.later, place.after, after)
-    return _commit(context, pin, place, rebase, seen)
+    rebase.rewrite_patch(place.entry, place.patch, place.before, unsaved.edited)
+    rebase.move_patches(place.later, old_base=place.after, new_base=unsaved.edited)
+
+    rebase.update.saved_folders[folder.name] = unsaved.seen
+    return _write(context, pin, place, rebase.update)
 
 
 def add(context: Context, origin: str, name: str | None) -> Path:
-    """Put a patch file, or an upstream commit, at the end of the queue, and return its file."""
-    pin, parent = _open(context), None
-    rebase = Rebase(
-        context, ["patch", "add", origin, *(["--name", name] if name else [])]
-    )
-    if os.path.isfile(origin):
-        data, default = _files.read_patch(origin)[0], name_of(origin)
-    else:
-        data, default, parent = edits.upstream(context, origin)
-    name = edits.checked(name or default)
-    patch = patch_files.parse(origin, data, patch_files.checkout_path(context.settings))
-    place = edits.place_of(
-        context, pin, name, whole=not all(map(trees.in_wheel, patch.files()))
-    )
+    """Put a patch file or an upstream commit last in the queue, and return its file."""
+    pin = _pin_to_patch(context)
+    command = ["patch", "add", origin]
+    if name:
+        command += ["--name", name]
+    rebase = Rebase(context, command)
+
+    new = new_patches.read(context, origin)
+    name = patch_names.checked(name or new.default_name)
+    checkout = patch_files.checkout_path(context.settings)
+    patch = patch_files.parse(origin, new.data, checkout)
+    place = place_in_queue.find(context, pin, name, whole=not patch.is_within_wheel())
     if place.patch:
         raise SettingsError(
             f"{place.entry} is already listed", "Give the new patch another --name."
         )
-    if parent is None:
-        patch_files.apply(place.before, (patch,))
+
+    # The patch keeps its own bytes, unless the rebase replaces them.
+    rebase.update.rewritten[place.entry] = new.data
+    if new.base is None:
+        # With no base to merge from, this raises an error unless the patch fits.
+        patch_applier.apply(place.before, (patch,))
     else:
-        rebase.queue([(place.entry, patch)], parent, place.before)
-    if rebase.dropped:
+        queue = [QueuedPatch(place.entry, patch)]
+        rebase.move_patches(queue, old_base=new.base, new_base=place.before)
+    if place.entry in rebase.update.dropped:
         raise SourceError(
             f"the pinned source already has {origin}", "There is nothing to add."
         )
-    rebase.rewritten.setdefault(place.entry, data)
-    return _commit(context, pin, place, rebase)
+    return _write(context, pin, place, rebase.update)
 
 
-def main(arguments: Namespace) -> Output:
-    with plans.exclusive(Path(_settings.find_root(arguments.root))):
-        context = context_of(arguments)
-        if arguments.command == "patch add":
-            return path_output(add(context, arguments.origin, arguments.name))
-        if arguments.command == "patch edit":
-            return path_output(edit(context, arguments.name))
-        return path_output(save(context, arguments.name))
-
-
-def _open(context: Context) -> ResolvedPin:
-    if context.settings.accept:
+def _pin_to_patch(context: Context) -> ResolvedPin:
+    """Return the pin, and refuse a project whose patches cannot be changed now."""
+    settings = context.settings
+    if settings.accept:
         raise _settings.accept_beside_patches()
     pin = resolve.resolve(context)
-    if pin.edits and not (pin.lock and pin.lock.source == pin.digest):
+    lock_records_edits = pin.lock and pin.lock.source == pin.digest
+    if pin.edits and not lock_records_edits:
         raise SourceError(
-            f"{context.settings.source} has uncommitted edits, such as {pin.edits[0]}",
+            f"{settings.source} has uncommitted edits, such as {pin.edits[0]}",
             "Save them to a file with `git diff`, restore the checkout, and "
             "give that file to `patch add`.",
         )
     return pin
 
 
-def _commit(
-    context: Context,
-    pin: ResolvedPin,
-    place: Place,
-    rebase: Rebase,
-    seen: Tree | None = None,
+def _folder_to_save(context: Context, name: str) -> EditFolder:
+    """Return a patch's edit folder, which must be open."""
+    folder = EditFolder(context, patch_names.checked(name))
+    if not folder.path.exists():
+        command = f"{COMMAND} patch edit {shlex.quote(folder.name)}"
+        raise SettingsError(f"{folder.path} is not open", f"Run `{command}` first.")
+    return folder
+
+
+def _write(
+    context: Context, pin: ResolvedPin, place: Place, update: QueueUpdate
 ) -> Path:
-    """Write the patches, the lock and the edit folders. The patch's own folder held `seen`."""
-    path, name = context.settings.root / place.entry, name_of(place.entry)
-    unlisted = not place.patch and path.exists()
-    if unlisted and _files.read_patch(path)[0] != rebase.rewritten[place.entry]:
+    """Write the patches, the edit folders and the lock, and return the patch's file."""
+    settings = context.settings
+    path = settings.root / place.entry
+    if place.patch is None:
+        _refuse_overwriting(path, update.rewritten[place.entry])
+
+    old_lock = lockfile.read(settings.root)
+    pyproject = Pyproject(settings.root / "pyproject.toml")
+    new_settings = update.edit_list(settings, pyproject)
+    pin = resolve.complete(new_settings, pin, old_lock, update.rewritten)
+    pin = pin_files.locked(context.with_settings(new_settings), pin, rehash=False)
+
+    # Other patches give another local version, which the requirements must name.
+    outdated = pin_files.stated(settings, old_lock)
+    project_files = pin_files.of(new_settings, pin, outdated, pyproject.changes())
+    queue_files = update.files(context, pin)
+    written = plans.commit(settings.root, Plan(queue_files | project_files))
+
+    update.announce(settings, own_patch=patch_names.name_of(place.entry))
+    pin_files.finish(settings, written)
+    return path
+
+
+def _refuse_overwriting(path: Path, new_patch: bytes) -> None:
+    if not path.exists():
+        return
+    existing, _ = _files.read_patch(path)
+    if existing != new_patch:
         raise SettingsError(
             f"{path} exists, and is not in `patches`", "List it, or move it away."
         )
-    old, host = (
-        lockfile.read(context.settings.root),
-        Pyproject(context.settings.root / "pyproject.toml"),
-    )
-    after = rebase.listed_in(host)
-    pin = pin_files.locked(
-        context.with_settings(after),
-        resolve.complete(after, pin, old, rebase.rewritten),
-        rehash=False,
-    )
-    files = pin_files.of(
-        after, pin, pin_files.stated(context.settings, old), host.changes()
-    )
-    written = plans.commit(
-        context.settings.root, Plan({**rebase.files(pin, name, seen), **files})
-    )
-    rebase.say(name)
-    pin_files.finish(context.settings, written)
-    return path

@@ -1,7 +1,8 @@
-"""Accept the checkout or move the pin. The caller holds the project's mutex."""
+"""`pin`: write the lock, for the frontend that the project has or for another one."""
 
 from argparse import Namespace
 from pathlib import Path
+from typing import NamedTuple
 
 from cudnn_vendor._defects import defects_of
 
@@ -10,14 +11,29 @@ from .._context import Context
 from .._formats import records
 from .._formats.records import Lock
 from .._patch_queue import rebase
+from .._patch_queue.queue_update import QueueUpdate
 from .._pin import lockfile, published, resolve
 from .._pin.pins import ResolvedPin
 from .._project import following, pin_files, plans
+from .._project.declarations import Wanted
 from .._project.plans import Plan
 from .._project.pyproject import SETTINGS, Pyproject
 from .._system import report, versions
 from .._system.errors import SettingsError
 from ._front import Output, context_of
+
+
+class _StartingPoint(NamedTuple):
+    """The project as the command finds it."""
+
+    pin: ResolvedPin
+    lock: Lock | None
+    # Edits to this stay in memory until `_write`.
+    pyproject: Pyproject
+
+    def lock_or_equivalent(self) -> Lock:
+        """Return the lock, or the one that the present pin would have."""
+        return self.lock or self.pin.to_lock()
 
 
 def run(
@@ -27,55 +43,28 @@ def run(
     refresh: bool = False,
     follow: bool = False,
 ) -> Lock:
-    """Write the lock, for `target` if one is given. With `refresh`, the patches are rebased."""
-    if bool(target) == follow and (target or refresh):
+    """Run the mode that the arguments ask for, and return the new lock.
+
+    The caller holds the project's mutex.
+    """
+    has_two_targets = target and follow
+    has_no_target = not target and not follow
+    if has_two_targets or (refresh and has_no_target):
         raise SettingsError(
             "give either a new pin or --follow", "Such as `pin 1.35.1 --refresh`."
         )
-    old, host = (
-        lockfile.read(context.settings.root),
-        Pyproject(context.settings.root / "pyproject.toml"),
-    )
-    new = current = resolve.read(
-        context.with_settings(context.settings._replace(accept=None, prebuilt=False)),
-        old,
-    )
-    lock = old or current.to_lock()
-    found = following.requirements(context.settings, lock) if follow else []
-    target = following.target(context, lock, found) if follow else target
-    before, queue = pin_files.stated(context.settings, lock if target else old), None
+    start = _read_project(context)
+    if follow:
+        return _follow(context, start)
+    if target and refresh:
+        return _move_and_refresh(context, start, target)
     if target:
-        name = published.latest(context) if target == "latest" else target
-        new, named = current.move(context, name)
-        before += following.stated(new.version, found)
-        host.set(SETTINGS, named)
-    if target and (refresh or follow):
-        command = ["pin", "--follow"] if follow else ["pin", target, "--refresh"]
-        queue = rebase.onto(context, old, current, new, command)
-    after, patches = (
-        (queue.listed_in(host), queue.rewritten) if queue else (context.settings, {})
-    )
-
-    pin = pin_files.locked(
-        context.with_settings(after), resolve.complete(after, new, old, patches)
-    )
-    files = pin_files.of(after, pin, before, host.changes()) | (
-        queue.files(pin) if queue else {}
-    )
-    written = plans.commit(context.settings.root, Plan(files, pin.folder, pin.commit))
-
-    if queue:
-        queue.say()
-    if context.settings.patches and not after.patches:
-        report.note(
-            "No patch is left. To allow a range again, set `accept`, and run `pin`."
-        )
-    _warn(pin, versions.public(before[0].version) if before else None)
-    pin_files.finish(context.settings, written)
-    return pin.to_lock()
+        return _move(context, start, target)
+    return _accept_checkout(context, start)
 
 
 def main(arguments: Namespace) -> Output:
+    """Run `pin` from the command line."""
     with plans.exclusive(Path(_settings.find_root(arguments.root))):
         lock = run(
             context_of(arguments),
@@ -89,11 +78,109 @@ def main(arguments: Namespace) -> Output:
     return Output(records.plain(lock), text)
 
 
-def _warn(pin: ResolvedPin, before: str | None) -> None:
+def _accept_checkout(context: Context, start: _StartingPoint) -> Lock:
+    """Run `pin`: lock what the checkout holds now, or what the settings name."""
+    outdated = pin_files.stated(context.settings, start.lock)
+    return _write(context, start, start.pin, outdated, QueueUpdate())
+
+
+def _move(context: Context, start: _StartingPoint, target: str) -> Lock:
+    """Run `pin NEW`: move the pin. The patches must fit it as they are."""
+    outdated = pin_files.stated(context.settings, start.lock_or_equivalent())
+    new = _pin_at(context, start, target)
+    start.pyproject.set(SETTINGS, new.as_settings())
+    return _write(context, start, new, outdated, QueueUpdate())
+
+
+def _move_and_refresh(context: Context, start: _StartingPoint, target: str) -> Lock:
+    """Run `pin NEW --refresh`: move the pin, and rebase the patches onto it."""
+    outdated = pin_files.stated(context.settings, start.lock_or_equivalent())
+    new = _pin_at(context, start, target)
+    start.pyproject.set(SETTINGS, new.as_settings())
+    command = ["pin", target, "--refresh"]
+    update = rebase.onto_pin(context, start.lock, start.pin, new, command)
+    return _write(context, start, new, outdated, update)
+
+
+def _follow(context: Context, start: _StartingPoint) -> Lock:
+    """Run `pin --follow`: move and refresh, to where a bot or git has pointed."""
+    lock = start.lock_or_equivalent()
+    changed_requirements = following.requirements(context.settings, lock)
+    target = following.target(context, lock, changed_requirements)
+    if not target:
+        return _accept_checkout(context, start)
+
+    outdated = pin_files.stated(context.settings, lock)
+    new = _pin_at(context, start, target)
+    outdated += following.stated(new.version, changed_requirements)
+    start.pyproject.set(SETTINGS, new.as_settings())
+    command = ["pin", "--follow"]
+    update = rebase.onto_pin(context, start.lock, start.pin, new, command)
+    return _write(context, start, new, outdated, update)
+
+
+def _read_project(context: Context) -> _StartingPoint:
+    settings = context.settings
+    lock = lockfile.read(settings.root)
+    pyproject = Pyproject(settings.root / "pyproject.toml")
+    # `accept` need admit only the new pin, and no wheel may stand in for a checkout.
+    adjusted = settings._replace(accept=None, prebuilt=False)
+    pin = resolve.read(context.with_settings(adjusted), lock)
+    return _StartingPoint(pin, lock, pyproject)
+
+
+def _pin_at(context: Context, start: _StartingPoint, target: str) -> ResolvedPin:
+    if target == "latest":
+        target = published.latest(context)
+    return start.pin.moved_to(context, target)
+
+
+def _write(
+    context: Context,
+    start: _StartingPoint,
+    new: ResolvedPin,
+    outdated: list[Wanted],
+    update: QueueUpdate,
+) -> Lock:
+    """Bring the whole project to the new pin, in one plan, and return its lock.
+
+    `outdated` has the requirements on the frontend that the project's files state now,
+    the old pin's first. They are rewritten to name the new pin.
+    """
+    settings = context.settings
+    new_settings = update.edit_list(settings, start.pyproject)
+    pin = resolve.complete(new_settings, new, start.lock, update.rewritten)
+    pin = pin_files.locked(context.with_settings(new_settings), pin)
+
+    files = pin_files.of(new_settings, pin, outdated, start.pyproject.changes())
+    files |= update.files(context, pin)
+    written = plans.commit(settings.root, Plan(files, pin.folder, pin.commit))
+
+    update.announce(settings)
+    if settings.patches and not new_settings.patches:
+        report.note(
+            "No patch is left. To allow a range again, set `accept`, and run `pin`."
+        )
     pin.warn_unless_release()
-    if before and versions.satisfies(pin.version, f"<{before}"):
-        report.warn(f"this moves the pin backwards, from {before} to {pin.version}")
+    _warn_if_backwards(pin, outdated)
+    _warn_of_defects(pin)
+    pin_files.finish(settings, written)
+    return pin.to_lock()
+
+
+def _warn_if_backwards(pin: ResolvedPin, outdated: list[Wanted]) -> None:
+    if not outdated:  # This is the project's first pin.
+        return
+    old_version = versions.public(outdated[0].version)
+    if versions.satisfies(pin.version, f"<{old_version}"):
+        report.warn(
+            f"this moves the pin backwards, from {old_version} to {pin.version}"
+        )
+
+
+def _warn_of_defects(pin: ResolvedPin) -> None:
     for defect in defects_of(pin.build(with_release=False)):
         report.warn(
-            f"{pin.version} has the defect {defect.id}: {defect.effect}; {defect.remedy}"
+            f"{pin.version} has the defect {defect.id}: "
+            f"{defect.effect}; {defect.remedy}"
         )

@@ -1,1 +1,1 @@
-"""The patch queue: its edit folders, and rebasing it."""
+"""Change the patch queue: edit a patch, add one, and rebase them."""

@@ -1,7 +1,8 @@
 """The folders where a patch is edited, in the project's .cudnn-vendor.
 
-Each has a hidden twin that holds what it held when it was opened or last saved. The difference
-between the two is the unsaved edits. Nothing here writes: it gives the files for a plan.
+Each has a hidden snapshot of what it held when it was opened or last saved. The
+difference between the two is the unsaved edits. Nothing here writes: it returns the
+files for a plan.
 """
 
 from dataclasses import replace
@@ -11,6 +12,7 @@ from typing import NamedTuple
 from cudnn_vendor._checkouts import PRIVATE
 from cudnn_vendor._copies import EDIT_RECORD
 
+from .._cache.cache import Cache
 from .._context import Context
 from .._formats import records
 from .._pin import trees
@@ -19,75 +21,108 @@ from .._pin.pins import ResolvedPin
 from .._pin.trees import Tree
 from .._project.plans import Files
 from .._system import disk, report
+from .patch_names import name_of
+
+_MOST_FILES_IN_A_WARNING = 3
 
 
 class EditFolder(NamedTuple):
+    """The edit folder of the patch of that name. It need not exist."""
+
     context: Context
     name: str
 
     @property
     def path(self) -> Path:
-        return self.context.settings.root / PRIVATE / "edit" / self.name
+        """The folder that the user edits."""
+        return _parent_folder(self.context) / self.name
 
     @property
-    def twin(self) -> Path:
-        return self.path.with_name(".saved") / self.name
+    def snapshot_path(self) -> Path:
+        """The hidden folder that holds its snapshot."""
+        return _parent_folder(self.context) / ".saved" / self.name
 
-    def saved(self) -> Tree:
-        """What it held when it was last saved. One that the user copied or renamed has nothing."""
-        return read(self.context, self.twin)
+    def current(self) -> Tree:
+        """Return what it holds now."""
+        return read(self.context.cache, self.path)
 
-    def now(self) -> Tree:
-        return read(self.context, self.path)
+    def snapshot(self) -> Tree:
+        """Return what it held when it was opened or last saved.
+
+        That is nothing, for a folder that the user has copied or renamed.
+        """
+        return read(self.context.cache, self.snapshot_path)
 
     def unsaved(self) -> list[str]:
-        return self.saved().differing(self.now())
+        """Return the files that have unsaved edits."""
+        return self.snapshot().differing(self.current())
 
-    def updated(
-        self, tree: Tree, pin: ResolvedPin, seen: Tree, edited: Tree | None = None
+    def files_to_update(
+        self, pin: ResolvedPin, *, snapshot: Tree, contents: Tree, seen: Tree
     ) -> Files:
-        """Make `tree` its saved state, which is `pin` up to its own patch.
+        """Return the writes that give the folder a new snapshot and new contents.
 
-        It then holds that tree, or `edited`. A file that has changed since it was `seen` is left.
+        `snapshot` is the files of `pin` up to and with the folder's own patch. `seen`
+        is what the caller found in the folder: a file that has changed since is left.
         """
-        now, saved = self.now(), self.saved()
-        late = {name for name, _ in now.hashes.items() ^ seen.hashes.items()}
-        held = (edited or tree).changed({name: now.get(name) for name in late})
-        # Such a file lacks what the tree brings, so its saved state must lack that too.
-        behind = {
-            n: saved.get(n) for n in late if seen.hashes.get(n) != tree.hashes.get(n)
+        current = self.current()
+        old_snapshot = self.snapshot()
+
+        edited_since = current.differing_in_bytes(seen)
+        contents = contents.changed({name: current.get(name) for name in edited_since})
+        # Such a file lacks what the new snapshot brings, so it keeps its old one.
+        left_behind = {
+            name: old_snapshot.get(name)
+            for name in edited_since
+            if seen.hashes.get(name) != snapshot.hashes.get(name)
         }
-        names = [Path(record.name).stem for record in pin.patch_records]
-        count = names.index(self.name) + 1 if self.name in names else len(names)
-        record = replace(pin, patches=pin.patches[:count]).build_record()
-        return {
-            **changes(self.twin, saved, tree.changed(behind)),
-            **changes(self.path, now, held),
-            self.path / EDIT_RECORD: records.to_bytes(record),
-        }
+        snapshot = snapshot.changed(left_behind)
+
+        files = files_to_change(self.snapshot_path, old_snapshot, snapshot)
+        files |= files_to_change(self.path, current, contents)
+        record = self._up_to_own_patch(pin).build_record()
+        files[self.path / EDIT_RECORD] = records.to_bytes(record)
+        return files
+
+    def _up_to_own_patch(self, pin: ResolvedPin) -> ResolvedPin:
+        patches = []
+        for patch in pin.patches:
+            patches.append(patch)
+            if name_of(patch.record.name) == self.name:
+                break
+        return replace(pin, patches=tuple(patches))
 
 
 def all_open(context: Context) -> list[EditFolder]:
-    paths = sorted((context.settings.root / PRIVATE / "edit").glob("[!.]*"))
-    folders = (EditFolder(context, path.name) for path in paths)
-    return [folder for folder in folders if folder.twin.exists()]
+    """Return the edit folders that `patch edit` has opened."""
+    paths = sorted(_parent_folder(context).glob("[!.]*"))
+    folders = [EditFolder(context, path.name) for path in paths]
+    return [folder for folder in folders if folder.snapshot_path.exists()]
 
 
-def read(context: Context, folder: Path) -> Tree:
-    return (
-        Checkout(folder, context.cache).tree if folder.is_dir() else trees.of_files({})
-    )
+def read(cache: Cache, folder: Path) -> Tree:
+    """Return a folder's build inputs. If it does not exist, the tree is empty."""
+    if not folder.is_dir():
+        return trees.of_files({})
+    return Checkout(folder, cache).tree
 
 
-def changes(folder: Path, old: Tree, new: Tree) -> Files:
+def files_to_change(folder: Path, old: Tree, new: Tree) -> Files:
+    """Return the writes that make a folder which holds `old` hold `new`."""
     return {folder / name: new.get(name) for name in old.differing(new)}
 
 
-def warn_of_others(folder: Path, tree: Tree) -> None:
-    """A build has no tests and no hidden files, so no patch takes them."""
-    paths = (path for path in disk.files_in(folder) if path.suffix != ".pyc")
-    names = {str(path.relative_to(folder)) for path in paths}
-    if others := sorted(names - {*tree, EDIT_RECORD}):
-        report.warn(
-            f"no build uses {', '.join(others[:3])}, so it stays in {folder}, unsaved"
-        )
+def warn_of_unused_files(folder: Path, used: Tree) -> None:
+    """Warn of files that no patch takes, since no build has them, such as tests."""
+    unused = []
+    for path in disk.files_in(folder):
+        name = str(path.relative_to(folder))
+        if name not in used and name != EDIT_RECORD and path.suffix != ".pyc":
+            unused.append(name)
+    if unused:
+        names = ", ".join(sorted(unused)[:_MOST_FILES_IN_A_WARNING])
+        report.warn(f"no build uses {names}, so it stays in {folder}, unsaved")
+
+
+def _parent_folder(context: Context) -> Path:
+    return context.settings.root / PRIVATE / "edit"

@@ -1,122 +1,61 @@
-"""Turn an edit folder, a file or an upstream commit into a place in the queue."""
+"""Read the unsaved edits of an edit folder, and merge them into its patch's files."""
 
-import os
-import re
 from dataclasses import replace
 from typing import NamedTuple
 
-from cudnn_vendor import _files
-
-from .. import _settings
-from .._context import Context
-from .._pin import checkouts, content, patch_files, revisions, trees
-from .._pin.patch_files import Patch
+from .._pin import patch_files, trees
 from .._pin.pins import ResolvedPin
 from .._pin.trees import Tree
 from .._project.plans import Files
-from .._system import git
-from .._system.errors import SettingsError, SourceError
-from . import merging
+from . import merging, place_in_queue
 from .edit_folders import EditFolder
-from .rebase import Rebase, name_of
+from .place_in_queue import Place
+from .rebase import Rebase
 
 
-class Place(NamedTuple):
-    """A patch's place in the queue. A new patch goes last."""
+class UnsavedEdits(NamedTuple):
+    """What the user has done in an edit folder."""
 
-    entry: str
-    patch: Patch | None
-    before: Tree
-    after: Tree
-    later: list[tuple[str, Patch]]
-
-
-def checked(name: str) -> str:
-    """A patch may also be named by its file."""
-    name = name_of(name) if name.endswith((".patch", ".diff")) else name
-    if not re.fullmatch(r"\w[\w .+-]{0,99}", name):
-        raise SettingsError(
-            f"{name!r} cannot name a patch", "Use letters, digits, `-`, `_` and `.`."
-        )
-    return name
+    # This is the place of the folder's patch, as it is without the edits.
+    place: Place
+    # This is what the folder held when it was read.
+    seen: Tree
+    # This is `place.after`, with the edits.
+    edited: Tree
 
 
-def place_of(
-    context: Context, pin: ResolvedPin, name: str, *, whole: bool = False
-) -> Place:
-    queue = list(zip(context.settings.patches, pin.patches, strict=True))
-    found = [at for at, (entry, _) in enumerate(queue) if name_of(entry) == name]
-    if len(found) > 1:
-        raise SettingsError(
-            f"{len(found)} patches are named {name}", "Rename one of their files."
-        )
-    at = found[0] if found else len(queue)
-    before = patch_files.apply(
-        content.pristine(context, pin, whole=whole), pin.patches[:at]
-    )
-    if not found:
-        return Place(f"patches/{name}.patch", None, before, before, [])
-    return Place(
-        *queue[at], before, patch_files.apply(before, (queue[at][1],)), queue[at + 1 :]
-    )
-
-
-def with_edits(
-    pin: ResolvedPin, folder: EditFolder, rebase: Rebase
-) -> tuple[Place, Tree, Tree]:
-    """The patch's place, what the folder holds, and the patch's tree with the unsaved edits."""
-    now = folder.now()
-    saved = folder.saved() or place_of(folder.context, pin, folder.name).after
-    whole = not all(map(trees.in_wheel, saved.differing(now)))
-    place = place_of(folder.context, pin, folder.name, whole=whole)
-    return place, now, rebase.merge(folder.name, saved, now, place.after)
+def read(pin: ResolvedPin, folder: EditFolder, rebase: Rebase) -> UnsavedEdits:
+    """Return a folder's edits, merged with whatever has happened to the pin since."""
+    context = folder.context
+    seen = folder.current()
+    snapshot = folder.snapshot()
+    if not snapshot:  # The user has copied or renamed the folder.
+        snapshot = place_in_queue.find(context, pin, folder.name).after
+    edits_fit_wheel = all(trees.in_wheel(name) for name in snapshot.differing(seen))
+    place = place_in_queue.find(context, pin, folder.name, whole=not edits_fit_wheel)
+    edited = rebase.merge(folder.name, base=snapshot, ours=seen, theirs=place.after)
+    return UnsavedEdits(place, seen, edited)
 
 
 def brought_up_to_date(
     pin: ResolvedPin, folder: EditFolder
 ) -> tuple[ResolvedPin, Files]:
-    """The pin with the last patch's unsaved edits, and the files that merge it into that folder."""
-    place, seen, after = with_edits(
-        pin, folder, Rebase(folder.context, ["install", "--editable"])
-    )
-    files = folder.updated(place.after, pin, seen, after)
-    if after.differing(place.after):
-        data = merging.diff(folder.context.cache, place.after, after)
-        pin = replace(
-            pin,
-            patches=(*pin.patches, patch_files.parse(f"{folder.name} (unsaved)", data)),
-        )
-    return replace(
-        pin, lock=pin.lock and pin.lock._replace(patches=pin.patch_records)
-    ), files
+    """Prepare the last patch's folder to be run by `install --editable`.
 
-
-def upstream(context: Context, revision: str) -> tuple[bytes, str, Tree]:
-    """A commit as a patch, a name for it, and the files that it was made against."""
-    try:
-        revision = _settings.revision(revision)
-    except ValueError:
-        raise SettingsError(
-            f"{revision} is neither a file nor a commit", "Check its spelling."
-        ) from None
-    with revisions.holding(context, [revision], depth=2) as (repository, (commit,)):
-        if not (parent := git.find_commit(repository, f"{commit}^")):
-            remedy = "Fetch its history, or save it as a file."
-            raise SourceError(f"commit {commit:.12} has no parent here", remedy)
-        log = git.answer(
-            repository, "log", "-1", "--no-show-signature", "--format=%f%n%B", commit
-        )
-        words = ("diff-tree", "--patch", "--find-renames", parent, commit)
-        diff = git.run(repository, *words, offline=context.settings.offline)
-        base = checkouts.exported(
-            repository, parent, context.cache, context.settings.offline
-        ).tree
-    slug, _, message = (log or "").partition("\n")
-    # Indented, so that nothing in the message can be read as part of the diff.
-    text = re.sub(r"(?m)^(?=diff |---|\+\+\+|@@|Index: )", "  ", message)
-    description = os.fsencode(f"{text}\n\nUpstream-Commit: {commit}\n\n")
-    return (
-        _files.clean(description + diff.data),
-        slug[:60].lower().strip("-.") or commit[:12],
-        base,
+    Return the pin with the unsaved edits as one more patch, and the writes that bring
+    the folder up to the pin.
+    """
+    rebase = Rebase(folder.context, ["install", "--editable"])
+    place, seen, edited = read(pin, folder, rebase)
+    # A folder that the user has emptied is filled again.
+    contents = edited or place.after
+    files = folder.files_to_update(
+        pin, snapshot=place.after, contents=contents, seen=seen
     )
+    if edited.differing(place.after):
+        diff = merging.diff(folder.context.cache, place.after, edited)
+        unsaved = patch_files.parse(f"{folder.name} (unsaved)", diff)
+        pin = replace(pin, patches=(*pin.patches, unsaved))
+    if pin.lock:
+        pin = replace(pin, lock=pin.lock._replace(patches=pin.patch_records))
+    return pin, files

@@ -1,9 +1,13 @@
-"""Write a patch between two trees, and merge three. git does both."""
+"""Write a patch between two trees, and merge three. git does both.
+
+In a merge, `ours` is `base` with a patch, and `theirs` is what the patch moves onto.
+"""
 
 import os
 import re
 from difflib import SequenceMatcher
 from pathlib import Path
+from typing import NamedTuple
 
 from .._cache.cache import Cache
 from .._pin import trees
@@ -11,112 +15,177 @@ from .._pin.trees import Tree
 from .._system import disk, git
 from .._system.errors import ToolchainError
 
-_OPTIONS = (
-    *("core.fileMode=false", "core.compression=0", "gc.auto=0"),
-    *("merge.directoryRenames=false", "merge.renameLimit=0"),
-    *("user.name=cudnn-vendor", "user.email=cudnn-vendor@example.invalid"),
+_GIT_SETTINGS = (
+    "core.fileMode=false",
+    "core.compression=0",
+    "gc.auto=0",
+    "merge.directoryRenames=false",
+    "merge.renameLimit=0",
+    "user.name=cudnn-vendor",
+    "user.email=cudnn-vendor@example.invalid",
 )
-_CONFLICT = rb"(?ms)^<{7} .*?\n(.*?)^={7}\n.*?^>{7} .*?\n"  # the group is their side
+_EXIT_CODE_OF_CONFLICT = 1
+
+_MARKER = re.compile(rb"(?m)^(<{7}|>{7}) ")
+_CONFLICT = re.compile(
+    rb"""
+    ^<{7}[ ].*?\n    # the opening marker
+    (?P<theirs>.*?)  # their side
+    ^={7}\n          # the marker between the sides
+    .*?              # our side
+    ^>{7}[ ].*?\n    # the closing marker
+    """,
+    re.MULTILINE | re.DOTALL | re.VERBOSE,
+)
+_MARKER_OF_MISSING_FILE = b"<<<<<<< the other side deleted or moved this file\n"
 
 
-def _git(folder: Path, *arguments: str, may_fail: bool = False) -> bytes:
-    options = (word for option in _OPTIONS for word in ("-c", option))
-    result = git.run(folder, *options, *arguments, plain=True)
-    if result.code > may_fail or result.code < 0:
+class Merged(NamedTuple):
+    """The result of a merge, and the files in it that hold conflict markers."""
+
+    tree: Tree
+    conflicts: list[str]
+
+
+def diff(cache: Cache, old: Tree, new: Tree) -> bytes:
+    """Return a patch as `git diff` writes it, with renames."""
+    names = old.differing(new)
+    with cache.scratch() as repository:
+        git.create(repository)
+        commits = [_commit(repository, tree, names) for tree in (old, new)]
+        return _git(repository, "diff-tree", "--patch", "--find-renames", *commits)
+
+
+def merge(cache: Cache, base: Tree, ours: Tree, theirs: Tree) -> Merged:
+    """Return `theirs` with the changes from `base` to `ours`."""
+    names = base.differing(ours)
+    if all(base.hashes.get(name) == theirs.hashes.get(name) for name in names):
+        our_files = {name: trees.text(ours, name) for name in names}
+        return Merged(theirs.changed(our_files), conflicts=[])
+
+    if any(name in base and name not in theirs for name in names):
+        # They may have renamed that file, so git must see all that came and went.
+        came_or_went = base.keys() ^ theirs.keys()
+        names = sorted(came_or_went | set(names))
+
+    with cache.scratch() as repository:
+        _merge_with_git(repository, base, ours, theirs, names)
+        return _read_result(repository, theirs)
+
+
+def has_markers(data: bytes) -> bool:
+    """Return whether a file holds a conflict marker."""
+    return bool(_MARKER.search(data))
+
+
+def has_taken(cache: Cache, base: Tree, ours: Tree, theirs: Tree) -> bool:
+    """Return whether `theirs` has all our changes already.
+
+    It may also have others, so near to ours that a merge would conflict.
+    """
+    adds_a_line = False
+    for name in base.differing(ours):
+        base_lines = _lines(base, name)
+        our_lines = _lines(ours, name)
+        if not _shows_edit(_lines(theirs, name), old=base_lines, new=our_lines):
+            return False
+        if set(our_lines) - set(base_lines):
+            adds_a_line = True
+    # Without a new line, finding our lines there proves nothing.
+    return adds_a_line and _merge_adds_nothing(cache, base, ours, theirs)
+
+
+def _lines(tree: Tree, name: str) -> list[bytes]:
+    text = trees.text(tree, name) or b""
+    return text.splitlines(keepends=True)
+
+
+def _shows_edit(lines: list[bytes], *, old: list[bytes], new: list[bytes]) -> bool:
+    """Return whether a file lacks what an edit removes, and has all that it adds."""
+    removed = set(old) - set(new)
+    if removed & set(lines):
+        return False
+    # The newline in front makes a block match only from the start of a line.
+    text = b"\n" + b"".join(lines)
+    for operation, _, _, start, end in SequenceMatcher(None, old, new).get_opcodes():
+        block = b"\n" + b"".join(new[start:end])
+        if operation != "equal" and block not in text:
+            return False
+    return True
+
+
+def _merge_adds_nothing(cache: Cache, base: Tree, ours: Tree, theirs: Tree) -> bool:
+    """Return whether a merge gives `theirs`, when their side wins each conflict."""
+    merged = merge(cache, base, ours, theirs).tree
+    for name in merged.differing(theirs):
+        resolved = _CONFLICT.sub(rb"\g<theirs>", merged.get(name, b""))
+        if resolved != trees.text(theirs, name):
+            return False
+    return True
+
+
+def _merge_with_git(
+    repository: Path, base: Tree, ours: Tree, theirs: Tree, names: list[str]
+) -> None:
+    """Merge the named files in a new repository, whose HEAD is `theirs`."""
+    git.create(repository)
+    base_commit = _commit(repository, base, names)
+    our_commit = _commit(repository, ours, names, parent=base_commit)
+    # The tag gives our side its name in the conflict markers.
+    _git(repository, "tag", "patch", our_commit)
+    their_commit = _commit(repository, theirs, names, parent=base_commit)
+    _git(repository, "update-ref", "HEAD", their_commit)
+    _git(repository, "merge", "--no-commit", "--no-ff", "patch", may_conflict=True)
+
+
+def _read_result(repository: Path, theirs: Tree) -> Merged:
+    unmerged = _names_in_diff(repository, "--diff-filter=U")
+    changed = _names_in_diff(repository, "HEAD")
+    files: dict[str, bytes | None] = {}
+    for name in [*changed, *unmerged]:
+        path = repository / name
+        files[name] = path.read_bytes() if path.is_file() else None
+
+    # A conflict is shown in the files that are left, if there are any.
+    remaining = [name for name in unmerged if files[name] is not None]
+    conflicts = remaining or unmerged
+    for name in conflicts:
+        text = files[name] or b""
+        if not has_markers(text):  # git marks no deletion or rename.
+            files[name] = _MARKER_OF_MISSING_FILE + text
+    return Merged(theirs.changed(files), conflicts)
+
+
+def _names_in_diff(repository: Path, selection: str) -> list[str]:
+    listing = _git(repository, "diff", "--name-only", "--no-renames", "-z", selection)
+    return [name for name in os.fsdecode(listing).split("\0") if name]
+
+
+def _commit(
+    repository: Path, tree: Tree, names: list[str], parent: str | None = None
+) -> str:
+    """Commit those of the names that the tree has, and leave them checked out."""
+    for path in repository.glob("[!.]*"):
+        disk.remove(path)
+    files = {name: trees.text(tree, name) or b"" for name in names if name in tree}
+    disk.write_tree(repository, files)
+    _git(repository, "add", "--all")
+    tree_id = _git(repository, "write-tree").decode().strip()
+
+    arguments = ["commit-tree", "-m", "files"]
+    if parent:
+        arguments += ["-p", parent]
+    return _git(repository, *arguments, tree_id).decode().strip()
+
+
+def _git(repository: Path, *arguments: str, may_conflict: bool = False) -> bytes:
+    options = []
+    for setting in _GIT_SETTINGS:
+        options += ["-c", setting]
+    result = git.run(repository, *options, *arguments, plain=True)
+    is_conflict = may_conflict and result.code == _EXIT_CODE_OF_CONFLICT
+    if result.code != 0 and not is_conflict:
         raise ToolchainError(
             f"git failed:{result.tail(3)}", "Check that git is installed."
         )
     return result.data
-
-
-def _commit(repository: Path, tree: Tree, names: list[str], *parents: str) -> str:
-    """Commit those of the names that the tree has, and leave them checked out."""
-    for path in repository.glob("[!.]*"):
-        disk.remove(path)
-    disk.write_tree(
-        repository, {n: trees.text(tree, n) or b"" for n in names if n in tree}
-    )
-    _git(repository, "add", "--all")
-    written = _git(repository, "write-tree").decode().strip()
-    words = (word for parent in parents for word in ("-p", parent))
-    return (
-        _git(repository, "commit-tree", "-m", "files", *words, written).decode().strip()
-    )
-
-
-def diff(cache: Cache, old: Tree, new: Tree) -> bytes:
-    """A patch as `git diff` writes it, with renames."""
-    names = old.differing(new)
-    with cache.scratch() as scratch:
-        git.create(scratch)
-        commits = [_commit(scratch, tree, names) for tree in (old, new)]
-        return _git(scratch, "diff-tree", "--patch", "--find-renames", *commits)
-
-
-def _listed(repository: Path, which: str) -> list[str]:
-    names = _git(repository, "diff", "--name-only", "--no-renames", "-z", which)
-    return os.fsdecode(names).split("\0")[:-1]
-
-
-def has_markers(data: bytes) -> bool:
-    return bool(re.search(rb"(?m)^(<{7}|>{7}) ", data))
-
-
-def merge(cache: Cache, base: Tree, ours: Tree, theirs: Tree) -> tuple[Tree, list[str]]:
-    """`theirs` with the changes from `base` to `ours`, and the files that hold conflict markers."""
-    names = base.differing(ours)
-    if all(base.hashes.get(name) == theirs.hashes.get(name) for name in names):
-        return theirs.changed({name: trees.text(ours, name) for name in names}), []
-    if any(
-        name in base and name not in theirs for name in names
-    ):  # it may have been renamed
-        names = sorted({*names, *(base.keys() ^ theirs.keys())})
-    with cache.scratch() as scratch:
-        git.create(scratch)
-        start = _commit(scratch, base, names)
-        _git(scratch, "tag", "patch", _commit(scratch, ours, names, start))
-        _git(scratch, "update-ref", "HEAD", _commit(scratch, theirs, names, start))
-        _git(scratch, "merge", "--no-commit", "--no-ff", "patch", may_fail=True)
-        unmerged, changed = (
-            _listed(scratch, "--diff-filter=U"),
-            _listed(scratch, "HEAD"),
-        )
-        paths = {name: scratch / name for name in (*changed, *unmerged)}
-        files = {
-            name: at.read_bytes() if at.is_file() else None
-            for name, at in paths.items()
-        }
-    conflicts = [name for name in unmerged if files[name] is not None] or unmerged
-    for name in conflicts:
-        if not has_markers(
-            text := files[name] or b""
-        ):  # git marks no deletion or rename
-            files[name] = b"<<<<<<< the other side deleted or moved this file\n" + text
-    return theirs.changed(files), conflicts
-
-
-def has_taken(cache: Cache, base: Tree, ours: Tree, theirs: Tree) -> bool:
-    """Whether `theirs` has all our changes, even with others so near that a merge conflicts."""
-    has_new_line = False  # without one, finding our lines there proves nothing
-    for name in base.differing(ours):
-        texts = [trees.text(tree, name) or b"" for tree in (base, ours, theirs)]
-        old, new, now = (text.splitlines(keepends=True) for text in texts)
-        changes = (
-            it
-            for it in SequenceMatcher(None, old, new).get_opcodes()
-            if it[0] != "equal"
-        )
-        added = (b"".join([b"\n", *new[start:end]]) for *_, start, end in changes)
-        if ({*old} - {*new}) & {*now} or not all(
-            lines in b"\n" + texts[2] for lines in added
-        ):
-            return False
-        has_new_line |= bool({*new} - {*old})
-    merged, _ = merge(cache, base, ours, theirs)
-    kept = {
-        n: re.sub(_CONFLICT, rb"\1", merged.get(n, b""))
-        for n in merged.differing(theirs)
-    }
-    return has_new_line and all(
-        text == trees.text(theirs, name) for name, text in kept.items()
-    )

@@ -1,1 +1,1 @@
-"""The pin: its kinds, its lock, its patches and its files."""
+"""The pin: its kinds, its lock, its files, and the patches applied to them."""

@@ -1,11 +1,5 @@
-"""Read a folder of the frontend's source.
+"""Read a folder of the frontend's source, as a tree with its digests."""
 
-The selection never asks git, so a clone, a zip and an sdist of one commit give one digest.
-"""
-
-import hashlib
-import os
-from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 
@@ -14,39 +8,78 @@ from cudnn_vendor import _files
 from .._cache.cache import Cache
 from .._system import disk, git
 from .._system.errors import SourceError
-from . import trees
-
-SIZE_LIMIT = 1 << 30
-_FOREIGN_MARKS = {
-    "pyvenv.cfg",
-    "CMakeCache.txt",
-}  # a virtual environment or a build folder
-_LINK = "120000"
+from . import folder_scan, trees, uncommitted_edits
 
 
 class Checkout:
-    """A folder's build inputs as they are now. Reading one that changes later is an error."""
+    """A folder's build inputs as they are now.
+
+    It is an error to read one that has changed since.
+    """
 
     def __init__(self, folder: Path, cache: Cache) -> None:
-        self.folder = self._files = folder
-        memo, self._cleaned, built, self._blob_ids = (
-            cache.digests(folder, "source"),
-            {},
-            {},
-            {},
-        )
-        for name, status in _inputs(folder):
-            cleaned, raw, self._blob_ids[name] = memo.get(
-                name, _digests, status
-            ).split()
-            self._cleaned[name] = cleaned
-            built[name] = raw if trees.is_data(name) else cleaned
+        self.folder = folder
+        self._read_from = folder
+        self._cleaned_hashes: dict[str, str] = {}
+        self._blob_ids: dict[str, str] = {}
+        hashes_as_built = {}
+
+        memo = cache.digests(folder, "source")
+        for name, status in folder_scan.build_inputs(folder):
+            cleaned, raw, blob_id = memo.get(name, _three_hashes, status).split()
+            self._cleaned_hashes[name] = cleaned
+            self._blob_ids[name] = blob_id
+            hashes_as_built[name] = raw if trees.is_data(name) else cleaned
         memo.save()
-        self.tree = trees.Tree(built, self._load)
-        self.digest = trees.digest(self._cleaned)
+
+        self.tree = trees.Tree(hashes_as_built, self._load)
+        self.digest = trees.digest(self._cleaned_hashes)
+
+    @cached_property
+    def native(self) -> str:
+        """The lock's `native`: the digest without the package's Python files."""
+        hashes = self._cleaned_hashes
+        names = [name for name in hashes if not trees.is_python(name)]
+        return trees.digest({name: hashes[name] for name in names})
+
+    @cached_property
+    def uncleaned(self) -> list[str]:
+        """The hashes of package data that is built with other bytes than digested."""
+        as_built = set(self.tree.hashes.values())
+        return sorted(as_built - set(self._cleaned_hashes.values()))
+
+    @cached_property
+    def commit(self) -> str | None:
+        """The commit that is checked out, or None if git cannot tell."""
+        return git.head(self.folder)
+
+    @cached_property
+    def edits(self) -> list[str] | None:
+        """The files that differ from the commit, or None if git cannot tell."""
+        if not self.commit:
+            return None
+        return uncommitted_edits.find(self.folder, self.commit, self._blob_ids)
+
+    def is_at_tag(self, version: str) -> bool:
+        """Return whether the commit is the one that a version's tag names.
+
+        Some tags misreport their version, so give the tree's own version.
+        """
+        if not self.commit:
+            return False
+        return git.find_commit(self.folder, f"refs/tags/v{version}") == self.commit
+
+    def assume_commit(self, commit: str) -> None:
+        """Take the files to be exactly a commit's, without asking git."""
+        self.commit = commit
+        self.edits = []
+
+    def stand_in_for(self, folder: Path) -> None:
+        """Go by another folder's name and tags, but keep reading the same files."""
+        self.folder = folder
 
     def _load(self, name: str) -> bytes:
-        data = trees.as_built(name, (self._files / name).read_bytes())
+        data = trees.as_built(name, (self._read_from / name).read_bytes())
         if trees.sha256(data) != self.tree.hashes[name]:
             raise SourceError(
                 f"{self.folder / name} changed while it was in use",
@@ -54,60 +87,9 @@ class Checkout:
             )
         return data
 
-    @cached_property
-    def native(self) -> str:
-        """The lock's `native`: the digest without the package's Python files."""
-        return trees.digest(self._cleaned, lambda name: not trees.is_python(name))
 
-    @cached_property
-    def uncleaned(self) -> list[str]:
-        """The hashes of the package data that a wheel gets with other bytes than were digested."""
-        return sorted({*self.tree.hashes.values()} - {*self._cleaned.values()})
-
-    @cached_property
-    def commit(self) -> str | None:
-        return git.head(self.folder)
-
-    def is_at_tag(self, version: str) -> bool:
-        """Some tags misreport their version, so the tag must name the tree's own."""
-        tag = f"refs/tags/v{version}"
-        return bool(self.commit) and git.find_commit(self.folder, tag) == self.commit
-
-    @cached_property
-    def edits(self) -> list[str] | None:
-        """What differs from the commit, by content, so no index flag can hide it. None: unknown."""
-        blobs = git.blobs(self.folder, self.commit) if self.commit else None
-        if blobs is None:
-            return None
-        names = {*self.tree, *filter(trees.is_input, blobs)}
-        return sorted(name for name in names if not self._is_committed(name, blobs))
-
-    def _is_committed(self, name: str, blobs: dict[str, tuple[str, str]]) -> bool:
-        mode, id = blobs.get(name, ("", ""))
-        if id and id == self._blob_ids.get(name):
-            return True
-        path = self.folder / name
-        is_link = mode == _LINK and path.is_symlink()
-        if is_link and _blob_id(os.fsencode(os.readlink(path)), id) != id:
-            return False
-        if name not in self.tree:
-            return is_link
-        if (
-            mode == _LINK or not id
-        ):  # what a link leads to is built, even from outside the inputs
-            if not id and all(
-                blobs.get(str(at), ("",))[0] != _LINK for at in Path(name).parents
-            ):
-                return False
-            id = blobs.get(
-                os.path.relpath(path.resolve(), self.folder.resolve()), ("", "")
-            )[1]
-        data = path.read_bytes()
-        return id in (_blob_id(data, id), _blob_id(_files.clean(data), id))
-
-
-def exported(repository: Path, commit: str, cache: Cache, offline: bool) -> Checkout:
-    """A commit's files, in the cache."""
+def exported(repository: Path, commit: str, cache: Cache, *, offline: bool) -> Checkout:
+    """Put a commit's files in the cache, and return them."""
 
     def fill(entry: Path) -> None:
         with cache.scratch() as scratch:
@@ -116,45 +98,18 @@ def exported(repository: Path, commit: str, cache: Cache, offline: bool) -> Chec
 
     # In the user's repository, git's settings may change the files.
     name = commit if repository in git.made_here else f"{commit}-exported"
-    return Checkout(cache.ensure("sources", name, fill) / "source", cache)
+    entry = cache.ensure("sources", name, fill)
+    return Checkout(entry / "source", cache)
 
 
-def _digests(path: str) -> str:
-    """A file's SHA-256 cleaned and as it is, and its id in git."""
+def _three_hashes(path: str) -> str:
+    """Return a file's SHA-256 when cleaned, its SHA-256 as it is, and its id in git.
+
+    They are joined by spaces, since the cache remembers one string for each file.
+    """
     with open(path, "rb") as file:
         data = file.read()
-    raw, cleaned = trees.sha256(data), _files.clean(data)
-    return f"{raw if cleaned is data else trees.sha256(cleaned)} {raw} {_blob_id(data)}"
-
-
-def _blob_id(data: bytes, like: str = "") -> str:
-    digest = hashlib.new("sha256" if len(like) == 64 else "sha1", usedforsecurity=False)
-    digest.update(b"blob %d\0" % len(data))
-    digest.update(data)
-    return digest.hexdigest()
-
-
-def _inputs(folder: Path) -> Iterator[tuple[str, os.stat_result]]:
-    pending, size = [("", os.fspath(folder))], 0
-    while pending:
-        prefix, path = pending.pop()
-        with os.scandir(path) as listing:
-            entries = {entry.name: entry for entry in listing}
-        if prefix and not _FOREIGN_MARKS.isdisjoint(entries):
-            continue
-        for name in filter(trees.is_input_part if prefix else trees.is_input, entries):
-            entry = entries[name]
-            if entry.is_dir():
-                if not (entry.is_symlink() and _leads_upward(entry.path, path)):
-                    pending.append((f"{prefix}{name}/", entry.path))
-            elif entry.is_file():
-                if (size := size + entry.stat().st_size) > SIZE_LIMIT:
-                    raise SourceError(
-                        f"{folder} holds more than the limit of 1 GiB of source, at {prefix}{name}",
-                        "Move what is not the frontend's out of the checkout.",
-                    )
-                yield prefix + name, entry.stat()
-
-
-def _leads_upward(link: str, folder: str) -> bool:
-    return Path(folder).resolve().is_relative_to(Path(link).resolve())
+    raw_hash = trees.sha256(data)
+    cleaned = _files.clean(data)
+    cleaned_hash = raw_hash if cleaned == data else trees.sha256(cleaned)
+    return f"{cleaned_hash} {raw_hash} {uncommitted_edits.blob_id(data)}"

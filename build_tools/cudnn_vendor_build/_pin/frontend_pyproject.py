@@ -1,4 +1,4 @@
-"""What the frontend's own pyproject.toml declares."""
+"""Read what the frontend's own pyproject.toml declares."""
 
 from typing import Any, NamedTuple
 
@@ -9,45 +9,64 @@ from .trees import Files
 
 
 class Metadata(NamedTuple):
-    requirements: tuple[str, ...]  # as in Requires-Dist, those of the extras included
+    """What the frontend's wheel says about itself."""
+
+    # These are as in Requires-Dist, so those of the extras are included.
+    requirements: tuple[str, ...]
     extras: tuple[str, ...]
     python: str
     licence: str
 
 
-class Project(NamedTuple):
+class FrontendPyproject(NamedTuple):
+    """The parts of the frontend's pyproject.toml that we use."""
+
     build_requirements: list[str]
     metadata: Metadata
-    package_data: dict[str, list[str]]  # globs, by package
+    # Each package has a list of globs.
+    package_data: dict[str, list[str]]
 
 
 @failing_as(SourceError)
-def read(tree: Files) -> Project:
-    """A tree that came from a wheel has no such file, and so declares nothing."""
+def read(tree: Files) -> FrontendPyproject:
+    """Return what a tree declares. One that came from a wheel declares nothing."""
     text = tree.get("pyproject.toml", b"").decode("utf-8", "replace")
     document: Any = parse_toml(text, "the frontend's pyproject.toml")
     try:
-        project = document.get("project", {})
-        licence, extras = (
-            project.get("license", ""),
-            project.get("optional-dependencies", {}),
-        )
-        licence = licence if isinstance(licence, str) else licence.get("text", "")
-        lines = list(project.get("dependencies", ()))
-        for extra, more in extras.items():
-            for requirement, _, marker in (line.partition(";") for line in more):
-                condition = f"({marker.strip()}) and " if marker else ""
-                lines.append(f'{requirement}; {condition}extra == "{extra}"')
-        return Project(
-            list(document.get("build-system", {}).get("requires", ["setuptools"])),
-            Metadata(
-                tuple(lines), tuple(extras), project.get("requires-python", ""), licence
-            ),
-            dict(
-                document.get("tool", {}).get("setuptools", {}).get("package-data", {})
-            ),
+        metadata = _metadata(document.get("project", {}))
+        build_system = document.get("build-system", {})
+        setuptools = document.get("tool", {}).get("setuptools", {})
+        return FrontendPyproject(
+            build_requirements=list(build_system.get("requires", ["setuptools"])),
+            metadata=metadata,
+            package_data=dict(setuptools.get("package-data", {})),
         )
     except (AttributeError, TypeError, ValueError) as error:
         raise SourceError(
             f"the frontend's pyproject.toml is malformed: {error}", "Restore it."
         ) from error
+
+
+def _metadata(project: Any) -> Metadata:
+    licence = project.get("license", "")
+    if not isinstance(licence, str):  # The older form is a table.
+        licence = licence.get("text", "")
+
+    requirements = list(project.get("dependencies", ()))
+    extras = project.get("optional-dependencies", {})
+    for extra, lines in extras.items():
+        requirements += [_only_for_extra(line, extra) for line in lines]
+
+    return Metadata(
+        requirements=tuple(requirements),
+        extras=tuple(extras),
+        python=project.get("requires-python", ""),
+        licence=licence,
+    )
+
+
+def _only_for_extra(line: str, extra: str) -> str:
+    requirement, _, marker = line.partition(";")
+    if marker:
+        return f'{requirement}; ({marker.strip()}) and extra == "{extra}"'
+    return f'{requirement}; extra == "{extra}"'

@@ -11,28 +11,10 @@ from .._context import Context
 from .._formats.records import Lock
 from .._system import git, process, report, versions
 from .._system.errors import COMMAND, SettingsError, SourceError, ToolchainError
-from . import content, revisions, trees
-from .checkouts import Checkout, exported
+from . import checkouts, content, frontend_version, revisions
+from .checkouts import Checkout
 from .pins import ResolvedPin
 from .trees import Tree
-
-
-class LockPin(ResolvedPin):
-    """The lock alone, which stands in for an empty checkout."""
-
-    def place(self) -> str:
-        return "the lock, as the checkout is empty"
-
-    def source(self, context: Context) -> Tree:
-        raise SourceError(
-            f"{self.why_not_published_module()}, so the published wheel cannot serve",
-            f"The frontend must be compiled. Fill the submodule: `{COMMAND} install --init`.",
-        )
-
-    def move(self, context: Context, target: str) -> tuple[ResolvedPin, dict[str, str]]:
-        raise SourceError(
-            "the checkout is empty", f"Fill it: `{COMMAND} install --init`."
-        )
 
 
 class ReleasePin(ResolvedPin):
@@ -41,40 +23,46 @@ class ReleasePin(ResolvedPin):
     needs_index = True
 
     @property
-    def is_release(self) -> bool:
+    def files_match_release(self) -> bool:
         return True
 
     def place(self) -> str:
         return "the published wheel"
 
     def source(self, context: Context) -> Tree:
-        return content.release(
-            context,
-            self,
-        ).checkout.tree
+        return content.release_source(context, self).checkout.tree
 
-    def move(self, context: Context, target: str) -> tuple[ResolvedPin, dict[str, str]]:
+    def moved_to(self, context: Context, target: str) -> ResolvedPin:
         _refuse_override("version")
         try:
-            version = _settings.version(target)
+            return ReleasePin(_settings.version(target))
         except ValueError:
-            remedy = "`version` takes only a release. To pin a commit, use `revision` in its place."
-            raise SettingsError(f"{target} is not a version", remedy) from None
-        return ReleasePin(version), {"version": version}
+            raise SettingsError(
+                f"{target} is not a version",
+                "`version` takes only a release. "
+                "To pin a commit, use `revision` in its place.",
+            ) from None
+
+    def as_settings(self) -> dict[str, str]:
+        return {"version": self.version}
 
     def as_locked(self, context: Context, lock: Lock) -> ResolvedPin:
-        return self if lock.revision else replace(self, version=lock.version, lock=lock)
+        if lock.revision:  # The lock is that of another kind of pin.
+            return self
+        return replace(self, version=lock.version, lock=lock)
 
     def with_source_in(self, context: Context, lock: Lock) -> Lock | None:
         if not self.why_not_published_module():
             return lock
         try:
-            commit, fetched, _ = content.release(context, replace(self, lock=lock))
+            fetched = content.release_source(context, replace(self, lock=lock))
         except (ToolchainError, revisions.UnknownRevisionError) as error:
             cause = f"a build will need the release's source, and {error.cause}"
             report.warn(f"{cause}\n{error.remedy}")
             return None
-        return lock._replace(release_commit=commit, release_source=fetched.digest)
+        return lock._replace(
+            release_commit=fetched.commit, release_source=fetched.checkout.digest
+        )
 
 
 class RevisionPin(ResolvedPin):
@@ -83,43 +71,56 @@ class RevisionPin(ResolvedPin):
     has_source = True
 
     @classmethod
-    def fetch(
-        cls, context: Context, revision: str, *, freeze: bool = False
+    def of_fetched(
+        cls, fetched: revisions.FetchedRevision, revision: str
     ) -> "RevisionPin":
-        """With `freeze`, a branch is replaced by its commit, since a branch moves on."""
-        commit, files, is_branch = revisions.fetch(context, revision)
-        version = trees.version(files.tree, revision)
-        name = commit if freeze and is_branch else revision
-        return cls(version, commit, files.digest, files.native, name)
+        """Return the pin of a revision that has just been fetched."""
+        return cls(
+            version=frontend_version.read(fetched.checkout.tree, revision),
+            commit=fetched.commit,
+            digest=fetched.checkout.digest,
+            native=fetched.checkout.native,
+            revision=revision,
+        )
+
+    @classmethod
+    def of_lock(cls, lock: Lock) -> "RevisionPin":
+        """Return the pin that a lock records, without fetching it."""
+        return cls(lock.version, lock.commit, lock.source, lock.native, lock.revision)
 
     @property
     def edited(self) -> bool:
         return False
 
     @property
-    def is_release(self) -> bool:
-        return self.revision == f"v{self.version}" or super().is_release
+    def files_match_release(self) -> bool:
+        return self.revision == f"v{self.version}" or super().files_match_release
 
     def place(self) -> str:
         return str(self.revision)
 
     def source(self, context: Context) -> Tree:
-        return revisions.locked(
-            context, self.place(), self.commit, self.digest
-        ).checkout.tree
+        revision = str(self.revision)
+        fetched = revisions.locked(context, revision, self.commit, self.digest)
+        return fetched.checkout.tree
 
-    def move(self, context: Context, target: str) -> tuple[ResolvedPin, dict[str, str]]:
+    def moved_to(self, context: Context, target: str) -> ResolvedPin:
         _refuse_override("revision")
-        new = self.fetch(context, as_revision(target), freeze=True)
-        return _check_tag(new, target), {"revision": new.place()}
+        revision = as_revision(target)
+        fetched = revisions.fetch(context, revision)
+        moved = self.of_fetched(fetched, revision)
+        if fetched.is_branch:  # A branch moves on, so its commit is pinned.
+            moved = replace(moved, revision=fetched.commit)
+        _warn_if_tag_misreports(target, moved.version)
+        return moved
+
+    def as_settings(self) -> dict[str, str]:
+        return {"revision": str(self.revision)}
 
     def as_locked(self, context: Context, lock: Lock) -> ResolvedPin:
-        known = lock.version, lock.commit, lock.source, lock.native, lock.revision
-        return (
-            RevisionPin(*known, patches=self.patches, lock=lock)
-            if lock.revision
-            else self
-        )
+        if not lock.revision:  # The lock is that of another kind of pin.
+            return self
+        return replace(self.of_lock(lock), patches=self.patches, lock=lock)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -130,17 +131,25 @@ class CheckoutPin(ResolvedPin):
     checkout: Checkout
 
     @classmethod
-    def of(cls, found: Checkout, where: object) -> "CheckoutPin":
-        version = trees.version(found.tree, where)
-        return cls(version, found.commit, found.digest, found.native, checkout=found)
+    def of(cls, checkout: Checkout, where: object) -> "CheckoutPin":
+        """Return the pin of a checkout. `where` names it in a message."""
+        return cls(
+            version=frontend_version.read(checkout.tree, where),
+            commit=checkout.commit,
+            digest=checkout.digest,
+            native=checkout.native,
+            checkout=checkout,
+        )
 
     @classmethod
     def of_commit(
         cls, context: Context, repository: Path, commit: str
     ) -> "CheckoutPin":
-        found = exported(repository, commit, context.cache, context.settings.offline)
-        found.commit, found.edits = commit, []
-        return cls.of(found, f"commit {commit:.12}")
+        """Return the pin of a commit, whose files are put in the cache."""
+        offline = context.settings.offline
+        copy = checkouts.exported(repository, commit, context.cache, offline=offline)
+        copy.assume_commit(commit)
+        return cls.of(copy, f"commit {commit:.12}")
 
     @property
     def folder(self) -> Path:
@@ -156,20 +165,27 @@ class CheckoutPin(ResolvedPin):
 
     @property
     def edited(self) -> bool | None:
-        return super().edited if self.edits is None else bool(self.edits)
+        if self.edits is None:
+            return super().edited
+        return bool(self.edits)
 
     @property
-    def is_release(self) -> bool:
-        return super().is_release or (
-            self.checkout.is_at_tag(self.version) and self.edits == []
-        )
+    def files_match_release(self) -> bool:
+        if super().files_match_release:
+            return True
+        return self.checkout.is_at_tag(self.version) and self._is_known_unedited
 
     @property
-    def is_at_a_release(self) -> bool:
-        locked = self.lock and self.lock.release and self.lock.commit == self.commit
-        return self.edits is not None and (
-            locked or self.checkout.is_at_tag(self.version)
-        )
+    def commit_matches_release(self) -> bool:
+        if self.edits is None:  # git cannot tell how far the files are from it.
+            return False
+        if self.lock and self.lock.release and self.lock.commit == self.commit:
+            return True
+        return self.checkout.is_at_tag(self.version)
+
+    @property
+    def _is_known_unedited(self) -> bool:
+        return self.edits is not None and not self.edits
 
     def place(self) -> str:
         return str(self.folder)
@@ -177,11 +193,12 @@ class CheckoutPin(ResolvedPin):
     def source(self, context: Context) -> Tree:
         return self.checkout.tree
 
-    def move(self, context: Context, target: str) -> tuple[ResolvedPin, dict[str, str]]:
+    def moved_to(self, context: Context, target: str) -> ResolvedPin:
         revision = as_revision(target)
         if not self.commit or self.edits is None:
             raise SourceError(
-                f"git cannot move {self.folder}: git is missing, or sees no repository there",
+                f"git cannot move {self.folder}: "
+                "git is missing, or sees no repository there",
                 f"Replace its files with those of {revision}, and run `{COMMAND} pin`.",
             )
         if self.edits:
@@ -191,49 +208,63 @@ class CheckoutPin(ResolvedPin):
             )
         name = f"refs/tags/{revision}" if _is_version(target) else revision
         commit = git.find_or_fetch(self.folder, name, context.settings.offline)
-        return _check_tag(self._at(context, commit), target), {}
+        moved = self._at_commit(context, commit)
+        _warn_if_tag_misreports(target, moved.version)
+        return moved
 
     def as_locked(self, context: Context, lock: Lock) -> ResolvedPin:
-        moved = self.commit and lock.commit not in (None, self.commit)
-        return self._at(context, str(lock.commit)) if moved else self
+        if self.commit and lock.commit is not None and lock.commit != self.commit:
+            return self._at_commit(context, lock.commit)
+        return self
 
-    def _at(self, context: Context, commit: str) -> "CheckoutPin":
-        """What the folder would hold at another commit. It is not changed."""
+    def _at_commit(self, context: Context, commit: str) -> "CheckoutPin":
+        """Return what the folder would hold at another commit. It is not changed."""
         pin = self.of_commit(context, self.folder, commit)
-        pin.checkout.folder = self.folder
+        pin.checkout.stand_in_for(self.folder)
         return pin
 
     def warn_unless_release(self) -> None:
         if self.edits:
             report.warn(
-                "the lock records uncommitted edits, which others lack. Carry them as a patch."
+                "the lock records uncommitted edits, which others lack. "
+                "Carry them as a patch."
             )
-        elif self.edits == [] and not self.is_release:
+        elif self._is_known_unedited and not self.files_match_release:
+            self._warn_of_untagged_commit()
+
+    def _warn_of_untagged_commit(self) -> None:
+        tag = f"v{self.version}"
+        warning = f"no tag {tag} is at this commit, so the lock records no release."
+        if not git.find_commit(self.folder, f"refs/tags/{tag}"):
             # `pin VERSION` would be wrong advice: that tag may hold other content.
-            fetch = [
-                "git",
-                "-C",
-                str(self.folder),
-                "fetch",
-                "--tags",
-                git.remote(self.folder),
-            ]
-            advice = f" If it is one, run `{process.pasteable(fetch)}`, and then `pin` again."
-            has_tag = git.find_commit(self.folder, f"refs/tags/v{self.version}")
-            cause = f"no tag v{self.version} is at this commit, so the lock records no release."
-            report.warn(cause if has_tag else cause + advice)
+            remote = git.remote(self.folder)
+            fetch = ["git", "-C", str(self.folder), "fetch", "--tags", remote]
+            command = process.pasteable(fetch)
+            warning += f" If it is one, run `{command}`, and then `pin` again."
+        report.warn(warning)
 
 
-def _refuse_override(setting: str) -> None:
-    if os.environ.get(name := variable_for(setting)):
-        raise SettingsError(f"{name} would override the new pin", f"Unset {name}.")
+class LockPin(ResolvedPin):
+    """The lock alone, which stands in for an empty checkout."""
 
+    def place(self) -> str:
+        return "the lock, as the checkout is empty"
 
-def _is_version(target: str) -> bool:
-    return "." in target and versions.is_valid(target)
+    def source(self, context: Context) -> Tree:
+        raise SourceError(
+            f"{self.why_not_published_module()}, so the published wheel cannot serve",
+            "The frontend must be compiled. "
+            f"Fill the submodule: `{COMMAND} install --init`.",
+        )
+
+    def moved_to(self, context: Context, target: str) -> ResolvedPin:
+        raise SourceError(
+            "the checkout is empty", f"Fill it: `{COMMAND} install --init`."
+        )
 
 
 def as_revision(target: str) -> str:
+    """Return git's name for what the user typed. For a version, that is its tag."""
     if _is_version(target):
         return f"v{_settings.version(target)}"
     try:
@@ -243,9 +274,21 @@ def as_revision(target: str) -> str:
         raise SettingsError(cause, "Give one such as 1.23.0.") from None
 
 
-def _check_tag(pin: ResolvedPin, target: str) -> ResolvedPin:
-    if _is_version(target) and not versions.same(
-        _settings.version(target), pin.version
-    ):
-        report.warn(f"the tag {as_revision(target)} calls itself {pin.version}")
-    return pin
+def _is_version(target: str) -> bool:
+    # A short commit that has only digits would pass for a version too.
+    return "." in target and versions.is_valid(target)
+
+
+def _warn_if_tag_misreports(target: str, version_in_files: str) -> None:
+    if not _is_version(target):
+        return
+    if not versions.same(_settings.version(target), version_in_files):
+        report.warn(f"the tag {as_revision(target)} calls itself {version_in_files}")
+
+
+def _refuse_override(setting: str) -> None:
+    variable = variable_for(setting)
+    if os.environ.get(variable):
+        raise SettingsError(
+            f"{variable} would override the new pin", f"Unset {variable}."
+        )

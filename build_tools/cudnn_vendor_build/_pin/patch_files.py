@@ -1,9 +1,9 @@
-"""The patch queue: read the patches, and apply them in order to a tree in memory."""
+"""Read a patch file: its changes to a build, its description, and what it fixes."""
 
+import email
 import os
 import re
-from collections.abc import Callable, Mapping
-from itertools import groupby
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from cudnn_vendor import _files
@@ -14,236 +14,164 @@ from cudnn_vendor._settings import absolute_path
 from .._formats import unified_diff
 from .._formats.unified_diff import Change
 from .._settings import Settings
-from .._system.errors import COMMAND, SourceError, bullets, failing_as, suggest
-from . import trees
-from .trees import Tree
+from .._system.errors import COMMAND, SourceError, failing_as, suggest
+from . import patch_paths, trees
 
 _REMAKE = f"Make it again with `{COMMAND} patch edit` and `patch save`, or `git diff`."
-_TOP_FOLDERS = ("include", "python", "cmake", "cudnn", *trees.UNUSED_FOLDERS)
+
+_FIXES_LINE = re.compile(rb"(?im)^(?:# *)?Fixes-Defect:(.*)$")
+_START_OF_DIFF = re.compile(
+    rb"""
+      ^diff[ ]                  # git's, or that of `diff -r`
+    | ^Index:[ ]                # quilt's or Subversion's
+    | ^---[ ].*\n \+\+\+[ ]     # the bare names of a file's two sides
+    """,
+    re.MULTILINE | re.VERBOSE,
+)
+_ENCODED_MAIL_HEADER = re.compile(
+    rb"""
+      ^Content-Transfer-Encoding:[ ]*(quoted-printable|base64)  # an encoded body
+    | ^Content-Type:[ ]*multipart                               # attachments
+    """,
+    re.IGNORECASE | re.MULTILINE | re.VERBOSE,
+)
 
 
 class Patch(NamedTuple):
+    """A patch, with only its changes to build inputs, by their path in a checkout."""
+
     record: PatchRecord
-    changes: tuple[Change, ...]  # to build inputs, by their path in a checkout
+    changes: tuple[Change, ...]
     description: bytes = b""
 
     def files(self) -> list[str]:
-        return sorted({name for change in self.changes for name in change[:2] if name})
+        """Return the files that it reads or writes."""
+        names = set()
+        for change in self.changes:
+            names.update(files_of(change))
+        return sorted(names)
+
+    def is_within_wheel(self) -> bool:
+        """Return whether a wheel's files are enough to apply it."""
+        return all(trees.in_wheel(name) for name in self.files())
 
 
 def load(settings: Settings, planned: Mapping[str, bytes]) -> tuple[Patch, ...]:
-    """The project's patches, in order. Those that are `planned` are not read from their files."""
+    """Return the project's patches, in order.
+
+    Those that are `planned` are taken from there, and not from their files.
+    """
     patches = []
     for entry in settings.patches:
-        with failing_as(SourceError, "Correct the `patches` setting."):
-            path = absolute_path(str(settings.root), entry)
-            data = (
-                _files.as_patch(planned[entry])
-                if entry in planned
-                else _files.read_patch(path)[0]
-            )
+        if entry in planned:
+            data = _files.as_patch(planned[entry])
+        else:
+            with failing_as(SourceError, "Correct the `patches` setting."):
+                data, _ = _files.read_patch(absolute_path(settings.root, entry))
         name = os.path.basename(entry) if os.path.isabs(entry) else entry
         patches.append(parse(name, data, checkout_path(settings)))
     return tuple(patches)
 
 
+def parse(name: str, data: bytes, checkout: str = ".") -> Patch:
+    """Read a patch. One that was made in the project has `checkout` in its paths."""
+    text = _decoded_if_mail(data)
+    changes = _changes_to_build(name, text, checkout)
+    fixes = _defects_fixed(name, text)
+    record = PatchRecord(name=name, sha256=trees.sha256(data), fixes=fixes)
+    return Patch(record, changes, _description(text))
+
+
 def checkout_path(settings: Settings) -> str:
+    """Return the path from the project to its checkout, or "." if it has none."""
     return os.path.relpath(settings.source or settings.root, settings.root)
 
 
-def parse(name: str, data: bytes, checkout: str = ".") -> Patch:
-    """Read a patch. One that was made in the project has the `checkout` before its paths."""
-    digest, data = trees.sha256(data), _decode_mail(data)
+def files_of(change: Change) -> list[str]:
+    """Return the old and the new name of a change's file, where it has them."""
+    return [name for name in (change.old, change.new) if name]
+
+
+def _decoded_if_mail(data: bytes) -> bytes:
+    headers, _, _ = data.partition(b"\n\n")
+    if not _ENCODED_MAIL_HEADER.search(headers):
+        return data
+    bodies = []
+    for part in email.message_from_bytes(data).walk():
+        body = part.get_payload(decode=True)
+        if isinstance(body, bytes):
+            bodies.append(body)
+    return _files.clean(b"\n".join(bodies))
+
+
+def _changes_to_build(patch: str, text: bytes, checkout: str) -> tuple[Change, ...]:
     try:
-        found = unified_diff.parse(data)
-        # `git diff --no-index old new` keeps the folder's name in the path of a new file.
-        folders = {
-            at.partition("/")[2] for change in found for at in change.prefixes or ()
-        } - {""}
-        folders = {
-            folder for folder in folders if folder.partition("/")[0] not in _TOP_FOLDERS
-        }
-        located = [_locate(change, [checkout, *folders]) for change in found]
+        changes = patch_paths.in_checkout(unified_diff.parse(text), checkout)
     except ValueError as error:
-        raise SourceError(
-            f"the patch {name} cannot be used: {error}", _REMAKE
-        ) from None
-    if not located:
-        raise SourceError(f"the patch {name} holds no unified diff", _REMAKE)
-    changes = tuple(filter(None, (_for_build(name, change) for change in located)))
-    declared = re.findall(rb"(?im)^(?:# *)?Fixes-Defect:(.*)$", data)
-    fixes = tuple(
-        b" ".join(declared).decode("utf-8", "replace").replace(",", " ").split()
-    )
-    for defect in fixes:
-        if defect not in DEFECT_IDS:
-            raise SourceError(
-                f"the patch {name} says that it fixes `{defect}`, which is not a known defect",
-                suggest(defect, DEFECT_IDS),
-            )
-    description = re.split(
-        rb"(?m)^(?:diff |Index: |--- .*\n\+\+\+ )", data, maxsplit=1
-    )[0]
-    for line in declared:  # one may stand in a later commit of the same file
-        description += b"" if line in description else b"Fixes-Defect:" + line + b"\n"
-    return Patch(
-        PatchRecord(name=name, sha256=digest, fixes=fixes), changes, description
-    )
+        cause = f"the patch {patch} cannot be used: {error}"
+        raise SourceError(cause, _REMAKE) from None
+    if not changes:
+        raise SourceError(f"the patch {patch} holds no unified diff", _REMAKE)
+    # An upstream commit often brings tests and samples along, which no build uses.
+    relevant = [change for change in changes if _affects_build(change)]
+    return tuple(_as_seen_by_build(patch, change) for change in relevant)
 
 
-def _for_build(patch: str, change: Change) -> Change | None:
-    """An upstream commit often brings tests and samples along. They are not part of a build."""
-    old, new = (bool(name and trees.is_input(name)) for name in change[:2])
-    if not new and not (old and change.kind != "copy"):
-        return None
+def _is_input(name: str | None) -> bool:
+    return bool(name and trees.is_input(name))
+
+
+def _affects_build(change: Change) -> bool:
+    if change.kind == "copy":  # The old file stays as it is.
+        return _is_input(change.new)
+    return _is_input(change.old) or _is_input(change.new)
+
+
+def _as_seen_by_build(patch: str, change: Change) -> Change:
+    """Return what a change does to the build inputs, or refuse it if we cannot."""
     if change.kind == "omitted":
         raise SourceError(
-            f"the patch {patch} leaves out {change.new}, which only one of the two folders had",
+            f"the patch {patch} leaves out {change.new}, "
+            "which only one of the two folders had",
             "Make it again with -N, as in `diff -ruN`.",
         )
-    if change.new and not new:  # moved out of the build
+    if change.new and not _is_input(change.new):  # The file moves out of the build.
         return Change(change.old, None, kind="rename", commit=change.commit)
     if change.kind == "unsupported":
         raise SourceError(
-            f"the patch {patch} changes {change.new or change.old}, a binary file or a link",
-            "Patches can change only text. Commit this change to a fork, and pin its `revision`.",
+            f"the patch {patch} changes {change.new or change.old}, "
+            "a binary file or a link",
+            "Patches can change only text. "
+            "Commit this change to a fork, and pin its `revision`.",
         )
-    if change.old and not old:
+    if change.old and not _is_input(change.old):
         raise SourceError(
-            f"the patch {patch} takes {change.new} from {change.old}, which a build does not have",
+            f"the patch {patch} takes {change.new} from {change.old}, "
+            "which a build does not have",
             "Make it again with `git diff --no-renames`.",
         )
     return change
 
 
-def _decode_mail(data: bytes) -> bytes:
-    head = data.partition(b"\n\n")[0]
-    encoded = rb"(?im)^Content-(Transfer-Encoding: *(quoted-printable|base64)|Type: *multipart)"
-    if not re.search(encoded, head):
-        return data
-    from email import message_from_bytes
-
-    bodies = (part.get_payload(decode=True) for part in message_from_bytes(data).walk())
-    return _files.clean(b"\n".join(body for body in bodies if isinstance(body, bytes)))
-
-
-def _locate(change: Change, folders: list[str]) -> Change:
-    exact = change.prefixes is not None
-    # After `git diff --no-index cudnn.orig cudnn`, a part of the path is among the prefixes.
-    inner = (prefix.partition("/")[2] for prefix in reversed(change.prefixes or ()))
-    top = next(
-        (f"{each}/" for each in inner if each.partition("/")[0] in _TOP_FOLDERS), ""
-    )
-    old, new = (name and _relative(top + name, folders, exact) for name in change[:2])
-    if old and new and change.kind == "edit":  # `diff -u x.orig x` names one file twice
-        old = new = old if new.startswith(old) or not trees.is_input(new) else new
-    return change._replace(old=old, new=new)
-
-
-def _relative(name: str, folders: list[str], exact: bool) -> str:
-    """The path in a checkout. git gives it `exact`ly; diff puts any folders before it."""
-    parts = [part for part in name.split("/") if part not in ("", ".")]
-    if name.startswith("/") or ".." in parts or "\0" in name or not parts:
-        raise ValueError(f"the path {name!r} leads outside the frontend")
-    if not exact and parts[0] in ("a", "b") and len(parts) > 1:
-        parts, exact = parts[1:], True
-    for folder in (folder.split("/") for folder in folders):
-        if parts[: len(folder)] == folder and parts[len(folder) :]:
-            parts, exact = parts[len(folder) :], True
-    if not exact or parts[0] == "3rdparty" or "cudnn-frontend" in parts[:2]:
-        top = next(
-            (at for at, part in enumerate(parts[:-1]) if part in _TOP_FOLDERS), -1
-        )
-        parts = parts[top:]
-    return "/".join(
-        ["python", *parts] if parts[0] == "cudnn" else parts
-    )  # made in site-packages
-
-
-def apply(
-    tree: Tree, patches: tuple[Patch, ...], only: Callable[[str], bool] | None = None
-) -> Tree:
-    """The patched tree. With `only`, other files are left out. Names every patch that fails."""
-    problems = []
-    for patch in patches:
-        changes = tuple(
-            c for c in patch.changes if not only or all(map(only, filter(None, c[:2])))
-        )
-        try:
-            patched = apply_changes(tree, changes)
-        except ValueError as error:
-            problems.append(f"{patch.record.name} {_explain(tree, changes, error)}")
-            continue
-        if changes == patch.changes and patched.hashes == tree.hashes:
-            problems.append(
-                f"{patch.record.name} changes no file that is built: remove it from `patches`"
+def _defects_fixed(patch: str, text: bytes) -> tuple[str, ...]:
+    defects = []
+    for value in _FIXES_LINE.findall(text):
+        defects += value.decode("utf-8", "replace").replace(",", " ").split()
+    for defect in defects:
+        if defect not in DEFECT_IDS:
+            raise SourceError(
+                f"the patch {patch} says that it fixes `{defect}`, "
+                "which is not a known defect",
+                suggest(defect, DEFECT_IDS),
             )
-        tree = patched
-    if problems:
-        raise SourceError(
-            "the patches do not fit this frontend:" + bullets(problems),
-            f"If you are moving the pin, `{COMMAND} pin NEW --refresh` rebases them. "
-            "Otherwise update them, or the `patches` setting.",
-        )
-    return tree
+    return tuple(defects)
 
 
-def _explain(tree: Tree, changes: tuple[Change, ...], error: ValueError) -> str:
-    try:
-        apply_changes(tree, tuple(change.reversed() for change in reversed(changes)))
-    except ValueError:
-        return f"does not apply: {error}"
-    names = ", ".join(
-        dict.fromkeys(str(change.new or change.old) for change in changes)
-    )
-    return f"is already in {names}: upstream has it, so remove it from `patches`"
-
-
-def apply_changes(tree: Tree, changes: tuple[Change, ...]) -> Tree:
-    """Raises ValueError, naming the file, if a change does not fit."""
-    for _, of_commit in groupby(changes, lambda change: change.commit):
-        tree = _apply_commit(tree, list(of_commit))
-    return tree
-
-
-def _apply_commit(tree: Tree, changes: list[Change]) -> Tree:
-    """As in git, a rename or a copy reads its file as it was before the commit, in any order."""
-    result: dict[str, bytes | None] = {}
-    leaving = {
-        old for old, new, _, kind, *_ in changes if old != new and kind != "copy"
-    }
-    created = set()
-
-    def current(name: str) -> bytes | None:
-        return result[name] if name in result else trees.text(tree, name)
-
-    for old, new, hunks, kind, *_ in changes:
-        original = bool(old and kind != "edit" and old in tree)
-        before = (
-            b"" if old is None else trees.text(tree, old) if original else current(old)
-        )
-        if before is None:
-            raise ValueError(f"{old} does not exist")
-        if new and new != old and new not in leaving and current(new) is not None:
-            raise ValueError(f"{new} already exists")
-        try:
-            after = unified_diff.apply(before, hunks)
-        except ValueError as error:
-            raise ValueError(f"{old or new}: {error}") from None
-        if old and old != new and kind != "copy" and not (original and old in created):
-            result[old] = None
-        if new:
-            result[new] = after
-            created |= {new} - {old}
-        elif after and kind == "edit":
-            raise ValueError(f"{old} has other content than the patch deletes")
-    patched = tree.changed(result)
-    if created:
-        folders = {
-            name[: slash.start()]
-            for name in patched
-            for slash in re.finditer("/", name)
-        }
-        if both := folders & patched.keys():
-            raise ValueError(f"{min(both)} already exists")
-    return patched
+def _description(text: bytes) -> bytes:
+    """Return the text before the first diff, with every `Fixes-Defect` line."""
+    description = _START_OF_DIFF.split(text, maxsplit=1)[0]
+    # Such a line may stand in a later commit of the same file.
+    for value in _FIXES_LINE.findall(text):
+        if value not in description:
+            description += b"Fixes-Defect:" + value + b"\n"
+    return description

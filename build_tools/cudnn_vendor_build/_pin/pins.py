@@ -21,38 +21,43 @@ class ResolvedPin(ABC):
 
     version: str
     commit: str | None = None
-    digest: str | None = None  # of the unpatched source
+    # This is the digest of the source before it is patched.
+    digest: str | None = None
+    # This is the same, without the package's Python files.
     native: str | None = None
     revision: str | None = None
     patches: tuple[Patch, ...] = ()
-    lock: Lock | None = None  # None too if it records another version
+    # This is also None if the project's lock records another version.
+    lock: Lock | None = None
     accept: str | None = None
 
-    has_source: ClassVar[bool] = (
-        False  # whether its files are the source, and not a wheel's
-    )
-    needs_index: ClassVar[bool] = False  # whether only an index can show that it exists
+    # This says whether its files are the whole source, and not only a wheel's.
+    has_source: ClassVar[bool] = False
+    # This says whether only an index can show that it exists.
+    needs_index: ClassVar[bool] = False
 
     @abstractmethod
     def place(self) -> str:
-        """Where its files come from, for a message."""
+        """Say where its files come from, for a message."""
 
     @abstractmethod
     def source(self, context: Context) -> trees.Tree:
-        """All that a build needs, before patching."""
+        """Return all the files that a build needs, before they are patched."""
 
     @abstractmethod
-    def move(
-        self, context: Context, target: str
-    ) -> tuple["ResolvedPin", dict[str, str]]:
-        """The pin of this kind at another version or commit, and the settings that name it."""
+    def moved_to(self, context: Context, target: str) -> "ResolvedPin":
+        """Return a pin of this kind at another version or commit, with no patches."""
+
+    def as_settings(self) -> dict[str, str]:
+        """Return the settings that say which version or commit is pinned."""
+        return {}
 
     def as_locked(self, context: Context, lock: Lock) -> "ResolvedPin":
-        """The pin as it was when a lock was written."""
+        """Return the pin as it was when a lock was written."""
         return self
 
     def with_source_in(self, context: Context, lock: Lock) -> Lock | None:
-        """The lock with all that a build needs, or None if that cannot be had now."""
+        """Return the lock with all that a build needs, or None if it cannot be had."""
         return lock
 
     def warn_unless_release(self) -> None:
@@ -66,55 +71,80 @@ class ResolvedPin(ABC):
 
     @property
     def uncleaned(self) -> list[str]:
-        """The hashes of package data that a wheel gets with other bytes than were digested."""
+        """The hashes of package data that is built with other bytes than digested."""
         return []
 
     @property
     def edits(self) -> list[str] | None:
-        """The uncommitted changes, or None where git cannot tell."""
+        """The files with uncommitted changes, or None where git cannot tell."""
         return None
 
     @property
     def edited(self) -> bool | None:
-        return self.digest != self.lock.source if self.lock else None
+        """Whether its source was edited, or None if nothing can tell."""
+        if not self.lock:
+            return None
+        return self.digest != self.lock.source
 
     @property
-    def is_release(self) -> bool:
-        """Whether the files, before patching, are provably those of a release."""
-        return bool(self.lock and self.lock.release and self.lock.source == self.digest)
+    def files_match_release(self) -> bool:
+        """Whether its files, before they are patched, are provably a release's."""
+        if not self.lock:
+            return False
+        return self.lock.release and self.lock.source == self.digest
 
     @property
-    def is_at_a_release(self) -> bool:
-        """Whether its commit is provably a release's, whatever its known edits."""
+    def commit_matches_release(self) -> bool:
+        """Whether its commit is provably a release's. Its files may have edits."""
         return False
 
     @property
+    def is_release(self) -> bool:
+        """The same as `files_match_release`."""
+        return self.files_match_release
+
+    @property
+    def is_at_a_release(self) -> bool:
+        """The same as `commit_matches_release`."""
+        return self.commit_matches_release
+
+    @property
     def patch_records(self) -> tuple[PatchRecord, ...]:
+        """Its patches, as the lock and the build record list them."""
         return tuple(patch.record for patch in self.patches)
 
     def may_be_published(self, settings: Settings) -> bool:
-        """Whether the project wants the published wheel's module, where that can serve."""
+        """Return whether the project wants the published module, where it can serve."""
         return settings.prebuilt or not self.has_source
 
     def why_not_published_module(self) -> str | None:
-        """Why the published wheel's compiled module cannot stand for this source, if it cannot."""
+        """Say why the published wheel's compiled module cannot serve, if it cannot."""
+        return self._patch_outside_package() or self._doubt_about_native_source()
+
+    def _patch_outside_package(self) -> str | None:
         for patch in self.patches:
             for name in patch.files():
-                if not trees.in_package(name):
-                    kind = (
-                        "a file outside cudnn/"
-                        if name.endswith(".py")
-                        else "native code"
-                    )
-                    return f"the patch {patch.record.name} changes {kind} ({name})"
-        lock = self.lock if self.lock and self.lock.release else None
-        if self.is_release or (lock and lock.native == self.native):
+                if trees.in_package(name):
+                    continue
+                is_python = name.endswith(".py")
+                kind = "a file outside cudnn/" if is_python else "native code"
+                return f"the patch {patch.record.name} changes {kind} ({name})"
+        return None
+
+    def _doubt_about_native_source(self) -> str | None:
+        if self.files_match_release:
             return None
-        if native := [name for name in self.edits or () if not trees.in_package(name)]:
-            return f"{native[0]} is edited"
-        if self.is_at_a_release:
+        if self.lock and self.lock.release and self.lock.native == self.native:
             return None
-        return f"neither a tag v{self.version} nor the lock shows that the source is that release"
+        for name in self.edits or ():
+            if not trees.in_package(name):
+                return f"{name} is edited"
+        if self.commit_matches_release:
+            return None
+        return (
+            f"neither a tag v{self.version} nor the lock shows "
+            "that the source is that release"
+        )
 
     @property
     def local_version(self) -> str:
@@ -124,57 +154,72 @@ class ResolvedPin(ABC):
     @property
     def wanted_version(self) -> str:
         """The version that only the pinned frontend has."""
-        return (
-            self.version if not self.patches and self.is_release else self.local_version
-        )
+        if not self.patches and self.files_match_release:
+            return self.version
+        return self.local_version
 
     def requirement(self) -> str:
-        """The line for a framework's dependencies."""
-        return DISTRIBUTION + (self.accept or f"=={self.wanted_version}")
+        """Return the line for a framework's dependencies."""
+        specifier = self.accept or f"=={self.wanted_version}"
+        return DISTRIBUTION + specifier
 
     def build(self, *, with_release: bool = True) -> Build:
-        """Return the pin in the form that is compared. Learning `release` may take git."""
+        """Return the pin in the form that is compared.
+
+        Without `with_release`, that field stays unknown, which may spare a run of git.
+        """
         return Build(
             version=self.version,
             commit=self.commit,
             source=self.digest,
             patches=self.patch_records,
-            release=self.is_release if with_release else None,
+            release=self.files_match_release if with_release else None,
         )
 
     def build_record(self) -> BuildRecord:
+        """Return the record that a framework ships, to say what it was built with."""
         return BuildRecord(
             version=self.version,
             commit=self.commit,
             source=self.digest,
             patches=self.patch_records,
-            release=self.is_release,
+            release=self.files_match_release,
             requirement=self.requirement(),
             accept=self.accept,
         )
 
     def to_lock(self) -> Lock:
-        """The lock for this source. What cannot be derived here is kept from the old one."""
-        release, old = self.is_release, self.lock
-        same = old if old and old.source == self.digest else None
-        return Lock(
+        """Return its lock. What cannot be derived here is kept from the old one."""
+        lock = Lock(
             version=self.version,
-            commit=self.commit or (same.commit if same else None),
-            release=release,
+            commit=self.commit,
+            release=self.files_match_release,
             source=self.digest,
             native=self.native,
             patches=self.patch_records,
-            wheels=old.wheels if old and release else (),
+            wheels=(),
             accept=self.accept,
             revision=self.revision,
-            release_commit=same.release_commit if same else None,
-            release_source=same.release_source if same else None,
         )
+        old = self.lock
+        if old and lock.release:
+            lock = lock._replace(wheels=old.wheels)
+        if old and old.source == self.digest:
+            lock = lock._replace(
+                commit=self.commit or old.commit,
+                release_commit=old.release_commit,
+                release_source=old.release_source,
+            )
+        return lock
 
 
 def local_version(
     version: str, digest: str | None, patches: tuple[PatchRecord, ...]
 ) -> str:
-    """Frameworks have published these in their metadata, so this must never change."""
-    content = [digest or version, *(patch.sha256 for patch in patches)]
+    """Return the version of a build of some source and patches.
+
+    Frameworks have published these in their metadata, so this must never change.
+    """
+    content = [digest or version]
+    content += [patch.sha256 for patch in patches]
     return f"{version}+vendored.g{disk.digest_of(content)[:12]}"

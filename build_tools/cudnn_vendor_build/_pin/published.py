@@ -1,10 +1,11 @@
-"""NVIDIA's published wheels of the frontend: list them, download one, and check it by the lock."""
+"""NVIDIA's published wheels of the frontend: list them, and download one."""
 
 import re
 import shutil
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from cudnn_vendor._records import DISTRIBUTION
 
@@ -13,140 +14,114 @@ from .._context import Context
 from .._formats import records
 from .._formats.records import FileHash, Lock
 from .._formats.wheel_reader import Wheel
-from .._installers.interface import FETCH_FIRST, REMEDY, NotListedError
+from .._installers.interface import FETCH_FIRST, REMEDY, File, Installer, NotListedError
 from .._system import disk, report
 from .._system.errors import COMMAND, SourceError, ToolchainError, failing_as
+from .._system.interpreter import Interpreter
 
-# Beside a wheel that was made again from its files: the hash of the one that uv downloaded.
+# uv hands over only a wheel's files, from which the wheel is packed again. This file
+# lies beside such a wheel, with the hash of the one that uv downloaded.
 _ORIGINAL = "original.json"
-_OTHER_FILE = (
+_TIMEOUT_SECONDS = 60
+_OTHER_FILE_REMEDY = (
     "Your index serves another file than the one that was pinned. Find out why; "
     f"only if the new file is right, run `{COMMAND} pin`."
 )
 
 
+class _WheelRequest(NamedTuple):
+    """Which published wheel is wanted."""
+
+    version: str
+    # The lock's hashes are here by file name. If there are none, any wheel will do.
+    locked_hashes: dict[str, str]
+    # This names a wheel for another platform. If it is empty, ours is wanted.
+    foreign_name: str = ""
+
+
+def get(context: Context, version: str, lock: Lock | None = None) -> Wheel:
+    """Return the wheel for this Python. If the lock lists any, it is one of those."""
+    return _obtain(context, _WheelRequest(version, _hashes_in(lock)))
+
+
+def of_any_platform(context: Context, version: str, lock: Lock | None) -> Wheel:
+    """Return the wheel for this Python, or another if the release has none for it.
+
+    uv needs its metadata even where a marker leaves the frontend out.
+    """
+    try:
+        return get(context, version, lock)
+    except ToolchainError:
+        listed = lock.wheels if lock and lock.wheels else hashes(context, version)
+        if any(context.python.suits(wheel.name) for wheel in listed):
+            raise
+    request = _WheelRequest(version, _hashes_in(lock), foreign_name=listed[0].name)
+    return _obtain(context, request)
+
+
 def hashes(context: Context, version: str) -> tuple[FileHash, ...]:
-    """The hash of every Linux wheel of a release."""
+    """Return the hash of every Linux wheel of a release."""
+    wheels = []
     with report.step(f"Listing the published {version} wheels"):
-        listed = context.installer.releases(DISTRIBUTION, f"==={version}")
-        files = sorted(
-            f for each in listed for f in each.files if "linux" in f.name and f.sha256
-        )
-        if not files:
+        for release in context.installer.releases(DISTRIBUTION, f"==={version}"):
+            for file in release.files:
+                if "linux" in file.name and file.sha256:
+                    wheels.append(FileHash(name=file.name, sha256=file.sha256))
+        if not wheels:
             raise NotListedError(
                 f"no index lists a Linux wheel of {DISTRIBUTION} {version}", REMEDY
             )
-    return tuple(FileHash(name=file.name, sha256=file.sha256) for file in files)
+    return tuple(sorted(wheels))
 
 
 def releases(
     context: Context, specifier: str, name: str = DISTRIBUTION
 ) -> Iterator[str]:
-    """Final releases that are not yanked, newest first. Some backends are for another machine."""
+    """Yield the final releases that are not yanked, newest first."""
     if context.settings.offline:
         raise ToolchainError(
             f"{name}{specifier} needs an index", "Name each version in full."
         )
-    installer = context.installer
-    for version, files in installer.releases(name, specifier):
-        if name == DISTRIBUTION or any(
-            installer.python.machine in file.name for file in files
-        ):
-            yield version.partition("+")[0]
+    machine = context.python.machine
+    for release in context.installer.releases(name, specifier):
+        # Some releases of the backend have wheels only for another machine.
+        is_for_machine = any(machine in file.name for file in release.files)
+        if name == DISTRIBUTION or is_for_machine:
+            public_version, _, _ = release.version.partition("+")
+            yield public_version
 
 
 def latest(context: Context) -> str:
-    for version in releases(context, ""):
-        return version
-    raise NotListedError(f"no index lists a release of {DISTRIBUTION}", REMEDY)
-
-
-def get(
-    context: Context, version: str, lock: Lock | None = None, like: str = ""
-) -> Wheel:
-    """The wheel for this Python, or `like` another. It must be one that the lock lists, if any."""
-    cache = context.cache
-    item = like.removesuffix(".whl") or version + context.python.suffix.removesuffix(
-        ".so"
-    )
-    locked = {wheel.name: wheel.sha256 for wheel in lock.wheels} if lock else {}
-    with cache.mutex(f"published-{item}"):
-        folder = cache.get("published", item)
-        path = next(folder.glob("*.whl")) if folder else None
-        usable = (
-            path
-            and (like or context.python.suits(path.name))
-            and (not locked or digest(cache, path))
-        )
-        if not path or not usable:
-            fill = partial(_download, context, version, locked, like)
-            path = next(cache.put("published", item, fill).glob("*.whl"))
-    if locked and path.name not in locked:
-        raise ToolchainError(
-            f"the lock has no hash for {path.name}", f"Run `{COMMAND} pin`, to add it."
-        )
-    if locked and (actual := digest(cache, path)) != locked[path.name]:
-        cache.discard(path.parent)
-        raise SourceError(
-            f"{path.name} has sha256 {actual}, but the lock records {locked[path.name]}",
-            _OTHER_FILE,
-        )
-    with failing_as(SourceError):
-        return Wheel(path)
-
-
-def of_any_platform(context: Context, version: str, lock: Lock | None) -> Wheel:
-    """For its metadata, which uv needs even where a marker leaves the frontend out."""
-    try:
-        return get(context, version, lock)
-    except ToolchainError:
-        listed = (lock.wheels if lock else ()) or hashes(context, version)
-        if any(context.python.suits(wheel.name) for wheel in listed):
-            raise
-    return get(context, version, lock, listed[0].name)
+    """Return the newest release of the frontend."""
+    newest = next(releases(context, ""), None)
+    if newest is None:
+        raise NotListedError(f"no index lists a release of {DISTRIBUTION}", REMEDY)
+    return newest
 
 
 def digest(cache: Cache, wheel: Path) -> str | None:
-    """The hash of a cached wheel as it was published, if that is known."""
-    if (path := wheel.with_name(_ORIGINAL)).exists():
-        return records.read(FileHash, path).sha256 or None
+    """Return the hash of a cached wheel as it was published, if that is known."""
+    if _is_repacked(wheel):
+        return records.read(FileHash, wheel.with_name(_ORIGINAL)).sha256 or None
     return cache.digests(wheel.parent).get(wheel.name)
 
 
 def original(context: Context, wheel: Wheel) -> Wheel | None:
-    """A cached wheel with its published bytes, which uv never hands over.
+    """Return a cached wheel with its published bytes, which uv never hands over.
 
-    So the URL that uv names is read directly. None if that needs what only uv has, such as a login.
+    So the URL that uv names is read directly. Return None if that needs what only uv
+    has, such as a login.
     """
-    from urllib.request import urlopen
-
-    cache, path = context.cache, wheel.path
-    if not path.with_name(_ORIGINAL).exists():
+    if not _is_repacked(wheel.path):
         return wheel
-    installer, wanted = context.installer, digest(cache, path)
-
-    def fill(folder: Path) -> None:
-        listed = installer.releases(DISTRIBUTION, "===" + path.name.split("-")[1])
-        file = next(
-            (f for each in listed for f in each.files if f.name == path.name), None
-        )
-        if (
-            not file
-            or not file.url
-            or (installer.is_offline() and file.url[:5] != "file:")
-        ):
-            raise OSError("it is not at hand")
-        with (
-            urlopen(file.url, timeout=60) as response,
-            open(folder / path.name, "wb") as copy,
-        ):
-            shutil.copyfileobj(response, copy)
-        if disk.sha256(folder / path.name) != (wanted or file.sha256):
-            raise OSError("it has another hash")
-
+    cache = context.cache
+    entry_name = wheel.path.parent.name
+    file_name = wheel.path.name
+    known_hash = digest(cache, wheel.path)
+    fill = partial(_download_directly, context.installer, file_name, known_hash)
     try:
-        with cache.mutex(f"published-{path.parent.name}"):
-            return Wheel(cache.put("published", path.parent.name, fill) / path.name)
+        with cache.mutex(f"published-{entry_name}"):
+            return Wheel(cache.put("published", entry_name, fill) / file_name)
     except (OSError, ToolchainError) as error:
         report.note(
             f"Only uv can download the published wheel, so it is repacked: {error}"
@@ -154,43 +129,150 @@ def original(context: Context, wheel: Wheel) -> Wheel | None:
         return None
 
 
-def _download(
-    context: Context, version: str, locked: dict[str, str], like: str, folder: Path
-) -> None:
+def _hashes_in(lock: Lock | None) -> dict[str, str]:
+    if not lock:
+        return {}
+    return {wheel.name: wheel.sha256 for wheel in lock.wheels}
+
+
+def _is_repacked(wheel: Path) -> bool:
+    return wheel.with_name(_ORIGINAL).exists()
+
+
+def _obtain(context: Context, request: _WheelRequest) -> Wheel:
+    """Take a wheel from the cache or download it, and check it against the lock."""
+    cache = context.cache
+    entry_name = _entry_name(context.python, request)
+    with cache.mutex(f"published-{entry_name}"):
+        entry = cache.get("published", entry_name)
+        if not entry or not _can_serve(context, _wheel_in(entry), request):
+            fill = partial(_download, context, request)
+            entry = cache.put("published", entry_name, fill)
+        path = _wheel_in(entry)
+    if request.locked_hashes:
+        _check_against_lock(cache, path, request.locked_hashes)
+    with failing_as(SourceError):
+        return Wheel(path)
+
+
+def _entry_name(python: Interpreter, request: _WheelRequest) -> str:
+    if request.foreign_name:
+        return request.foreign_name.removesuffix(".whl")
+    return request.version + python.suffix.removesuffix(".so")
+
+
+def _wheel_in(entry: Path) -> Path:
+    return next(entry.glob("*.whl"))
+
+
+def _can_serve(context: Context, cached: Path, request: _WheelRequest) -> bool:
+    if not request.foreign_name and not context.python.suits(cached.name):
+        return False
+    if request.locked_hashes:  # A wheel of unknown hash could not be checked.
+        return bool(digest(context.cache, cached))
+    return True
+
+
+def _check_against_lock(cache: Cache, path: Path, locked: dict[str, str]) -> None:
+    if path.name not in locked:
+        raise ToolchainError(
+            f"the lock has no hash for {path.name}", f"Run `{COMMAND} pin`, to add it."
+        )
+    expected = locked[path.name]
+    actual = digest(cache, path)
+    if actual != expected:
+        cache.discard(path.parent)
+        raise SourceError(
+            f"{path.name} has sha256 {actual}, but the lock records {expected}",
+            _OTHER_FILE_REMEDY,
+        )
+
+
+def _download(context: Context, request: _WheelRequest, folder: Path) -> None:
+    """Fill a cache entry with a wheel, through the user's installer."""
     if context.settings.offline:
         place = context.cache.chosen / "published"
         raise ToolchainError(
-            f"the published {version} wheel is not in {place}", FETCH_FIRST
+            f"the published {request.version} wheel is not in {place}", FETCH_FIRST
         )
     installer = context.installer
-    suited = [
-        digest
-        for name, digest in locked.items()
-        if name == like or context.python.suits(name)
-    ]
-    with (
-        report.step(f"Downloading the published {version} wheel"),
-        failing_as(SourceError),
-    ):
-        try:  # `==` would also accept one of our own builds
-            path = installer.download(
-                f"{DISTRIBUTION}==={version}", folder, suited, like
-            )
+    python = context.python
+    allowed_hashes = _allowed_hashes(python, request)
+    # `==` would also accept one of our own builds.
+    requirement = f"{DISTRIBUTION}==={request.version}"
+    foreign_name = request.foreign_name
+    step = f"Downloading the published {request.version} wheel"
+    with report.step(step), failing_as(SourceError):
+        try:
+            path = installer.download(requirement, folder, allowed_hashes, foreign_name)
         except SourceError as error:
-            raise SourceError(
-                f"{error.cause}, but the lock records others", _OTHER_FILE
-            ) from None
-        if not like and not context.python.suits(path.name):
+            cause = f"{error.cause}, but the lock records others"
+            raise SourceError(cause, _OTHER_FILE_REMEDY) from None
+        if not foreign_name and not python.suits(path.name):
             raise ToolchainError(
-                f"pip chose {path.name}, which is not for {context.python.abi}",
-                "Upgrade pip.",
+                f"pip chose {path.name}, which is not for {python.abi}", "Upgrade pip."
             )
         Wheel(path).verify()
     if installer.repacks:
-        parts = {*re.split("[-.]", path.name)}  # unpacking loses the order of its tags
-        name = next(
-            (it for it in locked if {*re.split("[-.]", it)} == parts), path.name
-        )
-        path.rename(folder / name)
-        record = FileHash(name=name, sha256=locked.get(name, "") if suited else "")
-        (folder / _ORIGINAL).write_bytes(records.to_bytes(record))
+        _record_original(path, request.locked_hashes, was_checked=bool(allowed_hashes))
+
+
+def _allowed_hashes(python: Interpreter, request: _WheelRequest) -> list[str]:
+    return [
+        sha256
+        for name, sha256 in request.locked_hashes.items()
+        if name == request.foreign_name or python.suits(name)
+    ]
+
+
+def _record_original(path: Path, locked: dict[str, str], *, was_checked: bool) -> None:
+    """Give a repacked wheel its published name, and note the hash that uv checked."""
+    name = _name_in_lock(path.name, locked)
+    path.rename(path.with_name(name))
+    sha256 = locked.get(name, "") if was_checked else ""
+    record = FileHash(name=name, sha256=sha256)
+    path.with_name(_ORIGINAL).write_bytes(records.to_bytes(record))
+
+
+def _name_in_lock(repacked_name: str, locked: dict[str, str]) -> str:
+    # Unpacking a wheel loses the order of the tags in its name.
+    parts = set(re.split("[-.]", repacked_name))
+    for name in locked:
+        if set(re.split("[-.]", name)) == parts:
+            return name
+    return repacked_name
+
+
+def _download_directly(
+    installer: Installer, name: str, known_hash: str | None, folder: Path
+) -> None:
+    """Fill a cache entry from the URL that the index lists, or raise OSError."""
+    # Importing this would slow an `install` that has nothing to do.
+    from urllib.request import urlopen
+
+    file = _listed_file(installer, name)
+    if not file or not _can_reach(installer, file.url):
+        raise OSError("it is not at hand")
+    path = folder / name
+    with (
+        urlopen(file.url, timeout=_TIMEOUT_SECONDS) as response,
+        open(path, "wb") as copy,
+    ):
+        shutil.copyfileobj(response, copy)
+    if disk.sha256(path) != (known_hash or file.sha256):
+        raise OSError("it has another hash")
+
+
+def _listed_file(installer: Installer, name: str) -> File | None:
+    _, version, *_ = name.split("-")
+    for release in installer.releases(DISTRIBUTION, f"==={version}"):
+        for file in release.files:
+            if file.name == name:
+                return file
+    return None
+
+
+def _can_reach(installer: Installer, url: str) -> bool:
+    if installer.is_offline():
+        return url.startswith("file:")
+    return bool(url)

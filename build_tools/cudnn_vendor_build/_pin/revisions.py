@@ -1,125 +1,172 @@
-"""Fetch one commit of the frontend into the cache."""
+"""Fetch a tag or a commit of the frontend with git."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 from .._context import Context
-from .._settings import UPSTREAM, Settings
-from .._system import git, report
-from .._system.errors import COMMAND, SourceError, ToolchainError
-from .checkouts import Checkout, exported
+from .._settings import UPSTREAM
+from .._system import git, process, report
+from .._system.errors import COMMAND, CudnnVendorError, SourceError, ToolchainError
+from . import checkouts
+from .checkouts import Checkout
 
-Held = tuple[
-    Path, list[str]
-]  # a repository, and the commit of each revision that was asked for
+_SHA256_COMMIT_LENGTH = 64
+# git says one of these when the repository answers, and lacks what was asked for.
+_SIGNS_OF_UNKNOWN_REVISION = ("find remote ref", "not our ref", "unadvertised object")
 
 
 class UnknownRevisionError(SourceError):
     """The repository answered, and has no such tag or commit."""
 
 
-class Fetched(NamedTuple):
+class FetchedRevision(NamedTuple):
+    """A revision's commit, and its files in the cache."""
+
     commit: str
     checkout: Checkout
     is_branch: bool = False
 
 
-@contextmanager
-def _fetched(context: Context, names: list[str], depth: int | None) -> Iterator[Held]:
-    offline, wanted = context.is_offline, " and ".join(names)
-    refs = [f"refs/wanted/{number}" for number in range(len(names))]
-    words = [
-        *[f"--depth={depth}"] * bool(depth),
-        "--no-tags",
-        "--",
-        context.settings.repository,
-    ]
-    words += (
-        f"{it.removeprefix('origin/')}:{ref}"
-        for it, ref in zip(names, refs, strict=True)
-    )
-    with context.cache.scratch() as scratch:
-        with report.step(f"Fetching {wanted} from {context.settings.repository}"):
-            for hash_name in ("sha1", "sha256")[len(names[0]) == 64 :]:
-                git.create(scratch, hash_name)
-                result = git.run(
-                    scratch, "-c", "gc.auto=0", "fetch", *words, offline=offline
-                )
-                if "mismatched algorithms" not in result.errors:
-                    break
-            commits = [git.find_commit(scratch, ref) or "" for ref in refs]
-            if result.code or not all(commits):
-                raise _failure(
-                    context.settings, " or ".join(names), result.tail(3), offline
-                )
-        yield scratch, commits
+class HeldCommits(NamedTuple):
+    """A repository, and the commit in it of each revision that was asked for."""
+
+    repository: Path
+    commits: list[str]
 
 
-def holding(
-    context: Context, names: list[str], depth: int | None = 1
-) -> AbstractContextManager[Held]:
-    """The project's checkout if it has these revisions, or else a temporary repository."""
-    if (folder := context.settings.source) and git.head(folder):
-        commits = [git.find_commit(folder, name) or "" for name in names]
-        if all(commits) and (depth or git.answer(folder, "merge-base", *commits)):
-            return nullcontext((folder, commits))
-        url = git.answer(folder, "remote", "get-url", git.remote(folder))
-        if url and context.settings.repository == UPSTREAM:
-            context = context.with_settings(context.settings._replace(repository=url))
-    return _fetched(context, names, depth)
-
-
-def _failure(
-    settings: Settings, revision: str, output: str, offline: bool
-) -> Exception:
-    place = settings.repository
-    if any(
-        sign in output
-        for sign in ("find remote ref", "not our ref", "unadvertised object")
-    ):
-        return UnknownRevisionError(
-            f"{place} has no {revision}",
-            "Check the spelling. A commit must be given in full.",
-        )
-    remedy = "Check that git is installed, your network, and the `repository` setting."
-    if offline:
-        remedy = (
-            f"It is not in the cache. Run `{COMMAND} fetch` on a connected machine."
-        )
-    return ToolchainError(
-        f"git could not fetch {revision} from {place}:{output}", remedy
-    )
-
-
-def fetch(context: Context, revision: str) -> Fetched:
-    """Whatever the revision names now."""
-    with _fetched(context, [revision], 1) as (scratch, (commit,)):
-        fetched = (scratch / ".git/FETCH_HEAD").read_bytes()
-        is_branch = revision == "HEAD" or b"\tbranch '" in fetched
-        return Fetched(
-            commit, exported(scratch, commit, context.cache, True), is_branch
-        )
+def fetch(context: Context, revision: str) -> FetchedRevision:
+    """Fetch whatever a revision names now, and put its files in the cache."""
+    with _temporary_repository(context, [revision], depth=1) as (repository, [commit]):
+        fetch_head = (repository / ".git/FETCH_HEAD").read_bytes()
+        is_branch = revision == "HEAD" or b"\tbranch '" in fetch_head
+        checkout = checkouts.exported(repository, commit, context.cache, offline=True)
+        return FetchedRevision(commit, checkout, is_branch)
 
 
 def locked(
     context: Context, revision: str, commit: str | None, digest: str | None
-) -> Fetched:
-    """The revision as the lock records it, from the cache if it is there."""
-    if commit and (folder := context.cache.get("sources", commit)):
-        found = Fetched(commit, Checkout(folder / "source", context.cache))
-    else:
-        found = fetch(context, revision)
-    if commit not in (None, found.commit) or digest not in (
-        None,
-        found.checkout.digest,
-    ):
+) -> FetchedRevision:
+    """Return a revision, which must have the commit and the digest of the lock."""
+    found = _from_cache(context, commit) or fetch(context, revision)
+    has_other_commit = commit is not None and commit != found.commit
+    has_other_content = digest is not None and digest != found.checkout.digest
+    if has_other_commit or has_other_content:
         raise SourceError(
             f"{revision} of {context.settings.repository} "
-            f"is commit {found.commit:.12} with content "
-            f"{found.checkout.digest:.12}, but the lock records {commit!s:.12} with {digest!s:.12}",
-            "The tag was moved, or the mirror was changed. Find out why; only if the new source is "
-            f"right, run `{COMMAND} pin {revision}`.",
+            f"is commit {found.commit:.12} with content {found.checkout.digest:.12}, "
+            f"but the lock records {commit!s:.12} with {digest!s:.12}",
+            "The tag was moved, or the mirror was changed. Find out why; "
+            f"only if the new source is right, run `{COMMAND} pin {revision}`.",
         )
     return found
+
+
+@contextmanager
+def holding(
+    context: Context, names: list[str], depth: int | None = 1
+) -> Iterator[HeldCommits]:
+    """Yield the project's checkout if it has these revisions, or else fetch them.
+
+    `depth` is how many commits of history each one needs. None asks for all of it.
+    """
+    folder = context.settings.source
+    if folder and git.head(folder):
+        commits = _commits_in(folder, names)
+        if commits and (depth or _share_history(folder, commits)):
+            yield HeldCommits(folder, commits)
+            return
+        context = _preferring_remote_of(context, folder)
+    with _temporary_repository(context, names, depth) as held:
+        yield held
+
+
+def _from_cache(context: Context, commit: str | None) -> FetchedRevision | None:
+    if not commit:
+        return None
+    entry = context.cache.get("sources", commit)
+    if not entry:
+        return None
+    return FetchedRevision(commit, Checkout(entry / "source", context.cache))
+
+
+def _commits_in(repository: Path, names: list[str]) -> list[str] | None:
+    """Return the commit of each name, or None if the repository lacks any."""
+    commits = []
+    for name in names:
+        commit = git.find_commit(repository, name)
+        if not commit:
+            return None
+        commits.append(commit)
+    return commits
+
+
+def _share_history(repository: Path, commits: list[str]) -> bool:
+    return bool(git.answer(repository, "merge-base", *commits))
+
+
+def _preferring_remote_of(context: Context, checkout: Path) -> Context:
+    """Return a context that fetches where the checkout does, unless told otherwise."""
+    url = git.answer(checkout, "remote", "get-url", git.remote(checkout))
+    if url and context.settings.repository == UPSTREAM:
+        return context.with_settings(context.settings._replace(repository=url))
+    return context
+
+
+@contextmanager
+def _temporary_repository(
+    context: Context, names: list[str], depth: int | None
+) -> Iterator[HeldCommits]:
+    url = context.settings.repository
+    offline = context.is_offline
+    refs = [f"refs/wanted/{number}" for number in range(len(names))]
+
+    arguments = ["-c", "gc.auto=0", "fetch"]
+    if depth:
+        arguments.append(f"--depth={depth}")
+    arguments += ["--no-tags", "--", url]
+    for name, ref in zip(names, refs, strict=True):
+        arguments.append(f"{name.removeprefix('origin/')}:{ref}")
+
+    with context.cache.scratch() as scratch:
+        with report.step(f"Fetching {' and '.join(names)} from {url}"):
+            result = _create_and_fetch(scratch, arguments, names[0], offline=offline)
+            commits = _commits_in(scratch, refs)
+            if result.code or not commits:
+                raise _fetch_failure(url, names, result.tail(3), offline=offline)
+        yield HeldCommits(scratch, commits)
+
+
+def _create_and_fetch(
+    folder: Path, arguments: list[str], revision: str, *, offline: bool
+) -> process.Result:
+    """Fetch into a new repository, which must use the same hash as the remote one."""
+    if len(revision) != _SHA256_COMMIT_LENGTH:
+        git.create(folder, "sha1")
+        result = git.run(folder, *arguments, offline=offline)
+        if "mismatched algorithms" not in result.errors:
+            return result
+    git.create(folder, "sha256")
+    return git.run(folder, *arguments, offline=offline)
+
+
+def _fetch_failure(
+    url: str, names: list[str], output: str, *, offline: bool
+) -> CudnnVendorError:
+    wanted = " or ".join(names)
+    if any(sign in output for sign in _SIGNS_OF_UNKNOWN_REVISION):
+        return UnknownRevisionError(
+            f"{url} has no {wanted}",
+            "Check the spelling. A commit must be given in full.",
+        )
+    cause = f"git could not fetch {wanted} from {url}:{output}"
+    if offline:
+        return ToolchainError(
+            cause,
+            f"It is not in the cache. Run `{COMMAND} fetch` on a connected machine.",
+        )
+    return ToolchainError(
+        cause,
+        "Check that git is installed, your network, and the `repository` setting.",
+    )

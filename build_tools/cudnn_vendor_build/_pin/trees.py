@@ -1,22 +1,21 @@
-"""The files of the frontend that can reach a wheel. A file is read only when it is needed."""
+"""A tree: the files of the frontend that can reach a wheel, known by their hashes.
+
+A file is named by its path in a checkout, and is read only when it is needed.
+"""
 
 import hashlib
 import os
-import re
 from collections.abc import Callable, Iterator, Mapping
 
 from cudnn_vendor import _files
-from cudnn_vendor._checkouts import CHECKOUT_INIT, CHECKOUT_VERSION_HEADER
 from cudnn_vendor._records import PROVENANCE
 
 from .._formats.wheel_reader import Wheel
-from .._system import versions
-from .._system.errors import SourceError
+from . import frontend_version
 
 Files = Mapping[str, bytes]
 
 PACKAGE = "python/cudnn/"
-TOO_OLD = "The oldest tag that builds is v1.8.0. Pin that, or a later one."
 UNUSED_FOLDERS = (
     "benchmark",
     "build",
@@ -27,6 +26,7 @@ UNUSED_FOLDERS = (
     "tests",
     "tools",
 )
+# Builds, editors and `patch` leave files and folders with these endings behind.
 _LEFTOVERS = (
     ".egg-info",
     "__pycache__",
@@ -39,6 +39,9 @@ _LEFTOVERS = (
     "~",
 )
 
+TOO_OLD = frontend_version.TOO_OLD
+version = frontend_version.read
+
 
 class Tree(Files):
     """Files by their path in a checkout, and the SHA-256 of each."""
@@ -50,14 +53,17 @@ class Tree(Files):
         added: frozenset[str] = frozenset(),
     ) -> None:
         self.hashes = hashes
-        self.added = added  # by patches
+        # These are the files that patches have created.
+        self.added = added
         self._load = load
         self._written: dict[str, bytes] = {}
 
     def __getitem__(self, name: str) -> bytes:
         if name not in self.hashes:
             raise KeyError(name)
-        return self._written[name] if name in self._written else self._load(name)
+        if name in self._written:
+            return self._written[name]
+        return self._load(name)
 
     def __contains__(self, name: object) -> bool:
         return name in self.hashes
@@ -69,142 +75,136 @@ class Tree(Files):
         return len(self.hashes)
 
     def changed(self, changes: Mapping[str, bytes | None]) -> "Tree":
-        """This tree with some files replaced, added, or, for None, removed."""
+        """Return this tree with some files replaced, added, or, for None, removed."""
         written = {name: data for name, data in changes.items() if data is not None}
-        hashes = {
-            name: digest for name, digest in self.hashes.items() if name not in changes
-        }
-        hashes.update({name: sha256(data) for name, data in written.items()})
-        added = self.added | (written.keys() - self.hashes.keys())
-        tree = Tree(hashes, self._load, added)
-        tree._written = {**self._written, **written}
+        hashes = {name: self.hashes[name] for name in self if name not in changes}
+        for name, data in written.items():
+            hashes[name] = sha256(data)
+        created = written.keys() - self.hashes.keys()
+        tree = Tree(hashes, self._load, self.added | created)
+        tree._written = self._written | written
         return tree
 
     def only(self, wanted: Callable[[str], bool]) -> "Tree":
-        return Tree(
-            {n: digest for n, digest in self.hashes.items() if wanted(n)},
-            self.__getitem__,
-        )
+        """Return the part of this tree whose names are wanted."""
+        hashes = {name: self.hashes[name] for name in self if wanted(name)}
+        return Tree(hashes, self.__getitem__)
+
+    def differing_in_bytes(self, other: "Tree") -> list[str]:
+        """Return the files that only one of the two has, or that hold other bytes."""
+        unmatched = self.hashes.items() ^ other.hashes.items()
+        return sorted({name for name, _ in unmatched})
 
     def differing(self, other: "Tree") -> list[str]:
-        """The files that only one of the two has, or that hold other text."""
-        names = {name for name, _ in self.hashes.items() ^ other.hashes.items()}
-        return sorted(name for name in names if text(self, name) != text(other, name))
+        """Return the files that only one of the two has, or that hold other text."""
+        names = self.differing_in_bytes(other)
+        return [name for name in names if text(self, name) != text(other, name)]
+
+
+def of_files(files: Files) -> Tree:
+    """Return a tree of files that are in memory."""
+    hashes = {name: sha256(data) for name, data in files.items()}
+    return Tree(hashes, files.__getitem__)
+
+
+def of_wheel(wheel: Wheel) -> Tree:
+    """Return a wheel's package and headers, laid out as a checkout has them."""
+    hashes = {}
+    for name, file_hash in wheel.hashes.items():
+        if is_header(name):
+            hashes[name] = file_hash
+        elif name.startswith("cudnn/") and name != f"cudnn/{PROVENANCE}":
+            hashes[f"python/{name}"] = file_hash
+
+    def load(name: str) -> bytes:
+        return wheel.read(name.removeprefix("python/"))
+
+    return Tree(hashes, load).only(is_input)
 
 
 def text(files: Files, name: str) -> bytes | None:
-    """A file as a patch sees it, or None if it is absent."""
-    return _files.clean(files[name]) if name in files else None
+    """Return a file as a patch sees it, or None if it is absent."""
+    if name not in files:
+        return None
+    return _files.clean(files[name])
+
+
+def as_built(name: str, data: bytes) -> bytes:
+    """Return a file as a build gets it: without CRLF line ends, if it is text."""
+    if is_data(name):  # Package data may be binary.
+        return data
+    return _files.clean(data)
+
+
+def first_conflict(ours: Tree, published: Tree) -> str | None:
+    """Return the first file that both trees hold, with other text in each.
+
+    A conflict proves that the sources differ. Equal files would prove nothing.
+    """
+    for name in published.differing_in_bytes(ours):
+        is_in_both = name in published and name in ours
+        if is_in_both and text(published, name) != text(ours, name):
+            return name
+    return None
 
 
 def sha256(data: bytes) -> str:
+    """Return the hash by which a tree knows a file."""
     return hashlib.sha256(data).hexdigest()
 
 
+def digest(hashes: Mapping[str, str]) -> str:
+    """Return one digest for some files.
+
+    Released local versions depend on how it is made.
+    """
+    entries = [
+        os.fsencode(name) + b"\0" + bytes.fromhex(hashes[name])
+        for name in sorted(hashes)
+    ]
+    return sha256(b"".join(entries))
+
+
+def native(tree: Tree) -> str:
+    """Return the digest of the files outside the package: the module's source."""
+    outside = tree.only(lambda name: not in_package(name))
+    return digest(outside.hashes)
+
+
 def is_input(name: str) -> bool:
-    """Whether a build can use this file. Released local versions depend on the answer."""
+    """Return whether a build can use this file.
+
+    Released local versions depend on the answer.
+    """
     parts = name.split("/")
     return parts[0] not in UNUSED_FOLDERS and all(map(is_input_part, parts))
 
 
 def is_input_part(part: str) -> bool:
-    return not (part.startswith(".") or part.endswith(_LEFTOVERS))
+    """Return whether one part of a path is neither hidden nor a leftover."""
+    return not part.startswith(".") and not part.endswith(_LEFTOVERS)
 
 
 def in_package(name: str) -> bool:
+    """Return whether this lies in the `cudnn` package."""
     return name.startswith(PACKAGE)
 
 
 def is_python(name: str) -> bool:
-    """Whether this is a Python file of the package."""
+    """Return whether this is a Python file of the package."""
     return name.startswith(PACKAGE) and name.endswith(".py")
 
 
 def is_data(name: str) -> bool:
-    """Whether this is package data, such as a kernel."""
+    """Return whether this is package data, such as a kernel."""
     return name.startswith(PACKAGE) and not name.endswith(".py")
 
 
 def is_header(name: str) -> bool:
+    """Return whether this lies among the public C++ headers."""
     return name.startswith("include/")
 
 
 def in_wheel(name: str) -> bool:
-    """Whether this lies in one of the two folders that a wheel holds."""
+    """Return whether this lies in one of the two folders that a wheel holds."""
     return in_package(name) or is_header(name)
-
-
-def as_built(name: str, data: bytes) -> bytes:
-    """Text loses its CRLF line ends. Package data does not, since it may be binary."""
-    return data if is_data(name) else _files.clean(data)
-
-
-def of_files(files: Files) -> Tree:
-    return Tree({name: sha256(data) for name, data in files.items()}, files.__getitem__)
-
-
-def of_wheel(wheel: Wheel) -> Tree:
-    """A wheel's package and headers, laid out as a checkout has them."""
-    hashes = {
-        "python/" * name.startswith("cudnn/") + name: digest
-        for name, digest in wheel.hashes.items()
-        if name.startswith(("cudnn/", "include/")) and name != f"cudnn/{PROVENANCE}"
-    }
-    return Tree(hashes, lambda name: wheel.read(name.removeprefix("python/"))).only(
-        is_input
-    )
-
-
-def digest(hashes: Mapping[str, str], wanted: Callable[[str], bool] = bool) -> str:
-    """One digest for some files. Released local versions depend on how it is made."""
-    names = sorted(filter(wanted, hashes))
-    return sha256(
-        b"".join(os.fsencode(n) + b"\0" + bytes.fromhex(hashes[n]) for n in names)
-    )
-
-
-def native(tree: Tree) -> str:
-    """The digest of the files outside the package, which the module is compiled from."""
-    return digest(tree.hashes, lambda name: not in_package(name))
-
-
-def first_conflict(ours: Tree, published: Tree) -> str | None:
-    """A file that both hold with other text. Equal files would prove nothing."""
-    names = published.only(ours.__contains__).differing(
-        ours.only(published.__contains__)
-    )
-    return names[0] if names else None
-
-
-def version(files: Files, where: object) -> str:
-    """The tree's public version, on which its Python package and its header must agree."""
-    python_file, header_file = CHECKOUT_INIT, CHECKOUT_VERSION_HEADER
-    python = files.get(python_file, b"").decode("utf-8", "replace")
-    header = files.get(header_file, b"").decode("utf-8", "replace")
-    remedy = "Restore the checkout, or fix the file."
-    found = versions.in_source(python)
-    has_only_main_header = (
-        header_file not in files and "include/cudnn_frontend.h" in files
-    )
-    if has_only_main_header and versions.satisfies(found or "0", "<1.6"):
-        raise SourceError(f"{where} is too old: it has no {header_file}", TOO_OLD)
-    if found is None:
-        raise SourceError(f"{where}/{python_file} has no valid __version__", remedy)
-    numbers = []
-    for part in ("MAJOR", "MINOR", "PATCH"):
-        macro = f"CUDNN_FRONTEND_{part}_VERSION"
-        match = re.search(
-            rf"^[ \t]*#[ \t]*define\s+{macro}[\s(]+(\d+)", header, re.MULTILINE
-        )
-        if not match:
-            raise SourceError(f"{where}/{header_file} does not define {macro}", remedy)
-        numbers.append(match[1])
-    public = versions.public(found)
-    release = re.split(r"[^\d.]", public)[0].rstrip(".")
-    if not release or not versions.same(release, ".".join(numbers)):
-        raise SourceError(
-            f"the versions disagree: {where}/{python_file} says {found}, and "
-            f"{where}/{header_file} says {'.'.join(numbers)}",
-            remedy,
-        )
-    return public

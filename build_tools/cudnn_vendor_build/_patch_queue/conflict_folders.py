@@ -1,0 +1,53 @@
+"""The folders where a conflict waits for the user, in the project's .cudnn-vendor.
+
+A command that meets a conflict writes the merged files there, and stops. When it runs
+again, it meets the same conflict, and finds the folder with the user's resolution.
+"""
+
+from pathlib import Path
+
+from cudnn_vendor._checkouts import PRIVATE
+
+from .._context import Context
+from .._pin import trees
+from .._pin.trees import Tree
+from .._project import plans
+from .._project.plans import Plan
+from .._system import disk, process
+from .._system.errors import COMMAND, SourceError
+from . import edit_folders, merging
+from .merging import Merged
+
+
+def path_for(root: Path, patch: str, ours: Tree, theirs: Tree) -> Path:
+    """Return a conflict's folder. It is named by the two sides, so no other gets it."""
+    stamp = disk.digest_of([trees.digest(ours.hashes), trees.digest(theirs.hashes)])
+    return root / PRIVATE / "conflict" / f"{patch}-{stamp[:8]}"
+
+
+def resolution(
+    context: Context, folder: Path, merged: Merged, *, patch: str, command: list[str]
+) -> Tree:
+    """Return the files as the user has resolved them, or else ask for that.
+
+    `command` is what the user must then run again.
+    """
+    held = edit_folders.read(context.cache, folder)
+    if not held:
+        files = edit_folders.files_to_change(folder, held, merged.tree)
+        plans.commit(context.settings.root, Plan(files))
+        held = merged.tree
+
+    unresolved = [
+        name for name in merged.conflicts if merging.has_markers(held.get(name, b""))
+    ]
+    if unresolved:
+        raise SourceError(
+            f"the patch {patch} conflicts in {', '.join(unresolved)}. "
+            f"The conflict waits in {folder}",
+            "Resolve the markers there, "
+            f"and run `{COMMAND} {process.pasteable(command)}` again. "
+            "Until then the project stays as it was.",
+        )
+    edit_folders.warn_of_unused_files(folder, held)
+    return held
