@@ -92,7 +92,7 @@ def placing(
     old: Installed | None,
 ) -> Iterator[None]:
     """Stage a wheel with some changes, and try it. If the block then succeeds, swap it in."""
-    from . import unpack  # an idle install does without it
+    from . import copying  # an idle install does without it
 
     stage, whole = site / inspection.STAGE, str(site) == python.site
     prefix, scripts = (
@@ -105,7 +105,7 @@ def placing(
     try:
         disk.remove(stage)
         with report.step(f"Unpacking {wheel.path.name}"), disk.writing_to(site):
-            unpack.into(stage, wheel, changes, schemes, python.executable, intact)
+            copying.into(stage, wheel, changes, schemes, python.executable, intact)
             _insist_on_import(python, new)
         yield
         files = inspection.listed_files(new / info)
