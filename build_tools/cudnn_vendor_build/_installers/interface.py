@@ -1,4 +1,4 @@
-"""What we ask of pip or uv. Neither's index settings are read: each applies its own."""
+"""What we ask of pip or uv. Each applies its own index settings."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
@@ -21,38 +21,46 @@ class NotListedError(ToolchainError):
 
 
 class File(NamedTuple):
+    """A wheel that an index lists. Its hash and its URL are empty if not known."""
+
     name: str
     sha256: str
     url: str = ""
 
 
 class Release(NamedTuple):
+    """A version of a project, with its wheels for every platform."""
+
     version: str
-    files: list[File]  # its wheels, for every platform
+    files: list[File]
 
 
 @dataclass(frozen=True)
 class Installer(ABC):
+    """The user's pip or uv, acting for one interpreter."""
+
     settings: Settings
     cache: Cache
     python: Interpreter
-    repacks: ClassVar[bool] = (
-        False  # whether a downloaded wheel has other bytes than the index's
-    )
+    # Whether a downloaded wheel has other bytes than the one on the index.
+    repacks: ClassVar[bool] = False
 
     @abstractmethod
     def releases(self, name: str, specifier: str) -> Iterator[Release]:
-        """A project's releases, newest first. Only `===` also finds a yanked one."""
+        """Yield a project's releases, newest first. Only `===` finds a yanked one."""
 
     @abstractmethod
     def download(
         self, requirement: str, folder: Path, hashes: Sequence[str] = (), like: str = ""
     ) -> Path:
-        """Put one wheel in an empty folder: for our Python, or with the tags of `like`."""
+        """Put one wheel in an empty folder, and return its path.
+
+        It is for our Python, or has the tags of the wheel that `like` names.
+        """
 
     @abstractmethod
     def download_all(self, requirements: Sequence[str], folder: Path) -> None:
-        """Put the wheels of some requirements, and of all that those require, in a folder."""
+        """Put the wheels of some requirements, and of all they need, in a folder."""
 
     @abstractmethod
     def unpack(self, requirement: str, folder: Path) -> None:
@@ -69,14 +77,21 @@ class Installer(ABC):
         """Install into an environment of ours, from one folder, with no settings."""
 
     @abstractmethod
+    def may_break_system_packages(self) -> bool:
+        """Return whether the interpreter's own pip may change a managed environment."""
+
+    @abstractmethod
     def typed(self, verb: str, *arguments: str) -> str:
-        """An `install` or `uninstall` command, for the user to type."""
+        """Return an `install` or `uninstall` command, for the user to type."""
 
     def advice(self, *requirements: str, again: bool = False) -> str:
-        """`again` also replaces what is installed."""
-        return self.typed(
-            "install", *["--force-reinstall", "--no-deps"] * again, *requirements
-        )
+        """Return the command that installs something, `again` if it is installed."""
+        if again:
+            return self.typed(
+                "install", "--force-reinstall", "--no-deps", *requirements
+            )
+        return self.typed("install", *requirements)
 
     def is_offline(self) -> bool:
+        """Return whether our settings, or the installer's, forbid the network."""
         return self.settings.offline

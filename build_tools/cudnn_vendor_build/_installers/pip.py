@@ -1,13 +1,14 @@
 """List, download and install with pip."""
 
-import ast
 import json
 import os
 import re
 import shutil
+import string
 import sysconfig
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from packaging.specifiers import SpecifierSet
@@ -17,183 +18,233 @@ from packaging.version import InvalidVersion, Version
 from .._system import disk, interpreter, process
 from .._system.errors import ToolchainError
 from .._system.interpreter import Interpreter
+from . import pip_config
 from .interface import REMEDY, File, Installer, NotListedError, Release
 
-_NO_WHEELS = (
-    interpreter.PROBES.as_uri()
-)  # pip ignores an empty variable, so it is given this
-_OF_THE_DESTINATION = ("PIP_TARGET", "PIP_PREFIX", "PIP_ROOT", "PIP_PYTHON")
+_NOTHING_MATCHES = "No matching distribution"
+_FAILED_INDEX = r"Could not fetch URL (?!.*\b404 Client Error).*"
+# pip ignores an empty PIP_FIND_LINKS, so it is given a folder that holds no wheels.
+_NO_WHEELS = interpreter.PROBES.as_uri()
+_DESTINATION_VARIABLES = ("PIP_TARGET", "PIP_PREFIX", "PIP_ROOT", "PIP_PYTHON")
+# The user's rules for their own environment do not apply to what goes into our cache.
+_NO_RULES = {
+    "PIP_CONSTRAINT": os.devnull,
+    "PIP_REQUIRE_VIRTUALENV": "0",
+    "PIP_REQUIRE_HASHES": "0",
+}
 
 
 def find(python: Interpreter) -> str | None:
-    """The folder or the wheel that holds a pip: the interpreter's own, or any other."""
-    for folder in (python.site, *python.path, *interpreter.inspect().path):
+    """Return the folder or wheel that holds a pip: the interpreter's, or any other."""
+    return _installed_pip(python) or _bundled_pip() or _pip_on_path()
+
+
+def _installed_pip(python: Interpreter) -> str | None:
+    our_own_path = interpreter.inspect().path
+    for folder in (python.site, *python.path, *our_own_path):
         if Path(folder, "pip", "__main__.py").is_file():
             return folder
-    bundles = [
-        Path(sysconfig.get_path("stdlib"), "ensurepip", "_bundled"),
-        Path(sysconfig.get_config_var("WHEEL_PKG_DIR") or os.devnull),
-    ]
-    for wheel in (wheel for folder in bundles for wheel in folder.glob("pip-*.whl")):
-        return str(wheel)
-    answer = process.ask(["pip", "--version"]).text if shutil.which("pip") else ""
-    return (
-        match[1] if (match := re.search(r" from (.*)/pip \(python", answer)) else None
-    )
+    return None
+
+
+def _bundled_pip() -> str | None:
+    """Return the wheel that `ensurepip` would install."""
+    folders = [Path(sysconfig.get_path("stdlib"), "ensurepip", "_bundled")]
+    if system_wheels := sysconfig.get_config_var("WHEEL_PKG_DIR"):
+        folders.append(Path(system_wheels))
+    for folder in folders:
+        if wheels := list(folder.glob("pip-*.whl")):
+            return str(wheels[0])
+    return None
+
+
+def _pip_on_path() -> str | None:
+    if not shutil.which("pip"):
+        return None
+    answer = process.ask(["pip", "--version"]).text
+    match = re.search(r" from (.*)/pip \(python", answer)
+    return match[1] if match else None
 
 
 @dataclass(frozen=True)
 class Pip(Installer):
+    """The pip in the folder or the wheel `location`, run by the interpreter."""
+
     location: str
 
     def releases(self, name: str, specifier: str) -> Iterator[Release]:
-        exact = specifier[3:] if specifier.startswith("===") else ""
-        words = ("download", "-vv", "--no-deps", f"{name}===none")
-        command = self._command(self.python, *words, hashing=exact or "-")
-        result = process.ask(command, env=self._ours())
-        # pip passes over an index that fails, even after its retries, as if it were empty.
-        failure = re.search(
-            r"Could not fetch URL (?!.*\b404 Client Error).*", result.text
-        )
-        if failure or "No matching distribution" not in result.errors:
-            cause = f"\n  | {failure[0]:.400}" if failure else result.tail(3)
-            raise ToolchainError(f"pip could not read an index:{cause}", REMEDY)
-        found: dict[Version, dict[str, File]] = {}
-        for file, sha256, yanked in map(
-            json.loads, re.findall(r"(?m)^link: (.*)", result.text)
-        ):
-            try:
-                project, version, _, _ = parse_wheel_filename(file)
-            except (InvalidWheelFilename, InvalidVersion):
-                continue
-            if project == name and not version.local and (exact or not yanked):
-                found.setdefault(version, {})[file] = File(file, sha256)
-        for version in SpecifierSet(specifier).filter(sorted(found, reverse=True)):
-            yield Release(str(version), list(found[version].values()))
+        is_exact = specifier.startswith("===")
+        exact_version = specifier.removeprefix("===") if is_exact else ""
+        output = self._print_links(name, version_to_hash=exact_version)
+        wheels = _wheels_by_version(output, name, with_yanked=is_exact)
+        newest_first = sorted(wheels, reverse=True)
+        for version in SpecifierSet(specifier).filter(newest_first):
+            yield Release(str(version), list(wheels[version].values()))
 
     def download(
         self, requirement: str, folder: Path, hashes: Sequence[str] = (), like: str = ""
     ) -> Path:
-        options = [f"--abi={self.python.abi}"] * self.python.abi.endswith(
-            "t"
-        )  # for an old pip
+        options = [f"--dest={folder}", "--no-deps"]
+        is_free_threaded = self.python.abi.endswith("t")
         if like:
-            tags = parse_wheel_filename(like)[3]
-            version, abi = next((tag.interpreter[2:], tag.abi) for tag in tags)
-            options = [f"--python-version={version}", f"--abi={abi}"]
-            options += [f"--platform={tag.platform}" for tag in tags]
-        self._fetch(
-            requirement,
-            "download",
-            f"--dest={folder}",
-            "--no-deps",
-            *options,
-            requirement,
-        )
+            options += _options_for_tags_of(like)
+        elif is_free_threaded:
+            # An old pip would take the wheel for the ordinary ABI.
+            options.append(f"--abi={self.python.abi}")
+        self._fetch("download", options, [requirement])
         return next(folder.glob("*.whl"))
 
     def download_all(self, requirements: Sequence[str], folder: Path) -> None:
-        self._fetch(
-            ", ".join(requirements), "download", f"--dest={folder}", *requirements
-        )
+        self._fetch("download", [f"--dest={folder}"], requirements)
 
     def unpack(self, requirement: str, folder: Path) -> None:
-        place = (f"--target={folder}", "--prefix=", "--root=/")
-        options = ("--no-deps", "--no-compile", "--no-warn-conflicts", *place)
+        options = ["--no-deps", "--no-compile", "--no-warn-conflicts"]
+        options += [f"--target={folder}", "--prefix=", "--root=/"]
         # pip unpacks into a temporary folder first, and /tmp may be small.
-        self._fetch(
-            requirement, "install", *options, requirement, TMPDIR=str(folder.parent)
-        )
+        self._fetch("install", options, [requirement], TMPDIR=str(folder.parent))
 
     def install(self, *arguments: str) -> process.Result:
-        # Outside a virtual environment, naming the prefix can change the layout beneath it.
-        virtual = Path(self.python.prefix, "pyvenv.cfg").exists()
-        place = [
-            "--target=",
-            *(["--root=/", f"--prefix={self.python.prefix}"] if virtual else []),
-        ]
-        command = self._command(self.python, "install", *place, *arguments)
-        return process.run(command, env=self._theirs())
+        # These override the user's settings that would divert the install.
+        options = ["--target="]
+        # Outside a virtual environment, naming the prefix can change the layout in it.
+        if Path(self.python.prefix, "pyvenv.cfg").exists():
+            options += ["--root=/", f"--prefix={self.python.prefix}"]
+        command = self._command(self.python, "install", *options, *arguments)
+        return process.run(command, env=self._variables_for_user())
 
     def install_local(
         self, inside: Interpreter, wheels: Path, *arguments: str
     ) -> process.Result:
-        options = (
-            "--no-index",
-            "--no-compile",
-            f"--find-links={wheels.absolute().as_uri()}",
-        )
-        return process.run(
-            self._command(inside, "--isolated", "install", *options, *arguments),
-            # What PYTHONPATH holds would count as installed.
-            env=process.environment(PIP_CONFIG_FILE=os.devnull, PYTHONPATH=None),
-        )
+        links = wheels.absolute().as_uri()
+        options = ["--no-index", "--no-compile", f"--find-links={links}"]
+        command = self._command(inside, "--isolated", "install", *options, *arguments)
+        # What PYTHONPATH holds would count as installed.
+        variables = process.environment(PIP_CONFIG_FILE=os.devnull, PYTHONPATH=None)
+        return process.run(command, env=variables)
+
+    def may_break_system_packages(self) -> bool:
+        if not self._is_the_interpreters_own:
+            return False
+        return pip_config.breaks_system_packages(self._configuration)
 
     def typed(self, verb: str, *arguments: str) -> str:
-        words = [self.python.executable, "-m", "pip"]
-        if self.location not in (self.python.site, *self.python.path):
-            words = ["pip", "--python", self.python.executable]
-        return process.pasteable(
-            [*words, verb, *["--yes"] * (verb == "uninstall"), *arguments]
+        if self._is_the_interpreters_own:
+            command = [self.python.executable, "-m", "pip", verb]
+        else:
+            command = ["pip", "--python", self.python.executable, verb]
+        if verb == "uninstall":
+            command.append("--yes")
+        return process.pasteable([*command, *arguments])
+
+    @property
+    def _is_the_interpreters_own(self) -> bool:
+        return self.location in (self.python.site, *self.python.path)
+
+    def _command(self, python: Interpreter, *arguments: str) -> list[str]:
+        script = interpreter.PROBES / "run_pip.py"
+        return [python.executable, str(script), self.location, *arguments]
+
+    def _print_links(self, name: str, version_to_hash: str) -> str:
+        """Return what pip prints while it looks at all the files of a project."""
+        # No release has the version "none", so nothing is downloaded.
+        search = ["download", "-vv", "--no-deps", f"{name}===none"]
+        command = self._command(
+            self.python, f"--print-links={version_to_hash}", *search
         )
+        result = process.ask(command, env=self._variables_for_cache())
 
-    def _command(
-        self, python: Interpreter, *words: str, hashing: str = ""
-    ) -> list[str]:
-        script = str(interpreter.PROBES / "run_pip.py")
-        return [python.executable, script, self.location, hashing, *words]
+        # pip passes over an index that fails, even after retries, as if it were empty.
+        if failure := re.search(_FAILED_INDEX, result.text):
+            details = f"\n  | {failure[0]:.400}"
+        elif _NOTHING_MATCHES not in result.errors:
+            details = result.tail(3)
+        else:
+            return result.text
+        raise ToolchainError(f"pip could not read an index:{details}", REMEDY)
 
-    def _fetch(self, what: str, verb: str, *words: str, **variables: str) -> None:
-        command = self._command(self.python, verb, "--only-binary=:all:", *words)
-        result = process.run(command, env=self._ours() | variables)
-        if result.code:
-            kind = (
-                NotListedError
-                if "No matching distribution" in result.text
-                else ToolchainError
-            )
-            raise kind(f"pip could not download {what}:{result.tail(3)}", REMEDY)
+    def _fetch(
+        self,
+        verb: str,
+        options: Sequence[str],
+        requirements: Sequence[str],
+        **variables: str,
+    ) -> None:
+        """Run a pip command that gets wheels for our cache."""
+        arguments = [verb, "--only-binary=:all:", *options, *requirements]
+        command = self._command(self.python, *arguments)
+        result = process.run(command, env=self._variables_for_cache() | variables)
+        if not result.code:
+            return
+        cause = f"pip could not download {', '.join(requirements)}:{result.tail(3)}"
+        if _NOTHING_MATCHES in result.text:
+            raise NotListedError(cause, REMEDY)
+        raise ToolchainError(cause, REMEDY)
 
-    def _ours(self) -> dict[str, str]:
-        """The user's rules for their own environment do not apply to what goes into our cache."""
-        rules = {
-            "CONSTRAINT": os.devnull,
-            "REQUIRE_VIRTUALENV": "0",
-            "REQUIRE_HASHES": "0",
-        }
-        return self._theirs() | {f"PIP_{name}": value for name, value in rules.items()}
+    @cached_property
+    def _configuration(self) -> str:
+        """What `pip config list` prints. pip is slow to start, so it is asked once."""
+        command = self._command(self.python, "config", "list")
+        return process.ask(command, env=_basic_variables()).text
 
-    def _theirs(self) -> dict[str, str]:
-        """The variables with which any pip command has the settings of `pip install`."""
-        env = process.environment(
-            PIP_DISABLE_PIP_VERSION_CHECK="1", PIP_USER="0", PIP_QUIET="0"
-        )
-        listing = process.ask(
-            self._command(self.python, "config", "list"), env=env
-        ).text
-        settings = {
-            "PIP_" + key.upper().replace("-", "_"): ast.literal_eval(value)
-            for section in ("global", "install", "download", ":env:")
-            for key, value in re.findall(
-                rf"""(?m)^{section}\.([\w-]+)=(['"].*['"])$""", listing
-            )
-        }
-        env.update({name: value for name, value in settings.items() if value})
-        home = env.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-        if not disk.is_writable(
-            Path(env.get("PIP_CACHE_DIR") or f"{home}/pip").absolute()
-        ):
-            env["PIP_CACHE_DIR"] = str(self.cache.root / "pip" / f"user-{os.getuid()}")
+    def _variables_for_cache(self) -> dict[str, str]:
+        return self._variables_for_user() | _NO_RULES
+
+    def _variables_for_user(self) -> dict[str, str]:
+        """Return the variables that give a command the settings of `pip install`."""
+        variables = _basic_variables() | pip_config.as_variables(self._configuration)
+        if not disk.is_writable(_pips_own_cache(variables)):
+            spare_cache = self.cache.root / "pip" / f"user-{os.getuid()}"
+            variables["PIP_CACHE_DIR"] = str(spare_cache)
         if self.settings.offline:
-            links = env.get("PIP_FIND_LINKS", "").split()
-            local = (
-                link
-                for link in links
-                if "://" not in link or link.startswith("file://")
-            )
-            env.update(PIP_NO_INDEX="1", PIP_FIND_LINKS=" ".join([*local, _NO_WHEELS]))
-        return {
-            name: value
-            for name, value in env.items()
-            if name not in _OF_THE_DESTINATION
-        }
+            links = variables.get("PIP_FIND_LINKS", "").split()
+            local_links = [link for link in links if _is_local(link)]
+            variables["PIP_FIND_LINKS"] = " ".join([*local_links, _NO_WHEELS])
+            variables["PIP_NO_INDEX"] = "1"
+        for name in _DESTINATION_VARIABLES:
+            variables.pop(name, None)
+        return variables
+
+
+def _basic_variables() -> dict[str, str]:
+    return process.environment(
+        PIP_DISABLE_PIP_VERSION_CHECK="1", PIP_USER="0", PIP_QUIET="0"
+    )
+
+
+def _pips_own_cache(variables: dict[str, str]) -> Path:
+    if chosen := variables.get("PIP_CACHE_DIR"):
+        return Path(chosen).absolute()
+    caches = variables.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    return Path(caches, "pip").absolute()
+
+
+def _is_local(link: str) -> bool:
+    return "://" not in link or link.startswith("file://")
+
+
+def _options_for_tags_of(wheel_name: str) -> list[str]:
+    """Return the options that make pip choose a wheel with the tags of another."""
+    _name, _version, _build, tags = parse_wheel_filename(wheel_name)
+    # The tags of one wheel differ only in their platforms.
+    any_tag = next(iter(tags))
+    python_version = any_tag.interpreter.lstrip(string.ascii_letters)
+    options = [f"--python-version={python_version}", f"--abi={any_tag.abi}"]
+    return options + [f"--platform={tag.platform}" for tag in tags]
+
+
+def _wheels_by_version(
+    output: str, name: str, *, with_yanked: bool
+) -> dict[Version, dict[str, File]]:
+    """Sort the links that run_pip.py printed by version, and then by file name."""
+    wheels: dict[Version, dict[str, File]] = {}
+    for link in re.findall(r"(?m)^link: (.*)", output):
+        filename, sha256, is_yanked = json.loads(link)
+        if is_yanked and not with_yanked:
+            continue
+        try:
+            project, version, _build, _tags = parse_wheel_filename(filename)
+        except (InvalidWheelFilename, InvalidVersion):
+            continue
+        if project == name and not version.local:
+            wheels.setdefault(version, {})[filename] = File(filename, sha256)
+    return wheels

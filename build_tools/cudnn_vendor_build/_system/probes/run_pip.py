@@ -1,7 +1,9 @@
-"""Run the pip that a folder or a wheel holds: run_pip.py LOCATION HASHING ARGUMENT...
+"""Run the pip that a folder or a wheel holds.
 
-No command of pip's prints the files that its indexes list. So when HASHING is not empty, each is
-printed as pip meets it, and those of that version are hashed if the index gives no hash.
+    run_pip.py LOCATION [--print-links=[VERSION]] ARGUMENT...
+
+No command of pip's prints the files that its indexes list. With --print-links, each is
+printed as pip meets it, and those of VERSION are hashed if the index gives no hash.
 """
 
 import hashlib
@@ -14,42 +16,61 @@ import runpy
 import sys
 from typing import Any
 
-
-def print_links(version: str) -> None:
-    finder = importlib.import_module("pip._internal.index.package_finder").PackageFinder
-    evaluate = finder.evaluate_links
-
-    def evaluate_links(self: Any, link_evaluator: Any, links: Any) -> Any:
-        for link in (links := list(links)):
-            digest = link.hash.lower() if link.hash_name == "sha256" else ""
-            ours = link.filename.lower().startswith(
-                link_evaluator.project_name.replace("-", "_")
-            )
-            wanted = (
-                ours and f"-{version}-" in link.filename and "linux" in link.filename
-            )
-            if wanted and not digest:
-                response = self._link_collector.session.get(link.url)
-                response.raise_for_status()
-                digest = hashlib.sha256(response.content).hexdigest()
-            print("link:", json.dumps([link.filename, digest, link.is_yanked]))
-        return evaluate(self, link_evaluator, links)
-
-    finder.evaluate_links = evaluate_links
+PRINT_LINKS = "--print-links="
 
 
-def main(location: str, hashing: str, *arguments: str) -> None:
-    # Only pip is taken from there. Its neighbours would count as installed.
-    spec = importlib.machinery.PathFinder.find_spec("pip", [location])
-    assert spec and spec.loader
-    module = sys.modules["pip"] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    if hashing:
-        print_links(hashing)
+def main(location: str, arguments: list[str]) -> None:
+    """Run pip with some arguments."""
+    import_pip(location)
+    if arguments[0].startswith(PRINT_LINKS):
+        option = arguments.pop(0)
+        print_links(version_to_hash=option.removeprefix(PRINT_LINKS))
     os.environ.pop("PIP_PYTHON", None)
     sys.argv[1:] = arguments
     runpy.run_module("pip", run_name="__main__")
 
 
+def import_pip(location: str) -> None:
+    """Import pip alone. On the path, its neighbours would count as installed."""
+    spec = importlib.machinery.PathFinder.find_spec("pip", [location])
+    assert spec and spec.loader
+    module = importlib.util.module_from_spec(spec)
+    sys.modules["pip"] = module
+    spec.loader.exec_module(module)
+
+
+def print_links(version_to_hash: str) -> None:
+    """Make pip print the name, the SHA-256 and the yanked state of each file."""
+    module = importlib.import_module("pip._internal.index.package_finder")
+    original = module.PackageFinder.evaluate_links
+
+    def evaluate_links(finder: Any, link_evaluator: Any, links: Any) -> Any:
+        links = list(links)
+        project = link_evaluator.project_name
+        for link in links:
+            digest = link.hash.lower() if link.hash_name == "sha256" else ""
+            if not digest and is_linux_wheel(link.filename, project, version_to_hash):
+                digest = download_and_hash(finder, link.url)
+            print("link:", json.dumps([link.filename, digest, link.is_yanked]))
+        return original(finder, link_evaluator, links)
+
+    module.PackageFinder.evaluate_links = evaluate_links
+
+
+def is_linux_wheel(filename: str, project: str, version: str) -> bool:
+    """Return whether a file is a wheel for Linux of one version of a project."""
+    if not version:
+        return False
+    is_of_project = filename.lower().startswith(project.replace("-", "_"))
+    return is_of_project and f"-{version}-" in filename and "linux" in filename
+
+
+def download_and_hash(finder: Any, url: str) -> str:
+    """Return a file's SHA-256. pip's own session has the user's logins and proxies."""
+    response = finder._link_collector.session.get(url)
+    response.raise_for_status()
+    return hashlib.sha256(response.content).hexdigest()
+
+
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main(sys.argv[1], sys.argv[2:])
