@@ -91,6 +91,29 @@ def test_damaged_files_are_noticed_and_repaired(warm, damage):
     warm.tool("check")
 
 
+def test_install_copies_from_the_entry_that_run_unpacked(warm):
+    warm.tool("run", "--frontend", "pin", "--", "python", "-c", "import cudnn")
+    (entry,) = warm.cache.glob("v1/unpacked/*")
+    write(entry / "cudnn/left_by_a_run.py", "")
+    warm.tool("install")
+    assert list(warm.cache.glob("v1/unpacked/*")) == [entry]
+    assert not (warm.venv.site / "cudnn/left_by_a_run.py").exists()
+    replace(warm.venv.site / "cudnn/greeting.py", "hello", "edited")
+    assert "hello" in (entry / "cudnn/greeting.py").read_text()
+
+
+@pytest.mark.parametrize("damage", ["deleted", "altered"])
+def test_a_damaged_unpacked_entry_is_never_installed(warm, damage):
+    warm.tool("install")
+    (cached,) = warm.cache.glob("v1/unpacked/*/cudnn/greeting.py")
+    if damage == "deleted":
+        cached.unlink()
+    else:
+        replace(cached, "hello", "HELLO")
+    assert "is damaged" in warm.tool("install", "--force").stderr
+    assert warm.facts()["greeting"] == "hello"
+
+
 @pytest.mark.parametrize("private", [[], ["--private"]])
 @pytest.mark.parametrize("fault", ["raise ValueError('boom')", "import os; os.abort()"])
 def test_a_wheel_that_does_not_import_leaves_the_old_install(warm, fault, private):
@@ -192,6 +215,20 @@ def test_requirements_are_installed_and_the_backend_is_never_changed(cold):
     assert cold.json("install", PIP_FIND_LINKS=index)["changed"] is True
     names = {path.name for path in cold.venv.site.iterdir()}
     assert {"kernels-1.dist-info", "nvidia_cudnn_cu13-9.1.dist-info"} <= names
+
+
+def test_pip_is_asked_for_its_configuration_once(by_version, index):
+    links = by_version.base / "links"
+    files = unzip(next(index.glob("*.whl")))
+    metadata = next(name for name in files if name.endswith("METADATA"))
+    files[metadata] = files[metadata].replace(
+        b"\nVersion:", b"\nRequires-Dist: kernels\nVersion:"
+    )
+    pack(files, links)
+    tiny_wheel(links, "kernels", "1")
+    log = by_version.tool("install", "-v", PIP_FIND_LINKS=links).stderr
+    assert "Downloading the published" in log and "Installing kernels" in log
+    assert log.count(" config list\n") == 1
 
 
 def test_pips_own_cache_being_unwritable_gives_it_a_private_one(by_version):

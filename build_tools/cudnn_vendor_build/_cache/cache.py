@@ -1,4 +1,4 @@
-"""The cache folder: items that appear whole, are verified on read, and are pruned oldest first."""
+"""The cache folder. Its items appear whole, are verified on use, and are pruned."""
 
 import atexit
 import os
@@ -35,18 +35,25 @@ Kind = Literal[
     "logs",
     "pip",
 ]
+Fill = Callable[[Path], object]
+
+_FORMAT_FOLDER = f"v{FORMAT}"
 _CHECKSUMS = "contents.json"
-_GRACE_SECONDS = (
-    3600  # another process may be using an item that it found this recently
-)
-_MEMO_SECONDS = 30 * 86400
+# Another process may still be using an item that it found this recently.
+_GRACE_SECONDS = 60 * 60
+_MEMO_SECONDS = 30 * 24 * 60 * 60
+_GROUP_AND_OTHERS = 0o077
 
 
 class Checksums(NamedTuple):
+    """The record, inside an item, of the files that it was made with."""
+
     files: tuple[FileHash, ...]
 
 
 class Item(NamedTuple):
+    """An entry of the cache, with its size in bytes and the time of its last use."""
+
     kind: Kind
     path: Path
     size: int
@@ -54,49 +61,44 @@ class Item(NamedTuple):
 
 
 class Cache:
-    """Reads the chosen folder. Writes there too if it can, and otherwise to one of the user's."""
+    """The items in the chosen folder, which the settings name or is the usual one.
+
+    If that can only be read, new items go to a folder of the user's own.
+    """
 
     def __init__(self, settings: Settings) -> None:
-        self._named = settings.cache_dir
         self.limit = settings.cache_limit
-        self._usual = user_cache_path("cudnn-vendor").absolute() / f"v{FORMAT}"
-        self.chosen = (settings.cache_dir or self._usual.parent) / self._usual.name
+        self._named = settings.cache_dir
+        self._usual = user_cache_path("cudnn-vendor").absolute() / _FORMAT_FOLDER
+        self.chosen = self._named / _FORMAT_FOLDER if self._named else self._usual
 
     @cached_property
     def root(self) -> Path:
         """The folder that is written to."""
-        if _is_ours(self.chosen):
+        if _is_open_to_us(self.chosen):
             return self.chosen
         if self._named and not os.path.isdir(self.chosen):
             raise SettingsError(
                 f"the cache folder {self._named} cannot be written to",
                 "Set `cache-dir` to another.",
             )
-        return (
-            self._usual if _is_ours(self._usual) else _spare_folder() / self.chosen.name
-        )
+        if _is_open_to_us(self._usual):
+            return self._usual
+        return _spare_folder() / _FORMAT_FOLDER
 
-    def digests(self, folder: Path, purpose: str = "sha256") -> Digests:
-        home = self.chosen if _is_ours(self.chosen) else self._usual
-        return Digests(home / "digests", folder, purpose)
-
-    def mutex(self, name: str, *, wait: bool = True) -> AbstractContextManager[bool]:
-        return mutex.held(self.root / "locks" / name, wait=wait)
-
-    def names(self, kind: Kind, pattern: str) -> list[str]:
-        """The names of the items that match a glob."""
-        roots = {self.root, self.chosen}
-        return sorted(
-            {path.name for root in roots for path in (root / kind).glob(pattern)}
-        )
+    def ensure(self, kind: Kind, name: str, fill: Fill) -> Path:
+        """Return an item's folder. If there is none that is undamaged, make it."""
+        with self.mutex(f"{kind}-{name}"):
+            return self.get(kind, name) or self.put(kind, name, fill)
 
     def get(self, kind: Kind, name: str) -> Path | None:
-        """An item's folder, if it is there and undamaged."""
+        """Return an item's folder, if it is there and undamaged."""
         _mark_in_use(self.root)
-        for root in dict.fromkeys([self.root, self.chosen]):
+        for root in self._readable_roots():
             folder = root / kind / name
             if not os.path.exists(folder):
                 continue
+            # The folder's time says when the item was last used.
             with suppress(OSError):
                 os.utime(folder)
             if self._is_intact(folder):
@@ -105,20 +107,8 @@ class Cache:
             self.discard(folder)
         return None
 
-    def _is_intact(self, folder: Path) -> bool:
-        try:
-            listed, digests = (
-                records.read(Checksums, folder / _CHECKSUMS),
-                self.digests(folder),
-            )
-            intact = all(digests.get(file.name) == file.sha256 for file in listed.files)
-        except (_files.UnreadableError, OSError):
-            return False
-        digests.save()
-        return intact
-
-    def put(self, kind: Kind, name: str, fill: Callable[[Path], object]) -> Path:
-        """Make an item. The caller holds a mutex that covers its name."""
+    def put(self, kind: Kind, name: str, fill: Fill) -> Path:
+        """Make an item, and return its folder. The caller holds a mutex for it."""
         _mark_in_use(self.root)
         if self.root != self.chosen and os.path.isdir(self.chosen):
             report.note(
@@ -129,34 +119,46 @@ class Cache:
             draft = scratch / "item"
             draft.mkdir()
             fill(draft)
-            paths = sorted(disk.files_in(draft))
-            files = tuple(
-                FileHash(str(at.relative_to(draft)), disk.sha256(at)) for at in paths
-            )
-            (draft / _CHECKSUMS).write_bytes(records.to_bytes(Checksums(files)))
+            _write_checksums(draft)
             self.discard(folder)
             folder.parent.mkdir(exist_ok=True)
             draft.rename(folder)
         self.prune(self.limit, spare_recent=True)
         return folder
 
-    def ensure(self, kind: Kind, name: str, fill: Callable[[Path], object]) -> Path:
-        """Get an item, or make it."""
-        with self.mutex(f"{kind}-{name}"):
-            return self.get(kind, name) or self.put(kind, name, fill)
+    def names(self, kind: Kind, pattern: str) -> list[str]:
+        """Return the names of the items that match a glob."""
+        names: set[str] = set()
+        for root in self._readable_roots():
+            names.update(path.name for path in (root / kind).glob(pattern))
+        return sorted(names)
 
     def discard(self, path: Path) -> None:
-        """Rename before deleting, so that nobody sees half an item."""
-        if path.exists() and path.is_relative_to(self.root):
-            with self.scratch() as scratch, suppress(OSError):
-                path.rename(scratch / "discarded")
-            disk.remove(path)  # overlayfs cannot rename a folder of a container's image
+        """Delete an item, unless it is in a folder that can only be read."""
+        if not path.exists() or not path.is_relative_to(self.root):
+            return
+        # It is renamed first, so that nobody sees half an item.
+        with self.scratch() as scratch, suppress(OSError):
+            path.rename(scratch / "discarded")
+        # overlayfs cannot rename a folder of a container's image.
+        disk.remove(path)
+
+    def digests(self, folder: Path, purpose: str = "sha256") -> Digests:
+        """Return the remembered digests of any folder's files."""
+        # Unlike `root`, this choice never fails, and makes no folder.
+        home = self.chosen if _is_open_to_us(self.chosen) else self._usual
+        return Digests(home / "digests", folder, purpose)
+
+    def mutex(self, name: str, *, wait: bool = True) -> AbstractContextManager[bool]:
+        """Hold a mutex that all users of the cache share, for a `with` block."""
+        return mutex.held(self.root / "locks" / name, wait=wait)
 
     @contextmanager
     def scratch(self, name: str | None = None) -> Iterator[Path]:
-        """An empty folder on the cache's file system. One left by a killed process is swept up."""
-        self._sweep()
-        folder = self.root / "scratch" / (name or "tmp" + os.urandom(8).hex())
+        """Yield an empty folder on the cache's file system, and then delete it."""
+        self._remove_abandoned_scratch()
+        name = name or f"tmp{os.urandom(8).hex()}"
+        folder = self.root / "scratch" / name
         with mutex.held(folder), disk.writing_to(folder):
             try:
                 disk.remove(folder)
@@ -165,102 +167,160 @@ class Cache:
             finally:
                 disk.remove(folder)
 
-    def _sweep(self) -> None:
-        for folder in _stems(self.root / "scratch"):
-            with mutex.held(folder, wait=False) as abandoned:
-                if abandoned:
-                    disk.remove(folder)
-
-    def _is_in_use_elsewhere(self) -> bool:
-        for stem in _stems(self.root / "locks") - {_mark_in_use(self.root)}:
-            with mutex.held(stem, wait=False) as abandoned:
-                if not abandoned:
-                    return True
-        return False
-
     def new_log(self, name: str) -> Path:
-        path = (
-            self.root
-            / "logs"
-            / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}-{name}.log"
-        )
-        path.parent.mkdir(parents=True, exist_ok=True)
-        return path
+        """Return the path for a new log file."""
+        folder = self.root / "logs"
+        folder.mkdir(parents=True, exist_ok=True)
+        now = time.strftime("%Y%m%d-%H%M%S")
+        return folder / f"{now}-{os.getpid()}-{name}.log"
 
     def items(self) -> list[Item]:
-        """Every item, the least recently used first."""
-        found = []
+        """Return every item, the least recently used first."""
+        items = []
         for kind in get_args(Kind):
             for path in _children(self.root / kind):
                 with suppress(FileNotFoundError):
-                    found.append(Item(kind, path, _size(path), path.stat().st_mtime))
-        return sorted(found, key=lambda item: item.used)
+                    items.append(Item(kind, path, _size(path), path.stat().st_mtime))
+        return sorted(items, key=lambda item: item.used)
 
     def prune(self, limit: int, *, spare_recent: bool = False) -> list[Item]:
-        """Remove the oldest items until the rest fit. While others run, recent ones are spared."""
-        items, removed = self.items(), []
-        total = sum(item.size for item in items)
-        self._sweep()
+        """Remove the oldest items until the rest fit, and return those removed.
+
+        A limit of 0 removes everything. While other commands run, recent items stay.
+        """
+        items = self.items()
+        self._remove_abandoned_scratch()
         spare_recent = spare_recent or self._is_in_use_elsewhere()
+        minimum_age = _GRACE_SECONDS if spare_recent else 0
+        remove_all = limit == 0
+
+        total = sum(item.size for item in items)
+        removed = []
         for item in items:
-            if limit and total <= limit:
+            if total <= limit and not remove_all:
                 break
-            with self.mutex(f"{item.kind}-{item.path.name}", wait=False) as idle:
-                if idle and _age(item.path) >= _GRACE_SECONDS * spare_recent:
-                    self.discard(item.path)
-                    removed.append(item)
-                    total -= item.size
-        for memo in _children(self.root / "digests"):
-            if not (limit or spare_recent) or _age(memo) > _MEMO_SECONDS:
-                memo.unlink(missing_ok=True)
+            if self._discard_if_unused(item, minimum_age):
+                removed.append(item)
+                total -= item.size
+        self._prune_memos(remove_all=remove_all and not spare_recent)
         return removed
+
+    def _readable_roots(self) -> list[Path]:
+        if self.root == self.chosen:
+            return [self.root]
+        return [self.root, self.chosen]
+
+    def _is_intact(self, folder: Path) -> bool:
+        try:
+            checksums = records.read(Checksums, folder / _CHECKSUMS)
+            digests = self.digests(folder)
+            is_intact = all(
+                digests.get(file.name) == file.sha256 for file in checksums.files
+            )
+        except (_files.UnreadableError, OSError):
+            return False
+        digests.save()
+        return is_intact
+
+    def _discard_if_unused(self, item: Item, minimum_age: float) -> bool:
+        """Discard an item that is old enough and not being made. Return if it was."""
+        with self.mutex(f"{item.kind}-{item.path.name}", wait=False) as is_held:
+            age = _age(item.path)
+            if not is_held or age is None or age < minimum_age:
+                return False
+            self.discard(item.path)
+            return True
+
+    def _prune_memos(self, *, remove_all: bool) -> None:
+        for memo in _children(self.root / "digests"):
+            age = _age(memo)
+            if age is not None and (remove_all or age > _MEMO_SECONDS):
+                memo.unlink(missing_ok=True)
+
+    def _remove_abandoned_scratch(self) -> None:
+        """Delete the scratch folders of processes that were killed."""
+        for folder in _mutex_stems(self.root / "scratch"):
+            with mutex.held(folder, wait=False) as is_abandoned:
+                if is_abandoned:
+                    disk.remove(folder)
+
+    def _is_in_use_elsewhere(self) -> bool:
+        """Return whether another process holds any mutex of this cache."""
+        stems = _mutex_stems(self.root / "locks")
+        stems.discard(_mark_in_use(self.root))
+        for stem in stems:
+            with mutex.held(stem, wait=False) as is_abandoned:
+                if not is_abandoned:
+                    return True
+        return False
 
 
 @cache
 def _mark_in_use(root: Path) -> Path:
-    """Hold a mutex until this process ends, since the paths that we return outlive a call."""
-    stem, stack = root / "locks" / f"in-use-{os.urandom(8).hex()}", ExitStack()
+    """Hold a mutex until this process ends, and return its stem.
+
+    The paths that a cache hands out are used long after the call has returned.
+    """
+    stem = root / "locks" / f"in-use-{os.urandom(8).hex()}"
+    stack = ExitStack()
     stack.enter_context(mutex.held(stem))
     atexit.register(stack.close)
     return stem
 
 
-def _age(path: Path) -> float:
+def _write_checksums(folder: Path) -> None:
+    files = tuple(
+        FileHash(name=str(path.relative_to(folder)), sha256=disk.sha256(path))
+        for path in sorted(disk.files_in(folder))
+    )
+    (folder / _CHECKSUMS).write_bytes(records.to_bytes(Checksums(files)))
+
+
+def _age(path: Path) -> float | None:
+    """Return the seconds since a path was last used, or None if it is gone."""
     try:
         return max(0.0, time.time() - path.stat().st_mtime)
     except FileNotFoundError:
-        return -1
+        return None
 
 
 def _size(path: Path) -> int:
-    walked = (f"{at}/{name}" for at, _, names in os.walk(path) for name in names)
-    return sum(os.lstat(part).st_size for part in walked) or path.lstat().st_size
+    """Return the size of the files in a folder, or else that of the path itself."""
+    total = 0
+    for folder, _subfolders, files in os.walk(path):
+        total += sum(os.lstat(f"{folder}/{name}").st_size for name in files)
+    return total or path.lstat().st_size
 
 
 def _children(folder: Path) -> list[Path]:
-    return list(folder.iterdir()) if os.path.isdir(folder) else []
+    if not os.path.isdir(folder):
+        return []
+    return list(folder.iterdir())
 
 
-def _stems(folder: Path) -> set[Path]:
-    """The name of each mutex in a folder, and of each folder that one guards."""
-    return {Path(str(path).removesuffix(mutex.SUFFIX)) for path in _children(folder)}
+def _mutex_stems(folder: Path) -> set[Path]:
+    """Return the stem of each mutex in a folder, and each folder that one guards."""
+    return {folder / path.name.removesuffix(mutex.SUFFIX) for path in _children(folder)}
 
 
-def _is_ours(root: Path) -> bool:
-    """Another user's folders inside a shared one may be closed to us, even if it is open."""
-    return disk.is_writable(root) and all(
-        os.access(at, os.W_OK) for at in _children(root)
-    )
+def _is_open_to_us(root: Path) -> bool:
+    """Return whether we can write to a cache, and to each folder directly in it."""
+    if not disk.is_writable(root):
+        return False
+    # In a shared cache, the folders that another user made may be closed to us.
+    return all(os.access(child, os.W_OK) for child in _children(root))
 
 
 def _spare_folder() -> Path:
-    """Containers often run with no home. The name can be guessed, so check whose the folder is."""
+    """Return a private temporary folder, since containers often run with no home."""
     spare = Path(tempfile.gettempdir(), f"cudnn-vendor-{os.getuid()}")
     spare.mkdir(mode=0o700, exist_ok=True)
+    # The name can be guessed, so another user may have made the folder first.
     status = spare.lstat()
-    if status.st_uid != os.getuid() or status.st_mode & 0o077:
+    if status.st_uid != os.getuid() or status.st_mode & _GROUP_AND_OTHERS:
         raise SettingsError(
-            f"the usual cache folder cannot be written to, and {spare} is not private to you",
+            "the usual cache folder cannot be written to, "
+            f"and {spare} is not private to you",
             "Set CUDNN_VENDOR_CACHE_DIR to a folder of your own.",
         )
     return spare

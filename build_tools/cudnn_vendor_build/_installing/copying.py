@@ -1,10 +1,14 @@
-"""Write a wheel's files into a staging folder, with the records that pip and uv uninstall by."""
+"""Copy an unpacked wheel into a folder, with the records that pip and uv uninstall by.
+
+The files are real copies. Through a hard link, an edit in an environment would reach
+the cache.
+"""
 
 import io
 import os
-from collections.abc import Iterator, Mapping
+import shutil
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import BinaryIO
 
 import installer
 from installer.destinations import SchemeDictionaryDestination
@@ -13,72 +17,118 @@ from installer.sources import WheelContentElement, WheelSource
 from installer.utils import Scheme
 
 from .._formats.wheel_reader import Wheel, record_hash
+from .._system.interpreter import Interpreter
+from .editable import Overlay
+
+_ADDED_METADATA = {"INSTALLER": b"cudnn-vendor\n", "REQUESTED": b""}
 
 
-class _Contents(WheelSource):
-    def __init__(self, wheel: Wheel, others: Mapping[str, bytes | Path | None]) -> None:
-        super().__init__(*wheel.info.removesuffix(".dist-info").split("-"))
-        self.wheel, self.others = wheel, others
+def copy(
+    wheel: Wheel,
+    unpacked: Path,
+    overlay: Overlay,
+    *,
+    python: Interpreter,
+    site: Path,
+    root: Path,
+) -> None:
+    """Install into `site` as if `root` were "/". `unpacked` holds the wheel's files."""
+    # The wheel says which files there are, since `run` leaves bytecode beside them.
+    names = [name for name in wheel.hashes if not overlay.hides(name)]
+    ordinary = [name for name in names if not _is_special(wheel, name)]
+    special = [name for name in names if _is_special(wheel, name)]
 
-    def read_dist_info(self, filename: str) -> str:
-        return self.wheel.read(f"{self.wheel.info}/{filename}").decode()
+    # `installer` would resolve and hash each of thousands of files, which is slow.
+    # It gets only the special ones, and writes the scripts and the records.
+    _copy_files(ordinary, unpacked, root / site.relative_to("/"))
+    source = _Source(wheel, unpacked, special, overlay)
+    target = _Target(_schemes(python, site), python.executable, "posix")
+    target.destdir = str(root)
+    target.copied = [_row_of_record(wheel, name) for name in ordinary]
+    installer.install(source, target, _ADDED_METADATA)
+
+
+def _is_special(wheel: Wheel, name: str) -> bool:
+    """Return whether there is more to installing a file than copying it to the site."""
+    top_folder = name.partition("/")[0]
+    is_bytecode = "__pycache__/" in name
+    return top_folder.endswith(".data") or is_bytecode or wheel.is_executable(name)
+
+
+def _copy_files(names: list[str], source: Path, target: Path) -> None:
+    for folder in {os.path.dirname(name) for name in names}:
+        (target / folder).mkdir(parents=True, exist_ok=True)
+    for name in names:
+        shutil.copyfile(f"{source}/{name}", f"{target}/{name}")
+
+
+def _row_of_record(wheel: Wheel, name: str) -> RecordEntry:
+    digest = Hash("sha256", record_hash(wheel.hashes[name]))
+    return RecordEntry(name, digest, wheel.members[name].file_size)
+
+
+def _schemes(python: Interpreter, site: Path) -> dict[str, str]:
+    """Return the folder for each kind of file. A private build keeps them together."""
+    if str(site) == python.site:
+        prefix = python.prefix
+        scripts = python.scripts
+    else:
+        prefix = str(site)
+        scripts = f"{site}/bin"
+    return {
+        "purelib": str(site),
+        "platlib": str(site),
+        "scripts": scripts,
+        "data": prefix,
+        "headers": f"{prefix}/include",
+    }
+
+
+class _Source(WheelSource):
+    """Gives `installer` some files of an unpacked wheel, and those of an overlay."""
+
+    def __init__(
+        self, wheel: Wheel, unpacked: Path, names: list[str], overlay: Overlay
+    ) -> None:
+        distribution, version = wheel.info.removesuffix(".dist-info").split("-")
+        super().__init__(distribution, version)
+        self._wheel = wheel
+        self._unpacked = unpacked
+        self._names = names
+        self._overlay = overlay
 
     @property
     def dist_info_filenames(self) -> list[str]:
-        return [
-            n.partition("/")[2]
-            for n in self.wheel.hashes
-            if n.startswith(self.wheel.info)
-        ]
+        return os.listdir(self._unpacked / self._wheel.info)
+
+    def read_dist_info(self, filename: str) -> str:
+        return (self._unpacked / self._wheel.info / filename).read_bytes().decode()
 
     def get_contents(self) -> Iterator[WheelContentElement]:
-        for name in {**self.wheel.hashes, **self.others}:
-            data = self.others[name] if name in self.others else self.wheel.read(name)
-            if data is not None:
-                stream = io.BytesIO(
-                    data.read_bytes() if isinstance(data, Path) else data
-                )
-                executable = name in self.wheel.hashes and self.wheel.is_executable(
-                    name
-                )
-                yield (name, "", ""), stream, executable
+        for name in self._names:
+            data = (self._unpacked / name).read_bytes()
+            yield _element(name, data, is_executable=self._wheel.is_executable(name))
+        for name, data in self._overlay.added.items():
+            yield _element(name, data, is_executable=False)
 
 
-class _Stage(SchemeDictionaryDestination):
-    hashes: Mapping[
-        str, str
-    ]  # of the wheel's files that go into site-packages as they are
-
-    def write_to_fs(
-        self, scheme: Scheme, path: str, stream: BinaryIO, is_executable: bool
-    ) -> RecordEntry:
-        """Resolving and hashing each file again would take a third of an install."""
-        if is_executable or not scheme.endswith("lib") or path not in self.hashes:
-            return super().write_to_fs(scheme, path, stream, is_executable)
-        target = f"{self.destdir}{self.scheme_dict[scheme]}/{path}"
-        os.makedirs(os.path.dirname(target), exist_ok=True)
-        with open(target, "xb") as file:
-            size = file.write(stream.read())
-        return RecordEntry(path, Hash("sha256", record_hash(self.hashes[path])), size)
+def _element(name: str, data: bytes, *, is_executable: bool) -> WheelContentElement:
+    # A row of RECORD also has a hash and a size, which `installer` works out itself.
+    row = (name, "", "")
+    return row, io.BytesIO(data), is_executable
 
 
-def into(
-    stage: Path,
-    wheel: Wheel,
-    changes: Mapping[str, bytes | None],
-    schemes: dict[str, str],
-    python: str,
-    old: Mapping[str, str],
-) -> None:
-    """Write each file under `stage`, at its whole final path. `old` has the installed hashes."""
-    same = {
-        n: Path(schemes["platlib"], n)
-        for n, it in wheel.hashes.items()
-        if old.get(n) == it
-    }
-    destination = _Stage(schemes, python, "posix", destdir=str(stage))
-    destination.hashes = {
-        name: it for name, it in wheel.hashes.items() if name not in changes
-    }
-    marks = {"INSTALLER": b"cudnn-vendor\n", "REQUESTED": b""}
-    installer.install(_Contents(wheel, {**same, **changes}), destination, marks)
+class _Target(SchemeDictionaryDestination):
+    """Writes what `installer` hands over, and adds to RECORD what we have copied."""
+
+    copied: list[RecordEntry]
+
+    def finalize_installation(
+        self,
+        scheme: Scheme,
+        record_file_path: str,
+        records: Iterable[tuple[Scheme, RecordEntry]],
+    ) -> None:
+        rows = [(scheme, row) for row in self.copied]
+        rows += records
+        super().finalize_installation(scheme, record_file_path, rows)

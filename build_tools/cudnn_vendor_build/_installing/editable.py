@@ -1,13 +1,15 @@
-"""An editable install: a copy of the module, beside a stub that runs the package from a folder."""
+"""An editable install: the module, and a stub that runs the package from a folder."""
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from cudnn_vendor._checkouts import CHECKOUT_INIT, newer_native_source
 from cudnn_vendor._copies import EDITABLE
 
 from .._cache.cache import Cache
 from .._formats import records
-from .._formats.records import Editable
+from .._formats.records import Editable, Module
 from .._formats.wheel_reader import Wheel
 from .._pin import trees
 from .._pin.checkouts import Checkout
@@ -16,34 +18,58 @@ from .inspection import Installed
 _STUB = Path(__file__).parent / "data" / "editable.txt"
 
 
+class Overlay(NamedTuple):
+    """How the files that are installed differ from those of the wheel."""
+
+    left_out: frozenset[str]
+    added: Mapping[str, bytes]
+
+    def hides(self, name: str) -> bool:
+        """Return whether a file of the wheel is left out or replaced."""
+        return name in self.left_out or name in self.added
+
+
+NO_OVERLAY = Overlay(left_out=frozenset(), added={})
+
+
+def overlay(wheel: Wheel, version: str, record: Editable) -> Overlay:
+    """Return the overlay that makes the install of a wheel an editable one."""
+    provenance = wheel.provenance()
+    generated = provenance.module.generated if provenance else ()
+    run_from_source = frozenset(
+        name.removeprefix("python/")
+        for name in trees.of_wheel(wheel)
+        if trees.in_package(name) and name not in generated
+    )
+    stub = _STUB.read_bytes().replace(b"@VERSION@", version.encode())
+    added = {"cudnn/__init__.py": stub, f"cudnn/{EDITABLE}": records.to_bytes(record)}
+    return Overlay(left_out=run_from_source, added=added)
+
+
 def staleness(installed: Installed, cache: Cache) -> str | None:
-    """Why an editable install's module is not that of its source folder, if it is not."""
+    """Say why an editable install's module is not that of its source, if it is not."""
     if not installed.editable or not installed.provenance:
         return "it is not an editable install"
-    folder, read = Path(installed.editable.folder), installed.provenance.module.read
+    folder = Path(installed.editable.folder)
     if not (folder / CHECKOUT_INIT).is_file():
         return f"its source {folder} is gone"
+    changed = _changed_input(installed.editable, installed.provenance.module, cache)
+    if changed:
+        return f"its module was built before {changed} changed"
+    return None
+
+
+def _changed_input(record: Editable, module: Module, cache: Cache) -> str | None:
+    """Name something that the module was built from, and that has changed since."""
+    folder = Path(record.folder)
     tree = Checkout(folder, cache).tree
-    changed = [file.name for file in read if tree.hashes.get(file.name) != file.sha256]
-    if not installed.editable.native:  # 0.2.0 recorded only a time
-        newer = newer_native_source(folder, installed.editable.built_ns)
-        changed += [str(newer)] if newer else []
-    elif installed.editable.native != trees.native(tree):
-        changed.append(f"the C++ or CMake in {folder}")
-    return f"its module was built before {changed[0]} changed" if changed else None
-
-
-def changes(wheel: Wheel, version: str, record: Editable) -> dict[str, bytes | None]:
-    """The wheel's files that are left out, as None, and our own."""
-    built = wheel.provenance()
-    made = built.module.generated if built else ()
-    live = (
-        name
-        for name in trees.of_wheel(wheel)
-        if trees.in_package(name) and name not in made
-    )
-    return {
-        **{name.removeprefix("python/"): None for name in live},
-        "cudnn/__init__.py": _STUB.read_bytes().replace(b"@VERSION@", version.encode()),
-        f"cudnn/{EDITABLE}": records.to_bytes(record),
-    }
+    for file in module.read:
+        if tree.hashes.get(file.name) != file.sha256:
+            return file.name
+    if not record.native:
+        # Release 0.2.0 recorded only a time.
+        newer = newer_native_source(folder, record.built_ns)
+        return str(newer) if newer else None
+    if record.native != trees.native(tree):
+        return f"the C++ or CMake in {folder}"
+    return None

@@ -20,91 +20,167 @@ from .._pin.pins import ResolvedPin
 from .._system import interpreter, versions
 from .._system.interpreter import Distribution, Interpreter
 
-STAGE = ".cudnn-vendor-stage"  # in site-packages, while we install
-# While it replaces a package, pip keeps the old folders under names that start with "~".
+# This folder is in site-packages while we install.
+STAGE = ".cudnn-vendor-stage"
+# While pip replaces a package, it keeps the old folders under names with a "~".
 PIP_LEFTOVER = "~*_cudnn_frontend-*.dist-info"
+
 _INIT = "cudnn/__init__.py"
+_RECORD_SIZE_LIMIT = 64 * 2**20
+_READ_ERRORS = (_files.UnreadableError, OSError, ValueError, csv.Error)
 
 
 class Installed(NamedTuple):
+    """A copy of the frontend in a folder such as site-packages."""
+
     version: str
     site: Path
-    metadata: Path | None  # the .dist-info folder, which some distributions leave out
-    files: dict[str, str]  # as RECORD lists them, each with its SHA-256
+    # The .dist-info folder, which some distributions leave out.
+    metadata: Path | None
+    # Each file in RECORD, with its SHA-256. It is read only to check for damage.
+    files: dict[str, str]
     provenance: Provenance | None = None
     editable: Editable | None = None
     damage: str | None = None
 
     @property
     def folder(self) -> Path:
+        """The folder of the package."""
         return self.site / "cudnn"
-
-
-def private_site(root: Path, python: Interpreter) -> Path:
-    return root / PRIVATE / python.suffix.removesuffix(".so").lstrip(".")
-
-
-def frontends(distributions: list[Distribution]) -> list[Distribution]:
-    return [found for found in distributions if found.name == DISTRIBUTION]
-
-
-def in_private(context: Context) -> Installed | None:
-    return first_in(
-        [private_site(context.settings.root, context.python)], context.cache
-    )
-
-
-def listed_files(metadata: Path) -> dict[str, str]:
-    return wheel_reader.parse_record(
-        _files.read_bytes(metadata / "RECORD", 64 << 20).decode()
-    )
 
 
 def first_in(
     sites: Iterable[str | Path], cache: Cache | None = None
 ) -> Installed | None:
-    """The frontend that would be imported. With no `cache`, its files are not checked."""
+    """Return the frontend that would be imported from a list of folders.
+
+    Its files are checked for damage only if a cache is given, to remember digests in.
+    """
     for site in map(Path, sites):
-        if found := frontends(interpreter.distributions_in(site)):
-            installed = _inspect(
-                Installed(found[0].version, site, found[0].metadata, {}), cache
-            )
-            if cache and found[1:]:
-                damage = f"{found[0].version} and {found[1].version} are installed over each other"
-                return installed._replace(damage=damage)
+        distributions = frontends(interpreter.distributions_in(site))
+        installed = _copy_in(site, distributions)
+        if not installed:
+            continue
+        installed = _with_records(installed)
+        if not cache:
             return installed
-        is_there = (
-            any(site.glob("cudnn/_compiled_module*")) and (site / _INIT).is_file()
-        )
-        if is_there and (version := versions.in_source(_files.read_text(site / _INIT))):
-            return _inspect(Installed(version, site, None, {}), cache)
+        installed = _with_files_checked(cache, installed)
+        if damage := _damage_to_site(site, distributions):
+            return installed._replace(damage=damage)
+        return installed
     return None
 
 
-def _inspect(installed: Installed, cache: Cache | None) -> Installed:
-    site, damage = installed.site, None
+def in_private(context: Context) -> Installed | None:
+    """Return the project's private build for this interpreter, if it has one."""
+    site = private_site(context.settings.root, context.python)
+    return first_in([site], context.cache)
+
+
+def private_site(root: Path, python: Interpreter) -> Path:
+    """Return the folder in which a project keeps its private build for a Python."""
+    abi = python.suffix.removesuffix(".so").lstrip(".")
+    return root / PRIVATE / abi
+
+
+def frontends(distributions: list[Distribution]) -> list[Distribution]:
+    """Return those of some distributions that are the frontend."""
+    return [found for found in distributions if found.name == DISTRIBUTION]
+
+
+def listed_files(metadata: Path) -> dict[str, str]:
+    """Return the files in the RECORD of a .dist-info folder, each with its SHA-256."""
+    record = _files.read_bytes(metadata / "RECORD", _RECORD_SIZE_LIMIT)
+    return wheel_reader.parse_record(record.decode())
+
+
+def build_of(installed: Installed, pin: ResolvedPin | None = None) -> Build:
+    """Return what a copy was built from.
+
+    Unlike the shim, we may see that a copy with no provenance is someone's own build.
+    """
+    build = identity.of_copy(installed.version, installed.provenance)
+    if installed.editable:
+        source = Path(installed.editable.folder)
+        is_pinned = pin is None or source == pin.folder
+        return build_of_editable(build, source, is_pinned=is_pinned)
+    if installed.provenance or _looks_published(installed, pin):
+        return build
+    return build._replace(release=False)
+
+
+def compare(installed: Installed, pin: ResolvedPin) -> Comparison:
+    """Compare an installed copy with the pin, whoever compiled it."""
+    copy = build_of(installed, pin)
+    both_have_digests = bool(copy.source and pin.digest)
+    pinned = pin.build(with_release=not both_have_digests)
+    return _comparison.compare(copy, pinned, pin.accept)
+
+
+def _copy_in(site: Path, distributions: list[Distribution]) -> Installed | None:
+    """Return the copy that a site's metadata names, or else one that has none."""
+    if distributions:
+        first = distributions[0]
+        return Installed(first.version, site, first.metadata, files={})
+    has_module = any(site.glob("cudnn/_compiled_module*"))
+    if not has_module or not (site / _INIT).is_file():
+        return None
+    if version := versions.in_source(_files.read_text(site / _INIT)):
+        return Installed(version, site, metadata=None, files={})
+    return None
+
+
+def _with_records(installed: Installed) -> Installed:
+    """Add what our records in the package say. One that cannot be read is damage."""
+    provenance_file = installed.folder / PROVENANCE
+    editable_file = installed.folder / EDITABLE
+    provenance = None
+    editable = None
+    damage = None
     try:
-        if (path := installed.folder / PROVENANCE).exists():
-            installed = installed._replace(provenance=records.read(Provenance, path))
-        if (path := installed.folder / EDITABLE).exists():
-            installed = installed._replace(editable=records.read(Editable, path))
-        if cache and installed.metadata:
-            installed = installed._replace(files=listed_files(installed.metadata))
-            damage = _damage(cache, site, installed.files)
-    except (_files.UnreadableError, OSError, ValueError, csv.Error) as error:
+        if provenance_file.exists():
+            provenance = records.read(Provenance, provenance_file)
+        if editable_file.exists():
+            editable = records.read(Editable, editable_file)
+    except _READ_ERRORS as error:
         damage = str(error)
-    if cache and ((site / STAGE).exists() or any(site.glob(PIP_LEFTOVER))):
-        damage = "an install was interrupted"
-    return installed._replace(damage=damage)
+    return installed._replace(provenance=provenance, editable=editable, damage=damage)
 
 
-def _damage(cache: Cache, site: Path, files: dict[str, str]) -> str | None:
-    if _INIT not in files:
+def _with_files_checked(cache: Cache, installed: Installed) -> Installed:
+    """Add the files that RECORD lists. One that is not as listed is damage."""
+    if installed.damage or not installed.metadata:
+        return installed
+    files: dict[str, str] = {}
+    try:
+        files = listed_files(installed.metadata)
+        damage = _difference_from_record(cache, installed.site, files)
+    except _READ_ERRORS as error:
+        damage = str(error)
+    return installed._replace(files=files, damage=damage)
+
+
+def _damage_to_site(site: Path, distributions: list[Distribution]) -> str | None:
+    """Say what an earlier install has left wrong in a site, if anything."""
+    if len(distributions) > 1:
+        one, other = distributions[:2]
+        return f"{one.version} and {other.version} are installed over each other"
+    if (site / STAGE).exists() or any(site.glob(PIP_LEFTOVER)):
+        return "an install was interrupted"
+    return None
+
+
+def _difference_from_record(
+    cache: Cache, site: Path, listed: dict[str, str]
+) -> str | None:
+    if _INIT not in listed:
         return "its RECORD does not list the package"
     digests = cache.digests(site)
-    for name, expected in files.items():
+    for name, expected in listed.items():
+        if not expected or name.endswith(".pyc"):
+            continue
         try:
-            if expected and not name.endswith(".pyc") and digests.get(name) != expected:
+            if digests.get(name) != expected:
                 return f"{name} was altered"
         except FileNotFoundError:
             return f"{name} was deleted"
@@ -112,35 +188,25 @@ def _damage(cache: Cache, site: Path, files: dict[str, str]) -> str | None:
     return None
 
 
-def build_of(installed: Installed, pin: ResolvedPin | None = None) -> Build:
-    """Unlike the shim, we may see that a copy with no provenance is someone's own build."""
-    found = identity.of_copy(installed.version, installed.provenance)
-    if installed.editable:
-        source = Path(installed.editable.folder)
-        return build_of_editable(
-            found, source, is_pinned=not pin or source == pin.folder
-        )
-    if installed.provenance or _looks_published(installed, pin):
-        return found
-    return found._replace(release=False)
-
-
-def compare(installed: Installed, pin: ResolvedPin) -> Comparison:
-    """Compare an installed copy with the pin, whoever compiled it."""
-    copy = build_of(installed, pin)
-    pinned = pin.build(with_release=not (copy.source and pin.digest))
-    return _comparison.compare(copy, pinned, pin.accept)
-
-
 def _looks_published(installed: Installed, pin: ResolvedPin | None) -> bool:
+    """Return whether a copy with no provenance seems to be NVIDIA's own wheel."""
     if not installed.metadata:
-        return True  # as the shim takes it, since nothing says otherwise
+        # The shim takes it for that too, since nothing says otherwise.
+        return True
+    has_local_version = "+" in installed.version
+    if has_local_version:
+        return False
+
     try:
         origin = json.loads(_files.read_bytes(installed.metadata / "direct_url.json"))
         digest = origin["archive_info"].get("hashes", {}).get("sha256")
     except _files.UnreadableError:
-        return "+" not in installed.version  # installed from an index
+        # Only an install from an index has no such file.
+        return True
     except (ValueError, KeyError, TypeError, AttributeError):
-        return False  # built from a folder or a repository
-    known = [wheel.sha256 for wheel in pin.lock.wheels] if pin and pin.lock else []
-    return "+" not in installed.version and (not digest or not known or digest in known)
+        # It was built from a folder or a repository.
+        return False
+
+    if not digest or not pin or not pin.lock or not pin.lock.wheels:
+        return True
+    return any(wheel.sha256 == digest for wheel in pin.lock.wheels)

@@ -1,145 +1,139 @@
-"""Put a wheel in place. A working install is given up only for one that has been seen to import."""
+"""Replace an installed frontend, but only with one that has been seen to import.
+
+The new copy is written to a stage inside site-packages, and imported from there. Then
+the two copies change places, and the stage is deleted with the old copy in it.
+"""
 
 import csv
 import os
 import re
 import shutil
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from cudnn_vendor import _files
-from cudnn_vendor._checkouts import PRIVATE
 from cudnn_vendor._copies import EDITABLE
 from cudnn_vendor._records import PROVENANCE
 
 from .._cache.cache import Cache
+from .._context import Context
 from .._formats.wheel_reader import Wheel
-from .._settings import Settings
-from .._system import disk, interpreter, mutex, process, report
-from .._system.errors import COMMAND, InstallError
+from .._system import disk, interpreter, process, report
+from .._system.errors import InstallError
 from .._system.interpreter import Interpreter
-from . import inspection
-from .inspection import Installed
+from .._wheels.unpacked import unpacked_folder
+from . import copying, inspection
+from .editable import Overlay
 
-_PRIVATE = (
-    "Use a virtual environment, or keep the build in the project: "
-    f"`{COMMAND} install --private`."
-)
 _TRIAL_SECONDS = 300
-_MADE = rf"{PROVENANCE}|{EDITABLE}|_compiled_module.*\.so|.*\.pyc"
+# A file of such a name belongs to the old copy, even if no RECORD lists it.
+_GENERATED_FILE = re.compile(rf"{PROVENANCE}|{EDITABLE}|_compiled_module.*\.so|.*\.pyc")
+# In the stage, this starts the name of each old path that nothing new replaces.
+_REMOVED = "old"
 
 
 class MissingModuleError(InstallError):
     """The new build imports something that is not installed."""
 
 
-def refusal(python: Interpreter) -> str | None:
-    """Why nothing may be installed into this environment, if that is so."""
-    if not disk.is_writable(Path(python.site)):
-        return f"{python.site} cannot be written to"
-    if python.managed:
-        settings = process.ask(
-            [python.executable, "-m", "pip", "config", "list"]
-        ).text.lower()
-        if not any(
-            f"break-system-packages='{yes}'" in settings for yes in ("1", "true", "yes")
-        ):
-            return f"{python.executable} is externally managed"
-    return None
+class Stage(NamedTuple):
+    """A new copy of the frontend that waits to be swapped in."""
 
-
-def check_writable(settings: Settings, python: Interpreter, private: bool) -> None:
-    """Refuse before the build, not after it."""
-    if private and not disk.is_writable(settings.root / PRIVATE):
-        raise InstallError(
-            f"{settings.root / PRIVATE} cannot be written to",
-            "Install into a virtual environment instead, without --private.",
-        )
-    if not private and (reason := refusal(python)):
-        raise InstallError(reason, _PRIVATE)
-
-
-def exclusive(
-    settings: Settings, python: Interpreter, private: bool
-) -> AbstractContextManager[bool]:
-    """The mutex lies in what it guards, since two runs need not share a cache."""
-    folder = settings.root / PRIVATE if private else Path(python.site)
-    if private:
-        folder.mkdir(exist_ok=True)
-        (folder / ".gitignore").write_text("*\n")
-    return mutex.held(folder / ".cudnn-vendor")
-
-
-def try_import(python: Interpreter, folder: Path, *flags: str) -> process.Result:
-    """Import the frontend from a folder, in a child. That also byte-compiles what it imports."""
-    command = [
-        python.executable,
-        *flags,
-        str(interpreter.PROBES / "trial.py"),
-        str(folder),
-    ]
-    return process.run(command, env=process.environment(), seconds=_TRIAL_SECONDS)
+    site: Path
+    wheel: Wheel
+    # The files of the copies that it will replace, relative to `site`.
+    old_files: set[str]
 
 
 @contextmanager
-def placing(
-    cache: Cache,
-    python: Interpreter,
-    site: Path,
-    wheel: Wheel,
-    changes: dict[str, bytes | None],
-    old: Installed | None,
-) -> Iterator[None]:
-    """Stage a wheel with some changes, and try it. If the block then succeeds, swap it in."""
-    from . import copying  # an idle install does without it
-
-    stage, whole = site / inspection.STAGE, str(site) == python.site
-    prefix, scripts = (
-        (python.prefix, python.scripts) if whole else (str(site), f"{site}/bin")
-    )
-    schemes = {"purelib": str(site), "platlib": str(site), "scripts": scripts}
-    schemes |= {"data": prefix, "headers": f"{prefix}/include"}
-    intact = old.files if old and not old.damage and old.site == site else {}
-    new, info, owned = stage / site.relative_to("/"), wheel.info, _owned(site)
+def staged(
+    context: Context, site: Path, wheel: Wheel, overlay: Overlay
+) -> Iterator[Stage]:
+    """Write a wheel's files to the stage and try them. Afterwards, delete the stage."""
+    python = context.python
+    root = _stage_root(site)
+    stage = Stage(site, wheel, _old_files(site))
     try:
-        disk.remove(stage)
+        disk.remove(root)  # A killed install may have left one.
         with report.step(f"Unpacking {wheel.path.name}"), disk.writing_to(site):
-            copying.into(stage, wheel, changes, schemes, python.executable, intact)
-            _insist_on_import(python, new)
-        yield
-        files = inspection.listed_files(new / info)
-        with disk.writing_to(site):
-            _keep_foreign_files(site, new, owned | {*files, *wheel.hashes})
-            _swap(stage, site, info, owned - {*files})
+            source = unpacked_folder(context.cache, wheel)
+            copying.copy(wheel, source, overlay, python=python, site=site, root=root)
+            _insist_on_import(python, _staged_site(site))
+        yield stage
     finally:
-        disk.remove(stage)
-    cache.digests(site).assume(
-        (name, digest) for name, digest in files.items() if digest
-    )
+        disk.remove(root)
 
 
-def _owned(site: Path) -> set[str]:
-    """The files of each frontend that is installed, or that a killed install was swapping."""
-    stage, owned = site / inspection.STAGE, set[str]()
-    found = inspection.frontends(interpreter.distributions_in(site))
-    staged = [*stage.glob("old*"), *(stage / site.relative_to("/")).glob("*.dist-info")]
-    for metadata in [*(each.metadata for each in found), *staged]:
+def swap_in(cache: Cache, stage: Stage) -> None:
+    """Exchange the installed copy for the staged one. On failure, put it back."""
+    site = stage.site
+    new_files = inspection.listed_files(_staged_site(site) / stage.wheel.info)
+    frontend_files = {*stage.old_files, *new_files, *stage.wheel.hashes}
+    obsolete_files = stage.old_files - new_files.keys()
+
+    with disk.writing_to(site):
+        _keep_foreign_files(site, frontend_files)
+        exchanges = _exchanges_that_install(site, stage.wheel)
+        exchanges |= _exchanges_that_remove(site, obsolete_files, set(exchanges))
+        _exchange_all(exchanges)
+
+    # The next install checks every file, and need not read them for that.
+    hashed = {name: digest for name, digest in new_files.items() if digest}
+    cache.digests(site).assume(hashed)
+
+
+def try_import(python: Interpreter, folder: Path, *flags: str) -> process.Result:
+    """Import the frontend from a folder, in a child, which also byte-compiles it."""
+    script = interpreter.PROBES / "trial.py"
+    command = [python.executable, *flags, str(script), str(folder)]
+    return process.run(command, env=process.environment(), seconds=_TRIAL_SECONDS)
+
+
+def _stage_root(site: Path) -> Path:
+    """Return the stage. It stands for "/", as scripts and data lie outside `site`."""
+    return site / inspection.STAGE
+
+
+def _staged_site(site: Path) -> Path:
+    """Return the folder in the stage that stands for `site`."""
+    return _stage_root(site) / site.relative_to("/")
+
+
+def _installed_metadata(site: Path) -> list[Path]:
+    """Return the .dist-info folder of each frontend in a site."""
+    frontends = inspection.frontends(interpreter.distributions_in(site))
+    return [frontend.metadata for frontend in frontends]
+
+
+def _old_files(site: Path) -> set[str]:
+    """Return the files of each installed frontend, and of one that is half swapped."""
+    folders = _installed_metadata(site)
+    folders += _stage_root(site).glob(f"{_REMOVED}*")
+    folders += _staged_site(site).glob("*.dist-info")
+    files: set[str] = set()
+    for metadata in folders:
         with suppress(_files.UnreadableError, ValueError, csv.Error):
-            owned |= inspection.listed_files(metadata).keys()
-    return owned
+            files.update(inspection.listed_files(metadata))
+    return files
 
 
 def _insist_on_import(python: Interpreter, folder: Path) -> None:
     result = try_import(python, folder)
     if result.code:
-        kind = (
-            MissingModuleError if "ModuleNotFoundError" in result.text else InstallError
+        cause = (
+            "the new build does not import: "
+            f"the test {result.ending()}:{result.tail(5)}"
         )
-        raise kind(
-            f"the new build does not import: the test {result.ending()}:{result.tail(5)}",
-            "The installed frontend was left as it was. Fix the cause, and install again.",
+        remedy = (
+            "The installed frontend was left as it was. "
+            "Fix the cause, and install again."
         )
+        if "ModuleNotFoundError" in result.text:
+            raise MissingModuleError(cause, remedy)
+        raise InstallError(cause, remedy)
+
     if "without a backend" in result.text and not python.backends():
         report.warn(
             "no cuDNN backend is installed, and graphs need one. "
@@ -147,50 +141,82 @@ def _insist_on_import(python: Interpreter, folder: Path) -> None:
         )
 
 
-def _swap(stage: Path, site: Path, info: str, unwanted: set[str]) -> None:
-    """Everything old is moved into the stage, so that a failure can put it back."""
-    pairs = {
-        site / name: stage / site.relative_to("/") / name for name in (info, "cudnn")
+def _keep_foreign_files(site: Path, frontend_files: set[str]) -> None:
+    """Copy to the stage what the user or another distribution put in the package."""
+    for name in _files_and_links_in_package(site):
+        if name in frontend_files or _GENERATED_FILE.fullmatch(os.path.basename(name)):
+            continue
+        kept = _staged_site(site) / name
+        if not kept.exists():
+            kept.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(site / name, kept, follow_symlinks=False)
+
+
+def _files_and_links_in_package(site: Path) -> Iterator[str]:
+    """Yield their names, relative to `site`."""
+    for folder, subfolders, files in os.walk(site / "cudnn"):
+        links = [name for name in subfolders if os.path.islink(f"{folder}/{name}")]
+        relative_folder = folder.removeprefix(f"{site}/")
+        for name in files + links:
+            yield f"{relative_folder}/{name}"
+
+
+def _exchanges_that_install(site: Path, wheel: Wheel) -> dict[Path, Path]:
+    """Map each path that is to be installed to its counterpart in the stage.
+
+    The metadata and the package move as whole folders. The other files move one by
+    one, since they share their folders with other distributions.
+    """
+    exchanges = {
+        site / wheel.info: _staged_site(site) / wheel.info,
+        site / "cudnn": _staged_site(site) / "cudnn",
     }
-    whole = list(pairs.values())
-    for folder, inner, names in os.walk(stage):
-        inner[:] = [name for name in inner if Path(folder, name) not in whole]
-        pairs |= {
-            Path(folder.removeprefix(str(stage)), n): Path(folder, n) for n in names
-        }
-    old = [
-        found.metadata
-        for found in inspection.frontends(interpreter.distributions_in(site))
-    ]
-    dropped = [
-        site / name for name in unwanted if not name.startswith(("cudnn/", "/", "../"))
-    ]
-    # A killed pip keeps the old folders under names that start with "~".
-    kept = [
-        *site.glob("~*nn/_compiled_module*.so"),
-        *site.glob("~*/cudnn_frontend_version.h"),
-    ]
-    leftovers = [*(file.parent for file in kept), *site.glob(inspection.PIP_LEFTOVER)]
-    for number, path in enumerate([*old, *dropped, *leftovers]):
-        if pairs.keys().isdisjoint(path.parents):
-            pairs.setdefault(path, stage / f"old{number}")
+    whole_folders = set(exchanges.values())
+    root = _stage_root(site)
+    for folder, subfolders, files in os.walk(root):
+        if Path(folder) in whole_folders:
+            subfolders.clear()
+            continue
+        for name in files:
+            staged_file = Path(folder, name)
+            exchanges["/" / staged_file.relative_to(root)] = staged_file
+    return exchanges
+
+
+def _exchanges_that_remove(
+    site: Path, obsolete_files: set[str], replaced: set[Path]
+) -> dict[Path, Path]:
+    """Map each old path that nothing replaces to an unused name in the stage."""
+    unwanted = _installed_metadata(site)
+    for name in sorted(obsolete_files):
+        goes_with_package = name.startswith("cudnn/")
+        is_outside_site = name.startswith(("/", "../"))
+        if not goes_with_package and not is_outside_site:
+            unwanted.append(site / name)
+    unwanted += _left_by_killed_pip(site)
+
+    exchanges = {}
+    moving = set(replaced)
+    for number, path in enumerate(unwanted):
+        if path not in moving and moving.isdisjoint(path.parents):
+            exchanges[path] = _stage_root(site) / f"{_REMOVED}{number}"
+            moving.add(path)
+    return exchanges
+
+
+def _left_by_killed_pip(site: Path) -> list[Path]:
+    """Return the frontend's folders that pip gave a name with "~", to delete later."""
+    packages = [file.parent for file in site.glob("~*nn/_compiled_module*.so")]
+    headers = [file.parent for file in site.glob("~*/cudnn_frontend_version.h")]
+    return [*packages, *headers, *site.glob(inspection.PIP_LEFTOVER)]
+
+
+def _exchange_all(exchanges: dict[Path, Path]) -> None:
+    """Exchange each pair of paths in turn. If one fails, undo those before it."""
     with ExitStack() as undo:
-        for target, staged in pairs.items():
-            if os.path.lexists(target) or staged.exists():
-                disk.exchange(staged, target)
-                undo.callback(disk.exchange, staged, target)
+        for in_site, in_stage in exchanges.items():
+            if os.path.lexists(in_site) or in_stage.exists():
+                disk.exchange(in_stage, in_site)
+                undo.callback(disk.exchange, in_stage, in_site)
+        # All have succeeded, so nothing is to be undone.
         undo.pop_all()
-
-
-def _keep_foreign_files(site: Path, new: Path, owned: set[str]) -> None:
-    """Another distribution, or the user, may have put files into the package."""
-    for folder, inner, names in os.walk(site / "cudnn"):
-        links = [name for name in inner if os.path.islink(f"{folder}/{name}")]
-        relative = folder[len(str(site)) + 1 :]
-        for name in [*names, *links]:
-            foreign = f"{relative}/{name}" not in owned and not re.fullmatch(
-                _MADE, name
-            )
-            if foreign and not (kept := new / relative / name).exists():
-                kept.parent.mkdir(parents=True, exist_ok=True)
-                shutil.copy2(f"{folder}/{name}", kept, follow_symlinks=False)

@@ -10,13 +10,14 @@ from .. import _settings
 from .._compiling import choose_headers
 from .._context import Context
 from .._installers.interface import NotListedError
-from .._pin import kinds, published, resolve, revisions, trees
+from .._pin import kinds, published, resolve, revisions
 from .._pin.pins import ResolvedPin
 from .._settings import Settings
-from .._system import disk, report, versions
+from .._system import report, versions
 from .._system.errors import SettingsError, ToolchainError
 from .._system.interpreter import Interpreter
 from .._wheels import obtain
+from .._wheels.unpacked import unpacked_folder
 
 
 class NoWheelError(NotListedError):
@@ -101,46 +102,38 @@ def backend_names(context: Context, which: str) -> list[str]:
 def unpacked(
     context: Context, pin: ResolvedPin | None, backend: str | None
 ) -> dict[str, Path]:
-    """A folder like site-packages for each of "frontend" and "backend" that is given."""
-    folders = {"frontend": _frontend(context, pin)} if pin else {}
-    return folders | ({"backend": _backend(context, backend)} if backend else {})
+    """Return a folder like site-packages for the "frontend" and the "backend" given."""
+    folders = {}
+    if pin:
+        folders["frontend"] = _unpacked_frontend(context, pin)
+    if backend:
+        folders["backend"] = _unpacked_backend(context, backend)
+    return folders
 
 
-def _frontend(context: Context, pin: ResolvedPin) -> Path:
+def _unpacked_frontend(context: Context, pin: ResolvedPin) -> Path:
     try:
-        wheel = obtain.obtain(
-            context,
-            pin,
-        )
+        wheel = obtain.obtain(context, pin)
     except NotListedError as error:
-        if any(
-            context.python.suits(each.name)
-            for each in published.hashes(context, pin.version)
-        ):
+        listed = published.hashes(context, pin.version)
+        if any(context.python.suits(file.name) for file in listed):
             raise
         raise NoWheelError(error.cause) from None
-    name = (
-        f"{wheel.info.removesuffix('.dist-info')}-{disk.digest_of(wheel.hashes)[:16]}"
-    )
-    files = trees.Tree(wheel.hashes, wheel.read)
-    return context.cache.ensure(
-        "unpacked", name, lambda folder: disk.write_tree(folder, files)
-    )
+    return unpacked_folder(context.cache, wheel)
 
 
-def _backend(context: Context, version: str) -> Path:
-    def fill(folder: Path) -> None:
+def _unpacked_backend(context: Context, version: str) -> Path:
+    name = backend_name(context.settings, context.python)
+
+    def download(folder: Path) -> None:
         if context.settings.offline:
             raise ToolchainError(
                 f"{name} {version} is not in the cache", "Leave out --offline."
             )
         with report.step(f"Downloading {name} {version}"):
             context.installer.unpack(f"{name}=={version}", folder)
-        (folder / "nvidia/__init__.py").unlink(
-            missing_ok=True
-        )  # it would hide NVIDIA's others
+        # This file would hide NVIDIA's other packages.
+        (folder / "nvidia/__init__.py").unlink(missing_ok=True)
 
-    name = backend_name(context.settings, context.python)
-    return context.cache.ensure(
-        "unpacked", f"{name}-{version}-{context.python.machine}", fill
-    )
+    entry = f"{name}-{version}-{context.python.machine}"
+    return context.cache.ensure("unpacked", entry, download)

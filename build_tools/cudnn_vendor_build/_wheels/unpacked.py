@@ -1,0 +1,19 @@
+"""Keep a wheel's files unpacked in the cache, for both `run` and `install`."""
+
+from pathlib import Path
+
+from .._cache.cache import Cache
+from .._formats.wheel_reader import Wheel
+from .._pin.trees import Tree
+from .._system import disk
+
+
+def unpacked_folder(cache: Cache, wheel: Wheel) -> Path:
+    """Return a folder with a wheel's files. A damaged one is unpacked again first."""
+
+    def unpack(folder: Path) -> None:
+        disk.write_tree(folder, Tree(wheel.hashes, wheel.read))
+
+    name_and_version = wheel.info.removesuffix(".dist-info")
+    digest = disk.digest_of(wheel.hashes)
+    return cache.ensure("unpacked", f"{name_and_version}-{digest[:16]}", unpack)
