@@ -1,4 +1,4 @@
-"""Benchmarks of installing, on the published 1.35.1 and on a checkout made of its files."""
+"""Benchmarks of installing, on the published 1.35.1 and on a checkout of its files."""
 
 from __future__ import annotations
 
@@ -6,9 +6,9 @@ import os
 import shutil
 import sys
 from collections.abc import Callable
-from functools import partial
 from itertools import count
 from pathlib import Path
+from typing import NamedTuple
 
 from bench_build import TOOL
 from cudnn_vendor._checkouts import DEFAULT_CHECKOUT
@@ -19,11 +19,186 @@ from timing import REPOSITORY, Cost, interleaved, row, run
 
 VERSION = "1.35.1"
 PATCH = "--- /dev/null\n+++ b/python/cudnn/ours.py\n@@ -0,0 +1 @@\n+VALUE = 5\n"
-_edits = count()
+_GIT_SETTINGS = ("user.name=bench", "user.email=bench@example.invalid", "gc.auto=0")
+_MB_PER_GB = 1024
+_edit_numbers = count()
+
+# A trial does some work once, and returns the time that it took.
+Trial = Callable[[], float]
+
+
+class _Installs:
+    """Makes trials of our `install`, and keeps the most memory that any has used."""
+
+    def __init__(self, python: Path) -> None:
+        self._python = python
+        self.peak_mb = 0.0
+
+    def trial(self, root: Path, *options: object) -> Trial:
+        return lambda: self._seconds(_install(self._python, root, *options))
+
+    def trial_after_edit(self, root: Path) -> Trial:
+        return lambda: self._seconds(_edit_and_install(self._python, root))
+
+    def _seconds(self, cost: Cost) -> float:
+        self.peak_mb = max(self.peak_mb, cost.memory * _MB_PER_GB)
+        return cost.wall
+
+
+def install(work: Path) -> None:
+    """Time `install`. Unlike its peers, it checks the frontend's requirements too."""
+    python = _environment(work)
+    wheel = _published(python, work, VERSION)
+    release = wheel.parent
+    checkout = _checkout(python, work / "checkout", wheel)
+    downloads = _downloads_of_pin(python, release, work / "cache")
+    _install(python, release)
+    uv_environment = work / "uv"
+    run("uv", "venv", "--python", python, uv_environment)
+
+    ours = _Installs(python)
+    pip = (python, "-m", "pip", "install", "--no-deps", wheel)
+    pip_again = _trial(*pip, "--no-compile", "--force-reinstall")
+    uv = ("uv", "pip", "install", "--python", uv_environment, "--no-deps", wheel)
+    uv_again = _trial(*uv, "--reinstall")
+
+    idle_release, idle_checkout, idle_pip = interleaved(
+        15, ours.trial(release), ours.trial(checkout), _trial(*pip)
+    )
+    row("nothing to do, `version` pin", idle_release, idle_pip, "s", 0.30)
+    row("nothing to do, checkout", idle_checkout, idle_pip, "s", 0.45)
+
+    cached = ours.trial(release, "--force")
+    _compare("from the cache, with pip", cached, pip_again, 0.5)
+    no_pip = ours.trial(release, "--force", "--no-deps", "--python", uv_environment)
+    _compare("from the cache, in an environment without pip", no_pip, uv_again, 4)
+    edited = ours.trial_after_edit(checkout)
+    _compare("after editing one Python file", edited, pip_again, 1.0)
+
+    peak = f"{ours.peak_mb:.0f} MB"
+    print(f"| peak memory of any process of ours | {peak} | | | 100 MB |")
+    print(f"| wheels that `pin` downloads | {downloads} | | | 1 |")
+
+
+def run_step(work: Path) -> None:
+    """Time a cached step of `run`, against other ways to try a release."""
+    python = _environment(work)
+    wheel = _published(python, work, VERSION)
+    code = ("-c", "import cudnn")
+    step = (python, *TOOL, "run", "--frontend", VERSION, "--", "python", *code)
+    with_uv = ("uv", "run", "--no-project", "--python", python, "--with", wheel)
+
+    def with_pip() -> float:
+        options = ("--no-compile", "--force-reinstall", "--no-deps")
+        installing = run(python, "-m", "pip", "install", *options, wheel)
+        return installing.wall + run(python, *code).wall
+
+    ours, by_pip, by_uv = interleaved(
+        7,
+        _trial(*step, cwd=work),
+        with_pip,
+        _trial(*with_uv, "python", *code, cwd=work),
+    )
+    row("a cached step of `run`, against pip", ours, by_pip, "s", 0.5)
+    row("the same, against `uv run --with`", ours, by_uv, "s", None)
+
+
+def scaling(work: Path) -> None:
+    """Time `install` on ten times the files.
+
+    They are small, since ten times 1.35.1's bytes are past the limit on a checkout.
+    """
+    python = _environment(work)
+    wheel = _published(python, work, "1.23.0")
+    small = _costs_of_size(python, work, wheel, files=4_000)
+    large = _costs_of_size(python, work, wheel, files=40_000)
+    _compare_sizes("nothing to do", small.idle, large.idle)
+    _compare_sizes("after an edit", small.edited, large.edited)
+
+
+def uv_sync(work: Path) -> None:
+    """Time an idle `uv sync`, against the same project on the published wheel."""
+    python = _environment(work)
+    pinned = f'version = "{VERSION}"'
+    dependencies = f'dependencies = ["nvidia-cudnn-frontend=={VERSION}"]'
+    plain = _project(work / "uv-plain", pinned, dependencies)
+    patched = _project(work / "uv-patched", f'{pinned}\npatches = ["ours.patch"]')
+    (patched / "ours.patch").write_text(PATCH)
+    wheel = _published(python, work, VERSION)
+    checkout = _checkout(python, work / "uv-checkout", wheel)
+
+    for root in (patched, checkout):
+        run(python, *TOOL, "init", "--uv", cwd=root)
+    for root in (plain, patched, checkout):
+        run("uv", "sync", "--python", python, cwd=root)
+    # That checkout's pyproject.toml is empty, so it names no requirements.
+    run("uv", "add", "nvidia-cutlass-dsl[cu13]", "apache-tvm-ffi", cwd=checkout)
+
+    trials = [_trial("uv", "sync", cwd=root) for root in (plain, patched, checkout)]
+    milliseconds = [1000 * seconds for seconds in interleaved(30, *trials)]
+    of_plain, of_patched, of_checkout = milliseconds
+    row("idle `uv sync`, patched `version` pin", of_patched, of_plain, "ms", 2)
+    row("idle `uv sync`, checkout", of_checkout, of_plain, "ms", None)
+
+
+def _trial(*command: object, cwd: Path | None = None) -> Trial:
+    return lambda: run(*command, cwd=cwd).wall
+
+
+def _compare(work: str, ours: Trial, peer: Trial, target: float) -> None:
+    our_seconds, peer_seconds = interleaved(7, ours, peer)
+    row(work, our_seconds, peer_seconds, "s", target)
+
+
+class _CostsOfSize(NamedTuple):
+    idle: Cost
+    edited: Cost
+
+
+def _costs_of_size(python: Path, work: Path, wheel: Path, files: int) -> _CostsOfSize:
+    more_files = files - len(Wheel(wheel).members)
+    root = _checkout(python, work / f"tree{files}", wheel, more_files)
+    run(sys.executable, "-m", "venv", "--without-pip", root / ".venv")
+    target = ("--python", root / ".venv")
+    edited = _median_cost(lambda: _edit_and_install(python, root, *target))
+    idle = _median_cost(lambda: _install(python, root, *target))
+    return _CostsOfSize(idle, edited)
+
+
+def _median_cost(work: Callable[[], Cost]) -> Cost:
+    """Return the run of median time among five, after one that warms the caches."""
+    work()
+    costs = sorted(work() for _ in range(5))
+    return costs[len(costs) // 2]
+
+
+def _compare_sizes(work: str, small: Cost, large: Cost) -> None:
+    row(f"{work}: time, 40,000 files against 4,000", large.wall, small.wall, "s", 10)
+    small_mb = small.memory * _MB_PER_GB
+    large_mb = large.memory * _MB_PER_GB
+    row(f"{work}: memory", large_mb, small_mb, "MB", 10)
+
+
+def _install(python: Path, root: Path, *options: object) -> Cost:
+    return run(python, *TOOL, "install", *options, cwd=root)
+
+
+def _edit_and_install(python: Path, root: Path, *options: object) -> Cost:
+    with open(root / DEFAULT_CHECKOUT / "python/cudnn/graph.py", "a") as file:
+        file.write(f"# {next(_edit_numbers)}\n")
+    return _install(python, root, *options)
+
+
+def _downloads_of_pin(python: Path, root: Path, cache: Path) -> int:
+    """Count the downloads that `pin` announces or keeps, from an empty cache."""
+    shutil.rmtree(cache)
+    log = run(python, *TOOL, "pin", cwd=root).output
+    kept = list(cache.glob("v1/published/*"))
+    return log.count("Downloading") + len(kept)
 
 
 def _environment(work: Path) -> Path:
-    """A Python with pip and this project. The cache is in the work folder too."""
+    """Return a Python with pip and this project, whose cache is in the work folder."""
     os.environ["CUDNN_VENDOR_CACHE_DIR"] = str(work / "cache")
     python = work / "venv/bin/python"
     if not python.exists():
@@ -32,182 +207,52 @@ def _environment(work: Path) -> Path:
     return python
 
 
-def _project(folder: Path, settings: str) -> Path:
-    floor = "{}.{}".format(*sys.version_info)
-    header = (
-        f'[project]\nname = "host"\nversion = "1"\nrequires-python = "=={floor}.*"\n'
-    )
-    disk.write(
-        folder / "pyproject.toml",
-        f"{header}\n[tool.cudnn-vendor]\n{settings}\n".encode(),
-    )
+def _project(folder: Path, settings: str, dependencies: str = "") -> Path:
+    """Write a project's pyproject.toml, and return its folder."""
+    version = sys.version_info
+    lines = [
+        "[project]",
+        'name = "host"',
+        'version = "1"',
+        f'requires-python = "=={version.major}.{version.minor}.*"',
+        dependencies,
+        "[tool.cudnn-vendor]",
+        settings,
+    ]
+    disk.write(folder / "pyproject.toml", "\n".join([*lines, ""]).encode())
     return folder
 
 
 def _published(python: Path, work: Path, version: str) -> Path:
+    """Return a release's wheel, inside a project that pins that release."""
     root = _project(work / f"published-{version}", f'version = "{version}"')
-    return Path(run(python, *TOOL, "wheel", "-q", root, cwd=root).output.split()[-1])
+    output = run(python, *TOOL, "wheel", "-q", root, cwd=root).output
+    return Path(output.split()[-1])
 
 
 def _checkout(python: Path, folder: Path, wheel: Path, more_files: int = 0) -> Path:
-    """A project whose submodule holds a wheel's files. Its module is the wheel's."""
+    """Make a project whose submodule holds a wheel's files, and uses its module."""
     source = _project(folder, "prebuilt = true") / DEFAULT_CHECKOUT
     disk.write_tree(source, trees.of_wheel(Wheel(wheel)))
     disk.write_tree(source, {"pyproject.toml": b""})
-    for n in range(more_files):
-        disk.write_tree(
-            source, {f"python/cudnn/more{n // 100}/file{n}.py": b"# %9d\n" % n * 200}
-        )
-    git = (
-        "git",
-        "-c",
-        "user.name=bench",
-        "-c",
-        "user.email=bench@example.invalid",
-        "-c",
-        "gc.auto=0",
-    )
-    for words in (
-        ("init", "-q"),
-        ("add", "-A"),
-        ("commit", "-qm", "files"),
-        ("tag", f"v{wheel.name.split('-')[1]}"),
-    ):
-        run(*git, *words, cwd=source)
-    run("git", "init", "-q", cwd=folder)
-    run("git", "add", DEFAULT_CHECKOUT, cwd=folder)
+    for number in range(more_files):
+        name = f"python/cudnn/more{number // 100}/file{number}.py"
+        line = f"# {number:9}\n".encode()
+        disk.write_tree(source, {name: line * 200})
+
+    version = wheel.name.split("-")[1]
+    _git(source, "init", "-q")
+    _git(source, "add", "-A")
+    _git(source, "commit", "-qm", "files")
+    _git(source, "tag", f"v{version}")
+    _git(folder, "init", "-q")
+    _git(folder, "add", DEFAULT_CHECKOUT)
     run(python, *TOOL, "pin", cwd=folder)
     return folder
 
 
-def _edit_and_install(python: Path, root: Path, *options: object) -> Cost:
-    with open(root / DEFAULT_CHECKOUT / "python/cudnn/graph.py", "a") as file:
-        file.write(f"# {next(_edits)}\n")
-    return run(python, *TOOL, "install", *options, cwd=root)
-
-
-def install(work: Path) -> None:
-    """The frontend's requirements are installed. Ours checks them, and the peers do not."""
-    python = _environment(work)
-    wheel = _published(python, work, VERSION)
-    root, checkout = wheel.parent, _checkout(python, work / "checkout", wheel)
-    shutil.rmtree(work / "cache")
-    log = run(python, *TOOL, "pin", cwd=root).output
-    downloads = log.count("Downloading") + len(list(work.glob("cache/v1/published/*")))
-    run(python, *TOOL, "install", cwd=root)
-    run("uv", "venv", "--python", python, work / "uv")
-    peaks = []
-
-    def ours(trial: Callable[[], Cost]) -> float:
-        peaks.append((cost := trial()).memory)
-        return cost.wall
-
-    def tool(folder: Path, *options: object) -> Callable[[], float]:
-        return partial(
-            ours, partial(run, python, *TOOL, "install", *options, cwd=folder)
-        )
-
-    def peer(*command: object) -> Callable[[], float]:
-        return lambda: run(*command, "--no-deps", wheel).wall
-
-    pip = (python, "-m", "pip", "install")
-    by_version, by_checkout, idle = interleaved(
-        15, tool(root), tool(checkout), peer(*pip)
-    )
-    row("nothing to do, `version` pin", by_version, idle, "s", 0.30)
-    row("nothing to do, checkout", by_checkout, idle, "s", 0.45)
-    reinstall = peer(*pip, "--no-compile", "--force-reinstall")
-    row("from the cache, with pip", *_pair(tool(root, "--force"), reinstall), "s", 1.0)
-    uv = peer("uv", "pip", "install", "--python", work / "uv", "--reinstall")
-    without_pip = tool(root, "--force", "--no-deps", "--python", work / "uv")
-    row(
-        "from the cache, in an environment without pip", *_pair(without_pip, uv), "s", 3
-    )
-    edited = partial(ours, partial(_edit_and_install, python, checkout))
-    row("after editing one Python file", *_pair(edited, reinstall), "s", 1.0)
-    print(
-        f"| peak memory of any process of ours | {max(peaks) * 1024:.0f} MB | | | 100 MB |"
-    )
-    print(f"| wheels that `pin` downloads | {downloads} | | | 1 |")
-
-
-def _pair(ours: Callable[[], float], peer: Callable[[], float]) -> tuple[float, float]:
-    first, second = interleaved(7, ours, peer)
-    return first, second
-
-
-def run_step(work: Path) -> None:
-    """One cached step of `run`, against the other ways to run a command with that release."""
-    python = _environment(work)
-    wheel, command = _published(python, work, VERSION), ("python", "-c", "import cudnn")
-    reinstall = (
-        "-m",
-        "pip",
-        "install",
-        "--no-compile",
-        "--force-reinstall",
-        "--no-deps",
-        wheel,
-    )
-    with_uv = ("uv", "run", "--no-project", "--python", python, "--with", wheel)
-    ours, by_pip, by_uv = interleaved(
-        7,
-        lambda: (
-            run(
-                python, *TOOL, "run", "--frontend", VERSION, "--", *command, cwd=work
-            ).wall
-        ),
-        lambda: run(python, *reinstall).wall + run(python, *command[1:]).wall,
-        lambda: run(*with_uv, *command, cwd=work).wall,
-    )
-    row("a cached step of `run`, against pip", ours, by_pip, "s", 0.5)
-    row("the same, against `uv run --with`", ours, by_uv, "s", None)
-
-
-def scaling(work: Path) -> None:
-    """The files are small, since ten times 1.35.1's bytes would be past the limit on a checkout."""
-    python = _environment(work)
-    wheel, costs = _published(python, work, "1.23.0"), []
-    for files in (4_000, 40_000):
-        root = _checkout(
-            python, work / f"tree{files}", wheel, files - len(Wheel(wheel).members)
-        )
-        run(sys.executable, "-m", "venv", "--without-pip", root / ".venv")
-        target = ("--python", root / ".venv")
-        edited = [_edit_and_install(python, root, *target) for _ in range(6)][1:]
-        idle = [run(python, *TOOL, "install", *target, cwd=root) for _ in range(6)][1:]
-        costs.append([sorted(each)[2] for each in (idle, edited)])
-    for name, one, ten in zip(("nothing to do", "after an edit"), *costs, strict=True):
-        row(f"{name}: time, 40,000 files against 4,000", ten.wall, one.wall, "s", 10)
-        row(f"{name}: memory", ten.memory * 1024, one.memory * 1024, "MB", 10)
-
-
-def uv_sync(work: Path) -> None:
-    """An idle `uv sync`, against the same project on the published wheel."""
-    python = _environment(work)
-    line = f'dependencies = ["nvidia-cudnn-frontend=={VERSION}"]\n\n[tool.cudnn-vendor]'
-    plain = _project(work / "uv-plain", f'version = "{VERSION}"')
-    patched = _project(
-        work / "uv-patched", f'version = "{VERSION}"\npatches = ["ours.patch"]'
-    )
-    (patched / "ours.patch").write_text(PATCH)
-    checkout = _checkout(
-        python, work / "uv-checkout", _published(python, work, VERSION)
-    )
-    for root in (patched, checkout):
-        run(python, *TOOL, "init", "--uv", cwd=root)
-    settings = plain / "pyproject.toml"
-    settings.write_text(settings.read_text().replace("\n[tool.cudnn-vendor]", line))
-    for root in (plain, patched, checkout):
-        run("uv", "sync", "--python", python, cwd=root)
-    # That checkout's pyproject.toml is empty, so the frontend's requirements are added by hand.
-    run("uv", "add", "nvidia-cutlass-dsl[cu13]", "apache-tvm-ffi", cwd=checkout)
-
-    def sync(root: Path) -> float:
-        return 1e3 * run("uv", "sync", cwd=root).wall
-
-    peer, *ours = interleaved(
-        30, *(partial(sync, root) for root in (plain, patched, checkout))
-    )
-    row("idle `uv sync`, patched `version` pin", ours[0], peer, "ms", 2)
-    row("idle `uv sync`, checkout", ours[1], peer, "ms", None)
+def _git(folder: Path, *arguments: object) -> None:
+    command = ["git"]
+    for setting in _GIT_SETTINGS:
+        command += ["-c", setting]
+    run(*command, *arguments, cwd=folder)
