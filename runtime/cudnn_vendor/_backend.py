@@ -52,6 +52,8 @@ def load_backend() -> None:
     candidates = libraries_in_wheels(LIBCUDNN)
     if prefix := os.environ.get("CUDNN_PATH"):
         candidates = [*Path(prefix).glob(f"lib*/{LIBCUDNN}"), *candidates]
+    if installed_since := find_library(LIBCUDNN):
+        candidates.append(installed_since)
     for path in candidates:
         with suppress(OSError, FrontendUnavailableError):
             refuse_truncated_backend(path)
@@ -68,7 +70,10 @@ def state_of_libraries() -> tuple[object, ...]:
     """Return a value that changes when a library that a gate may lack arrives."""
     names = (LIBCUDNN, "libcublasLt.so.12", "libcublasLt.so.13")
     loaded = [loaded_library(name) is not None for name in names]
-    return *loaded, os.environ.get("CUDNN_PATH"), modified_ns(LOADER_CACHE)
+    folders = os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep)
+    if prefix := os.environ.get("CUDNN_PATH"):
+        folders += [f"{prefix}/lib", f"{prefix}/lib64"]
+    return *loaded, modified_ns(LOADER_CACHE), *map(modified_ns, folders)
 
 
 def require_backend_loaded() -> None:
@@ -78,18 +83,21 @@ def require_backend_loaded() -> None:
         raise _backend_failure("no cuDNN backend is installed")
     if not loaded_library(LIBCUDNN):
         return  # cuDNN 8 has other parts.
-    for name in (GRAPH_PART, "libz.so.1"):  # Without these, it aborts the process.
-        path = find_library(name, needed_by=LIBCUDNN)
-        if path is None:
-            raise _backend_failure(f"cuDNN lacks {name}")
-        refuse_truncated_backend(path)
+    # Without these two, it aborts the process.
+    graph_part = find_library(GRAPH_PART, needed_by=LIBCUDNN)
+    if graph_part is None:
+        raise _backend_failure(f"cuDNN lacks {GRAPH_PART}")
+    refuse_truncated_backend(graph_part)
+    if not find_library("libz.so.1", needed_by=LIBCUDNN):
+        remedy = "Install your system's zlib package."
+        raise FrontendUnavailableError("cuDNN lacks libz.so.1", remedy, Failure.ZLIB)
 
 
 def require_backend_working() -> None:
     """Raise unless cuDNN has all that a graph needs. This leaves CUDA uninitialised."""
     library = loaded_library(LIBCUDNN)
     if library is None or not loaded_library(GRAPH_PART):
-        return
+        return  # Asking cuDNN 9 for its version has loaded that part, so this is cuDNN 8.
     parts = {name: find_library(name, needed_by=GRAPH_PART) for name in ENGINE_PARTS}
     for path in filter(None, parts.values()):
         refuse_truncated_backend(path)

@@ -79,13 +79,13 @@ def _source_difference(copy: Build, pin: Build) -> str | None:
 
 def _release_difference(copy: Build, pin: Build) -> str | None:
     """With a digest missing, all that can be compared is whether each is a release."""
-    if copy.source:  # The copy was compiled, and the pin only names a version.
-        unproven = pin.release is True and copy.release is False
-    else:
-        unproven = copy.release is False  # Someone built it without cudnn-vendor.
-        if copy.release is True and pin.release is False:
-            return "is a release, and the pin is not"
-    return "is not provably a build of the pinned source" if unproven else None
+    is_published = copy.release is True and not copy.source
+    if is_published and pin.release is False:
+        return "is a release, and the pin is not"
+    # With no digest of its own, a copy that is no release was not built by cudnn-vendor.
+    if copy.release is False and (pin.release is True or not copy.source):
+        return "is not provably a build of the pinned source"
+    return None
 
 
 def _patch_order_difference(copy: Build, pin: Build) -> str | None:

@@ -111,6 +111,8 @@ def _shows(defect: Defect, build: Build, backend: str | None) -> bool:
         return False
     if defect.backends and not (backend and satisfies(backend, defect.backends)):
         return False
-    if defect.cudnn_headers and build.cudnn_headers:
-        return satisfies(build.cudnn_headers, defect.cudnn_headers)
-    return defect.in_published_wheels  # A build that does not say is taken for one.
+    if defect.cudnn_headers is None:
+        return True
+    if build.cudnn_headers is None:
+        return defect.in_published_wheels  # A build that does not say is taken for one.
+    return satisfies(build.cudnn_headers, defect.cudnn_headers)

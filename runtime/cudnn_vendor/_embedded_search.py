@@ -26,7 +26,9 @@ def find_pin(folders: list[Path]) -> Pin:
 def _in_project(pin: Pin, root: Path) -> Pin:
     """Add the project and its checkout to a pin. A checkout that has moved sets the pin."""
     checkout = root / PIN.get("checkout", DEFAULT_CHECKOUT)
-    pin = pin._replace(root=root, checkout=checkout if checkout.is_dir() else None)
+    pin = pin._replace(root=root)
+    if "checkout" in PIN or checkout.is_dir():
+        pin = pin._replace(checkout=checkout)
     if not pin.build or not pin.has_source:
         return pin
     version = version_of_checkout(checkout)

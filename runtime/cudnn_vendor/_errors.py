@@ -21,10 +21,12 @@ class Failure(Enum):
     NOT_READY = auto()  # the frontend is in the middle of being imported
     BROKEN = auto()
     MISMATCH = auto()
+    NO_SUCH_NAME = auto()
     UNMET = auto()  # the frontend works, but lacks what was asked for
     DEFECT = auto()
     BACKEND = auto()
     CUBLAS = auto()
+    ZLIB = auto()
     CUDA = auto()
 
 

@@ -34,7 +34,14 @@ from ._needs import (
 )
 from ._parameters import known_overloads
 from ._report import defects_in_use, or_none, report_on
-from ._session import FrameworkFile, checked_session, is_fake, pin_for, sessions
+from ._session import (
+    FrameworkFile,
+    checked_session,
+    is_fake,
+    last_pins,
+    pin_for,
+    sessions,
+)
 from ._symbols import split_name
 from ._versions import VersionLike, encode_version
 
@@ -205,10 +212,11 @@ class Frontend:
     def reset() -> None:
         """Forget every answer and every pin. An imported frontend stays imported."""
         sessions.clear()
+        last_pins.clear()
         gate_memory.clear()
         known_overloads.clear()
         backend_satisfies.cache_clear()
-        for cached in (pin_for, log_once, declared_dsl, dsl_of_state, digest_of_files):
+        for cached in (log_once, declared_dsl, dsl_of_state, digest_of_files):
             cached.cache_clear()
 
 

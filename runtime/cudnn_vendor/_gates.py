@@ -47,6 +47,7 @@ def why_not(
 
 # This is what `torch.compiler.assume_constant_result` does, without importing torch.
 # torch.compile then calls the function as it traces, and a gate causes no graph break.
+# The compiled graph keeps the answer that it was traced with.
 # The tests of cudnn-vendor check this against torch 2.11.
 # pylint: disable-next=protected-access
 why_not._dynamo_marked_constant = True  # type: ignore[attr-defined]

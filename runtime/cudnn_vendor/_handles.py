@@ -9,9 +9,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
+from ._backend import LIBCUDA
 from ._cuda import current_device, on_device, require_runtime
 from ._errors import guarded
 from ._gates import check_needs
+from ._libraries import find_library
 from ._memory import FailureMemory
 from ._needs import ANY_BACKEND
 from ._session import FrameworkFile, checked_session, is_fake
@@ -85,12 +87,15 @@ def _take_handle(file: FrameworkFile, cudnn: Any, device: int) -> tuple[_Pool, A
 
 
 def _create_handle(file: FrameworkFile, device: int) -> Any:
-    cudnn = check_needs(file, ANY_BACKEND, FailureMemory()).cudnn
-    if is_fake(cudnn):
-        return cudnn.create_handle()
+    session = check_needs(file, ANY_BACKEND, FailureMemory())
+    if not session.is_compiled and not find_library(LIBCUDA):
+        return session.cudnn.create_handle()  # A stub does without a driver.
+    if is_fake(session.cudnn):
+        return session.cudnn.create_handle()  # The fake never touches one.
     with on_device(device):
-        require_runtime()
-        return cudnn.create_handle()
+        if session.is_compiled:
+            require_runtime()
+        return session.cudnn.create_handle()
 
 
 def _device_index(device: Any) -> int:

@@ -107,9 +107,8 @@ def _prepare_import(pin: Pin, copy: Copy, folder: Path) -> None:
     refuse_truncated(module, frontend_remedy(pin, copy), Failure.BROKEN)
     backends = libraries_in_wheels(LIBCUDNN)
     if backends and not is_backend_loaded():
-        refuse_truncated_backend(
-            backends[0]
-        )  # The frontend loads this as it is imported.
+        # The frontend loads this one as it is imported.
+        refuse_truncated_backend(backends[0])
 
     # From 1.32.0 the module is built with nanobind, which aborts on a second import.
     if satisfies(copy.build.version, ">=1.32") and _was_dropped(module):

@@ -1,4 +1,8 @@
-"""Spare a gate that runs in a loop from repeating slow work that has just failed."""
+"""Spare a gate that runs in a loop from repeating slow work that has just failed.
+
+A failure is forgotten once anything is imported or installed.
+A caller adds to its key whatever else could mend it, from a `state_of_` function.
+"""
 
 import os
 import sys
@@ -7,6 +11,9 @@ from copy import copy as shallow_copy
 from pathlib import Path
 
 from ._errors import CACHE_SIZE, Failure, FrontendUnavailableError, Result
+
+# Another thread can end the first, and a test's `setattr` the second.
+_NEVER_REMEMBERED = (Failure.NOT_READY, Failure.NO_SUCH_NAME)
 
 
 def modified_ns(path: str | Path) -> int | None:
@@ -29,7 +36,7 @@ def _state_of_process() -> int:
 
 
 class FailureMemory:
-    """Failures, each of which is forgotten once anything is imported or installed."""
+    """The recent failures of slow work."""
 
     def __init__(self) -> None:
         self._failures: dict[Hashable, tuple[int, FrontendUnavailableError]] = {}
@@ -44,7 +51,7 @@ class FailureMemory:
         try:
             return work()
         except FrontendUnavailableError as error:
-            if error.kind is not Failure.NOT_READY:
+            if error.kind not in _NEVER_REMEMBERED:
                 self._remember(key, error)
             raise
 

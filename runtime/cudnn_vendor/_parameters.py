@@ -100,12 +100,12 @@ def _parameters_in_table(function: Any) -> set[str]:
 
     The frontend lists them nowhere but in the method's closure, as a dict like
     `{"inputs": ("q", "k"), "attrs": ("scale",), "outputs": ("O",)}`.
-    If a release changes that, nothing is found here, and the gate says False.
+    The tests of cudnn-vendor compare the result with real releases.
     """
     if not inspect.isfunction(function):
         return set()
     closure = inspect.getclosurevars(function).nonlocals
-    row = closure.get("spec", closure)
+    row = closure.get("spec", closure)  # Some methods hold the columns one by one.
     names: set[str] = set()
     for column, cell in row.items():
         if isinstance(cell, tuple) and column not in _COLUMNS_OF_RESULTS:

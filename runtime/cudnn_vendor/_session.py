@@ -3,15 +3,15 @@
 import os
 import sys
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from ._backend import load_backend
+from ._backend import load_backend, state_of_libraries
 from ._choice import choose_copy, state_of_own_builds
 from ._copies import Copy, copy_of_module
 from ._cuda import steer_to_loaded_runtime
-from ._errors import CACHE_SIZE, Failure, FrontendUnavailableError, guarded
+from ._errors import Failure, FrontendUnavailableError, guarded
 from ._folders import folders_above
 from ._importing import COMPILED_MODULE, import_copy
 from ._memory import FailureMemory
@@ -38,6 +38,7 @@ class Session:
 
 
 sessions: dict[FrameworkFile, Session] = {}
+last_pins: dict[FrameworkFile, Pin] = {}
 
 
 def checked_session(file: FrameworkFile) -> Session:
@@ -56,9 +57,10 @@ def session_for(
     """
     session = current_session(file)
     if session is None:
-        pin = pin_for(file)
-        key = (pin, specifiers, _state_of_choice(pin))
-        session = memory.attempt(key, partial(_start_session, pin, specifiers))
+        if os.name != "posix":
+            raise FrontendUnavailableError(f"this shim needs Linux, not {sys.platform}")
+        key = (file, specifiers, _state_of_choice(file))
+        session = memory.attempt(key, partial(_start_session, file, specifiers))
         sessions[file] = session
     return session
 
@@ -73,11 +75,12 @@ def current_session(file: FrameworkFile) -> Session | None:
     return session
 
 
-@lru_cache(CACHE_SIZE)
 def pin_for(file: FrameworkFile) -> Pin:
-    """Return the pin of the framework that a file belongs to."""
-    if os.name != "posix":
-        raise FrontendUnavailableError(f"this shim needs Linux, not {sys.platform}")
+    """Return a framework's pin, as it was when the shim last tried to start a session."""
+    return last_pins.get(file) or _read_pin(file)
+
+
+def _read_pin(file: FrameworkFile) -> Pin:
     if root := os.environ.get("CUDNN_VENDOR_ROOT"):
         if not os.path.isdir(root):
             raise FrontendUnavailableError(
@@ -110,15 +113,21 @@ def is_fake(cudnn: object) -> bool:
     return "__fake__" in vars(cudnn)
 
 
-def _state_of_choice(pin: Pin) -> tuple[object, ...]:
+def _state_of_choice(file: FrameworkFile) -> tuple[object, ...]:
     """Return what can mend a failed start, other than an import or an install."""
-    version = getattr(sys.modules.get("cudnn"), "__version__", None)
-    return str(version), os.environ.get(POLICY_VARIABLE), state_of_own_builds(pin)
+    return (
+        str(getattr(sys.modules.get("cudnn"), "__version__", None)),
+        os.environ.get(POLICY_VARIABLE),
+        os.environ.get("CUDNN_VENDOR_ROOT"),
+        state_of_own_builds(last_pins.get(file, Pin())),
+        state_of_libraries(),
+    )
 
 
-def _start_session(pin: Pin, specifiers: tuple[str, ...]) -> Session:
+def _start_session(file: FrameworkFile, specifiers: tuple[str, ...]) -> Session:
     """Import `cudnn`, and check it. One that is imported already is never swapped."""
-    chosen = None  # With none, the module is checked only after the import.
+    pin = last_pins[file] = _read_pin(file)
+    chosen = None  # It stays None where only the module itself can be checked.
     if "cudnn" not in sys.modules:
         chosen = choose_copy(pin)
     if chosen:
@@ -126,11 +135,11 @@ def _start_session(pin: Pin, specifiers: tuple[str, ...]) -> Session:
         require_version(chosen, specifiers)
     cudnn = import_copy(pin, chosen)
 
-    # Another thread may have imported another copy first, so the module is checked too.
     copy = copy_of_module(cudnn)
+    # Another thread may have imported another copy first.
     if chosen and chosen.folder == copy.folder:
         copy = copy._replace(origin=chosen.origin)
-    if copy != chosen and not is_fake(cudnn):
+    elif not is_fake(cudnn):
         enforce(objection_of_pin(pin, copy))
 
     is_compiled = copy.folder is not None and COMPILED_MODULE in sys.modules

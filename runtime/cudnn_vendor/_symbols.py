@@ -1,12 +1,15 @@
 """Look up a dotted name in the frontend. Many of its names import something when read."""
 
-import importlib
+import importlib.util
+import sys
 from functools import partial
 from typing import Any
 
 from ._errors import Failure, FrontendUnavailableError
 from ._memory import FailureMemory
 from ._shadows import shadow_remedy
+
+_ABSENT = object()
 
 
 def split_name(name: str) -> list[str]:
@@ -27,25 +30,34 @@ def look_up(cudnn: Any, name: str, memory: FailureMemory) -> Any:
 
 
 def _load_attribute(cudnn: Any, name: str, holder: Any, attribute: str) -> Any:
+    subject = f"cuDNN frontend {cudnn.__version__}"
     try:
-        return _attribute_or_submodule(holder, attribute)
+        value = _attribute_or_submodule(holder, attribute)
     except (Exception, SystemExit) as error:
         # The frontend's own hint often blames the wrong package, so its cause is shown.
-        shown = repr(error.__cause__ or error)
-        raise FrontendUnavailableError(
-            f"`{name}` of cuDNN frontend {cudnn.__version__} failed to load: {shown}",
-            shadow_remedy(error),
-            Failure.UNMET,
-        ) from error
+        cause = f"`{name}` of {subject} failed to load: {(error.__cause__ or error)!r}"
+        remedy = shadow_remedy(error)
+        raise FrontendUnavailableError(cause, remedy, Failure.UNMET) from error
+    if value is _ABSENT:
+        cause = f"{subject} has no `{name}`"
+        raise FrontendUnavailableError(cause, kind=Failure.NO_SUCH_NAME)
+    return value
 
 
 def _attribute_or_submodule(holder: Any, attribute: str) -> Any:
     try:
         return getattr(holder, attribute)
-    except (AttributeError, RecursionError):  # `cudnn.experimental` recurses.
-        if not hasattr(holder, "__path__"):
-            raise
-    submodule = importlib.import_module(f"{holder.__name__}.{attribute}")
+    except RecursionError:
+        pass  # `cudnn.experimental` recurses, and can still be imported.
+    except AttributeError as error:
+        if error.name not in (None, attribute):
+            raise  # It was raised by something that the name imports.
+    if not hasattr(holder, "__path__"):
+        return _ABSENT
+    full_name = f"{holder.__name__}.{attribute}"
+    if full_name not in sys.modules and not importlib.util.find_spec(full_name):
+        return _ABSENT
+    submodule = importlib.import_module(full_name)
     # Python does this only on the first import, and the package may be newer than that.
     setattr(holder, attribute, submodule)
     return submodule

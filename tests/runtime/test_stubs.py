@@ -31,6 +31,16 @@ def test_each_stub_gets_answers_of_its_own(frontend, monkeypatch):
     assert not frontend.is_cudnn_frontend_available()
 
 
+def test_a_name_that_a_stub_inherits_later_is_found(frontend, monkeypatch):
+    class Stub:
+        __version__ = "1.23.0"
+
+    monkeypatch.setitem(sys.modules, "cudnn", Stub())
+    assert "1.23.0 has no `Graph`" in frontend.supports(symbols="Graph").reason
+    Stub.Graph = print
+    assert frontend.get_symbol("Graph", None) is print
+
+
 def test_what_is_patched_on_a_real_frontend_is_seen_at_once(user):
     code = """
         from cudnn_vendor import *

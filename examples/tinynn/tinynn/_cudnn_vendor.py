@@ -22,7 +22,11 @@ Each section uses only those above it, so the public API is at the end.
 To follow an import, read `_start_session`. To follow a gate, read `check_needs`.
 
 It needs Linux, Python 3.10 and `packaging`.
-It reads CUDNN_VENDOR_ROOT, CUDNN_VENDOR_MISMATCH and CUDNN_PATH.
+It reads these variables:
+
+    CUDNN_VENDOR_MISMATCH  error, warn or ignore: what to do if a copy is not the pin
+    CUDNN_VENDOR_ROOT      the only folder in which to look for a project or a record
+    CUDNN_PATH             where cuDNN is installed
 
 Importing this file has no side effect. Calling it has these:
 
@@ -30,7 +34,7 @@ Importing this file has no side effect. Calling it has these:
     to `sys.meta_path`, which is idle afterwards.
   - If the frontend has found no libcudnn, one is loaded with RTLD_GLOBAL.
   - If two CUDA runtimes are visible and one is in use, CUDNN_FRONTEND_CUDART_LIB_NAME
-    is set to that one. To prevent this, set it yourself.
+    is set to that one, and children inherit it. To prevent this, set it yourself.
   - A backend gate has cuDNN load its engines, as the first graph would.
   - Making a handle loads a CUDA runtime, and retains the device's primary context.
 """
@@ -41,7 +45,6 @@ import base64
 import csv
 import ctypes
 import hashlib
-import importlib
 import importlib.util
 import inspect
 import json
@@ -116,10 +119,12 @@ class Failure(Enum):
     NOT_READY = auto()  # the frontend is in the middle of being imported
     BROKEN = auto()
     MISMATCH = auto()
+    NO_SUCH_NAME = auto()
     UNMET = auto()  # the frontend works, but lacks what was asked for
     DEFECT = auto()
     BACKEND = auto()
     CUBLAS = auto()
+    ZLIB = auto()
     CUDA = auto()
 
 
@@ -384,13 +389,13 @@ def _source_difference(copy: Build, pin: Build) -> str | None:
 
 def _release_difference(copy: Build, pin: Build) -> str | None:
     """With a digest missing, all that can be compared is whether each is a release."""
-    if copy.source:  # The copy was compiled, and the pin only names a version.
-        unproven = pin.release is True and copy.release is False
-    else:
-        unproven = copy.release is False  # Someone built it without cudnn-vendor.
-        if copy.release is True and pin.release is False:
-            return "is a release, and the pin is not"
-    return "is not provably a build of the pinned source" if unproven else None
+    is_published = copy.release is True and not copy.source
+    if is_published and pin.release is False:
+        return "is a release, and the pin is not"
+    # With no digest of its own, a copy that is no release was not built by cudnn-vendor.
+    if copy.release is False and (pin.release is True or not copy.source):
+        return "is not provably a build of the pinned source"
+    return None
 
 
 def _patch_order_difference(copy: Build, pin: Build) -> str | None:
@@ -511,16 +516,24 @@ def _shows(defect: Defect, build: Build, backend: str | None) -> bool:
         return False
     if defect.backends and not (backend and satisfies(backend, defect.backends)):
         return False
-    if defect.cudnn_headers and build.cudnn_headers:
-        return satisfies(build.cudnn_headers, defect.cudnn_headers)
-    return defect.in_published_wheels  # A build that does not say is taken for one.
+    if defect.cudnn_headers is None:
+        return True
+    if build.cudnn_headers is None:
+        return defect.in_published_wheels  # A build that does not say is taken for one.
+    return satisfies(build.cudnn_headers, defect.cudnn_headers)
 
 
 # --------------------------------------------------------------------------------------
 # Remembering failures
 #
 # Spare a gate that runs in a loop from repeating slow work that has just failed.
+#
+# A failure is forgotten once anything is imported or installed.
+# A caller adds to its key whatever else could mend it, from a `state_of_` function.
 # --------------------------------------------------------------------------------------
+
+# Another thread can end the first, and a test's `setattr` the second.
+_NEVER_REMEMBERED = (Failure.NOT_READY, Failure.NO_SUCH_NAME)
 
 
 def modified_ns(path: str | Path) -> int | None:
@@ -543,7 +556,7 @@ def _state_of_process() -> int:
 
 
 class FailureMemory:
-    """Failures, each of which is forgotten once anything is imported or installed."""
+    """The recent failures of slow work."""
 
     def __init__(self) -> None:
         self._failures: dict[Hashable, tuple[int, FrontendUnavailableError]] = {}
@@ -558,7 +571,7 @@ class FailureMemory:
         try:
             return work()
         except FrontendUnavailableError as error:
-            if error.kind is not Failure.NOT_READY:
+            if error.kind not in _NEVER_REMEMBERED:
                 self._remember(key, error)
             raise
 
@@ -1020,7 +1033,9 @@ def find_pin(folders: list[Path]) -> Pin:
 def _in_project(pin: Pin, root: Path) -> Pin:
     """Add the project and its checkout to a pin. A checkout that has moved sets the pin."""
     checkout = root / PIN.get("checkout", DEFAULT_CHECKOUT)
-    pin = pin._replace(root=root, checkout=checkout if checkout.is_dir() else None)
+    pin = pin._replace(root=root)
+    if "checkout" in PIN or checkout.is_dir():
+        pin = pin._replace(checkout=checkout)
     if not pin.build or not pin.has_source:
         return pin
     version = version_of_checkout(checkout)
@@ -1394,6 +1409,8 @@ def load_backend() -> None:
     candidates = libraries_in_wheels(LIBCUDNN)
     if prefix := os.environ.get("CUDNN_PATH"):
         candidates = [*Path(prefix).glob(f"lib*/{LIBCUDNN}"), *candidates]
+    if installed_since := find_library(LIBCUDNN):
+        candidates.append(installed_since)
     for path in candidates:
         with suppress(OSError, FrontendUnavailableError):
             refuse_truncated_backend(path)
@@ -1410,7 +1427,10 @@ def state_of_libraries() -> tuple[object, ...]:
     """Return a value that changes when a library that a gate may lack arrives."""
     names = (LIBCUDNN, "libcublasLt.so.12", "libcublasLt.so.13")
     loaded = [loaded_library(name) is not None for name in names]
-    return *loaded, os.environ.get("CUDNN_PATH"), modified_ns(LOADER_CACHE)
+    folders = os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep)
+    if prefix := os.environ.get("CUDNN_PATH"):
+        folders += [f"{prefix}/lib", f"{prefix}/lib64"]
+    return *loaded, modified_ns(LOADER_CACHE), *map(modified_ns, folders)
 
 
 def require_backend_loaded() -> None:
@@ -1420,18 +1440,21 @@ def require_backend_loaded() -> None:
         raise _backend_failure("no cuDNN backend is installed")
     if not loaded_library(LIBCUDNN):
         return  # cuDNN 8 has other parts.
-    for name in (GRAPH_PART, "libz.so.1"):  # Without these, it aborts the process.
-        path = find_library(name, needed_by=LIBCUDNN)
-        if path is None:
-            raise _backend_failure(f"cuDNN lacks {name}")
-        refuse_truncated_backend(path)
+    # Without these two, it aborts the process.
+    graph_part = find_library(GRAPH_PART, needed_by=LIBCUDNN)
+    if graph_part is None:
+        raise _backend_failure(f"cuDNN lacks {GRAPH_PART}")
+    refuse_truncated_backend(graph_part)
+    if not find_library("libz.so.1", needed_by=LIBCUDNN):
+        remedy = "Install your system's zlib package."
+        raise FrontendUnavailableError("cuDNN lacks libz.so.1", remedy, Failure.ZLIB)
 
 
 def require_backend_working() -> None:
     """Raise unless cuDNN has all that a graph needs. This leaves CUDA uninitialised."""
     library = loaded_library(LIBCUDNN)
     if library is None or not loaded_library(GRAPH_PART):
-        return
+        return  # Asking cuDNN 9 for its version has loaded that part, so this is cuDNN 8.
     parts = {name: find_library(name, needed_by=GRAPH_PART) for name in ENGINE_PARTS}
     for path in filter(None, parts.values()):
         refuse_truncated_backend(path)
@@ -1715,9 +1738,8 @@ def _prepare_import(pin: Pin, copy: Copy, folder: Path) -> None:
     refuse_truncated(module, frontend_remedy(pin, copy), Failure.BROKEN)
     backends = libraries_in_wheels(LIBCUDNN)
     if backends and not is_backend_loaded():
-        refuse_truncated_backend(
-            backends[0]
-        )  # The frontend loads this as it is imported.
+        # The frontend loads this one as it is imported.
+        refuse_truncated_backend(backends[0])
 
     # From 1.32.0 the module is built with nanobind, which aborts on a second import.
     if satisfies(copy.build.version, ">=1.32") and _was_dropped(module):
@@ -1752,6 +1774,8 @@ def _repair(pin: Pin, copy: Copy | None, error: BaseException) -> str:
 # Look up a dotted name in the frontend. Many of its names import something when read.
 # --------------------------------------------------------------------------------------
 
+_ABSENT = object()
+
 
 def split_name(name: str) -> list[str]:
     """Split a dotted name, which may start with `cudnn.`."""
@@ -1771,25 +1795,34 @@ def look_up(cudnn: Any, name: str, memory: FailureMemory) -> Any:
 
 
 def _load_attribute(cudnn: Any, name: str, holder: Any, attribute: str) -> Any:
+    subject = f"cuDNN frontend {cudnn.__version__}"
     try:
-        return _attribute_or_submodule(holder, attribute)
+        value = _attribute_or_submodule(holder, attribute)
     except (Exception, SystemExit) as error:
         # The frontend's own hint often blames the wrong package, so its cause is shown.
-        shown = repr(error.__cause__ or error)
-        raise FrontendUnavailableError(
-            f"`{name}` of cuDNN frontend {cudnn.__version__} failed to load: {shown}",
-            shadow_remedy(error),
-            Failure.UNMET,
-        ) from error
+        cause = f"`{name}` of {subject} failed to load: {(error.__cause__ or error)!r}"
+        remedy = shadow_remedy(error)
+        raise FrontendUnavailableError(cause, remedy, Failure.UNMET) from error
+    if value is _ABSENT:
+        cause = f"{subject} has no `{name}`"
+        raise FrontendUnavailableError(cause, kind=Failure.NO_SUCH_NAME)
+    return value
 
 
 def _attribute_or_submodule(holder: Any, attribute: str) -> Any:
     try:
         return getattr(holder, attribute)
-    except (AttributeError, RecursionError):  # `cudnn.experimental` recurses.
-        if not hasattr(holder, "__path__"):
-            raise
-    submodule = importlib.import_module(f"{holder.__name__}.{attribute}")
+    except RecursionError:
+        pass  # `cudnn.experimental` recurses, and can still be imported.
+    except AttributeError as error:
+        if error.name not in (None, attribute):
+            raise  # It was raised by something that the name imports.
+    if not hasattr(holder, "__path__"):
+        return _ABSENT
+    full_name = f"{holder.__name__}.{attribute}"
+    if full_name not in sys.modules and not importlib.util.find_spec(full_name):
+        return _ABSENT
+    submodule = importlib.import_module(full_name)
     # Python does this only on the first import, and the package may be newer than that.
     setattr(holder, attribute, submodule)
     return submodule
@@ -1893,12 +1926,12 @@ def _parameters_in_table(function: Any) -> set[str]:
 
     The frontend lists them nowhere but in the method's closure, as a dict like
     `{"inputs": ("q", "k"), "attrs": ("scale",), "outputs": ("O",)}`.
-    If a release changes that, nothing is found here, and the gate says False.
+    The tests of cudnn-vendor compare the result with real releases.
     """
     if not inspect.isfunction(function):
         return set()
     closure = inspect.getclosurevars(function).nonlocals
-    row = closure.get("spec", closure)
+    row = closure.get("spec", closure)  # Some methods hold the columns one by one.
     names: set[str] = set()
     for column, cell in row.items():
         if isinstance(cell, tuple) and column not in _COLUMNS_OF_RESULTS:
@@ -2212,6 +2245,7 @@ class Session:
 
 
 sessions: dict[FrameworkFile, Session] = {}
+last_pins: dict[FrameworkFile, Pin] = {}
 
 
 def checked_session(file: FrameworkFile) -> Session:
@@ -2230,9 +2264,10 @@ def session_for(
     """
     session = current_session(file)
     if session is None:
-        pin = pin_for(file)
-        key = (pin, specifiers, _state_of_choice(pin))
-        session = memory.attempt(key, partial(_start_session, pin, specifiers))
+        if os.name != "posix":
+            raise FrontendUnavailableError(f"this shim needs Linux, not {sys.platform}")
+        key = (file, specifiers, _state_of_choice(file))
+        session = memory.attempt(key, partial(_start_session, file, specifiers))
         sessions[file] = session
     return session
 
@@ -2247,11 +2282,12 @@ def current_session(file: FrameworkFile) -> Session | None:
     return session
 
 
-@lru_cache(CACHE_SIZE)
 def pin_for(file: FrameworkFile) -> Pin:
-    """Return the pin of the framework that a file belongs to."""
-    if os.name != "posix":
-        raise FrontendUnavailableError(f"this shim needs Linux, not {sys.platform}")
+    """Return a framework's pin, as it was when the shim last tried to start a session."""
+    return last_pins.get(file) or _read_pin(file)
+
+
+def _read_pin(file: FrameworkFile) -> Pin:
     if root := os.environ.get("CUDNN_VENDOR_ROOT"):
         if not os.path.isdir(root):
             raise FrontendUnavailableError(
@@ -2284,15 +2320,21 @@ def is_fake(cudnn: object) -> bool:
     return "__fake__" in vars(cudnn)
 
 
-def _state_of_choice(pin: Pin) -> tuple[object, ...]:
+def _state_of_choice(file: FrameworkFile) -> tuple[object, ...]:
     """Return what can mend a failed start, other than an import or an install."""
-    version = getattr(sys.modules.get("cudnn"), "__version__", None)
-    return str(version), os.environ.get(POLICY_VARIABLE), state_of_own_builds(pin)
+    return (
+        str(getattr(sys.modules.get("cudnn"), "__version__", None)),
+        os.environ.get(POLICY_VARIABLE),
+        os.environ.get("CUDNN_VENDOR_ROOT"),
+        state_of_own_builds(last_pins.get(file, Pin())),
+        state_of_libraries(),
+    )
 
 
-def _start_session(pin: Pin, specifiers: tuple[str, ...]) -> Session:
+def _start_session(file: FrameworkFile, specifiers: tuple[str, ...]) -> Session:
     """Import `cudnn`, and check it. One that is imported already is never swapped."""
-    chosen = None  # With none, the module is checked only after the import.
+    pin = last_pins[file] = _read_pin(file)
+    chosen = None  # It stays None where only the module itself can be checked.
     if "cudnn" not in sys.modules:
         chosen = choose_copy(pin)
     if chosen:
@@ -2300,11 +2342,11 @@ def _start_session(pin: Pin, specifiers: tuple[str, ...]) -> Session:
         require_version(chosen, specifiers)
     cudnn = import_copy(pin, chosen)
 
-    # Another thread may have imported another copy first, so the module is checked too.
     copy = copy_of_module(cudnn)
+    # Another thread may have imported another copy first.
     if chosen and chosen.folder == copy.folder:
         copy = copy._replace(origin=chosen.origin)
-    if copy != chosen and not is_fake(cudnn):
+    elif not is_fake(cudnn):
         enforce(objection_of_pin(pin, copy))
 
     is_compiled = copy.folder is not None and COMPILED_MODULE in sys.modules
@@ -2340,6 +2382,7 @@ def why_not(
 
 # This is what `torch.compiler.assume_constant_result` does, without importing torch.
 # torch.compile then calls the function as it traces, and a gate causes no graph break.
+# The compiled graph keeps the answer that it was traced with.
 # The tests of cudnn-vendor check this against torch 2.11.
 # pylint: disable-next=protected-access
 why_not._dynamo_marked_constant = True  # type: ignore[attr-defined]
@@ -2494,12 +2537,15 @@ def _take_handle(file: FrameworkFile, cudnn: Any, device: int) -> tuple[_Pool, A
 
 
 def _create_handle(file: FrameworkFile, device: int) -> Any:
-    cudnn = check_needs(file, ANY_BACKEND, FailureMemory()).cudnn
-    if is_fake(cudnn):
-        return cudnn.create_handle()
+    session = check_needs(file, ANY_BACKEND, FailureMemory())
+    if not session.is_compiled and not find_library(LIBCUDA):
+        return session.cudnn.create_handle()  # A stub does without a driver.
+    if is_fake(session.cudnn):
+        return session.cudnn.create_handle()  # The fake never touches one.
     with on_device(device):
-        require_runtime()
-        return cudnn.create_handle()
+        if session.is_compiled:
+            require_runtime()
+        return session.cudnn.create_handle()
 
 
 def _device_index(device: Any) -> int:
@@ -2874,10 +2920,11 @@ class Frontend:
     def reset() -> None:
         """Forget every answer and every pin. An imported frontend stays imported."""
         sessions.clear()
+        last_pins.clear()
         gate_memory.clear()
         known_overloads.clear()
         backend_satisfies.cache_clear()
-        for cached in (pin_for, log_once, declared_dsl, dsl_of_state, digest_of_files):
+        for cached in (log_once, declared_dsl, dsl_of_state, digest_of_files):
             cached.cache_clear()
 
 
