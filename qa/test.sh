@@ -9,4 +9,6 @@ if [ "${1:-}" = --fast ]; then
   selection+=" and not slow"
   shift
 fi
+# Otherwise each worker compiles pytest and every test again.
+unset PYTHONDONTWRITEBYTECODE
 exec python -m pytest -n auto --dist worksteal -m "$selection" "$@"

@@ -1,5 +1,6 @@
-import importlib
+import importlib.util
 import os
+import py_compile
 import shutil
 import sys
 
@@ -8,7 +9,9 @@ from hypothesis import HealthCheck, settings
 
 import cudnn_vendor
 import downloads
+import miniatures
 import projects
+from cudnn_vendor._settings import parse_toml
 from cudnn_vendor_build._project import shim_joiner
 from projects import Project, Venv
 
@@ -32,6 +35,15 @@ SLOW_FIXTURES = {
     "our_wheels",
     "driver",
 }
+FOR_THE_EXAMPLES = (
+    "editables",
+    "hatchling",
+    "numpy",
+    "pybind11",
+    "scikit-build-core",
+    "setuptools",
+    "uv_build",
+)
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -52,7 +64,19 @@ def shared(tmp_path_factory):
 @pytest.fixture(scope="session")
 def upstream(shared):
     downloads.need(shutil.which("git"), "git")
-    return shared("cudnn-frontend", projects.make_upstream)
+    return shared("cudnn-frontend", miniatures.make_upstream)
+
+
+@pytest.fixture(scope="session")
+def host_repository(shared, upstream):
+    """The files and repositories that each `project` starts with a copy of."""
+
+    def fill(folder):
+        host = Project(folder, upstream)
+        for sample in host.root.rglob("hooks/*.sample"):
+            sample.unlink()
+
+    return shared("host", fill) / "host"
 
 
 @pytest.fixture(scope="session")
@@ -74,10 +98,31 @@ def index(shared, warm_cache):
     return shared("index", lambda folder: projects.as_published(built, folder))
 
 
+@pytest.fixture(scope="session")
+def light_build_wheels(shared):
+    """A folder that makes a private build environment quick to fill.
+
+    CMake's wheel has thousands of files. This newer one starts the tests' own CMake.
+    """
+
+    def fill(folder):
+        downloads.build_wheels()
+        cmake = shutil.which("cmake", path=projects.environment()["PATH"])
+        module = f"import os, sys\ndef main(): os.execv({cmake!r}, [{cmake!r}, *sys.argv[1:]])\n"
+        scripts = b"[console_scripts]\ncmake = cmake:main\n"
+        files = {
+            "cmake.py": module.encode(),
+            "cmake-99.dist-info/entry_points.txt": scripts,
+        }
+        projects.tiny_wheel(folder, "cmake", "99", files=files)
+
+    return shared("light-build-wheels", fill)
+
+
 @pytest.fixture
-def project(tmp_path, upstream):
+def project(tmp_path, host_repository):
     """A host with the miniature as its submodule, and an empty cache."""
-    return Project(tmp_path, upstream)
+    return Project(tmp_path).with_files_of(host_repository)
 
 
 @pytest.fixture
@@ -122,7 +167,11 @@ def pytest_generate_tests(metafunc):
 def one_file(tmp_path_factory):
     """The joined shim, imported as a framework's own file."""
     folder = tmp_path_factory.mktemp("framework")
-    (folder / "one_cudnn_vendor.py").write_bytes(shim_joiner.joined())
+    file = folder / "one_cudnn_vendor.py"
+    file.write_bytes(shim_joiner.joined())
+    # Checked by its hash, the bytecode serves any copy until a test edits that.
+    checked = py_compile.PycInvalidationMode.CHECKED_HASH
+    py_compile.compile(file, invalidation_mode=checked)
     sys.path.append(str(folder))
     return importlib.import_module("one_cudnn_vendor")
 
@@ -133,7 +182,7 @@ def shim(form, one_file):
 
 
 @pytest.fixture
-def user(tmp_path, form):
+def user(tmp_path, form, one_file):
     """An environment that holds the shim as `cudnn_vendor`, what that needs, and nothing else."""
     venv = Venv(tmp_path / "user")
     venv.form = form
@@ -141,7 +190,9 @@ def user(tmp_path, form):
     if form == "package":
         (venv.site / "cudnn_vendor").symlink_to(shim_joiner.PACKAGE)
     else:
-        (venv.site / "cudnn_vendor.py").write_bytes(shim_joiner.joined())
+        copy = shutil.copy(one_file.__file__, venv.site / "cudnn_vendor.py")
+        (venv.site / "__pycache__").mkdir()
+        shutil.copy(one_file.__cached__, importlib.util.cache_from_source(copy))
     return venv.link(downloads.unpacked("packaging")).link(downloads.unpacked("tomli"))
 
 
@@ -155,14 +206,13 @@ def our_wheels(shared):
             shutil.copytree(projects.REPOSITORY / name, source / name)
         for name in ("pyproject.toml", "README.md", "LICENSE"):
             shutil.copy(projects.REPOSITORY / name, source)
-        backends = (
-            "setuptools",
-            "hatchling",
-            "editables",
-            "scikit-build-core",
-            "uv_build",
+        alone = ("--no-deps", "--no-build-isolation")
+        downloads.pip("wheel", *alone, "-w", folder, source)
+        document = parse_toml((source / "pyproject.toml").read_text(), "pyproject.toml")
+        others = downloads.wheels_with_requirements(
+            *document["project"]["dependencies"], *FOR_THE_EXAMPLES
         )
-        downloads.pip("wheel", "-w", folder, source, *backends, "pybind11", "numpy")
+        shutil.copytree(others, folder, dirs_exist_ok=True)
         downloads.frontend_wheel("1.23.0")
         # Stand-ins for what newer frontends require, which is hundreds of megabytes.
         projects.tiny_wheel(folder, "nvidia-cutlass-dsl", "99", extras=["cu13"])

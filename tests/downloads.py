@@ -1,5 +1,6 @@
 """Real wheels, downloaded once and kept between runs. After that, no test uses the network."""
 
+import hashlib
 import os
 import shutil
 import subprocess
@@ -14,6 +15,7 @@ from platformdirs import user_cache_path
 
 STORE = user_cache_path("cudnn-vendor-tests") / sys.implementation.cache_tag
 LINKS = STORE / "links"
+OBJECTS = STORE / "objects"
 BACKEND = "nvidia-cudnn-cu13==9.24.0.43"
 CUBLAS = "nvidia-cublas==13.1.2.11"
 CUDA_12 = ("nvidia-cudnn-cu12==9.10.2.21", "nvidia-cublas-cu12==12.8.4.1")
@@ -22,9 +24,9 @@ CUDA_12 = ("nvidia-cudnn-cu12==9.10.2.21", "nvidia-cublas-cu12==12.8.4.1")
 def need(condition, what):
     """Skip for want of something; with CUDNN_TESTS_STRICT=1, fail."""
     if not condition:
-        (pytest.fail if os.environ.get("CUDNN_TESTS_STRICT") else pytest.skip)(
-            f"needs {what}"
-        )
+        if os.environ.get("CUDNN_TESTS_STRICT"):
+            pytest.fail(f"needs {what}")
+        pytest.skip(f"needs {what}")
 
 
 def once(folder, fill):
@@ -64,6 +66,16 @@ def wheel(requirement):
     return path
 
 
+def wheels_with_requirements(*requirements):
+    """Return a folder with some wheels, and with all that they require."""
+
+    def fill(folder):
+        pip("wheel", "-w", folder, *requirements)
+
+    name = hashlib.sha256(" ".join(requirements).encode()).hexdigest()[:16]
+    return once(STORE / "sets" / name, fill)
+
+
 def unpacked(requirement) -> Path:
     def fill(folder):
         with zipfile.ZipFile(wheel(requirement)) as archive:
@@ -76,9 +88,8 @@ def lay_out(folder, *requirements):
     """Put wheels' files in a folder. cuDNN finds cuBLAS by a relative path, so no symlinks."""
     for source in map(unpacked, requirements):
         linkable = source.stat().st_dev == folder.stat().st_dev
-        (folder / "nvidia/__init__.py").unlink(
-            missing_ok=True
-        )  # Old wheels each have it.
+        # Old wheels each have this file.
+        (folder / "nvidia/__init__.py").unlink(missing_ok=True)
         copy = os.link if linkable else shutil.copy
         shutil.copytree(source, folder, dirs_exist_ok=True, copy_function=copy)
     return folder

@@ -1,4 +1,4 @@
-"""Import the tool once, and run each request in a fork that poses as a new Python.
+"""Import the tool and pip once, and run each request in a fork that poses as a Python.
 
 `forks.py` starts this script. A request is one line of JSON on standard input, and the
 answer is the exit code. Nothing that a command does outlives its fork, and the product
@@ -14,12 +14,17 @@ import pkgutil
 import runpy
 import signal
 import site
+import subprocess
 import sys
 import sysconfig
 import tempfile
 import traceback
+import warnings
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
+
+from forks import read_at_start
 
 TIMEOUT_SECONDS = 300
 # The tool imports these only when it needs them.
@@ -37,6 +42,8 @@ LIBRARIES = (
 )
 # These import setuptools, or are scripts for other interpreters.
 NOT_FOR_THE_COMMAND = ("._build_hooks.setuptools", ".hooks", ".backend", ".probes.")
+REAL_PYTHON = Path(sys.executable).resolve()
+TEST_PACKAGES = sysconfig.get_path("purelib")
 # The first entry is this script's folder, and the site folders follow the library.
 STANDARD_LIBRARY = sys.path[1 : sys.path.index(site.getsitepackages()[0])]
 # The tool words some remedies as it is imported, before a fork knows who it is.
@@ -46,7 +53,9 @@ COMMAND_AT_IMPORT = f"{PLACEHOLDER} -m cudnn_vendor_build"
 
 def serve():
     """Answer requests until standard input is closed."""
+    import_libraries_of_pip()
     import_the_tool()
+    subprocess.Popen = PopenThatForksPip
     gc.freeze()
     for line in sys.stdin:
         request = json.loads(line)
@@ -61,6 +70,20 @@ def serve():
         print(os.waitstatus_to_exitcode(status), flush=True)
 
 
+def import_libraries_of_pip():
+    """Import what pip takes most of its time to load."""
+    with warnings.catch_warnings():
+        importlib.import_module("pip._internal.cli.main")
+        importlib.import_module("pip._internal.commands.install")
+        importlib.import_module("pip._internal.resolution.resolvelib.resolver")
+    # These look at the environment as they are imported, so each fork does that anew.
+    for name in list(sys.modules):
+        if name.startswith(("pip._internal", "pip._vendor.pkg_resources")):
+            del sys.modules[name]
+    del sys.modules["pip"]._internal
+    vars(sys.modules["pip._vendor"]).pop("pkg_resources", None)
+
+
 def import_the_tool():
     """Import all that a command may need. A module that fails is left to the command."""
     sys.executable = PLACEHOLDER
@@ -72,6 +95,42 @@ def import_the_tool():
         if not any(part in name for part in NOT_FOR_THE_COMMAND):
             with suppress(ImportError):
                 importlib.import_module(name)
+
+
+class PopenThatForksPip(subprocess.Popen):
+    """Starts the tool's pip as a fork of the tool, and any other program as usual."""
+
+    def __init__(self, args, **options):
+        env = dict(options.get("env") or os.environ)
+        if is_our_pip(args) and read_at_start(env) == read_at_start(os.environ):
+            sys.stdout.flush()
+            # This runs once the child has its streams and its session, and never ends.
+            options["preexec_fn"] = partial(become_pip, list(map(str, args)), env)
+        super().__init__(args, **options)
+
+
+def is_our_pip(command):
+    """Whether a command runs the pip that is imported here, in a venv of this Python."""
+    words = list(map(str, command))
+    if len(words) < 3 or not words[1].endswith("/run_pip.py"):
+        return False
+    python = Path(words[0])
+    settings = python.parent.parent / "pyvenv.cfg"
+    return (
+        words[2] == TEST_PACKAGES
+        and python.resolve() == REAL_PYTHON
+        and settings.is_file()
+        and "include-system-site-packages = false" in settings.read_text()
+    )
+
+
+def become_pip(command, env):
+    """Drop what the tool holds, as starting a program would, and run pip."""
+    os.closerange(3, os.sysconf("SC_OPEN_MAX"))
+    atexit._clear()
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    signal.signal(signal.SIGPIPE, signal.SIG_IGN)
+    become(command, env)
 
 
 def take_over_streams(stdout, stderr):
@@ -117,6 +176,7 @@ def enter_environment(python):
     sys.path_importer_cache.clear()
     site.PREFIXES = [prefix]
     site.addsitepackages(None)
+    site.execsitecustomize()
 
 
 def reword_remedies():

@@ -21,8 +21,8 @@ def run(command, cwd, env, usual_env):
 
     Return None if only a new process can do it.
     """
-    at_start = _read_at_start(usual_env)
-    if _read_at_start(env) != at_start or not _idle.acquire(blocking=False):
+    at_start = read_at_start(usual_env)
+    if read_at_start(env) != at_start or not _idle.acquire(blocking=False):
         return None
     try:
         return _ask(_server(tuple(at_start.items())), command, cwd, env)
@@ -30,7 +30,8 @@ def run(command, cwd, env, usual_env):
         _idle.release()
 
 
-def _read_at_start(env):
+def read_at_start(env):
+    """Return the variables that a fork cannot be given new values for."""
     return {name: env[name] for name in env if name.startswith(READ_AT_START)}
 
 

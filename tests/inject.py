@@ -1,4 +1,4 @@
-"""Run the command, and make its Nth step fail: python inject.py kill|full|count N ARGUMENTS...
+"""Run the command, and make a step fail: python inject.py kill|full|count N WORDS...
 
 A step is a program started, a rename, or the first write into a folder.
 """
@@ -10,32 +10,48 @@ import sys
 
 from cudnn_vendor_build._cli import main
 
-fault, target = sys.argv[1], int(sys.argv[2])
-steps, folders = 0, set()
 
+class Injector:
+    """Counts the steps of this process, and makes one of them fail."""
 
-def hook(event, arguments):
-    global steps
-    writes = (
-        event == "open" and isinstance(arguments[0], str) and arguments[2] & os.O_CREAT
-    )
-    if writes:
-        folder = os.path.dirname(arguments[0])
-        writes = (
-            folder not in folders and "__pycache__" not in folder and folder != "/dev"
-        )
-        folders.add(folder)
-    if writes or event in ("subprocess.Popen", "os.rename"):
-        steps += 1
-        if fault == "kill" and steps == target:
-            os.kill(os.getpid(), signal.SIGKILL)
+    def __init__(self, fault, target):
+        self.fault = fault
+        self.target = target
+        self.steps = 0
+        self.folders = set()
+        self.process = os.getpid()
+
+    def audit(self, event, arguments):
+        """Act on one of Python's audit events."""
+        # A pip that is forked from this process inherits the hook.
+        if os.getpid() != self.process or not self._is_step(event, arguments):
+            return
+        self.steps += 1
+        if self.fault == "kill" and self.steps == self.target:
+            os.kill(self.process, signal.SIGKILL)
         # Once full, the disk stays full.
-        if fault == "full" and steps >= target and event != "subprocess.Popen":
+        is_full = self.fault == "full" and self.steps >= self.target
+        if is_full and event != "subprocess.Popen":
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(arguments[0]))
 
+    def _is_step(self, event, arguments):
+        if event != "open":
+            return event in ("subprocess.Popen", "os.rename")
+        path, _, flags = arguments
+        if not isinstance(path, str) or not flags & os.O_CREAT:
+            return False
+        folder = os.path.dirname(path)
+        if folder in self.folders or "__pycache__" in folder or folder == "/dev":
+            return False
+        self.folders.add(folder)
+        return True
 
-sys.dont_write_bytecode = True
-sys.addaudithook(hook)
-code = main(sys.argv[3:])
-print(f"\nsteps: {steps}")
-sys.exit(code)
+
+if __name__ == "__main__":
+    fault, target, *words = sys.argv[1:]
+    injector = Injector(fault, int(target))
+    sys.dont_write_bytecode = True
+    sys.addaudithook(injector.audit)
+    code = main(words)
+    print(f"\nsteps: {injector.steps}")
+    sys.exit(code)

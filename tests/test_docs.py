@@ -78,22 +78,16 @@ def test_the_examples_run_in_order(warm, page):
 
 def test_the_readme_works_from_top_to_bottom(tmp_path, our_wheels):
     """In a new project and an empty environment. The pin is real, and a tiny 1.36.0 has the fix."""
-    user = Project(tmp_path / "user").finding_wheels_in(
-        our_wheels, links := tmp_path / "links"
-    )
-    (
-        frontend_wheel(links, "1.25.0"),
-        frontend_wheel(links, "1.36.0", files={"cudnn/fix.py": "#\n"}),
-    )
-    downloads.frontend_wheel("1.35.1"), downloads.wheel("pip")
-    (
-        write(user.root / "pyproject.toml", MINE),
-        write(user.root / "my_test.py", "import cudnn.fix"),
-    )
-    package, fresh = (
-        write(user.root / "src/mine/__init__.py", ""),
-        Venv(tmp_path / "fresh"),
-    )
+    links = tmp_path / "links"
+    user = Project(tmp_path / "user").finding_wheels_in(our_wheels, links)
+    frontend_wheel(links, "1.25.0")
+    frontend_wheel(links, "1.36.0", files={"cudnn/fix.py": "#\n"})
+    downloads.frontend_wheel("1.35.1")
+    downloads.wheel("pip")
+    write(user.root / "pyproject.toml", MINE)
+    write(user.root / "my_test.py", "import cudnn.fix")
+    package = write(user.root / "src/mine/__init__.py", "")
+    fresh = Venv(tmp_path / "fresh")
     fresh.pip("install", "pip", env=user.env())
     env = user.env(PATH=f"{fresh.folder}/bin:{os.environ['PATH']}")
     ours = str(next(our_wheels.glob("cudnn_vendor-*.whl")))
@@ -105,7 +99,8 @@ def test_the_readme_works_from_top_to_bottom(tmp_path, our_wheels):
     adopt, shim, find, carry, upgrade, _ = (
         code for _, code in blocks(REPOSITORY / "README.md")
     )
-    shell(adopt), write(package, shim)
+    shell(adopt)
+    write(package, shim)
     assert shell("python -c 'import mine'").startswith(
         "slow path: no cuDNN backend is installed"
     )

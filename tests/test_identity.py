@@ -136,7 +136,8 @@ def test_all_four_reach_the_same_row(warm, scene, form):
     shim = SHIM
     if form == "one file":
         write(warm.root / "mine/__init__.py", "")
-        warm.tool("init", "--shim", "mine", "--offline"), warm.tool("pin", "--offline")
+        warm.tool("init", "--shim", "mine", "--offline")
+        warm.tool("pin", "--offline")
         shim = "\n    from mine._cudnn_vendor import *" + SHIM
     assert ROWS[row] == (
         warm.evaluate(shim),

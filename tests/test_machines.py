@@ -82,32 +82,32 @@ def test_a_full_site_packages_is_named_and_left_as_it_was(warm):
 
 
 @pytest.mark.parametrize("fault", ["the swap", "the import", "a requirement"])
-def test_a_failed_install_leaves_the_environment_as_it_was(cold, fault):
-    cold.tool("install")
-    tiny_wheel(cold.base / "links", "kernels", "1")
+def test_a_failed_install_leaves_the_environment_as_it_was(warm, fault):
+    warm.tool("install")
+    tiny_wheel(warm.base / "links", "kernels", "1")
     replace(
-        cold.checkout / "python/cudnn/greeting.py",
+        warm.checkout / "python/cudnn/greeting.py",
         '"hello"',
         "1 / 0" if "import" in fault else "1",
     )
     if fault == "the swap":
-        replace(cold.venv.site / "include/cudnn_frontend.h", "42", "0")
-        write(cold.checkout / "include/cudnn_frontend_z/z.h", "")
-        replace(cold.checkout / "pyproject.toml", '["*.h"]', '["**/*.h"]')
+        replace(warm.venv.site / "include/cudnn_frontend.h", "42", "0")
+        write(warm.checkout / "include/cudnn_frontend_z/z.h", "")
+        replace(warm.checkout / "pyproject.toml", '["*.h"]', '["**/*.h"]')
         write(
-            cold.venv.site / "include/cudnn_frontend_z",
+            warm.venv.site / "include/cudnn_frontend_z",
             "a file, where a folder must go",
         )
     else:
         needed = "kernels" if "import" in fault else "kernels>1"
         replace(
-            cold.checkout / "pyproject.toml",
+            warm.checkout / "pyproject.toml",
             "[project]\n",
             f'[project]\ndependencies = ["{needed}"]\n',
         )
-    before = snapshot(cold.venv.site)
-    cold.finding_wheels_in(cold.base / "links").tool("install", code=6)
-    assert snapshot(cold.venv.site) == before
+    before = snapshot(warm.venv.site)
+    warm.finding_wheels_in(warm.base / "links").tool("install", code=6)
+    assert snapshot(warm.venv.site) == before
 
 
 def test_a_requirement_that_the_import_needs_is_installed_for_it(cold):
@@ -141,11 +141,9 @@ def test_a_copied_cache_works_with_no_flock(warm):
     write(warm.venv.site / ".cudnn-vendor.lock", "")
     broken_flock(warm, "raise OSError(38, 'Function not implemented')")
     warm.patch(GREETING_PATCH)
-    (
-        warm.tool("pin", "--offline"),
-        warm.tool("install"),
-        warm.tool("cache", "prune", "--all"),
-    )
+    warm.tool("pin", "--offline")
+    warm.tool("install")
+    warm.tool("cache", "prune", "--all")
     assert warm.facts()["greeting"] == "patched"
 
 
@@ -257,10 +255,12 @@ def test_the_tool_and_the_shim_agree_on_a_frontend_with_no_metadata(by_version):
     assert by_version.evaluate("is_cudnn_frontend_available()")
     by_version.tool("check")
     assert by_version.json("install")["changed"] is False
-    downloads.frontend_wheel("1.22.1"), by_version.configure(version="1.22.1")
+    downloads.frontend_wheel("1.22.1")
+    by_version.configure(version="1.22.1")
     assert not by_version.evaluate("is_cudnn_frontend_available()")
     assert "1.23.0 in" in by_version.tool("check", code=1).stdout
-    by_version.tool("install"), by_version.tool("check")
+    by_version.tool("install")
+    by_version.tool("check")
 
 
 @pytest.mark.parametrize(
@@ -273,7 +273,7 @@ def test_a_tool_that_is_installed_elsewhere_finds_the_projects_environment(
     write(host.venv.folder / "uv-receipt.toml", "")
     theirs = Venv(host.base / (".venv" if kind == "workspace" else "theirs"))
     theirs.link(downloads.frontend("1.23.0"))
-    (theirs.site / "nvidia_cudnn_cu12-9.19.0.56.dist-info").mkdir()
+    write(theirs.site / "nvidia_cudnn_cu12-9.19.0.56.dist-info/METADATA", "")
     host.variables["VIRTUAL_ENV"] = None
     if kind == "workspace":
         write(host.base / "pyproject.toml", '[tool.uv.workspace]\nmembers = ["h*"]\n')

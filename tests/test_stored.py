@@ -77,7 +77,8 @@ def test_a_stored_project_works_unchanged_and_its_shim_imports_a_new_build(old):
 
 
 def test_what_we_write_has_format_1_and_every_stored_field(old):
-    old.tool("wheel"), old.tool("pin", "--offline")
+    old.tool("wheel")
+    old.tool("pin", "--offline")
     written = {
         "cudnn-frontend.lock": json.loads(old.lock.read_text()),
         "cudnn-frontend.json": json.loads(

@@ -58,7 +58,8 @@ def test_check_names_the_step_and_init_takes_it(old):
 @pytest.mark.parametrize("sample", SAMPLES[2:])
 def test_the_shim_of_0_3_0_accepts_a_new_build(by_version, sample):
     shutil.unpack_archive(STORED / sample, by_version.root)
-    by_version.tool("install"), by_version.tool("check")
+    by_version.tool("install")
+    by_version.tool("check")
     code = """
         from mine._cudnn_vendor import Frontend
         Frontend("mine").get_symbol("ours.VALUE"), Frontend("mine").info()["warning"]

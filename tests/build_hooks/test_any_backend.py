@@ -76,7 +76,8 @@ def framework(host, our_wheels, backend):
 def test_a_range_resolves_beside_an_exact_pin_and_is_enforced_at_run_time(
     by_version, our_wheels, backend
 ):
-    downloads.frontend_wheel("1.33.0"), downloads.frontend_wheel("1.35.1")
+    downloads.frontend_wheel("1.33.0")
+    downloads.frontend_wheel("1.35.1")
     wheel, user = (
         framework(by_version, our_wheels, backend),
         Venv(by_version.base / "user"),
@@ -98,7 +99,9 @@ def test_a_range_resolves_beside_an_exact_pin_and_is_enforced_at_run_time(
         user.python,
         downloads.frontend_wheel("1.26.0"),
     )
-    assert user.evaluate(REPORT) == ["VersionMismatchError", []]
+    error, (logged,) = user.evaluate(REPORT)
+    assert error == "VersionMismatchError"
+    assert "1.26.0" in logged and "does not match" in logged
     doctor = by_version.tool(
         "doctor", "--python", user.python, cwd=user.folder, code=1
     ).stdout
@@ -159,12 +162,14 @@ def test_the_cmake_example_builds_under_uv_with_no_flags(
     by_version, our_wheels, warm_cache
 ):
     host = by_version.with_cached(warm_cache, "headers").finding_wheels_in(our_wheels)
+    host.reusing_objects()
     downloads.frontend_wheel("1.35.1")
     ignore = shutil.ignore_patterns("__pycache__", ".venv")
     shutil.copytree(
         REPOSITORY / "examples/tinycmake", host.root, dirs_exist_ok=True, ignore=ignore
     )
-    host.tool("init"), host.tool("check", "--no-installed")
+    host.tool("init")
+    host.tool("check", "--no-installed")
     refer_to_our_wheel(host.root / "pyproject.toml", our_wheels)
     replace(
         host.root / "pyproject.toml",

@@ -35,7 +35,8 @@ int main(int count, char **) {
 def test_a_program_builds_a_graph_with_nvidias_wheels_alone(
     by_version, warm_cache, way
 ):
-    host, loading = by_version.with_cached(warm_cache, "headers"), way == "loading"
+    host = by_version.with_cached(warm_cache, "headers").reusing_objects()
+    loading = way == "loading"
     host.configure(version="1.35.1")
     downloads.frontend_wheel("1.35.1")
     wheels = (
@@ -58,8 +59,8 @@ def test_a_program_builds_a_graph_with_nvidias_wheels_alone(
         f"-Dcudnn_frontend_DIR={package}",
         f"-DPython_EXECUTABLE={host.venv.python}",
     )
-    run("cmake", "-G", "Ninja", "-B", "build", *options, cwd=host.root)
-    run("cmake", "--build", "build", cwd=host.root)
+    run("cmake", "-G", "Ninja", "-B", "build", *options, cwd=host.root, env=host.env())
+    run("cmake", "--build", "build", cwd=host.root, env=host.env())
     program = host.root / "build/mine"
     env = host.env(
         LD_LIBRARY_PATH=host.venv.site / "nvidia/cudnn/lib" if loading else None

@@ -111,7 +111,8 @@ def test_a_sub_projects_sdist_builds_alone_with_the_roots_pin(request, pin):
     (wheel,), (sdist,) = (host.base.glob(f"out/*.{end}") for end in ("whl", "tar.gz"))
     assert metadata_of(wheel, "Requires-Dist") == [host.json("version")["requirement"]]
     assert not (host.root / "plugins/sub/pyproject.toml").exists()
-    host.tool("verify", wheel), host.tool("verify", sdist)
+    host.tool("verify", wheel)
+    host.tool("verify", sdist)
     host.patch(ANSWER_PATCH)
     assert "records another frontend" in host.tool("verify", sdist, code=1).stdout
 

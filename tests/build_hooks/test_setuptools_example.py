@@ -56,13 +56,11 @@ def adopt(host, our_wheels, **settings):
             f"{key} = {json.dumps(value)}\n" for key, value in settings.items()
         )
     refer_to_our_wheel(host.root / "pyproject.toml", our_wheels)
-    host.finding_wheels_in(our_wheels).variables.update(
-        PIP_NO_COMPILE="0",  # pip reads this as "compile = 0"
-        CFLAGS="-O0 -g0",
-        CXXFLAGS=None
-        if host.checkout.exists()
-        else "-O0 -g0",  # it is part of a build's key
-    )
+    host.finding_wheels_in(our_wheels).reusing_objects()
+    host.variables["CFLAGS"] = "-O0 -g0"
+    # This one is part of the key of a checkout's build.
+    if not host.checkout.exists():
+        host.variables["CXXFLAGS"] = "-O0 -g0"
     return host
 
 

@@ -32,6 +32,19 @@ requires = ["hatchling"]
 build-backend = "hatchling.build"
 """.format(*sys.version_info)
 WHEEL_PROJECT = "3rdparty/cudnn-frontend-wheel"
+PROGRAMS = (
+    "uv",
+    "git",
+    "c++",
+    "cc",
+    "as",
+    "ld",
+    "ar",
+    "sh",
+    "basename",
+    "sed",
+    "uname",
+)
 
 
 def on_uv(host, our_wheels, patch, settings=""):
@@ -114,7 +127,7 @@ def test_a_patched_version_pin_follows_a_moved_pin_and_pip_builds_it_too(
     by_version, our_wheels
 ):
     downloads.frontend_wheel("1.22.1")
-    (by_version.venv.site / "nvidia_cudnn_cu12-9.19.0.56.dist-info").mkdir()
+    write(by_version.venv.site / "nvidia_cudnn_cu12-9.19.0.56.dist-info/METADATA", "")
     patch = "--- /dev/null\n+++ b/python/cudnn/ours.py\n@@ -0,0 +1 @@\n+VALUE = 5\n"
     host = on_uv(by_version, our_wheels, patch, 'version = "1.23.0"\n')
     assert (host.settings()["cudnn-headers"], host.settings()["cuda-headers"]) == (
@@ -148,40 +161,30 @@ def test_install_says_what_uv_will_do(warm):
     assert "uv" not in warm.tool("install").stderr.replace(str(warm.base), "")
 
 
-def test_a_clone_made_under_umask_0_syncs_on_a_python_with_no_pip(cold, our_wheels):
-    downloads.build_wheels()
+def python_without_pip(prefix, search_path):
+    """Install a Python as Debian's is, with no pip or ensurepip, beside a few programs."""
+    stdlib = Path(sysconfig.get_path("stdlib"))
+    library = prefix / "lib" / stdlib.name
+    library.mkdir(parents=True)
+    for path in stdlib.iterdir():
+        if path.name not in ("ensurepip", "site-packages"):
+            (library / path.name).symlink_to(path)
+    (prefix / "include").symlink_to(Path(sysconfig.get_path("include")).parent)
+    (prefix / "bin").mkdir()
+    for name in PROGRAMS:
+        (prefix / "bin" / name).symlink_to(shutil.which(name, path=search_path))
+    return shutil.copy(Path(sys.executable).resolve(), prefix / "bin/python3")
+
+
+def test_a_clone_made_under_umask_0_syncs_on_a_python_with_no_pip(
+    cold, our_wheels, light_build_wheels
+):
     host = on_uv(cold, our_wheels, ANSWER_PATCH)
+    host.finding_wheels_in(our_wheels, light_build_wheels)
     commit(host.root)
     run("git", "clone", "-q", host.root, host.base / "clone", umask=0)
     host.root = host.base / "clone"
-    # As Debian's Python is: no pip, and no ensurepip.
-    stdlib = Path(sysconfig.get_path("stdlib"))
-    ignored = shutil.ignore_patterns(
-        "ensurepip", "site-packages", "test", "__pycache__", "*.a"
-    )
-    shutil.copytree(stdlib, host.base / "python/lib" / stdlib.name, ignore=ignored)
-    (host.base / "python/include").symlink_to(
-        Path(sysconfig.get_path("include")).parent
-    )
-    for name in (
-        "uv",
-        "git",
-        "c++",
-        "cc",
-        "as",
-        "ld",
-        "ar",
-        "sh",
-        "basename",
-        "sed",
-        "uname",
-    ):
-        write(host.base / "python/bin/x", "").with_name(name).symlink_to(
-            shutil.which(name, path=host.env()["PATH"])
-        )
-    python = shutil.copy(
-        Path(sys.executable).resolve(), host.base / "python/bin/python3"
-    )
+    python = python_without_pip(host.base / "python", host.env()["PATH"])
     write(host.base / "uv.toml", "no-index = true")
     env = host.env(
         PATH=host.base / "python/bin",

@@ -53,7 +53,8 @@ def test_a_file_that_has_only_just_changed_is_not_remembered(
 def test_a_damaged_memo_is_passed_over(tmp_path, ask, monkeypatch, junk):
     monkeypatch.setattr(digests, "_TICK_NS", 0)
     monkeypatch.setattr(digests, "_COARSE_TICK_NS", 0)
-    write(tmp_path / "file", "one"), ask()
+    write(tmp_path / "file", "one")
+    ask()
     next(tmp_path.glob("memos/*")).write_text(junk)
     assert ask() == ("one", True)
 

@@ -5,7 +5,6 @@ import shutil
 
 import pytest
 
-import downloads
 from cudnn_vendor_build import CudnnVendorError
 from cudnn_vendor_build._context import Context
 from cudnn_vendor_build._installers import pip
@@ -25,17 +24,12 @@ from projects import (
 
 @pytest.mark.parametrize("installer", ["pip", "uv"])
 def test_a_fetched_cache_builds_at_another_path_read_only_in_a_bare_python(
-    by_revision, warm_cache, installer
+    by_revision, warm_cache, light_build_wheels, installer
 ):
-    host, links = (
-        by_revision.with_cached(warm_cache, "headers"),
-        by_revision.base / "links",
-    )
-    (
-        downloads.build_wheels(),
-        tiny_wheel(links, "kernels", "1", ["helper"]),
-        tiny_wheel(links, "helper", "1"),
-    )
+    host = by_revision.with_cached(warm_cache, "headers")
+    links = shutil.copytree(light_build_wheels, host.base / "links")
+    tiny_wheel(links, "kernels", "1", ["helper"])
+    tiny_wheel(links, "helper", "1")
     host.patch(
         '--- a/pyproject.toml\n+++ b/pyproject.toml\n@@ -7,0 +8 @@\n+dependencies = ["kernels"]\n'
     )

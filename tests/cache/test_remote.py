@@ -180,17 +180,16 @@ def test_a_server_that_never_finishes_is_given_up(
 ):
     class Endless(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
-            self.send_response(200), self.end_headers()
+            self.send_response(200)
+            self.end_headers()
             with suppress(OSError):
                 while True:
-                    (
-                        self.wfile.write(b" " * (1 if pause else 1 << 16)),
-                        time.sleep(pause),
-                    )
+                    self.wfile.write(b" " * (1 if pause else 1 << 16))
+                    time.sleep(pause)
 
     monkeypatch.setattr(remote_cache, "_TIMEOUT_SECONDS", 1 if pause else 60)
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Endless) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         assert (
             remote_cache.Remote(f"http://127.0.0.1:{server.server_port}").fetch(
                 "module", tmp_path

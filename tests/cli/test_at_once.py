@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from projects import GREETING_PATCH, git, replace, run, snapshot, write
+from projects import GREETING_PATCH, SavedFolder, git, replace, snapshot, write
 
 COMMANDS = (
     "patch save a",
@@ -32,21 +32,33 @@ def test_a_pair(project, tmp_path_factory, pair):
         replace(folder.with_name(name) / f"python/cudnn/{name}.py", "saved", "edited")
     write(project.root / "c.diff", GREETING_PATCH)
     write(project.root / "mine/__init__.py", "")
-    scene = tmp_path_factory.mktemp("saved") / "scene"
-    run("cp", "-a", project.root, scene)
+    scene = SavedFolder(project.root, tmp_path_factory)
 
-    def outcome(order, delay=None):
-        run("find", project.root, "-mindepth", "1", "-delete")
-        run("cp", "-a", f"{scene}/.", project.root)
-        running = {}
-        for number, command in enumerate(order):  # they need not share a cache
-            cache = f"--cache-dir={project.base}/cache{number}"
-            running[command] = project.start(*command.split(), "--offline", cache)
-            running[command].wait() if delay is None else time.sleep(delay)
-        said = {command: each.communicate()[0] for command, each in running.items()}
-        assert [each.returncode for each in running.values()] == [0, 0], said
+    def words(command):
+        # The two need not share a cache.
+        cache = project.base / f"cache{pair.index(command)}"
+        return [*command.split(), "--offline", f"--cache-dir={cache}"]
+
+    def state():
         return snapshot(project.root), git(project.root, "submodule", "status")
 
-    in_turn, delays = [outcome(pair), outcome(pair[::-1])], random.Random(str(pair))
-    for order in (pair, pair[::-1]):
-        assert outcome(order, delays.uniform(0, 0.1)) in in_turn
+    def in_turn(order):
+        scene.restore()
+        for command in order:
+            project.tool(*words(command))
+        return state()
+
+    def at_once(order, delay):
+        scene.restore()
+        first = project.start(*words(order[0]))
+        time.sleep(delay)
+        second = project.start(*words(order[1]))
+        said = [first.communicate()[0], second.communicate()[0]]
+        assert (first.returncode, second.returncode) == (0, 0), said
+        return state()
+
+    orders = (pair, pair[::-1])
+    allowed = [in_turn(order) for order in orders]
+    delays = random.Random(str(pair))
+    for order in orders:
+        assert at_once(order, delays.uniform(0, 0.1)) in allowed

@@ -11,9 +11,19 @@ from pathlib import Path
 
 import pytest
 
-import downloads
-from projects import GREETING_PATCH, REPOSITORY, git, replace, run, snapshot, write
+from projects import (
+    GREETING_PATCH,
+    REPOSITORY,
+    SavedFolder,
+    git,
+    replace,
+    run,
+    run_forked,
+    snapshot,
+    write,
+)
 
+INJECT = REPOSITORY / "tests/inject.py"
 SAMPLE = 2
 # Each change to the tool tries other steps, and one version always tries the same.
 SEED = b"".join(
@@ -56,10 +66,7 @@ def prepare(project, scenario):
         write(project.root / "mine/__init__.py", "")
         return [*scenario.split(), "mine", "--offline", "--uv", "--record-in", "mine"]
     if scenario == "fetch":
-        (
-            shutil.rmtree(project.cache / "v1/headers/apache-tvm-ffi-0.1.16"),
-            downloads.build_wheels(),
-        )
+        shutil.rmtree(project.cache / "v1/headers/apache-tvm-ffi-0.1.16")
         return ["fetch"]
     if scenario == "wheel":
         shutil.rmtree(project.cache / "v1/wheels")
@@ -72,20 +79,12 @@ def prepare(project, scenario):
 
 def faults(warm, tmp_path_factory, fault, arguments):
     """Run the command from the same scene with a fault at each step, and yield how it went."""
-    saved = tmp_path_factory.mktemp("saved") / "scene"
-    run("cp", "-a", warm.base, saved)
+    scene = SavedFolder(warm.base, tmp_path_factory)
 
     def attempt(fault, step):
-        run("find", warm.base, "-mindepth", "1", "-delete")
-        run("cp", "-a", f"{saved}/.", warm.base)
-        command = (
-            warm.venv.python,
-            REPOSITORY / "tests/inject.py",
-            fault,
-            step,
-            *arguments,
-        )
-        return run(*command, cwd=warm.root, env=warm.env(), code=None)
+        scene.restore()
+        command = (warm.venv.python, INJECT, fault, step, *arguments)
+        return run_forked(*command, cwd=warm.root, env=warm.env(), code=None)
 
     steps = range(1, int(attempt("count", 0).stdout.split()[-1]) + 1)
     undisturbed = state_of(warm)
@@ -122,7 +121,10 @@ SCENARIOS = [
 
 @pytest.mark.parametrize("fault", ["kill", "full"])
 @pytest.mark.parametrize("scenario", SCENARIOS)
-def test_a_fault_at_any_step(warm, tmp_path_factory, scenario, fault):
+def test_a_fault_at_any_step(
+    warm, light_build_wheels, tmp_path_factory, scenario, fault
+):
+    warm.finding_wheels_in(light_build_wheels)
     arguments = prepare(warm, scenario)
     checkout, out = snapshot(warm.checkout), warm.base / "out"
     for done, context, undisturbed in faults(warm, tmp_path_factory, fault, arguments):
@@ -184,9 +186,8 @@ def test_no_compiler_outlives_the_tool(cold, number):
         '#!/bin/sh\ncase "$*" in *unity*) touch "$0.started"; sleep 600;; esac\nexec "$@"\n',
         0o755,
     )
-    old = signal.signal(
-        signal.SIGINT, signal.default_int_handler
-    )  # in case it is being ignored
+    # A child would inherit it, if the signal were being ignored.
+    old = signal.signal(signal.SIGINT, signal.default_int_handler)
     tool = cold.start("install", CMAKE_CXX_COMPILER_LAUNCHER=slow)
     signal.signal(signal.SIGINT, old)
     wait_for(slow.with_suffix(".started").exists)

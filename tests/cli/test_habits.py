@@ -60,7 +60,8 @@ def test_colour_on_a_terminal_alone(root, no_colour):
         check=True,
     )
     shown = os.read(main, 4096)
-    os.close(main), os.close(terminal)
+    os.close(main)
+    os.close(terminal)
     assert shown.startswith(b"ok  " if no_colour else b"\x1b[1;32mok\x1b[0m  ")
     assert run(*TOOL, "check", "--no-installed", cwd=root, env=env).stdout.startswith(
         "ok  "

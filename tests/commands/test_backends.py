@@ -130,7 +130,8 @@ def test_the_gate_and_doctor_agree_with_the_truth_and_the_remedy_works(
         assert gated.stdout.splitlines()[1:] == truth.stdout.splitlines()
         return
     assert by_version.evaluate("str(cudnn_backend_version())").startswith("9.24")
-    downloads.wheel(BACKEND), downloads.wheel(CUBLAS)
+    downloads.wheel(BACKEND)
+    downloads.wheel(CUBLAS)
     remedy = re.search(r"(?s)problem +backend.*?[Rr]un `(.*?)`", said)[1]
     repaired = plan(by_version, "gate", first=f"{{ {remedy}; }} >&2")
     assert (repaired.returncode, repaired.stdout.splitlines()[:1]) == (0, ['""']), (

@@ -24,7 +24,7 @@ def test_a_healthy_install(by_version):
 def test_provenance_conflicts_and_a_missing_backend(warm):
     warm.tool("install", "--private")
     for name in ("cu12", "cu13"):
-        (warm.venv.site / f"nvidia_cudnn_{name}-9.1.0.dist-info").mkdir()
+        write(warm.venv.site / f"nvidia_cudnn_{name}-9.1.0.dist-info/METADATA", "")
     found = findings(warm, code=1)
     assert "(private)" in found["frontend"] and "compiler " in found["provenance"]
     assert found["conflict"].startswith("problem several backends")

@@ -148,7 +148,8 @@ def test_the_cmake_target_falls_back_on_a_builds_headers_after_the_hosts_own(col
         f"-Dcudnn_frontend_DIR={cold.tool('headers', '--cmake-dir').stdout.strip()}",
     )
     run("cmake", "--build", source / "build")
-    run(source / "build/plain", code=21), run(source / "build/own", code=7)
+    run(source / "build/plain", code=21)
+    run(source / "build/own", code=7)
     shutil.rmtree(cold.cache / "v1/headers")
     assert "add your own" in cold.tool("headers", "--cmake-dir", "--offline").stderr
 

@@ -65,7 +65,8 @@ def test_the_round_trip_with_no_git_command(host, warm_cache):
 
 
 def test_the_round_trip_on_published_wheels(by_version):
-    downloads.frontend_wheel("1.33.0"), downloads.frontend_wheel("1.35.1")
+    downloads.frontend_wheel("1.33.0")
+    downloads.frontend_wheel("1.35.1")
     by_version.tool("pin", "1.33.0")
     folder = Path(by_version.tool("patch", "edit", "fix").stdout.strip())
     with open(folder / "python/cudnn/datatypes.py", "a") as file:
@@ -103,7 +104,8 @@ def test_saving_again_keeps_the_description_and_an_unchanged_patch_keeps_its_byt
     project.patch((description + GREETING_PATCH).replace("\n", "\r\n"))
     path = project.root / "patches/0.patch"
     before = path.read_bytes()
-    edit(project, "patches/0.patch"), save(project, "0")
+    edit(project, "patches/0.patch")
+    save(project, "0")
     assert path.read_bytes() == before
     carry(project, "0", GREETING, "patched", "again")
     assert (
@@ -253,7 +255,8 @@ def test_adding_a_commit_under_an_open_folders_name_keeps_its_edits(project):
     )  # it changes the version
     git(project.checkout, "checkout", "-q", "-b", "fix")
     replace(project.checkout / HEADER, "42", "50")
-    commit(project.checkout), git(project.checkout, "checkout", "-q", "v1.23.0")
+    commit(project.checkout)
+    git(project.checkout, "checkout", "-q", "v1.23.0")
     project.tool("patch", "add", "fix", "--name", "fix", "--offline")
     text = Path(save(project, "fix").stdout.strip()).read_text()
     assert "mine" in text and "50" in text

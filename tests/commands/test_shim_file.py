@@ -185,7 +185,8 @@ def test_a_formatter_and_a_notice_are_no_edit_and_pin_changes_only_the_pin(
     adopted.shim.write_bytes(before)
     adopted.tool("check", "--no-installed")
     assert adopted.json("init", "--shim", "mine")["written"] == []
-    adopted.tool("pin", "1.28.0", "--offline"), adopted.tool("check", "--no-installed")
+    adopted.tool("pin", "1.28.0", "--offline")
+    adopted.tool("check", "--no-installed")
     after = adopted.shim.read_bytes()
     assert after.partition(b"PIN: ")[0] == before.partition(b"PIN: ")[0]
     assert (
@@ -247,10 +248,8 @@ def test_a_user_may_patch_an_accepted_release_and_no_remedy_hides_that_loss(adop
     write(adopted.root / "fix.patch", NEW_FILE)
     for version, silent in (("1.23.0", True), ("1.22.1", False)):
         downloads.frontend_wheel(version)
-        (
-            adopted.lock.unlink(missing_ok=True),
-            adopted.configure(version=version, patches=["fix.patch"]),
-        )
+        adopted.lock.unlink(missing_ok=True)
+        adopted.configure(version=version, patches=["fix.patch"])
         adopted.tool("install", "--python", user.python)
         assert (run(user.python, "-c", GATES).stderr == "") is silent
     assert "patches: fix.patch" in run(user.python, "-c", GATES).stderr

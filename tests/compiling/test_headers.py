@@ -69,7 +69,7 @@ def test_the_setting_beats_what_is_installed_and_a_variable_beats_the_setting(
 
 def test_with_no_cuda_headers_the_major_version_is_the_backends(python):
     assert choose_headers.cuda(python, settings_at()).version == ""
-    Path(python.site, "nvidia_cudnn_cu12-9.20.0.dist-info").mkdir()
+    write(Path(python.site, "nvidia_cudnn_cu12-9.20.0.dist-info/METADATA"), "")
     assert choose_headers.cuda(python, settings_at()).version == "12"
     assert choose_headers.cuda(python, settings_at(cuda_headers="13")).version == "13"
 
@@ -86,7 +86,7 @@ def test_a_toolkit_that_only_the_loader_knows_is_found(python, tmp_path, monkeyp
         "12",
         tmp_path / "kit/include",
     )
-    Path(python.site, "nvidia_cudnn_cu13-9.20.0.dist-info").mkdir()
+    write(Path(python.site, "nvidia_cudnn_cu13-9.20.0.dist-info/METADATA"), "")
     monkeypatch.setattr(
         choose_headers._libraries,
         "find_library",

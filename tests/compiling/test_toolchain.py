@@ -159,7 +159,7 @@ def test_with_no_toolkit_every_header_comes_from_wheels(
     for name in ("CUDA_HOME", "CUDA_PATH", "CUDAToolkit_ROOT"):
         monkeypatch.delenv(name, raising=False)
     venv = Venv(tmp_path / "venv")
-    (venv.site / f"nvidia_cudnn_{backend}-9.20.0.dist-info").mkdir()
+    write(venv.site / f"nvidia_cudnn_{backend}-9.20.0.dist-info/METADATA", "")
     needs = download_headers.of_cuda(interpreter.inspect(venv.python), settings_at())
     assert len(needs) == 4
     assert all(need.folder is None and ending in need.wheels[0] for need in needs)

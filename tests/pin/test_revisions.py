@@ -40,7 +40,8 @@ def test_a_revision_is_the_same_build_as_a_checkout_and_a_hit_needs_no_source(
         "return 42"
         in Path(host.tool("headers").stdout.strip(), "cudnn_frontend.h").read_text()
     )
-    shutil.rmtree(host.upstream), shutil.rmtree(host.cache / "v1/sources")
+    shutil.rmtree(host.upstream)
+    shutil.rmtree(host.cache / "v1/sources")
     assert (
         host.json("install", "--offline")["version"]
         in next(warm_cache.glob("v1/wheels/*/*.whl")).name

@@ -141,7 +141,8 @@ def test_it_looks_inside_a_merge_skips_what_is_broken_and_leaves_the_checkout(wa
 def test_a_change_on_the_old_ends_own_branch_is_not_blamed_on_the_other(warm):
     side = history(warm.checkout, 3, fixed_at=1)
     git(warm.checkout, "checkout", "-q", "-b", "trunk", "v1.23.0")
-    commit(warm.checkout), commit(warm.checkout)
+    commit(warm.checkout)
+    commit(warm.checkout)
     assert ends(warm.json("bisect", "work", "trunk", *IS_FIXED)) == (side[0], side[1])
 
 

@@ -172,10 +172,8 @@ def test_a_module_that_the_candidate_lacks_is_not_taken_from_an_editable_install
             find_spec = lambda name, *_: m.PathFinder.find_spec(name, ["theirs"])
         sys.meta_path.append(Finder)
     """
-    (
-        write(host.venv.site / "editable.py", finder),
-        write(host.root / "theirs/added.py", ""),
-    )
+    write(host.venv.site / "editable.py", finder)
+    write(host.root / "theirs/added.py", "")
     write(host.venv.site / "editable.pth", "import editable")
     done = host.tool("run", "--", "python", "-c", "import cudnn.added", code=1)
     assert "No module named 'cudnn.added'" in done.stderr
@@ -206,7 +204,8 @@ def old_shim(release, folder):
 
 @pytest.mark.parametrize("shim", ["--shim", "0.1.0", "0.2.0"])
 def test_no_shim_rejects_the_candidate_or_prefers_a_private_build(by_version, shim):
-    host, _ = by_version, downloads.frontend_wheel("1.26.0")
+    host = by_version
+    downloads.frontend_wheel("1.26.0")
     write(host.root / "mine/__init__.py", "")
     if shim.startswith("--"):
         host.tool("init", shim, "mine", "--record-in", "mine")
@@ -244,9 +243,8 @@ def test_a_candidate_that_does_not_build_fails(cold):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupt_stops_the_command_and_its_children(host, number):
-    old = signal.signal(
-        signal.SIGINT, signal.default_int_handler
-    )  # in case it is being ignored
+    # A child would inherit it, if the signal were being ignored.
+    old = signal.signal(signal.SIGINT, signal.default_int_handler)
     script = "(trap '' TERM; exec sleep 600) & echo $! >pid.tmp; mv pid.tmp pid; wait"
     tool = host.start("run", *frontends("accept"), "--", "sh", "-c", script)
     signal.signal(signal.SIGINT, old)
@@ -261,7 +259,7 @@ def test_an_interrupt_stops_the_command_and_its_children(host, number):
 
 
 def test_the_backend_is_of_the_environments_cuda(host):
-    (host.venv.site / "nvidia_cublas_cu12-12.9.1.4.dist-info").mkdir()
+    write(host.venv.site / "nvidia_cublas_cu12-12.9.1.4.dist-info/METADATA", "")
     tiny_wheel(host.links, "nvidia-cudnn-cu13", "9.20.0.48")
     done = host.tool("run", "--backend", "9.20", "--", "true", code=2)
     assert "no index lists nvidia-cudnn-cu12==9.20.*" in done.stderr

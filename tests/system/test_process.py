@@ -32,7 +32,8 @@ def test_two_folders_change_places(tmp_path, monkeypatch, atomic):
         monkeypatch.setattr(
             disk, "_RENAME_EXCHANGE", -1
         )  # which the kernel refuses, as NFS does
-    write(tmp_path / "new/a", ""), write(tmp_path / "old/b", "")
+    write(tmp_path / "new/a", "")
+    write(tmp_path / "old/b", "")
     disk.exchange(tmp_path / "new", tmp_path / "old")
     assert sorted(snapshot(tmp_path)) == ["new", "new/b", "old", "old/a"]
 

@@ -21,7 +21,8 @@ TABLE = b"\xff\r\n\xfe\r\n"
 def arrange(host):
     use_nanobind_layout(host.checkout)
     (host.checkout / KERNELS / "table.bin").write_bytes(TABLE)
-    return host
+    # This spares only nanobind's own library.
+    return host.reusing_objects()
 
 
 @pytest.fixture(scope="session")
