@@ -11,7 +11,7 @@ from packaging.specifiers import SpecifierSet
 from cudnn_vendor import _files
 
 from .._pin.pins import ResolvedPin
-from .._project.declarations import names_frontend
+from .._project.find_requirements import names_frontend
 from .._project.pyproject import Pyproject
 from .._system.errors import SettingsError
 

@@ -22,7 +22,7 @@ from .._installing import editable, inspection
 from .._installing.inspection import Installed
 from .._pin import content, lockfile, resolve, trees
 from .._pin.pins import ResolvedPin
-from .._project import declarations, forwarder, oldest_python, pin_files, shims
+from .._project import find_requirements, forwarder, oldest_python, pin_files, shims
 from .._settings import Settings
 from .._system import own, versions
 from .._system.errors import COMMAND, SourceError
@@ -138,7 +138,7 @@ def _declarations(settings: Settings, pin: ResolvedPin) -> Iterator[Finding]:
     checked = (settings.shim or settings.record_in) and not hooked
     record, wanted = pin.build_record(), pin.wanted_version
     mentions: dict[Path, str] = {}  # one for each file is enough
-    for found in declarations.find(settings):
+    for found in find_requirements.find(settings):
         where = found.place
         if found.kind == "mention":
             if not versions.satisfies(found.value, pin.accept or f"=={pin.version}"):
@@ -164,7 +164,7 @@ def _declarations(settings: Settings, pin: ResolvedPin) -> Iterator[Finding]:
             yield ok("declaration", where)
     for text in mentions.values():
         yield note("declaration", text, "If it installs that, change it.")
-    for path, line in declarations.bare_names_of_ours(settings):
+    for path, line in find_requirements.bare_names_of_ours(settings):
         yield note(
             "declaration",
             f"{os.path.relpath(path, settings.root)}:{line} requires cudnn-vendor by name alone, "
@@ -181,11 +181,11 @@ def _unpatched_headers(settings: Settings, pin: ResolvedPin) -> Iterator[Finding
         return
     parts = Path(os.path.relpath(settings.source, settings.root)).parts
     folder = re.escape("/".join(parts[-2:]))
-    for path, text in declarations.files(settings, declarations.CMAKE):
-        for match in declarations.search(rf"(?<![\w-]){folder}(?![\w.-])", text):
+    for path, text in find_requirements.files(settings, find_requirements.CMAKE):
+        for match in find_requirements.search(rf"(?<![\w-]){folder}(?![\w.-])", text):
             yield problem(
                 "headers",
-                f"{os.path.relpath(path, settings.root)}:{declarations.line_of(match)[0]} uses the "
+                f"{os.path.relpath(path, settings.root)}:{find_requirements.line_of(match)[0]} uses the "
                 "checkout, whose headers lack the patches",
                 f"Use find_package(cudnn_frontend), or the folder that `{COMMAND} headers` prints.",
             )

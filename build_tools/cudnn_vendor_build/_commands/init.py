@@ -18,7 +18,7 @@ from .._installing import inspection
 from .._pin import resolve
 from .._pin.pins import ResolvedPin
 from .._project import (
-    declarations,
+    find_requirements,
     forwarder,
     next_steps,
     oldest_python,
@@ -190,7 +190,9 @@ def _with_records(
 def _own_range(settings: Settings, pin: ResolvedPin) -> str | None:
     """The widest range that the project already requires, for a project that has no `accept`."""
     required = [
-        each.value or ">=1" for each in declarations.find(settings) if each.run_time
+        each.value or ">=1"
+        for each in find_requirements.find(settings)
+        if each.run_time
     ]
     ranges = [each for each in required if versions.satisfies(pin.version, each)]
     others = {

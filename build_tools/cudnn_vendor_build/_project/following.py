@@ -10,8 +10,8 @@ from .._pin import published
 from .._settings import Settings
 from .._system import git, versions
 from .._system.errors import SettingsError, bullets
-from . import declarations
-from .declarations import Declaration, Wanted
+from . import find_requirements
+from .find_requirements import Declaration, Wanted
 
 _EXACT = r"==v?(\d+(?:\.\d+)+)(\+[\w.]+)?"
 
@@ -19,7 +19,7 @@ _EXACT = r"==v?(\d+(?:\.\d+)+)(\+[\w.]+)?"
 def requirements(settings: Settings, lock: Lock) -> list[Declaration]:
     """Those that `pin` would not rewrite. A test of an older release is no bot's work either."""
     ours, older = SpecifierSet(f"=={lock.version}"), f"<{lock.version}"
-    found = (it for it in declarations.find(settings) if it.kind == "specifier")
+    found = (it for it in find_requirements.find(settings) if it.kind == "specifier")
     found = (it for it in found if SpecifierSet(_public(it)) != ours)
     return [
         it for it in found if it.run_time or any(versions.beyond(_public(it), older))

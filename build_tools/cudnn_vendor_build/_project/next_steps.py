@@ -9,7 +9,7 @@ from cudnn_vendor._records import BUILD_RECORD
 from .._pin.pins import ResolvedPin
 from .._settings import Settings
 from .._system.errors import COMMAND
-from . import declarations, shims, uv_project
+from . import find_requirements, shims, uv_project
 from .pyproject import Pyproject
 
 
@@ -43,7 +43,7 @@ def _for_the_build(
         )
     declared = any(
         each.run_time or (len(each.path.parts) == 1 and each.kind != "mention")
-        for each in declarations.find(settings)
+        for each in find_requirements.find(settings)
     )
     if not hooks and "setup_kwargs" not in script and not declared:
         in_table = host.get("project", "dependencies") is not None

@@ -16,8 +16,8 @@ from .._pin.pins import ResolvedPin
 from .._settings import Settings
 from .._system import report
 from .._system.errors import COMMAND, SettingsError, ToolchainError, failing_as
-from . import declarations, shims, uv_project
-from .declarations import Wanted
+from . import find_requirements, shims, uv_project
+from .find_requirements import Wanted
 from .plans import Files
 
 
@@ -57,7 +57,7 @@ def of(
     )
     now = Wanted(pin.wanted_version, pin.accept)
     for old in before:
-        files |= declarations.rewritten(settings, old, now, files)
+        files |= find_requirements.rewritten(settings, old, now, files)
     return files | {settings.root / LOCK: records.to_bytes(pin.to_lock())}
 
 

@@ -14,7 +14,7 @@ from .._pin.pins import ResolvedPin
 from .._settings import Settings
 from .._system import interpreter, report
 from .._system.errors import SettingsError
-from . import declarations
+from . import find_requirements
 from .plans import Files
 from .pyproject import Pyproject
 
@@ -101,13 +101,13 @@ def link(host: Pyproject, pin: ResolvedPin) -> None:
     ]
     lines = (line for each in lists for line in each or () if isinstance(line, str))
     if "dependencies" not in dynamic and not any(
-        map(declarations.names_frontend, lines)
+        map(find_requirements.names_frontend, lines)
     ):
         host.append(("project",), "dependencies", pin.requirement())
     if host.get(*_UV, "cache-keys") is None:
         host.set(_UV, {"cache-keys": _DEFAULT_KEYS})
     host.append(_UV, "cache-keys", {"file": LOCK})
-    names = filter(declarations.names_frontend, host.get(*_UV, "sources") or ())
+    names = filter(find_requirements.names_frontend, host.get(*_UV, "sources") or ())
     name = next(names, DISTRIBUTION)
     ours = {"path": UV_PROJECT}
     if (theirs := host.get(*_UV, "sources", name)) is None:
