@@ -13,7 +13,7 @@ from cudnn_vendor import _files
 from cudnn_vendor._comparison import Match
 from cudnn_vendor._records import BUILD_RECORD
 
-from .._checks import environment
+from .._checks import frontend_requirements
 from .._checks.findings import Finding, note, of_error, ok, problem
 from .._context import Context
 from .._formats import identity
@@ -239,7 +239,7 @@ def _of_environment(context: Context, pin: ResolvedPin) -> Iterator[Finding]:
         return
     yield _installed(context, pin, installed, flags)
     if not installed.damage:
-        yield from environment.findings(context, installed)
+        yield from frontend_requirements.findings(context, installed)
 
 
 def _installed(

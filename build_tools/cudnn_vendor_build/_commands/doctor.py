@@ -10,7 +10,7 @@ from cudnn_vendor._comparison import Match, compare
 from cudnn_vendor._defects import defects_of
 from cudnn_vendor._records import BUILD_RECORD, Build, build_of_provenance
 
-from .._checks import backend, environment, probe
+from .._checks import backend, frontend_requirements, probe
 from .._checks.findings import Finding, note, of_error, ok, problem
 from .._compiling import toolchain
 from .._context import Context
@@ -224,7 +224,7 @@ def _environment(
         remedy = f"Run `{COMMAND} install`."
         yield problem("files", f"{installed.folder}: {installed.damage}", remedy)
     elif installed:
-        yield from environment.findings(context, installed)
+        yield from frontend_requirements.findings(context, installed)
     if (
         installed
         and (built := installed.provenance)
