@@ -1,4 +1,4 @@
-"""A framework's own `build_tools` package hides ours, so it needs our entry point too."""
+"""Give our entry point to a framework whose own `build_tools` package hides ours."""
 
 from pathlib import Path
 

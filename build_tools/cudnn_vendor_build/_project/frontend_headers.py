@@ -17,139 +17,167 @@ from .._pin.pins import ResolvedPin
 from .._system import disk, interpreter, report, versions
 from .._system.errors import SourceError, ToolchainError
 
-_DATA = Path(__file__).parent / "data"
-_PACKAGE = "lib/cmake/cudnn_frontend"
+_TEMPLATES = Path(__file__).parent / "data"
+_CMAKE_PACKAGE = "lib/cmake/cudnn_frontend"
 
 
 def pin_for_headers(context: Context) -> ResolvedPin:
-    """The installed frontend's headers need no checkout."""
-    return resolve.resolve(
-        context, describe=context.settings.compile_against == "installed"
-    )
-
-
-def files(context: Context, pin: ResolvedPin) -> trees.Tree:
-    """The headers, by their path in a checkout."""
-    if found := installed_to_compile_against(context, pin):
-        paths = {
-            str(at.relative_to(found.site)): at
-            for at in found.site.glob("include/**/*")
-        }
-        return trees.of_files(
-            {name: at.read_bytes() for name, at in paths.items() if at.is_file()}
-        )
-    try:
-        tree = content.shipped(context, pin).only(trees.is_header)
-    except ToolchainError:
-        if (installed := _installed(context, pin)) is None:
-            raise
-        tree = installed
-    if not tree:
-        raise SourceError(
-            f"the published {pin.version} wheel holds no headers",
-            "Pin a later release, or pin this one's source with `revision`.",
-        )
-    return tree
-
-
-def installed_to_compile_against(
-    context: Context, pin: ResolvedPin
-) -> Installed | None:
-    """With compile-against = "installed", the frontend whose headers are used."""
-    if context.settings.compile_against == "pin":
-        return None
-    # An isolated build has a frontend of its own, from build-system.requires.
-    found = inspection.first_in(interpreter.inspect().path)
-    found = found or inspection.first_in(context.python.path)
-    cause = "none is installed"
-    if found:
-        copy = inspection.build_of(found, pin)
-        result, reason = compare(copy, pin.build(), pin.accept, in_project=False)
-        has_headers = (found.site / "include/cudnn_frontend_version.h").is_file()
-        if result in (Match.SAME, Match.ACCEPTED) and has_headers:
-            return found
-        fault = reason if has_headers else "has no headers"
-        cause = f"{found.version} in {found.site} {fault}"
-        cause += ", nor in `accept`" if has_headers and pin.accept else ""
-    raise ToolchainError(
-        f'`compile-against` is "installed", but of the cuDNN frontend, {cause}',
-        f"Install '{pin.requirement()}'. An isolated build needs it in build-system.requires."
-        + (identity.loss(copy, pin.build()) if found else ""),
-    )
-
-
-def build_record(context: Context, pin: ResolvedPin) -> BuildRecord:
-    """The record of what a framework is compiled against."""
-    record = pin.build_record()
-    if not (found := installed_to_compile_against(context, pin)):
-        return record
-    copy = inspection.build_of(found, pin)
-    return record._replace(
-        version=versions.public(found.version),
-        commit=copy.commit,
-        source=copy.source,
-        patches=found.provenance.patches if found.provenance else (),
-        release=bool(copy.release),
-    )
-
-
-def _installed(context: Context, pin: ResolvedPin) -> trees.Tree | None:
-    """With no download to be had, an intact install of the pin has the same headers."""
-    found = inspection.first_in(context.python.path, context.cache)
-    intact = found and not (found.damage or found.editable)
-    if (
-        not found
-        or not intact
-        or inspection.compare(found, pin).match is not Match.SAME
-    ):
-        return None
-    report.note(f"The headers are taken from the installed {found.version}")
-    tree = trees.Tree(found.files, lambda name: (found.site / name).read_bytes())
-    return tree.only(trees.is_header).only(trees.is_input)
+    """Resolve the pin. The checkout may be empty if the installed headers are used."""
+    uses_installed = context.settings.compile_against == "installed"
+    return resolve.resolve(context, describe=uses_installed)
 
 
 def include_dir(context: Context, pin: ResolvedPin) -> Path:
-    if found := installed_to_compile_against(context, pin):
-        return found.site / "include"
+    """Return the folder of the headers to compile against."""
+    if installed := _installed_to_compile_against(context, pin):
+        return installed.site / "include"
     if pin.folder and not pin.patches:
         return pin.folder / "include"
-    return _export(context, pin, files(context, pin), []) / "include"
+    return _export(context, pin, files(context, pin), fallbacks=[]) / "include"
 
 
 def cmake_dir(context: Context, pin: ResolvedPin) -> Path:
-    """The folder of the CMake package. It also offers the CUDA and cuDNN headers, if it can."""
-    tree = files(context, pin)
+    """Return the CMake package's folder. It offers CUDA's and cuDNN's headers too."""
+    headers = files(context, pin)
     try:
-        fallback = download_headers.folders(
-            context, pin.version, choose_headers.newest_tested(tree)
-        )
+        newest_tested = choose_headers.newest_tested(headers)
+        fallbacks = download_headers.folders(context, pin.version, newest_tested)
     except ToolchainError as error:
         report.warn(
             f"no CUDA and cuDNN headers are offered, so add your own: {error.cause}"
         )
-        fallback = []
-    return _export(context, pin, tree, fallback) / _PACKAGE
+        fallbacks = []
+    return _export(context, pin, headers, fallbacks) / _CMAKE_PACKAGE
+
+
+def files(context: Context, pin: ResolvedPin) -> trees.Tree:
+    """Return the headers to compile against, by their paths in a checkout."""
+    if installed := _installed_to_compile_against(context, pin):
+        return _headers_in(installed.site)
+    headers = _headers_of_pin(context, pin)
+    if not headers:
+        raise SourceError(
+            f"the published {pin.version} wheel holds no headers",
+            "Pin a later release, or pin this one's source with `revision`.",
+        )
+    return headers
+
+
+def build_record(context: Context, pin: ResolvedPin) -> BuildRecord:
+    """Return the record of what a framework is compiled against."""
+    record = pin.build_record()
+    installed = _installed_to_compile_against(context, pin)
+    if installed is None:
+        return record
+    copy = inspection.build_of(installed, pin)
+    return record._replace(
+        version=versions.public(installed.version),
+        commit=copy.commit,
+        source=copy.source,
+        patches=installed.provenance.patches if installed.provenance else (),
+        release=bool(copy.release),
+    )
+
+
+def _installed_to_compile_against(
+    context: Context, pin: ResolvedPin
+) -> Installed | None:
+    """Return the frontend whose headers are used, if `compile-against` asks for it."""
+    if context.settings.compile_against == "pin":
+        return None
+    # An isolated build has a frontend of its own, from build-system.requires.
+    installed = inspection.first_in(interpreter.inspect().path)
+    if installed is None:
+        installed = inspection.first_in(context.python.path)
+    if installed is None:
+        raise _cannot_compile_against(pin, "none is installed")
+
+    if fault := _why_not_compile_against(installed, pin):
+        cause = f"{installed.version} in {installed.site} {fault}"
+        loss = identity.loss(inspection.build_of(installed, pin), pin.build())
+        raise _cannot_compile_against(pin, cause, loss)
+    return installed
+
+
+def _why_not_compile_against(installed: Installed, pin: ResolvedPin) -> str | None:
+    if not (installed.site / "include/cudnn_frontend_version.h").is_file():
+        return "has no headers"
+    copy = inspection.build_of(installed, pin)
+    match, reason = compare(copy, pin.build(), pin.accept, in_project=False)
+    if match in (Match.SAME, Match.ACCEPTED):
+        return None
+    if pin.accept:
+        return f"{reason}, nor in `accept`"
+    return reason
+
+
+def _cannot_compile_against(
+    pin: ResolvedPin, cause: str, loss: str = ""
+) -> ToolchainError:
+    return ToolchainError(
+        f'`compile-against` is "installed", but of the cuDNN frontend, {cause}',
+        f"Install '{pin.requirement()}'. "
+        f"An isolated build needs it in build-system.requires.{loss}",
+    )
+
+
+def _headers_in(site: Path) -> trees.Tree:
+    headers = {}
+    for path in site.glob("include/**/*"):
+        if path.is_file():
+            headers[str(path.relative_to(site))] = path.read_bytes()
+    return trees.of_files(headers)
+
+
+def _headers_of_pin(context: Context, pin: ResolvedPin) -> trees.Tree:
+    try:
+        return content.shipped(context, pin).only(trees.is_header)
+    except ToolchainError:
+        # No download can be had, but an intact install of the pin has the same headers.
+        installed = inspection.first_in(context.python.path, context.cache)
+        if installed is None or not _is_intact_copy_of(pin, installed):
+            raise
+    report.note(f"The headers are taken from the installed {installed.version}")
+    site = installed.site
+    tree = trees.Tree(installed.files, lambda name: (site / name).read_bytes())
+    return tree.only(trees.is_header).only(trees.is_input)
+
+
+def _is_intact_copy_of(pin: ResolvedPin, installed: Installed) -> bool:
+    if installed.damage or installed.editable:
+        return False
+    return inspection.compare(installed, pin).match is Match.SAME
 
 
 def _export(
-    context: Context, pin: ResolvedPin, tree: trees.Tree, fallback: list[Path]
+    context: Context, pin: ResolvedPin, headers: trees.Tree, fallbacks: list[Path]
 ) -> Path:
-    """The folder is named by its content, so a build system sees a new pin as a new path."""
+    """Return a folder in the cache with the headers, their record and CMake package.
+
+    It is named by its content, so a build system sees a new pin as a new path.
+    `fallbacks` are folders of CUDA's and cuDNN's headers.
+    """
     record = build_record(context, pin)
-    numbers = ".".join(re.findall(r"\d+", record.version)[:3]).encode()
-    templates = _DATA.glob("cudnn_frontend-config*.cmake")
-    added = {
-        f"{_PACKAGE}/{at.name}": at.read_bytes().replace(b"@VERSION@", numbers)
-        for at in templates
-    }
-    tree = tree.changed({**added, BUILD_RECORD: records.to_bytes(record)})
+    added = _cmake_package(record.version)
+    added[BUILD_RECORD] = records.to_bytes(record)
+    tree = headers.changed(added)
 
     def fill(folder: Path) -> None:
         disk.write_tree(folder, tree)
-        for number, target in enumerate(
-            fallback
-        ):  # links, so that no path is read as CMake code
+        # They are links, so that no path is read as CMake code.
+        for number, target in enumerate(fallbacks):
             (folder / f"fallback{number}").symlink_to(target)
 
-    name = disk.digest_of([trees.digest(tree.hashes), *map(str, fallback)])[:16]
-    return context.cache.ensure("include", f"{record.version}-{name}", fill)
+    digest = disk.digest_of([trees.digest(tree.hashes), *map(str, fallbacks)])
+    return context.cache.ensure("include", f"{record.version}-{digest[:16]}", fill)
+
+
+def _cmake_package(version: str) -> dict[str, bytes]:
+    """Return the files of the CMake package, whose version is only three numbers."""
+    numbers = re.findall(r"\d+", version)[:3]
+    cmake_version = ".".join(numbers).encode()
+    package = {}
+    for template in _TEMPLATES.glob("cudnn_frontend-config*.cmake"):
+        code = template.read_bytes().replace(b"@VERSION@", cmake_version)
+        package[f"{_CMAKE_PACKAGE}/{template.name}"] = code
+    return package

@@ -24,11 +24,14 @@ _PYTHON_REQUIRES = re.compile(
 def fault(root: Path) -> str | None:
     """Say how the project's range of Pythons is too wide for the shim, if it is."""
     declared = _declared(root)
+    if not declared:
+        return None
     try:
-        if declared and any(SpecifierSet(declared).filter(_TOO_OLD)):
-            return f"the project supports Python {declared}, but the shim needs 3.10"
+        supported = SpecifierSet(declared)
     except InvalidSpecifier:
-        pass  # The build backend reports that.
+        return None  # The build backend reports that.
+    if any(python in supported for python in _TOO_OLD):
+        return f"the project supports Python {declared}, but the shim needs 3.10"
     return None
 
 

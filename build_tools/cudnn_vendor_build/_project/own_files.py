@@ -7,6 +7,7 @@ Files are compared by their syntax, so a formatter or an added notice is no diff
 import ast
 from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 from .._system import git
 from .._system.errors import SettingsError
@@ -46,16 +47,20 @@ class _WithoutDocstrings(ast.NodeTransformer):
         return None if is_docstring(node) else node
 
 
-def _essence(
-    source: bytes, ignoring: Callable[[ast.stmt], bool]
-) -> tuple[set[tuple[str | None, str]], list[str]]:
-    """Return a file's imports, in no order, and the syntax of its other statements."""
+class _Essence(NamedTuple):
+    """What is left of a file without its layout, its comments and its docstrings."""
+
+    imports: set[tuple[str | None, str]]  # each name, with the module that it is from
+    statements: list[str]  # the syntax of all the others
+
+
+def _essence(source: bytes, ignoring: Callable[[ast.stmt], bool]) -> _Essence:
     imports: set[tuple[str | None, str]] = set()
-    rest = []
+    statements = []
     for node in statements_of(source):
         if isinstance(node, (ast.Import, ast.ImportFrom)):
             module = getattr(node, "module", None)
             imports.update((module, ast.unparse(alias)) for alias in node.names)
         elif not is_docstring(node) and not ignoring(node):
-            rest.append(ast.dump(_WithoutDocstrings().visit(node)))
-    return imports, rest
+            statements.append(ast.dump(_WithoutDocstrings().visit(node)))
+    return _Essence(imports, statements)

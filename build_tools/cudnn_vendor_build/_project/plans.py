@@ -1,12 +1,13 @@
 """Change a project all together or not at all, even if the process is killed.
 
-A command takes the project's mutex, reads the project, and commits a `Plan`. During the commit, a
-journal holds what each step replaces. An error undoes the steps at once. After a kill, the next
-command that takes the mutex does.
+A command takes the project's mutex, reads the project, and commits a `Plan`. During the
+commit, a journal holds what each step replaces. An error undoes the steps at once.
+After a kill, the next command that takes the mutex does.
 """
 
 import base64
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -20,34 +21,52 @@ from .._pin.trees import sha256
 from .._system import disk, git, mutex, report
 from .._system.errors import SourceError
 
-Files = dict[
-    Path, bytes | None
-]  # None removes a file. Folders come and go with their files.
+# Each file's new content. None removes it. Folders come and go with their files.
+Files = dict[Path, bytes | None]
+
+_GITLINK_MODE = "160000"  # git's file mode for a submodule
+_COMMIT = re.compile("[0-9a-f]*")
 
 
 class Plan(NamedTuple):
+    """All that a command is to change in a project."""
+
     files: Mapping[Path, bytes | None]
     checkout: Path | None = None
     commit: str | None = None  # where the checkout and its gitlink are to be
 
 
 class Replaced(NamedTuple):
+    """The journal's entry for a file."""
+
     name: str
     old: str | None  # its bytes in base64, or None if it did not exist
     new_sha256: str  # empty if it was removed
 
 
 class Moved(NamedTuple):
+    """The journal's entry for a checkout, or for its gitlink."""
+
     checkout: str
     old: str  # a branch or a commit
     new: str
 
 
 class Journal(NamedTuple):
+    """What it takes to undo a plan. Its fields are those of the file."""
+
     files: tuple[Replaced, ...] = ()
     moved: Moved | None = None
     gitlink: Moved | None = None
     folders: tuple[str, ...] = ()  # that did not exist
+
+
+class _FileChange(NamedTuple):
+    """A file's content before and after. None means that there is no such file."""
+
+    path: Path
+    old: bytes | None
+    new: bytes | None
 
 
 @contextmanager
@@ -62,112 +81,165 @@ def exclusive(root: Path) -> Iterator[None]:
 
 
 def commit(root: Path, plan: Plan) -> list[Path]:
-    """Carry out a plan, and return the files that changed, less those that git ignores."""
-    private, files = root / PRIVATE, dict(plan.files)
-    if any(private in path.parents for path in files):
-        files = {private / ".gitignore": b"*\n", **files}
-    old = {path: path.read_bytes() if path.is_file() else None for path in files}
-    changed = [path for path in files if files[path] != old[path]]
-    changed.sort(
-        key=lambda path: files[path] is not None
-    )  # so a folder can take a file's place
-    journal = _journal(root, plan, {path: (old[path], files[path]) for path in changed})
+    """Carry out a plan. Return the files that changed, less those that git ignores."""
+    changes = _file_changes(root, plan)
+    journal = _journal_for(root, plan, changes)
     if journal == Journal():
         return []
     try:
         disk.write(root / lockfile.JOURNAL, records.to_bytes(journal))
-        if moved := journal.moved:
-            _git(root / moved.checkout, "checkout", "--quiet", "--detach", moved.new)
-        for path in changed:
-            if (data := files[path]) is None:
-                path.unlink()
-                _prune(path.parents[: len(path.parents) - len(root.parts)])
-            else:
-                disk.write(
-                    path,
-                    data,
-                    durable=old[path] is not None or private not in path.parents,
-                )
-        if link := journal.gitlink:
-            _git(root, "update-index", "--", link.checkout)
+        if journal.moved:
+            checkout = root / journal.moved.checkout
+            _git(checkout, "checkout", "--quiet", "--detach", journal.moved.new)
+        for change in changes:
+            _change_file(root, change)
+        if journal.gitlink:
+            _git(root, "update-index", "--", journal.gitlink.checkout)
     except BaseException:
         _undo(root)
         raise
     (root / lockfile.JOURNAL).unlink()
-    return [path for path in changed if private not in path.parents]
+    return [change.path for change in changes if not _is_private(root, change.path)]
 
 
-def _journal(
-    root: Path, plan: Plan, changes: Mapping[Path, tuple[bytes | None, bytes | None]]
-) -> Journal:
-    steps = (
-        Replaced(
-            name=os.path.relpath(path, root),
-            old=None if old is None else base64.b64encode(old).decode(),
-            new_sha256="" if new is None else sha256(new),
-        )
-        for path, (old, new) in changes.items()
-    )
-    folders = sorted({at for path in changes for at in path.parents if not at.is_dir()})
+def _file_changes(root: Path, plan: Plan) -> list[_FileChange]:
+    """Return the files that differ from the plan, in the order to change them."""
+    files: Files = {}
+    if any(_is_private(root, path) for path in plan.files):
+        files[root / PRIVATE / ".gitignore"] = b"*\n"
+    files.update(plan.files)
+
+    changes = []
+    for path, new in files.items():
+        old = path.read_bytes() if path.is_file() else None
+        if old != new:
+            changes.append(_FileChange(path, old, new))
+    removals = [change for change in changes if change.new is None]
+    writes = [change for change in changes if change.new is not None]
+    # Removals come first, so that a folder can take a file's place.
+    return removals + writes
+
+
+def _change_file(root: Path, change: _FileChange) -> None:
+    path = change.path
+    if change.new is None:
+        path.unlink()
+        levels_below_root = len(path.parents) - len(root.parts)
+        _remove_if_empty(path.parents[:levels_below_root])
+    else:
+        is_new_private_file = change.old is None and _is_private(root, path)
+        disk.write(path, change.new, durable=not is_new_private_file)
+
+
+def _is_private(root: Path, path: Path) -> bool:
+    return root / PRIVATE in path.parents
+
+
+def _journal_for(root: Path, plan: Plan, changes: list[_FileChange]) -> Journal:
+    folders = {folder for change in changes for folder in change.path.parents}
+    new_folders = sorted(folder for folder in folders if not folder.is_dir())
     journal = Journal(
-        tuple(steps), folders=tuple(os.path.relpath(at, root) for at in folders)
+        files=tuple(_entry_for_file(root, change) for change in changes),
+        folders=tuple(os.path.relpath(folder, root) for folder in new_folders),
     )
-    if plan.checkout and plan.commit:
-        name, head = os.path.relpath(plan.checkout, root), git.head(plan.checkout)
-        if head != plan.commit:
-            branch = git.answer(
-                plan.checkout, "symbolic-ref", "--quiet", "--short", "HEAD"
-            )
-            journal = journal._replace(
-                moved=Moved(name, branch or str(head), plan.commit)
-            )
-        if (link := git.gitlink(root, plan.checkout)) not in (None, plan.commit):
-            journal = journal._replace(gitlink=Moved(name, str(link), plan.commit))
-    return journal
+    if not plan.checkout or not plan.commit:
+        return journal
+    return journal._replace(
+        moved=_entry_for_checkout(root, plan.checkout, plan.commit),
+        gitlink=_entry_for_gitlink(root, plan.checkout, plan.commit),
+    )
 
 
-def _git(folder: Path, *arguments: str) -> None:
-    if (result := git.run(folder, *arguments)).code:
-        raise SourceError(
-            f"`git {arguments[0]}` failed in {folder}:{result.tail()}",
-            "Fix that first.",
-        )
+def _entry_for_file(root: Path, change: _FileChange) -> Replaced:
+    return Replaced(
+        name=os.path.relpath(change.path, root),
+        old=None if change.old is None else base64.b64encode(change.old).decode(),
+        new_sha256="" if change.new is None else sha256(change.new),
+    )
 
 
-def _prune(folders: Iterable[Path]) -> None:
-    for folder in folders:
-        with suppress(OSError):  # it is not empty
-            folder.rmdir()
+def _entry_for_checkout(root: Path, checkout: Path, target: str) -> Moved | None:
+    head = git.head(checkout)
+    if head == target:
+        return None
+    branch = git.answer(checkout, "symbolic-ref", "--quiet", "--short", "HEAD")
+    return Moved(os.path.relpath(checkout, root), branch or str(head), target)
+
+
+def _entry_for_gitlink(root: Path, checkout: Path, target: str) -> Moved | None:
+    gitlink = git.gitlink(root, checkout)
+    if gitlink is None or gitlink == target:
+        return None
+    return Moved(os.path.relpath(checkout, root), gitlink, target)
 
 
 def _undo(root: Path) -> None:
-    """Only what is still as we left it is put back, so that no later edit is lost."""
+    """Undo the steps in the journal, if there is one.
+
+    Only what is still as we left it is put back, so that no later edit is lost.
+    """
     path = root / lockfile.JOURNAL
     if not path.exists():
         return
     journal = records.parse(Journal, path.read_bytes(), path)
-    link, moved = journal.gitlink, journal.moved
-    if (
-        link
-        and link.old != git.CONFLICT
-        and git.gitlink(root, root / link.checkout) == link.new
-    ):
-        top = git.answer(root, "rev-parse", "--show-prefix") or ""
-        _git(
-            root, "update-index", "--cacheinfo", "160000", link.old, top + link.checkout
-        )
-    if moved and git.head(root / moved.checkout) == moved.new:
-        detach = ["--detach"] * (not moved.old.strip("0123456789abcdef"))
-        git.run(root / moved.checkout, "switch", "--quiet", *detach, "--", moved.old)
-    for folder in {(root / step.name).resolve().parent for step in journal.files}:
-        disk.remove_partial(folder)
-    for step in reversed(journal.files):
-        file = root / step.name
-        if (disk.sha256(file) if file.is_file() else "") == step.new_sha256:
-            if file.is_dir():
-                _prune(root / name for name in reversed(journal.folders))
-            file.unlink() if step.old is None else disk.write(
-                file, base64.b64decode(step.old)
-            )
-    _prune(root / name for name in reversed(journal.folders))
+    if journal.gitlink:
+        _undo_gitlink(root, journal.gitlink)
+    if journal.moved:
+        _undo_checkout(root, journal.moved)
+    _undo_files(root, journal)
     path.unlink()
+
+
+def _undo_gitlink(root: Path, entry: Moved) -> None:
+    if entry.old == git.CONFLICT:
+        return
+    if git.gitlink(root, root / entry.checkout) != entry.new:
+        return
+    # --cacheinfo takes a path from the top of the repository.
+    prefix = git.answer(root, "rev-parse", "--show-prefix") or ""
+    name = prefix + entry.checkout
+    _git(root, "update-index", "--cacheinfo", _GITLINK_MODE, entry.old, name)
+
+
+def _undo_checkout(root: Path, entry: Moved) -> None:
+    checkout = root / entry.checkout
+    if git.head(checkout) != entry.new:
+        return
+    if _COMMIT.fullmatch(entry.old):
+        git.run(checkout, "switch", "--quiet", "--detach", "--", entry.old)
+    else:
+        git.run(checkout, "switch", "--quiet", "--", entry.old)
+
+
+def _undo_files(root: Path, journal: Journal) -> None:
+    for folder in {(root / entry.name).resolve().parent for entry in journal.files}:
+        disk.remove_partial(folder)
+
+    new_folders = [root / name for name in reversed(journal.folders)]
+    for entry in reversed(journal.files):
+        path = root / entry.name
+        present_sha256 = disk.sha256(path) if path.is_file() else ""
+        if present_sha256 != entry.new_sha256:
+            continue
+        if path.is_dir():  # A new folder took this file's place.
+            _remove_if_empty(new_folders)
+        if entry.old is None:
+            path.unlink()
+        else:
+            disk.write(path, base64.b64decode(entry.old))
+    _remove_if_empty(new_folders)
+
+
+def _remove_if_empty(folders: Iterable[Path]) -> None:
+    for folder in folders:
+        with suppress(OSError):
+            folder.rmdir()
+
+
+def _git(folder: Path, *arguments: str) -> None:
+    result = git.run(folder, *arguments)
+    if result.code:
+        raise SourceError(
+            f"`git {arguments[0]}` failed in {folder}:{result.tail()}",
+            "Fix that first.",
+        )

@@ -6,7 +6,6 @@ and no two define the same name. So joining them takes no renaming.
 
 import ast
 import sys
-import textwrap
 from collections import defaultdict
 from functools import cache
 from pathlib import Path
@@ -56,20 +55,20 @@ SECTIONS = {
 _PREAMBLE = Path(__file__).parent / "data" / "shim_preamble.txt"
 _RULE = "# " + "-" * 86
 
+_Import = ast.Import | ast.ImportFrom
+
 
 @cache
 def joined() -> bytes:
     """Return the one file, with an empty pin."""
-    imports: list[ast.Import | ast.ImportFrom] = []
+    imports: list[_Import] = []
     sections = []
     for module, heading in SECTIONS.items():
         source = (PACKAGE / f"{module}.py").read_text("utf-8")
         tree = ast.parse(source)
-        found = [
-            node for node in tree.body if isinstance(node, (ast.Import, ast.ImportFrom))
-        ]
-        imports += found
-        code = source.splitlines()[found[-1].end_lineno :]
+        own_imports = [node for node in tree.body if isinstance(node, _Import)]
+        imports += own_imports
+        code = source.splitlines()[own_imports[-1].end_lineno :]
         sections.append(_section(heading, ast.get_docstring(tree) or "", code))
 
     preamble = _PREAMBLE.read_text("utf-8").replace("@VERSION@", own.version())
@@ -79,13 +78,14 @@ def joined() -> bytes:
 
 def _section(heading: str, docstring: str, code: list[str]) -> str:
     """Put a module's code under a heading, with its docstring as a comment."""
-    comment = textwrap.indent(f"{heading}\n\n{docstring}", "# ", lambda _: True)
-    lines = [_RULE, *(line.rstrip() for line in comment.splitlines()), _RULE]
+    comment = [
+        f"# {line}".rstrip() for line in f"{heading}\n\n{docstring}".splitlines()
+    ]
     # The code starts with the blank lines that the formatter wants there.
-    return "\n".join([*lines, *code])
+    return "\n".join([_RULE, *comment, _RULE, *code])
 
 
-def _merged_imports(nodes: list[ast.Import | ast.ImportFrom]) -> str:
+def _merged_imports(nodes: list[_Import]) -> str:
     """Write the imports from outside the package once each, in isort's order."""
     modules = set()
     names_from: dict[str, set[str]] = defaultdict(set)

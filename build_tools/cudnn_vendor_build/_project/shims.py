@@ -18,9 +18,9 @@ MODULE = "_cudnn_vendor"
 
 _OUR_HEADER = re.compile(
     rb"""
-    ^\#\ SPDX-License-Identifier:\ MIT\r?\n
-    .*cudnn-vendor\ contributors\r?\n
-    (?:\#\ This\ is\ .*\n)?
+    ^\#\ SPDX-License-Identifier:\ MIT\r?\n   # our licence
+    .*cudnn-vendor\ contributors\r?\n         # our copyright
+    (?:\#\ This\ is\ .*\n)?                   # a line that says what the file is
     """,
     re.MULTILINE | re.VERBOSE,
 )
@@ -35,7 +35,7 @@ def is_current(path: Path) -> bool:
 
 
 def updated(path: Path) -> bytes:
-    """Return this release's shim, below any notice that the file at `path` starts with."""
+    """Return this release's shim, below any notice at the top of the old one."""
     if not path.exists():
         return shim_joiner.joined()
     if not path.is_file() or b"cudnn-vendor" not in path.read_bytes():
@@ -53,11 +53,13 @@ def notice_of(path: Path) -> bytes:
     """Return what a framework has put above the code of a shim, such as its licence."""
     data = _files.read_bytes(path)
     statements = own_files.statements_of(data)
-    code = next((node for node in statements if not own_files.is_docstring(node)), None)
-    if code is None:
+    code = [node for node in statements if not own_files.is_docstring(node)]
+    if not code:
         return b""
-    head = b"".join(data.splitlines(keepends=True)[: code.lineno - 1])
-    return _OUR_DOCSTRING.split(_OUR_HEADER.sub(b"", head))[0]
+    lines = data.splitlines(keepends=True)
+    above_code = b"".join(lines[: code[0].lineno - 1])
+    without_header = _OUR_HEADER.sub(b"", above_code)
+    return _OUR_DOCSTRING.split(without_header)[0]
 
 
 def record_in(data: bytes, where: object) -> BuildRecord:
@@ -81,9 +83,10 @@ def with_pin(data: bytes, record: BuildRecord, where: object) -> bytes:
         return data
 
     lines = data.splitlines(keepends=True)
-    if lines[statement.lineno - 1].endswith(b"\r\n"):
+    first = statement.lineno - 1
+    if lines[first].endswith(b"\r\n"):
         new = new.replace(b"\n", b"\r\n")
-    lines[statement.lineno - 1 : statement.end_lineno] = [new]
+    lines[first : statement.end_lineno] = [new]
     return b"".join(lines)
 
 
