@@ -1,1 +1,4 @@
-"""The framework's own build code. It hides the `build_tools` that cudnn-vendor installs."""
+"""The framework's own build code.
+
+It hides the `build_tools` that cudnn-vendor installs.
+"""

@@ -1,8 +1,11 @@
-"""relu(x @ w): one fused cuDNN graph where that is possible, and plain array code elsewhere."""
+"""A framework with one operation, relu(x @ w).
+
+It is one fused cuDNN graph where that is possible, and plain array code elsewhere.
+"""
 
 import logging
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from . import _native
 from ._cudnn_vendor import Frontend, Verdict
@@ -11,17 +14,28 @@ frontend = Frontend(__file__)
 log = logging.getLogger(__name__)
 
 
+class _FusedGraph(NamedTuple):
+    """A built graph, and its three tensors."""
+
+    graph: Any
+    x: Any
+    w: Any
+    out: Any
+
+
 def can_fuse() -> Verdict:
+    """Return whether the frontend and the backend here can run the fused graph."""
     return frontend.supports(frontend=">=1.23", backend=">=9.12", symbols=["pygraph"])
 
 
 def can_share_graphs() -> Verdict:
-    """C++ can read a graph that Python built only if both have the same frontend."""
+    """Return whether C++ can read a graph that Python built."""
+    # It can only if both have the same frontend.
     return frontend.supports(frontend=f"=={_native.CUDNN_FRONTEND_VERSION}")
 
 
 def linear_relu(x: Any, w: Any) -> Any:
-    """Takes two matrices, from NumPy or from torch."""
+    """Return relu(x @ w) for two matrices, from NumPy or from torch."""
     verdict = can_fuse()
     if not verdict:
         log.info("slow path: %s", verdict.reason)
@@ -31,26 +45,30 @@ def linear_relu(x: Any, w: Any) -> Any:
 
 
 def _suits_cudnn(matrix: Any) -> bool:
-    on_gpu = getattr(matrix, "is_cuda", False) and str(matrix.dtype) == "torch.float16"
-    return on_gpu and matrix.ndim == 2 and matrix.shape[1] % 8 == 0
+    if not getattr(matrix, "is_cuda", False) or str(matrix.dtype) != "torch.float16":
+        return False
+    return matrix.ndim == 2 and matrix.shape[1] % 8 == 0
 
 
 def _fused(x: Any, w: Any) -> Any:
+    # torch is optional, and only its tensors come here.
     import torch
 
-    out = x.new_empty(x.shape[0], w.shape[1])
+    m, k = x.shape
+    n = w.shape[1]
+    out = x.new_empty(m, n)
     with torch.cuda.device(x.device):
-        graph, tensors = _graph(x.device, *x.shape, w.shape[1])
-        workspace = x.new_empty(graph.get_workspace_size(), dtype=torch.uint8)
+        fused = _graph(x.device, m, k, n)
+        buffers = {fused.x: x, fused.w: w, fused.out: out}
+        workspace = x.new_empty(fused.graph.get_workspace_size(), dtype=torch.uint8)
         with frontend.handle(x.device, torch.cuda.current_stream()) as handle:
-            graph.execute(
-                dict(zip(tensors, (x, w, out), strict=True)), workspace, handle=handle
-            )
+            fused.graph.execute(buffers, workspace, handle=handle)
     return out
 
 
 @cache
-def _graph(device: Any, m: int, k: int, n: int) -> tuple[Any, tuple[Any, ...]]:
+def _graph(device: Any, m: int, k: int, n: int) -> _FusedGraph:
+    """Build the graph for an m by k matrix and a k by n one."""
     cudnn = frontend.import_cudnn_frontend()
     with frontend.handle(device, None) as handle:
         graph = cudnn.pygraph(
@@ -61,6 +79,7 @@ def _graph(device: Any, m: int, k: int, n: int) -> tuple[Any, tuple[Any, ...]]:
         )
         x = graph.tensor(dim=[1, m, k], stride=[m * k, k, 1])
         w = graph.tensor(dim=[1, k, n], stride=[k * n, n, 1])
-        out = graph.relu(input=graph.matmul(A=x, B=w)).set_output(True)
+        product = graph.matmul(A=x, B=w)
+        out = graph.relu(input=product).set_output(True)
         graph.build([cudnn.heur_mode.A, cudnn.heur_mode.FALLBACK])
-    return graph, (x, w, out)
+    return _FusedGraph(graph, x, w, out)

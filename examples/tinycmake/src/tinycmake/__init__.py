@@ -1,4 +1,7 @@
-"""A framework whose C++ has the pinned headers, and whose Python takes any accepted frontend."""
+"""A framework that is built with CMake.
+
+Its C++ has the pinned headers, and its Python takes any accepted frontend.
+"""
 
 from . import _native
 from ._cudnn_vendor import Frontend, Verdict
@@ -16,13 +19,13 @@ frontend = Frontend(__file__)
 
 
 def can_use_sinks() -> Verdict:
-    """Whether cuDNN's attention takes a sink token here."""
+    """Return whether cuDNN's attention takes a sink token here."""
     return frontend.supports(
         backend=">=9.13", parameters={"pygraph.sdpa": ["sink_token"]}
     )
 
 
 def backend_version() -> int:
-    """cuDNN's version, as the C++ side sees it."""
+    """Return cuDNN's version, as the C++ side sees it."""
     frontend.require(backend=">=9")
     return _native.backend_version()
