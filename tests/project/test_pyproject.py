@@ -66,7 +66,7 @@ def test_bad_input_is_exit_2_and_changes_no_file(
             root,
             {"version": "1.30.0", "offline": True, "cache_dir": tmp_path / "cache"},
         )
-        init.run(settings, init.Wanted(**options))
+        init.run(settings, init.InitOptions(**options))
     assert caught.value.exit_code == 2 and snapshot(root) == {
         "pyproject.toml": text.encode()
     }
@@ -76,7 +76,7 @@ def test_a_version_with_two_numbers_is_the_same_release(tmp_path):
     write(tmp_path / "pyproject.toml", '[tool.cudnn-vendor]\nversion = "1.23"\n')
     init.run(
         _settings.load(tmp_path, {"offline": True, "cache_dir": tmp_path / "cache"}),
-        init.Wanted(),
+        init.InitOptions(),
     )
     assert (
         json.loads((tmp_path / "cudnn-frontend.lock").read_text())["version"]

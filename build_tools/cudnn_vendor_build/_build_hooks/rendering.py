@@ -9,7 +9,7 @@ from .._system.errors import BuildError, CudnnVendorError, failing_as
 
 @contextmanager
 def rendering() -> Iterator[None]:
-    """End the build with a message, and no traceback."""
+    """Show progress, and on an error end the build with a message and no traceback."""
     try:
         with report.on_console(), failing_as(BuildError):
             yield

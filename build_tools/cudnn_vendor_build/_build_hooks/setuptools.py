@@ -1,7 +1,7 @@
 """Add our steps to setuptools' commands, around whichever classes the framework uses.
 
-They wrap `Distribution.run_command`, not `cmdclass`. So they also compose with commands that are
-named in pyproject.toml or by a plugin, and that never call `super()`.
+They wrap `Distribution.run_command`, not `cmdclass`. So they also compose with commands
+that are named in pyproject.toml or by a plugin, and that never call `super()`.
 """
 
 from pathlib import Path
@@ -14,25 +14,39 @@ from .._system import disk, report
 from .delivery import Delivery
 from .rendering import rendering
 
-_BUILDS = ("bdist_wheel", "editable_wheel", "develop", "install", "build_ext")
+# The frontend is installed before the first of these that runs.
+_BUILDING_COMMANDS = (
+    "bdist_wheel",
+    "editable_wheel",
+    "develop",
+    "install",
+    "build_ext",
+)
 
 
 def distribution(delivery: Delivery, base: type | None) -> type:
-    """A `distclass` that runs our steps, and then those of `base`."""
+    """Return a `distclass` that adds our steps to those of `base`."""
+    # setuptools is optional, so importing our hooks must not need it.
     from setuptools import Distribution
 
     parent: Any = base or Distribution
-    installed = False
+    has_installed = False
 
     class VendoredDistribution(parent):  # type: ignore[misc]
+        """The framework's own distribution, with our steps around its commands."""
+
         def run_command(self, command: str) -> None:
-            nonlocal installed
+            """Run a command, and our steps before and after it."""
+            nonlocal has_installed
             with rendering():
-                if command in _BUILDS and not installed:
-                    installed = True
+                if command in _BUILDING_COMMANDS and not has_installed:
+                    has_installed = True
                     delivery.install()
                 if command == "build_ext":
-                    _add_headers(self.get_command_obj(command), delivery)
+                    build_ext = self.get_command_obj(command)
+                    build_ext.ensure_finalized()
+                    _add_headers(build_ext, delivery)
+                    _rebuild_if_pin_moved(build_ext, delivery.record())
                 if command == "sdist":
                     _add_sources(self.get_command_obj(command), delivery)
             super().run_command(command)
@@ -43,58 +57,73 @@ def distribution(delivery: Delivery, base: type | None) -> type:
     return VendoredDistribution
 
 
-def _add_headers(command: Any, delivery: Delivery) -> None:
-    command.ensure_finalized()
-    if folder := delivery.include_dir:
-        for extension in command.extensions or ():
-            if str(folder) not in extension.include_dirs:
-                extension.include_dirs = [str(folder), *extension.include_dirs]
-    # setuptools does not track headers, and would keep objects compiled against an earlier pin.
-    record = delivery.record()
-    stamp = Path(command.build_temp, BUILD_RECORD)
+def _add_headers(build_ext: Any, delivery: Delivery) -> None:
+    if delivery.include_dir is None:
+        return
+    folder = str(delivery.include_dir)
+    for extension in build_ext.extensions or ():
+        if folder not in extension.include_dirs:
+            extension.include_dirs = [folder, *extension.include_dirs]
+
+
+def _rebuild_if_pin_moved(build_ext: Any, record: bytes) -> None:
+    """Force a compile unless a stamp shows that the objects are from this pin.
+
+    setuptools does not track headers, and would keep the objects of an earlier pin.
+    """
+    stamp = Path(build_ext.build_temp, BUILD_RECORD)
     if not stamp.exists() or stamp.read_bytes() != record:
-        command.force = True
-        stamp.unlink(
-            missing_ok=True
-        )  # a build that fails half way leaves objects of both pins
-    run = command.run
+        build_ext.force = True
+        # A build that fails half way leaves objects of both pins.
+        stamp.unlink(missing_ok=True)
+    original_run = build_ext.run
 
     def run_and_stamp() -> None:
-        run()
+        original_run()
         disk.write(stamp, record)
 
-    command.run = run_and_stamp
+    build_ext.run = run_and_stamp
 
 
-def _write_records(command: Any, delivery: Delivery) -> None:
-    if getattr(command, "editable_mode", False):
-        return  # the package is in its source checkout, which is the pin
-    library = Path(command.build_lib)
-    folders = {library.joinpath(*name.split(".")) for name in command.packages or ()}
-    # A namespace package is shared with other distributions, so it must not get our record.
-    packages = {folder for folder in folders if (folder / "__init__.py").exists()}
-    for folder in packages:
-        if packages.isdisjoint(folder.parents):
-            disk.write(folder / BUILD_RECORD, delivery.record())
+def _write_records(build_py: Any, delivery: Delivery) -> None:
+    """Put the build record in each top-level package that was built."""
+    if getattr(build_py, "editable_mode", False):
+        return  # The package is in its source checkout, which is the pin.
+    packages = _regular_packages(build_py)
     if not packages:
         report.warn(
             "the project has no package, so nothing records its frontend for run time"
         )
+    for package in packages:
+        is_top_level = packages.isdisjoint(package.parents)
+        if is_top_level:
+            disk.write(package / BUILD_RECORD, delivery.record())
 
 
-def _add_sources(command: Any, delivery: Delivery) -> None:
+def _regular_packages(build_py: Any) -> set[Path]:
+    """Return the built packages' folders, less those that other distributions share."""
+    folders = set()
+    for name in build_py.packages or ():
+        folder = Path(build_py.build_lib, *name.split("."))
+        is_namespace = not (folder / "__init__.py").exists()
+        if not is_namespace:
+            folders.add(folder)
+    return folders
+
+
+def _add_sources(sdist_command: Any, delivery: Delivery) -> None:
+    """Make the sdist carry the pin."""
     if delivery.mode == "none":
         return
-    make = command.make_release_tree
+    original_make_release_tree = sdist_command.make_release_tree
 
-    def make_release_tree(base: str, files: Any) -> None:
-        make(base, files)
+    def make_release_tree(base_dir: str, files: Any) -> None:
+        original_make_release_tree(base_dir, files)
         with rendering():
-            extra = sdist.files(delivery.context, delivery.pin, delivery.project)
-            for name in (
-                extra
-            ):  # setuptools hard-links files, so writing would reach the originals
-                Path(base, name).unlink(missing_ok=True)
-            disk.write_tree(Path(base), extra)
+            added = sdist.files(delivery.context, delivery.pin, delivery.project)
+            # setuptools hard-links files, so writing to one would reach the original.
+            for name in added:
+                Path(base_dir, name).unlink(missing_ok=True)
+            disk.write_tree(Path(base_dir), added)
 
-    command.make_release_tree = make_release_tree
+    sdist_command.make_release_tree = make_release_tree

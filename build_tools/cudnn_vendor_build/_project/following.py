@@ -1,4 +1,7 @@
-"""What a bot has changed since the lock was written: a requirement, a setting or the submodule."""
+"""Find where a bot has asked the pin to go, since the lock was written.
+
+It may have changed a requirement, a setting or the submodule.
+"""
 
 import re
 
@@ -11,67 +14,101 @@ from .._settings import Settings
 from .._system import git, versions
 from .._system.errors import SettingsError, bullets
 from . import find_requirements
-from .find_requirements import Declaration, Wanted
+from .find_requirements import Declaration
+from .rewrite_requirements import PinRequirement
 
-_EXACT = r"==v?(\d+(?:\.\d+)+)(\+[\w.]+)?"
+_LOCAL_PART = r"\+[\w.]+"
+_EXACT = re.compile(rf"==v?(?P<release>\d+(?:\.\d+)+)(?:{_LOCAL_PART})?")
 
 
 def requirements(settings: Settings, lock: Lock) -> list[Declaration]:
-    """Those that `pin` would not rewrite. A test of an older release is no bot's work either."""
-    ours, older = SpecifierSet(f"=={lock.version}"), f"<{lock.version}"
-    found = (it for it in find_requirements.find(settings) if it.kind == "specifier")
-    found = (it for it in found if SpecifierSet(_public(it)) != ours)
-    return [
-        it for it in found if it.run_time or any(versions.beyond(_public(it), older))
-    ]
+    """Return the requirements that a bot may have changed."""
+    found = find_requirements.in_project(settings)
+    return [declaration for declaration in found if _may_be_raised(declaration, lock)]
 
 
 def excluding(version: str, found: list[Declaration]) -> list[Declaration]:
-    return [each for each in found if not versions.satisfies(version, _public(each))]
-
-
-def target(context: Context, lock: Lock, found: list[Declaration]) -> str | None:
-    """What the changes ask for. Of a range, that is its lowest release above the pin."""
-    places = {
-        "`version`": context.settings.version,
-        "`revision`": context.settings.revision,
-    }
-    if folder := context.settings.source:
-        places["the checkout"] = git.head(folder)
-        places["the gitlink"] = git.gitlink(context.settings.root, folder)
-    locked = (None, git.CONFLICT, lock.version, lock.revision, lock.commit)
-    moves = {
-        at: f"{name} is at {at}" for name, at in places.items() if at not in locked
-    }
-    if len(moves) > 1:
-        raise _contradiction(*moves.values())
-    raised = excluding(lock.version, found)
-    exact = [match[1] for each in raised if (match := re.fullmatch(_EXACT, each.value))]
-    if moves or exact or not raised:
-        return next(iter([*moves, *exact]), None)
-    specifier = ",".join([f">{lock.version}", *map(_public, raised)])
-    if not (listed := [*published.releases(context, specifier)]):
-        raise _contradiction(
-            "no newer release satisfies", *(each.place for each in raised)
-        )
-    return listed[-1]
-
-
-def stated(version: str, found: list[Declaration]) -> list[Wanted]:
-    """The exact requirements, which a patch must make local again. All must admit the new pin."""
-    if against := excluding(version, found):
-        raise _contradiction(
-            f"the pin would be {version}", *(each.place for each in against)
-        )
+    """Return the requirements that do not admit a version."""
     return [
-        Wanted(each.value[2:], None)
-        for each in found
-        if re.fullmatch(_EXACT, each.value)
+        requirement
+        for requirement in found
+        if not versions.satisfies(version, _public_specifier(requirement))
     ]
 
 
-def _public(found: Declaration) -> str:
-    return re.sub(r"\+[\w.]+", "", found.value)
+def target(context: Context, lock: Lock, found: list[Declaration]) -> str | None:
+    """Return the version or commit that the changes ask for, if they ask for one."""
+    moved_to = _moved_to(context.settings, lock)
+    if moved_to is not None:
+        return moved_to
+    raised = excluding(lock.version, found)
+    if not raised:
+        return None
+    for requirement in raised:
+        if exact := _EXACT.fullmatch(requirement.value):
+            return exact["release"]
+    return _lowest_newer_release(context, lock, raised)
+
+
+def stated(version: str, found: list[Declaration]) -> list[PinRequirement]:
+    """Return the exact requirements, which a patch must make local again.
+
+    Raise unless every requirement admits `version`, which is the new pin.
+    """
+    if against := excluding(version, found):
+        raise _contradiction(f"the pin would be {version}", *_places_of(against))
+    return [
+        PinRequirement(requirement.value.removeprefix("=="), accept=None)
+        for requirement in found
+        if _EXACT.fullmatch(requirement.value)
+    ]
+
+
+def _may_be_raised(declaration: Declaration, lock: Lock) -> bool:
+    if declaration.kind != "specifier":
+        return False
+    specifier = _public_specifier(declaration)
+    if SpecifierSet(specifier) == SpecifierSet(f"=={lock.version}"):
+        return False  # `pin` rewrites this one itself.
+    if declaration.run_time:
+        return True
+    # One that admits only older releases is a test of those, and no bot's work.
+    return any(versions.beyond(specifier, f"<{lock.version}"))
+
+
+def _moved_to(settings: Settings, lock: Lock) -> str | None:
+    """Return where the settings or the submodule are, if they have left the lock."""
+    positions = {"`version`": settings.version, "`revision`": settings.revision}
+    if settings.source:
+        positions["the checkout"] = git.head(settings.source)
+        positions["the gitlink"] = git.gitlink(settings.root, settings.source)
+
+    unmoved = (None, git.CONFLICT, lock.version, lock.revision, lock.commit)
+    moves = {}
+    for name, position in positions.items():
+        if position not in unmoved:
+            moves[position] = f"{name} is at {position}"
+    if len(moves) > 1:
+        raise _contradiction(*moves.values())
+    return next(iter(moves), None)
+
+
+def _lowest_newer_release(
+    context: Context, lock: Lock, raised: list[Declaration]
+) -> str:
+    specifier = ",".join([f">{lock.version}", *map(_public_specifier, raised)])
+    newest_first = list(published.releases(context, specifier))
+    if not newest_first:
+        raise _contradiction("no newer release satisfies", *_places_of(raised))
+    return newest_first[-1]
+
+
+def _public_specifier(requirement: Declaration) -> str:
+    return re.sub(_LOCAL_PART, "", requirement.value)
+
+
+def _places_of(found: list[Declaration]) -> list[str]:
+    return [requirement.place for requirement in found]
 
 
 def _contradiction(*lines: str) -> SettingsError:

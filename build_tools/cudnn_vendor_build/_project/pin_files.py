@@ -1,4 +1,4 @@
-"""The lock, and all else in the project that must follow the pin."""
+"""Plan the lock, and all else in the project that must follow the pin."""
 
 import os
 from dataclasses import replace
@@ -16,116 +16,124 @@ from .._pin.pins import ResolvedPin
 from .._settings import Settings
 from .._system import report
 from .._system.errors import COMMAND, SettingsError, ToolchainError, failing_as
-from . import find_requirements, shims, uv_project
-from .find_requirements import Wanted
+from . import rewrite_requirements, shims, uv_project
 from .plans import Files
+from .rewrite_requirements import PinRequirement
 
 
-def stated(settings: Settings, lock: Lock | None) -> list[Wanted]:
-    """What the project's own declarations said when that lock was written."""
+def of(
+    settings: Settings, pin: ResolvedPin, before: list[PinRequirement], planned: Files
+) -> Files:
+    """Return some planned files, with all that must follow the pin added.
+
+    `before` is what the project's requirements may say now.
+    """
+    files = dict(planned)
+    files |= build_records(settings, pin, planned)
+    files |= uv_project.updated(settings)
+    new = PinRequirement(pin.wanted_version, pin.accept)
+    for old in before:
+        files |= rewrite_requirements.rewritten(settings, old, new, files)
+    files[settings.root / LOCK] = records.to_bytes(pin.to_lock())
+    return files
+
+
+def stated(settings: Settings, lock: Lock | None) -> list[PinRequirement]:
+    """Return what the project's requirements said when a lock was written."""
     if lock is None:
-        return [Wanted(settings.version, None)] if settings.version else []
-    local = pins.local_version(lock.version, lock.source, lock.patches)
-    return [
-        Wanted(
-            lock.version if lock.release and not lock.patches else local, lock.accept
-        )
-    ]
+        if settings.version:
+            return [PinRequirement(settings.version, accept=None)]
+        return []
+    if lock.release and not lock.patches:
+        version = lock.version
+    else:
+        version = pins.local_version(lock.version, lock.source, lock.patches)
+    return [PinRequirement(version, lock.accept)]
 
 
 def locked(context: Context, pin: ResolvedPin, *, rehash: bool = True) -> ResolvedPin:
-    """The pin with its new lock, once its patches are seen to apply.
+    """Return the pin with its new lock, once its patches are seen to apply.
 
-    Without `rehash`, hashes of published wheels that the lock has are not asked for again.
+    Without `rehash`, a lock that has hashes of published wheels keeps just those.
     """
     lock = pin.to_lock()
     if lock.release and (rehash or not lock.wheels):
         lock = _with_hashes(context, pin, lock)
-    whole = pin.with_source_in(context, lock)
-    pin = replace(pin, lock=whole or lock)
-    if pin.patches:
-        (content.patched if whole else content.shipped)(context, pin)
+    lock_with_source = pin.with_source_in(context, lock)
+    pin = replace(pin, lock=lock_with_source or lock)
+
+    # Each of these raises if a patch does not apply.
+    if pin.patches and lock_with_source:
+        content.patched(context, pin)
+    elif pin.patches:
+        content.shipped(context, pin)
     return pin
 
 
-def of(
-    settings: Settings, pin: ResolvedPin, before: list[Wanted], planned: Files
-) -> Files:
-    """Add the lock, the records and the declarations to some files that are already planned."""
-    files = (
-        planned | build_records(settings, pin, planned) | uv_project.updated(settings)
-    )
-    now = Wanted(pin.wanted_version, pin.accept)
-    for old in before:
-        files |= find_requirements.rewritten(settings, old, now, files)
-    return files | {settings.root / LOCK: records.to_bytes(pin.to_lock())}
-
-
 def finish(settings: Settings, written: list[Path]) -> None:
-    """After a command that changed the pin."""
-    if settings.root / LOCK in written and (settings.root / "uv.lock").exists():
-        os.utime(
-            settings.root / "pyproject.toml"
-        )  # or uv keeps the hooks' old requirement
-    if names := [os.path.relpath(path, settings.root) for path in written]:
-        command = (
-            "uv sync"
-            if uv_project.path(settings.root).exists()
-            else f"{COMMAND} install"
-        )
-        report.note(f"Changed {', '.join(names)}. Next, run `{command}`.")
+    """Tell uv and the user that a command has changed the pin."""
+    root = settings.root
+    if root / LOCK in written and (root / "uv.lock").exists():
+        # Otherwise uv would keep the requirement that the hooks gave it before.
+        os.utime(root / "pyproject.toml")
+    if not written:
+        return
+    names = ", ".join(os.path.relpath(path, root) for path in written)
+    command = "uv sync" if uv_project.path(root).exists() else f"{COMMAND} install"
+    report.note(f"Changed {names}. Next, run `{command}`.")
 
 
 def record(pin: ResolvedPin) -> BuildRecord:
-    """What the project's own files record. In a zip, only the lock knows the commit."""
+    """Return the build record that the project's own files hold."""
+    # In a zip of the project, only the lock knows the commit.
     return pin.build_record()._replace(commit=pin.to_lock().commit)
 
 
 def record_of_shim(settings: Settings, pin: ResolvedPin) -> BuildRecord:
-    """Return the shim's pin. It reads no settings, so it is told of an unusual checkout."""
-    if settings.source in (None, settings.root / DEFAULT_CHECKOUT):
+    """Return the shim's pin, with any unusual checkout: it reads no settings."""
+    source = settings.source
+    if source is None or source == settings.root / DEFAULT_CHECKOUT:
         return record(pin)
-    return record(pin)._replace(
-        checkout=os.path.relpath(str(settings.source), settings.root)
-    )
+    return record(pin)._replace(checkout=os.path.relpath(source, settings.root))
 
 
 def build_records(settings: Settings, pin: ResolvedPin, planned: Files) -> Files:
-    """The build records that `record-in` asks for, and the shim with its pin."""
+    """Return the build records that `record-in` asks for, and the shim with its pin."""
+    files: Files = {}
     for folder in settings.record_in:
         if not folder.is_dir():
             raise SettingsError(
                 f"the `record-in` folder {folder} does not exist", "Correct its name."
             )
-    paths = (folder / BUILD_RECORD for folder in settings.record_in)
-    files: Files = {path: records.to_bytes(record(pin)) for path in paths}
+        files[folder / BUILD_RECORD] = records.to_bytes(record(pin))
     if shim := settings.shim:
-        with failing_as(
-            SettingsError, f"Run `{COMMAND} init`, to write the shim again."
-        ):
-            files[shim] = shims.with_pin(
-                planned.get(shim) or shim.read_bytes(),
-                record_of_shim(settings, pin),
-                shim,
-            )
+        remedy = f"Run `{COMMAND} init`, to write the shim again."
+        with failing_as(SettingsError, remedy):
+            code = planned.get(shim) or shim.read_bytes()
+            files[shim] = shims.with_pin(code, record_of_shim(settings, pin), shim)
     return files
 
 
 def _with_hashes(context: Context, pin: ResolvedPin, lock: Lock) -> Lock:
-    """A hash is never dropped: a mirror may list only some of a release's wheels."""
+    """Return the lock with the hashes of the wheels that the index lists."""
+    if context.settings.offline:
+        _warn_if_no_hashes(lock, "--offline was given")
+        return lock
     try:
-        if context.settings.offline:
-            raise NotListedError("--offline was given")
         listed = published.hashes(context, lock.version)
     except NotListedError as error:
-        if pin.needs_index and not (context.settings.offline or lock.wheels):
+        if pin.needs_index and not lock.wheels:
             raise
-        if not lock.wheels:
-            report.warn(f"the lock has no hashes of published wheels: {error.cause}")
+        _warn_if_no_hashes(lock, error.cause)
         return lock
     except ToolchainError as error:
-        raise ToolchainError(
-            error.cause, f"{error.remedy} Or pass --offline."
-        ) from None
+        remedy = f"{error.remedy} Or pass --offline."
+        raise ToolchainError(error.cause, remedy) from None
+    # A hash is never dropped, since a mirror may list only some of a release's wheels.
     wheels = {wheel.name: wheel for wheel in (*lock.wheels, *listed)}
     return lock._replace(wheels=tuple(wheels[name] for name in sorted(wheels)))
+
+
+def _warn_if_no_hashes(lock: Lock, cause: str) -> None:
+    if not lock.wheels:
+        report.warn(f"the lock has no hashes of published wheels: {cause}")

@@ -1,4 +1,4 @@
-"""The small project through which uv builds the pinned frontend, and the host's link to it."""
+"""The small project through which uv builds the pin, and the framework's link to it."""
 
 import glob
 import os
@@ -14,105 +14,138 @@ from .._pin.pins import ResolvedPin
 from .._settings import Settings
 from .._system import interpreter, report
 from .._system.errors import SettingsError
-from . import find_requirements
 from .plans import Files
 from .pyproject import Pyproject
+from .requirement_spellings import names_frontend
 
 _UV = ("tool", "uv")
-_PATHS = ("url", "index-url", "extra-index-url", "find-links", "cache-dir")
-_OF_ONE_PROJECT = (
-    *(
-        "workspace",
-        "sources",
-        "package",
-        "managed",
-        "build-backend",
-        "cache-keys",
-        "conflicts",
-    ),
-    *("dev-dependencies", "default-groups", "dependency-groups", "environments"),
+_SOURCES = (*_UV, "sources")
+_SETTINGS_WITH_PATHS = (
+    "url",
+    "index-url",
+    "extra-index-url",
+    "find-links",
+    "cache-dir",
+)
+_SETTINGS_OF_ONE_PROJECT = (
+    "workspace",
+    "sources",
+    "package",
+    "managed",
+    "build-backend",
+    "cache-keys",
+    "conflicts",
+    "dev-dependencies",
+    "default-groups",
+    "dependency-groups",
+    "environments",
 )
 # Setting cache-keys replaces these, which are uv's own.
-_DEFAULT_KEYS = [
-    *({"file": n} for n in ("pyproject.toml", "setup.py", "setup.cfg")),
+_DEFAULT_CACHE_KEYS = [
+    {"file": "pyproject.toml"},
+    {"file": "setup.py"},
+    {"file": "setup.cfg"},
     {"dir": "src"},
 ]
-_TEMPLATE = """\
-# uv and pip build the pinned cuDNN frontend through this folder. `pin` keeps cache-keys current.
-[project]
-name = "nvidia-cudnn-frontend"
-dynamic = ["version", "requires-python", "dependencies", "optional-dependencies"]
-"""
+# A checkout's tests and samples are left out, since they would slow every `uv run`.
+_BUILD_INPUTS = ("*", "cmake/**/*", "include/**/*", "python/**/*")
+_URL_WITH_PASSWORD = re.compile(r"""://[^/'"]*:[^/'"]*@""")
+
+_TEMPLATE = (
+    "# uv and pip build the pinned cuDNN frontend through this folder. "
+    "`pin` keeps cache-keys current.\n"
+    "[project]\n"
+    'name = "nvidia-cudnn-frontend"\n'
+    'dynamic = ["version", "requires-python", "dependencies", '
+    '"optional-dependencies"]\n'
+)
 
 
 def path(root: Path) -> Path:
+    """Return where the small project's pyproject.toml is, or would be."""
     return root / UV_PROJECT / "pyproject.toml"
 
 
-def create(settings: Settings, ours: str) -> Files:
-    """The folder's pyproject.toml, unless it exists. `ours` is the requirement for cudnn-vendor."""
-    if path(settings.root).exists():
-        return {}
+def create(settings: Settings, our_requirement: str) -> Files:
+    """Return the pyproject.toml for a small project that does not exist yet."""
+    build_system = {
+        "requires": [our_requirement],
+        "build-backend": "cudnn_vendor_build.backend",
+    }
     project = Pyproject(path(settings.root), _TEMPLATE)
-    project.set(
-        ("build-system",),
-        {"requires": [ours], "build-backend": "cudnn_vendor_build.backend"},
-    )
+    project.set(("build-system",), build_system)
     project.set(_UV, {"cache-keys": _cache_keys(settings)})
     return project.changes()
 
 
 def updated(settings: Settings) -> Files:
-    """That file with the current patches among its cache keys, if the project has it."""
-    if not path(settings.root).exists():
+    """Return that file with the current patches among its cache keys, if it exists."""
+    file = path(settings.root)
+    if not file.exists():
         return {}
-    project = Pyproject(path(settings.root))
+    project = Pyproject(file)
     for key in _cache_keys(settings):
         project.append(_UV, "cache-keys", key)
     return project.changes()
 
 
-def _cache_keys(settings: Settings) -> list[dict[str, str]]:
-    def relative(name: str | Path) -> str:
-        whole = absolute_path(str(settings.root), str(name))
-        return glob.escape(os.path.relpath(whole, path(settings.root).parent))
-
-    names = [
-        "pyproject.toml",
-        *map(relative, ("pyproject.toml", LOCK, *settings.patches)),
-    ]
-    if settings.source:  # not its tests and samples, which would slow every `uv run`
-        inputs = ("*", "cmake/**/*", "include/**/*", "python/**/*")
-        names += [f"{relative(settings.source)}/{pattern}" for pattern in inputs]
-    return [{"file": name} for name in names]
-
-
 def link(host: Pyproject, pin: ResolvedPin) -> None:
-    """Point the host at the folder, and have uv rebuild the host when the pin moves."""
+    """Make uv take the framework's frontend from the small project."""
     _keep_inherited_settings(host)
-    dynamic = host.get("project", "dynamic") or ()
-    tables = [
-        host.get("project", "optional-dependencies"),
-        host.get("dependency-groups"),
-    ]
-    lists = [
-        host.get("project", "dependencies"),
-        *(it for t in tables if t for it in t.values()),
-    ]
-    lines = (line for each in lists for line in each or () if isinstance(line, str))
-    if "dependencies" not in dynamic and not any(
-        map(find_requirements.names_frontend, lines)
-    ):
+    _require_frontend(host, pin)
+    _rebuild_when_pin_moves(host)
+    _add_source(host)
+
+
+def _cache_keys(settings: Settings) -> list[dict[str, str]]:
+    """Return the files whose change must make uv build the frontend again."""
+    patterns = ["pyproject.toml"]
+    for name in ("pyproject.toml", LOCK, *settings.patches):
+        patterns.append(_glob_for(settings.root, name))
+    if settings.source:
+        checkout = _glob_for(settings.root, str(settings.source))
+        patterns += [f"{checkout}/{pattern}" for pattern in _BUILD_INPUTS]
+    return [{"file": pattern} for pattern in patterns]
+
+
+def _glob_for(root: Path, name: str) -> str:
+    """Return the pattern that finds a path of the framework from the small project."""
+    absolute = absolute_path(str(root), name)
+    return glob.escape(os.path.relpath(absolute, root / UV_PROJECT))
+
+
+def _require_frontend(host: Pyproject, pin: ResolvedPin) -> None:
+    if "dependencies" in (host.get("project", "dynamic") or ()):
+        return
+    if not any(map(names_frontend, _requirements_of(host))):
         host.append(("project",), "dependencies", pin.requirement())
+
+
+def _requirements_of(host: Pyproject) -> list[str]:
+    """Return the lines of the dependencies, the extras and the dependency groups."""
+    extras = host.get("project", "optional-dependencies") or {}
+    groups = host.get("dependency-groups") or {}
+    entries = list(host.get("project", "dependencies") or ())
+    for listed in (*extras.values(), *groups.values()):
+        entries += listed or ()
+    # An entry of a group may be a table, which includes another group.
+    return [entry for entry in entries if isinstance(entry, str)]
+
+
+def _rebuild_when_pin_moves(host: Pyproject) -> None:
     if host.get(*_UV, "cache-keys") is None:
-        host.set(_UV, {"cache-keys": _DEFAULT_KEYS})
+        host.set(_UV, {"cache-keys": _DEFAULT_CACHE_KEYS})
     host.append(_UV, "cache-keys", {"file": LOCK})
-    names = filter(find_requirements.names_frontend, host.get(*_UV, "sources") or ())
-    name = next(names, DISTRIBUTION)
-    ours = {"path": UV_PROJECT}
-    if (theirs := host.get(*_UV, "sources", name)) is None:
-        host.set((*_UV, "sources"), {name: ours})
-    elif UV_PROJECT not in str(theirs):
+
+
+def _add_source(host: Pyproject) -> None:
+    names = host.get(*_SOURCES) or ()
+    # The framework may spell the frontend's name in its own way.
+    name = next(filter(names_frontend, names), DISTRIBUTION)
+    source = host.get(*_SOURCES, name)
+    if source is None:
+        host.set(_SOURCES, {name: {"path": UV_PROJECT}})
+    elif UV_PROJECT not in str(source):
         raise SettingsError(
             f"[tool.uv.sources] already has another source for {name}",
             "Remove that entry first.",
@@ -120,39 +153,56 @@ def link(host: Pyproject, pin: ResolvedPin) -> None:
 
 
 def _keep_inherited_settings(host: Pyproject) -> None:
-    """uv reads only the nearest file that has settings, so our table would hide a parent's."""
+    """Copy the settings of a folder above, which our new table would hide.
+
+    uv reads only the nearest file that has settings.
+    """
     root = host.path.parent
-    has_its_own = host.get(*_UV) is not None or (root / "uv.toml").exists()
-    if has_its_own or interpreter.workspace(root) != root:
+    has_own_settings = host.get(*_UV) is not None or (root / "uv.toml").exists()
+    if has_own_settings or interpreter.workspace(root) != root:
         return
     for folder in root.parents:
-        file = folder / "uv.toml"
-        table = (
-            Pyproject(file).get() if file.is_file() else interpreter.uv_table(folder)
-        )
-        if table is None:
-            continue
-        inherited = {
-            key: value for key, value in table.items() if key not in _OF_ONE_PROJECT
-        }
-        if re.search(r"://[^/'\"]*:[^/'\"]*@", str(inherited)):
-            raise SettingsError(
-                f"a [tool.uv] table would hide uv's settings in {folder}, and a copy of them would "
-                "put a password into pyproject.toml",
-                "Move the password to `uv auth login` or a variable, and run the command again.",
-            )
-        host.set(_UV, _rebased(inherited, os.path.relpath(folder, root)))
-        report.warn(
-            f"uv reads only the nearest settings, so those in {folder} are copied to {host.path}"
-        )
-        return
+        table = _settings_in(folder)
+        if table is not None:
+            _copy_settings(table, folder, host)
+            return
 
 
-def _rebased(value: Any, folder: str, key: str = "") -> Any:
-    """Settings whose relative paths started in `folder`."""
+def _settings_in(folder: Path) -> Any:
+    if (folder / "uv.toml").is_file():
+        return Pyproject(folder / "uv.toml").get()
+    return interpreter.uv_table(folder)
+
+
+def _copy_settings(table: dict[str, Any], folder: Path, host: Pyproject) -> None:
+    inherited = {
+        key: value
+        for key, value in table.items()
+        if key not in _SETTINGS_OF_ONE_PROJECT
+    }
+    if _URL_WITH_PASSWORD.search(str(inherited)):
+        raise SettingsError(
+            f"a [tool.uv] table would hide uv's settings in {folder}, "
+            "and a copy of them would put a password into pyproject.toml",
+            "Move the password to `uv auth login` or a variable, "
+            "and run the command again.",
+        )
+    way_up = os.path.relpath(folder, host.path.parent)
+    host.set(_UV, _with_paths_from(way_up, inherited))
+    report.warn(
+        "uv reads only the nearest settings, "
+        f"so those in {folder} are copied to {host.path}"
+    )
+
+
+def _with_paths_from(folder: str, value: Any, key: str = "") -> Any:
+    """Return some settings with `folder` put before each relative path."""
     if isinstance(value, dict):
-        return {name: _rebased(item, folder, name) for name, item in value.items()}
+        return {
+            name: _with_paths_from(folder, item, name) for name, item in value.items()
+        }
     if isinstance(value, list):
-        return [_rebased(item, folder, key) for item in value]
-    is_path = key in _PATHS and isinstance(value, str) and "://" not in value
-    return os.path.join(folder, value) if is_path else value
+        return [_with_paths_from(folder, item, key) for item in value]
+    if key in _SETTINGS_WITH_PATHS and isinstance(value, str) and "://" not in value:
+        return os.path.join(folder, value)
+    return value

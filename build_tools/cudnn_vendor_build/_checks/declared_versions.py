@@ -1,0 +1,99 @@
+"""Judge each line of the project that asks for a version of the frontend."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from packaging.specifiers import SpecifierSet
+
+from cudnn_vendor import _files
+
+from .._pin.pins import ResolvedPin
+from .._project import find_requirements, shims
+from .._project.find_requirements import Declaration
+from .._project.project_files import ProjectFile
+from .._settings import Settings
+from .._system import own, versions
+from .._system.errors import COMMAND
+from .findings import Finding, note, ok, problem
+
+_TOPIC = "declaration"
+_COMMIT = re.compile("[0-9a-f]{7,64}")
+
+
+def findings(
+    settings: Settings, pin: ResolvedPin, files: list[ProjectFile]
+) -> Iterator[Finding]:
+    """Judge the requirements, then the mere mentions, then those of cudnn-vendor."""
+    shim_enforces_pin = _shim_enforces_pin(settings)
+    mentions = []
+    for declaration in find_requirements.in_files(settings.root, files):
+        if declaration.kind == "specifier":
+            yield _of_specifier(declaration, pin, shim_enforces_pin=shim_enforces_pin)
+        elif declaration.kind == "reference":
+            yield _of_reference(declaration, pin)
+        else:
+            mentions.append(declaration)
+    yield from _of_mentions(mentions, pin)
+    yield from map(_of_our_bare_name, find_requirements.bare_names_of_ours(files))
+
+
+def _shim_enforces_pin(settings: Settings) -> bool:
+    """Return whether users could install a frontend that the shim then refuses."""
+    script = settings.root / "setup.py"
+    if script.is_file() and "setup_kwargs" in _files.read_text(script):
+        return False  # The hooks narrow the requirement themselves.
+    return bool(settings.shim or settings.record_in)
+
+
+def _of_specifier(
+    declaration: Declaration, pin: ResolvedPin, *, shim_enforces_pin: bool
+) -> Finding:
+    specifier = SpecifierSet(declaration.value)
+    if not specifier.contains(pin.wanted_version, prereleases=True):
+        return _excludes_pin(declaration, pin)
+    if declaration.run_time and shim_enforces_pin:
+        record = pin.build_record()
+        if too_wide := shims.rejected(declaration.value, record):
+            text = f"{declaration.place} {too_wide}"
+            return problem(_TOPIC, text, shims.narrowing(record))
+    return ok(_TOPIC, declaration.place)
+
+
+def _of_reference(declaration: Declaration, pin: ResolvedPin) -> Finding:
+    if not pin.commit or not _COMMIT.fullmatch(declaration.value):
+        return note(_TOPIC, f"{declaration.place} cannot be compared with the pin")
+    if not pin.commit.startswith(declaration.value):
+        return _excludes_pin(declaration, pin)
+    return ok(_TOPIC, declaration.place)
+
+
+def _excludes_pin(declaration: Declaration, pin: ResolvedPin) -> Finding:
+    return problem(
+        _TOPIC,
+        f"{declaration.place} excludes the pinned {pin.wanted_version}",
+        f"To move the pin there, run `{COMMAND} pin --follow`. "
+        f"Or require {pin.requirement()}.",
+    )
+
+
+def _of_mentions(mentions: list[Declaration], pin: ResolvedPin) -> Iterator[Finding]:
+    """Note the first mention of another version in each file, which is enough."""
+    allowed = pin.accept or f"=={pin.version}"
+    noted: set[Path] = set()
+    for mention in mentions:
+        if mention.path in noted or versions.satisfies(mention.value, allowed):
+            continue
+        noted.add(mention.path)
+        text = f"{mention.place} (not the pin)"
+        yield note(_TOPIC, text, "If it installs that, change it.")
+
+
+def _of_our_bare_name(place: str) -> Finding:
+    return note(
+        _TOPIC,
+        f"{place} requires cudnn-vendor by name alone, "
+        "and a package of that name on PyPI is not ours",
+        f"For a build, write `{own.requirement() or own.PLACEHOLDER}`. "
+        f"At run time, use `{COMMAND} init --shim PACKAGE_DIR`.",
+    )

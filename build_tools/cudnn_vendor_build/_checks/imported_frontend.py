@@ -1,0 +1,54 @@
+"""Describe the frontend that the test process imported, or say why it has none."""
+
+from collections.abc import Iterator
+
+from cudnn_vendor._defects import defects_of
+from cudnn_vendor._records import Build
+
+from .._system import versions
+from .._system.errors import COMMAND
+from .findings import Finding, note, ok, problem
+from .probe import FrontendInfo, ReportedProvenance
+
+_DIGESTS = ("key", "data_names")  # These fields of a module tell a reader nothing.
+
+
+def findings(info: FrontendInfo) -> Iterator[Finding]:
+    """Say which copy it is, what it was built from, and which defects it has."""
+    if info.available:
+        yield ok("frontend", f"{info.version} from {info.path} ({info.origin})")
+    else:
+        yield problem("frontend", info.reason, "")
+    if info.warning:
+        yield note("frontend", info.warning)
+    for reason in info.passed_over:
+        remedy = f"Run `{COMMAND} install --private`, or delete it."
+        yield note("passed over", reason, remedy)
+    if not info.version:
+        return
+
+    if info.provenance:
+        yield ok("provenance", _summary(info.provenance))
+        build = info.provenance.build
+    else:
+        text = "none: a published wheel, or a build that is not cudnn-vendor's"
+        yield note("provenance", text)
+        build = Build(info.version)
+    for defect in defects_of(build, info.backend_version):
+        text = f"{defect.id}: {defect.effect}"
+        yield note("known defect", text, f"To avoid it, {defect.remedy}.")
+    if info.available and versions.satisfies(info.version, ">=1.27"):
+        text = "NVIDIA asks for the output of `python -m cudnn.collect_env`"
+        yield note("bug reports", text)
+
+
+def _summary(provenance: ReportedProvenance) -> str:
+    """Return the facts of a build that fit on one line."""
+    build = provenance.build
+    facts = [f"commit {build.commit}", f"edited {build.edited}"]
+    for name, value in provenance.module.items():
+        if name not in _DIGESTS and not isinstance(value, (dict, list)):
+            facts.append(f"{name} {value}")
+    patches = ", ".join(patch.name for patch in build.patches)
+    facts.append(f"patches {patches or 'none'}")
+    return "; ".join(facts)
