@@ -2,61 +2,74 @@
 
 import io
 import re
-from collections.abc import Iterable
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from elftools.common.exceptions import ELFError
 from elftools.elf.elffile import ELFFile
 
-# The N of GLIBCXX_3.4.N in the release of libstdc++ that brought each CXXABI_1.3.M.
+# For each CXXABI_1.3.M, the N of GLIBCXX_3.4.N in the libstdc++ that brought it.
 _CXXABI_ARRIVALS = {9: 21, 10: 22, 11: 23, 12: 26, 13: 29, 14: 31, 15: 33}
+# glibc 2.36 brought GLIBC_ABI_DT_RELR, a version whose name has no number.
+_DT_RELR_ARRIVAL = 36
 
 
-def _sections(data: bytes, kind: str) -> list[Any]:
-    try:
-        return list(ELFFile(io.BytesIO(data)).iter_sections(kind))
-    except ELFError:
-        return []
+class LibraryFloors(NamedTuple):
+    """The oldest glibc and libstdc++ that a module runs on, where it needs them."""
+
+    glibc: str | None
+    libstdcxx: str | None
 
 
-def _numbers(prefix: str, names: Iterable[str]) -> list[int]:
-    matches = (re.match(rf"{re.escape(prefix)}(\d+)", name) for name in names)
-    return [int(match[1]) for match in matches if match]
+def is_python_module(library: bytes) -> bool:
+    """Return whether a library has the entry point that Python looks for."""
+    for table in _sections(library, "SHT_DYNSYM"):
+        if any(symbol.name.startswith("PyInit_") for symbol in table.iter_symbols()):
+            return True
+    return False
 
 
-def is_python_module(data: bytes) -> bool:
-    tables = _sections(data, "SHT_DYNSYM")
-    return any(
-        each.name.startswith("PyInit_")
-        for table in tables
-        for each in table.iter_symbols()
-    )
+def library_floors(module: bytes) -> LibraryFloors:
+    """Return the oldest system libraries that have every symbol version it needs."""
+    needed = []
+    for section in _sections(module, "SHT_GNU_verneed"):
+        for _library, versions in section.iter_versions():
+            needed += [version.name for version in versions]
 
-
-def needs(data: bytes) -> tuple[str | None, str | None]:
-    """The oldest glibc and libstdc++ that a module runs on."""
-    names = [
-        version.name
-        for section in _sections(data, "SHT_GNU_verneed")
-        for _, versions in section.iter_versions()
-        for version in versions
-    ]
-    glibc = _numbers("GLIBC_2.", names) + [36] * ("GLIBC_ABI_DT_RELR" in names)
-    libstdcxx = _numbers("GLIBCXX_3.4.", names)
-    libstdcxx += [
-        _CXXABI_ARRIVALS.get(number, 0) for number in _numbers("CXXABI_1.3.", names)
-    ]
-    return (
-        f"2.{max(glibc)}" if glibc else None,
-        f"3.4.{max(libstdcxx)}" if libstdcxx else None,
+    glibc = _numbers_after("GLIBC_2.", needed)
+    if "GLIBC_ABI_DT_RELR" in needed:
+        glibc.append(_DT_RELR_ARRIVAL)
+    libstdcxx = _numbers_after("GLIBCXX_3.4.", needed)
+    for number in _numbers_after("CXXABI_1.3.", needed):
+        libstdcxx.append(_CXXABI_ARRIVALS.get(number, 0))
+    return LibraryFloors(
+        glibc=f"2.{max(glibc)}" if glibc else None,
+        libstdcxx=f"3.4.{max(libstdcxx)}" if libstdcxx else None,
     )
 
 
 def newest_glibcxx(path: str) -> str:
-    """The newest version that a libstdc++ defines, such as 3.4.30; empty if it defines none."""
-    with open(path, "rb") as file:
-        sections = _sections(file.read(), "SHT_GNU_verdef")
-    names = [
-        next(names).name for section in sections for _, names in section.iter_versions()
-    ]
-    return f"3.4.{max(found)}" if (found := _numbers("GLIBCXX_3.4.", names)) else ""
+    """Return the newest version that a libstdc++ defines, such as 3.4.30, or ""."""
+    defined = []
+    for section in _sections(Path(path).read_bytes(), "SHT_GNU_verdef"):
+        for _definition, names in section.iter_versions():
+            # A version's own name comes first, and then those of its parents.
+            defined.append(next(names).name)
+    numbers = _numbers_after("GLIBCXX_3.4.", defined)
+    return f"3.4.{max(numbers)}" if numbers else ""
+
+
+def _sections(library: bytes, kind: str) -> list[Any]:
+    try:
+        return list(ELFFile(io.BytesIO(library)).iter_sections(kind))
+    except ELFError:
+        return []
+
+
+def _numbers_after(prefix: str, names: list[str]) -> list[int]:
+    """Return the number that follows the prefix, in each name that has it."""
+    numbers = []
+    for name in names:
+        if match := re.match(rf"{re.escape(prefix)}(\d+)", name):
+            numbers.append(int(match[1]))
+    return numbers

@@ -7,12 +7,12 @@ from .._system import disk, report
 
 
 def cached(context: Context, lines: list[str]) -> Path | None:
-    """Return the folder that `download` made for these requirements, if it is there."""
+    """Return the folder that `download` made for these requirements, if it exists."""
     return context.cache.get("requirements", _entry_name(context, lines))
 
 
 def download(context: Context, lines: list[str]) -> Path:
-    """Return a folder with the wheels of some requirements, and of all that they need."""
+    """Return a folder with the wheels of some requirements, and of all they need."""
 
     def fill(folder: Path) -> None:
         with report.step(f"Downloading {', '.join(lines)}"):

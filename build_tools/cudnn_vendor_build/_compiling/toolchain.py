@@ -9,145 +9,193 @@ from typing import NamedTuple
 from cudnn_vendor._defects import defects_of
 from cudnn_vendor._records import Build
 
-from .._cache.cache import Cache
 from .._context import Context
 from .._installers.interface import FETCH_FIRST
 from .._pin import trees
 from .._system import report, versions
 from .._system.errors import ToolchainError, bullets
 from .._system.interpreter import Interpreter
+from .._system.requirements import Unmet
 from . import build_environment, choose_headers, compiler, download_headers, parallelism
+from .build_environment import BuildEnvironment
+from .compiler import Compiler
+from .download_headers import NeededHeader
 
 # CMake splits lists at `;`, and it and its generators mangle the rest.
-_UNSAFE = ';"\\$#|:\n[]'
+_UNSAFE_IN_PATHS = ';"\\$#|:\n[]'
 
 
 class Toolchain(NamedTuple):
-    compiler: compiler.Compiler
-    environment: build_environment.BuildEnvironment
+    """Everything that compiling a tree needs. The paths are folders of headers."""
+
+    compiler: Compiler
+    environment: BuildEnvironment
     cudnn: Path
     cuda: list[Path]
     dlpack: Path
     jobs: int
     cudnn_version: str
     cuda_version: str | None
-    cudnn_tested: str | None
+    cudnn_tested: str | None  # the newest cuDNN that the tree tests for
+
+
+class _BuildTools(NamedTuple):
+    """The tree's build requirements, and where they are to be met."""
+
+    declared: list[str]
+    unmet: list[Unmet]  # by the user's Python
+    isolate: bool  # whether the build gets a private environment
+
+
+def prepare(context: Context, tree: trees.Tree) -> Toolchain:
+    """Return the toolchain for a tree, or raise one error that lists all it lacks."""
+    jobs = parallelism.count(context.settings.jobs)
+    frontend = trees.version(tree, "the frontend")
+    tested = choose_headers.newest_tested(tree)
+
+    problems: list[str] = []
+    with _noting_failure(problems):
+        cxx = compiler.find()
+    with _noting_failure(problems):
+        compiler.check_python_headers(context.python)
+    needs = _find_headers(context, frontend, tested, problems)
+    tools = _find_build_tools(context, tree)
+    problems += _missing_without_isolation(context, tools)
+    problems += _unusable_paths(context, tools)
+    problems += _missing_offline(context, tools)
+    if problems:
+        remedy = FETCH_FIRST if context.settings.offline else ""
+        raise ToolchainError("the toolchain is incomplete:" + bullets(problems), remedy)
+
+    environment = _provide_build_tools(context, tools)
+    cudnn, *cuda, dlpack = [download_headers.provide(need, context) for need in needs]
+    cudnn_version = _version_of_cudnn(cudnn)
+    for warning in header_warnings(frontend, cudnn_version, tested, context.python):
+        report.warn(warning)
+    return Toolchain(
+        compiler=cxx,
+        environment=environment,
+        cudnn=cudnn,
+        cuda=list(dict.fromkeys(cuda)),
+        dlpack=dlpack,
+        jobs=jobs,
+        cudnn_version=cudnn_version,
+        cuda_version=choose_headers.cuda_version(cuda[0]),
+        cudnn_tested=tested,
+    )
 
 
 @contextmanager
-def _noted(problems: list[str]) -> Iterator[None]:
-    """Collect what is wrong, so that all of it is reported at once."""
+def _noting_failure(problems: list[str]) -> Iterator[None]:
+    """Add a ToolchainError to the problems, so that all are reported at once."""
     try:
         yield
     except ToolchainError as error:
         problems.append(f"{error.cause}. {error.remedy}")
 
 
-def prepare(context: Context, files: trees.Tree) -> Toolchain:
-    """Everything that compiling a tree needs."""
-    problems: list[str] = []
-    count, cache, needs = parallelism.count(context.settings.jobs), context.cache, []
-    frontend, tested = (
-        trees.version(files, "the frontend"),
-        choose_headers.newest_tested(files),
-    )
-    with _noted(problems):
-        cxx = compiler.find()
-    with _noted(problems):
-        compiler.check_python_headers(context.python)
-    with _noted(problems):
-        needs.append(
-            download_headers.of_cudnn(
-                context.python, context.settings, frontend, tested
-            )
-        )
-    with _noted(problems):
-        needs += download_headers.of_cuda(context.python, context.settings)
-    with _noted(problems):
-        needs.append(download_headers.of_dlpack(context.python))
-    if context.settings.offline:
-        problems += filter(
-            None, (download_headers.absence(need, cache) for need in needs)
-        )
+def _find_headers(
+    context: Context, frontend: str, tested: str | None, problems: list[str]
+) -> list[NeededHeader]:
+    """Return cuDNN's header, then CUDA's, then DLPack's, or add to the problems."""
+    python = context.python
+    settings = context.settings
+    needs = []
+    with _noting_failure(problems):
+        needs.append(download_headers.of_cudnn(python, settings, frontend, tested))
+    with _noting_failure(problems):
+        needs += download_headers.of_cuda(python, settings)
+    with _noting_failure(problems):
+        needs.append(download_headers.of_dlpack(python))
+    if settings.offline:
+        for need in needs:
+            if absence := download_headers.absence(need, context.cache):
+                problems.append(absence)
+    return needs
 
-    tools = build_environment.declared(files, context.python)
-    unmet = build_environment.unmet(tools, context.python)
-    reasons, isolate = ", ".join(map(str, unmet)), context.settings.build_isolation
+
+def _find_build_tools(context: Context, tree: trees.Tree) -> _BuildTools:
+    python = context.python
+    declared = build_environment.declared(tree, python)
+    unmet = build_environment.unmet(declared, python)
+    isolate = context.settings.build_isolation
     if isolate is None:
-        isolate = bool(unmet or _unsafe(context.python.executable))
-    if not isolate and unmet:
-        command = context.installer.advice(*(each.requirement for each in unmet))
-        problems.append(f"--no-build-isolation needs {reasons}. Run: {command}")
-    problems += _unusable_paths(cache, None if isolate else context.python)
-    if (
-        context.settings.offline
-        and isolate
-        and not build_environment.is_at_hand(tools, context)
-    ):
-        places = (
-            f"{context.python.site}, on PATH and in {cache.chosen / 'requirements'}"
-        )
-        problems.append(
-            f"the build tools {reasons or ', '.join(tools)}. Looked in {places}"
-        )
-    if problems:
-        remedy = FETCH_FIRST if context.settings.offline else ""
-        raise ToolchainError("the toolchain is incomplete:" + bullets(problems), remedy)
-
-    if isolate:
-        if unmet:
-            report.note(f"The build gets a private environment, for {reasons}")
-        environment = build_environment.private(tools, context)
-    else:
-        environment = build_environment.of(tools, context.python, private=False)
-    cudnn, *toolkit, dlpack = (
-        download_headers.provide(
-            need,
-            context,
-        )
-        for need in needs
-    )
-    if not (version := choose_headers.cudnn_version(cudnn)):
-        remedy = "Set `cudnn-headers` to 9.0 or later."
-        raise ToolchainError(f"{cudnn} has no cudnn_version.h", remedy)
-    for line in header_warnings(frontend, version, tested, context.python):
-        report.warn(line)
-    cuda, cuda_version = (
-        list(dict.fromkeys(toolkit)),
-        choose_headers.cuda_version(toolkit[0]),
-    )
-    return Toolchain(
-        cxx, environment, cudnn, cuda, dlpack, count, version, cuda_version, tested
-    )
+        isolate = bool(unmet or _unsafe_letter(python.executable))
+    return _BuildTools(declared, unmet, isolate)
 
 
-def _unsafe(path: str | Path) -> str | None:
-    return next((letter for letter in _UNSAFE if letter in str(path)), None)
+def _missing_without_isolation(context: Context, tools: _BuildTools) -> Iterator[str]:
+    if tools.unmet and not tools.isolate:
+        missing = [unmet.requirement for unmet in tools.unmet]
+        command = context.installer.advice(*missing)
+        yield f"--no-build-isolation needs {_listed(tools.unmet)}. Run: {command}"
 
 
-def _unusable_paths(cache: Cache, python: Interpreter | None) -> Iterator[str]:
-    """The project's own path never reaches CMake, since its files are staged. These do."""
-    paths = {cache.root.resolve(): "Set `cache-dir` to a plainer one"}
-    if python:
-        paths[Path(python.executable)] = "Leave out --no-build-isolation"
-    for path, remedy in paths.items():
-        if letter := _unsafe(path):
+def _missing_offline(context: Context, tools: _BuildTools) -> Iterator[str]:
+    if not context.settings.offline or not tools.isolate:
+        return
+    if build_environment.is_private_at_hand(context, tools.declared):
+        return
+    missing = _listed(tools.unmet) or ", ".join(tools.declared)
+    downloads = context.cache.chosen / "requirements"
+    places = f"{context.python.site}, on PATH and in {downloads}"
+    yield f"the build tools {missing}. Looked in {places}"
+
+
+def _unusable_paths(context: Context, tools: _BuildTools) -> Iterator[str]:
+    """Check the paths that reach CMake. Staging keeps the project's own away."""
+    remedies = {context.cache.root.resolve(): "Set `cache-dir` to a plainer one"}
+    if not tools.isolate:
+        remedies[Path(context.python.executable)] = "Leave out --no-build-isolation"
+    for path, remedy in remedies.items():
+        if letter := _unsafe_letter(path):
             yield f"CMake cannot take the {letter!r} in the path {path}. {remedy}."
-    toolchain = os.environ.get("CMAKE_TOOLCHAIN_FILE")
-    if toolchain and not os.path.isfile(toolchain):
-        yield f"CMAKE_TOOLCHAIN_FILE is {toolchain}, which is not a file. Correct it."
+
+    users_file = os.environ.get("CMAKE_TOOLCHAIN_FILE")
+    if users_file and not os.path.isfile(users_file):
+        yield f"CMAKE_TOOLCHAIN_FILE is {users_file}, which is not a file. Correct it."
+
+
+def _unsafe_letter(path: str | Path) -> str | None:
+    for letter in _UNSAFE_IN_PATHS:
+        if letter in str(path):
+            return letter
+    return None
+
+
+def _provide_build_tools(context: Context, tools: _BuildTools) -> BuildEnvironment:
+    if not tools.isolate:
+        python = context.python
+        return build_environment.describe(tools.declared, python, is_private=False)
+    if tools.unmet:
+        report.note(f"The build gets a private environment, for {_listed(tools.unmet)}")
+    return build_environment.private(context, tools.declared)
+
+
+def _listed(unmet: list[Unmet]) -> str:
+    return ", ".join(map(str, unmet))
+
+
+def _version_of_cudnn(folder: Path) -> str:
+    version = choose_headers.cudnn_version(folder)
+    if not version:
+        remedy = "Set `cudnn-headers` to 9.0 or later."
+        raise ToolchainError(f"{folder} has no cudnn_version.h", remedy)
+    return version
 
 
 def header_warnings(
     frontend: str, headers: str, tested: str | None, python: Interpreter
 ) -> Iterator[str]:
-    """What a module loses by being compiled with these cuDNN headers."""
+    """Say what a module loses by being compiled with these cuDNN headers."""
     if tested and versions.satisfies(headers, f"<{tested}"):
         yield (
-            f"with cuDNN {headers} headers, features that need up to {tested} are compiled out. "
-            f'To have them, install that backend, or set cudnn-headers = "{tested}".'
+            f"with cuDNN {headers} headers, features that need up to {tested} are "
+            "compiled out. To have them, install that backend, or set "
+            f'cudnn-headers = "{tested}".'
         )
-    backend = next((each.version for each in python.backends()), None)
+    backends = python.backends()
+    backend = backends[0].version if backends else None
     for defect in defects_of(Build(frontend, cudnn_headers=headers), backend):
         if defect.cudnn_headers:
             yield (

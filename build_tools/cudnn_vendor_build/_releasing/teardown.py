@@ -60,7 +60,7 @@ def _compile_and_run(context: Context, include: trees.Files) -> process.Result:
             [*cxx.command, *options, _PROGRAM, "-oprobe", "-ldl"], cwd=scratch
         )
         if result.code:
-            shown = build_failures.explain(result.text)[0]
+            shown = build_failures.excerpt(result.text)
             raise ToolchainError(
                 f"the test program did not compile:{shown}", _SANITIZER
             )

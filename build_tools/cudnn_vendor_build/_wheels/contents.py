@@ -1,7 +1,9 @@
-"""Which of the package's files a wheel holds, so that a repack holds what a full build would."""
+"""Decide which of the package's files a wheel holds.
+
+A repack must hold just what a full build would.
+"""
 
 import re
-from collections.abc import Callable
 
 from .._formats.records import FileHash, Module
 from .._formats.wheel_reader import Wheel
@@ -10,87 +12,72 @@ from .._pin.pins import ResolvedPin
 from .._pin.trees import Tree
 from .._system import disk
 
-_GLOB = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
-
-
-def _is_package_data(tree: Tree) -> Callable[[str], object]:
-    """A test for the files that the tree's `package-data` globs name."""
-    patterns = []
-    for package, globs in frontend_pyproject.read(tree).package_data.items():
-        folder = "**" if package in ("*", "") else package.replace(".", "/")
-        for parts in (
-            re.split(r"(\*\*/?|[*?])", f"python/{folder}/{glob}") for glob in globs
-        ):
-            patterns.append(
-                "".join(_GLOB.get(part) or re.escape(part) for part in parts)
-            )
-    return re.compile("|".join(patterns)).fullmatch
-
-
-def _data(tree: Tree) -> list[str]:
-    return sorted(
-        name for name in tree if trees.is_data(name) and name not in tree.added
-    )
+# The regular expression for each wildcard of a glob. The longest come first.
+_WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+_ANY_WILDCARD = "|".join(map(re.escape, _WILDCARDS))
 
 
 def learn(module: Module, tree: Tree, wheel: Wheel) -> Module:
     """Add to a new module's record what its build did with the package's files."""
-    built, named = trees.of_wheel(wheel), _is_package_data(tree)
-    generated = [
-        n
-        for n in built
-        if trees.in_package(n) and built.hashes[n] != tree.hashes.get(n)
-    ]
+    built = trees.of_wheel(wheel)
+    generated = [name for name in _differing(built, tree) if trees.in_package(name)]
+    # The build made these from the tree's files of the same name.
     rewritten = [
         FileHash(name, tree.hashes[name]) for name in generated if name in tree
     ]
-    by_globs = all(bool(named(name)) == (name in built) for name in _data(tree))
-    explained = by_globs and "MANIFEST.in" not in tree
+    data_names = None
+    if not _globs_explain(built, tree):
+        data_names = _digest_of_data_names(tree)
     return module._replace(
         generated=tuple(sorted(generated)),
         read=(*module.read, *rewritten),
-        data_names=None if explained else disk.digest_of(_data(tree)),
+        data_names=data_names,
     )
 
 
 def can_reuse(module: Module, tree: Tree) -> bool:
-    """Whether a module with the tree's key is what compiling the tree would give."""
+    """Return whether a module with the tree's key is what compiling it would give."""
     if any(tree.hashes.get(file.name) != file.sha256 for file in module.read):
         return False
-    # Where the globs do not explain the build, only a build can say whether a new file ships.
-    return module.data_names in (None, disk.digest_of(_data(tree)))
+    if module.data_names is None:
+        return True
+    # The globs did not explain the build, so only a build can say if a new file ships.
+    return module.data_names == _digest_of_data_names(tree)
 
 
 def shipped(module: Module, tree: Tree, base: Tree) -> Tree:
-    """The tree's files that go into the package, around a module that came in `base`."""
-    named = _is_package_data(tree)
+    """Return the tree's files that go into the package, around a module from `base`."""
+    package_data = _package_data_pattern(tree)
 
     def ships(name: str) -> bool:
         if not trees.in_package(name) or name in module.generated:
             return False
         if trees.is_python(name) or name in tree.added:
             return True
+        matches_a_glob = bool(package_data.fullmatch(name))
         if module.origin == "published":
-            return name in base or bool(named(name))
-        return name in base if module.data_names else bool(named(name))
+            return name in base or matches_a_glob
+        if module.data_names:  # The globs did not explain the module's build.
+            return name in base
+        return matches_a_glob
 
     return tree.only(ships)
 
 
 def own_files(pin: ResolvedPin, module: Module, tree: Tree, base: Wheel) -> list[str]:
-    """Name the files by which the shim sees that a published wheel was copied over ours.
+    """Name the files by which the shim sees a published wheel copied over ours.
 
     The shim hashes each when it starts, so only those that must differ are listed.
     """
     old = trees.of_wheel(base)
     package = shipped(module, tree, old)
-    patched = {name for patch in pin.patches for name in patch.files()}
+    patched: set[str] = set()
+    for patch in pin.patches:
+        patched.update(patch.files())
     changed = set(patched)
     if module.origin == "published":
         # This finds the checkout's edits as well.
-        changed |= {
-            name for name in package if package.hashes[name] != old.hashes.get(name)
-        }
+        changed.update(_differing(package, old))
 
     names = [
         name.removeprefix("python/")
@@ -103,3 +90,44 @@ def own_files(pin: ResolvedPin, module: Module, tree: Tree, base: Wheel) -> list
             name for name in base.hashes if name.startswith("cudnn/_compiled_module")
         ]
     return names
+
+
+def _differing(files: Tree, other: Tree) -> list[str]:
+    """Return the files that `other` lacks, or holds with other bytes."""
+    return [name for name in files if files.hashes[name] != other.hashes.get(name)]
+
+
+def _globs_explain(built: Tree, tree: Tree) -> bool:
+    """Return whether a build shipped just the data that the tree's globs name."""
+    package_data = _package_data_pattern(tree)
+    data = _data_names(tree)
+    named = {name for name in data if package_data.fullmatch(name)}
+    in_wheel = {name for name in data if name in built}
+    return named == in_wheel and "MANIFEST.in" not in tree
+
+
+def _data_names(tree: Tree) -> list[str]:
+    """Return the package's data files, except those that patches added."""
+    return sorted(
+        name for name in tree if trees.is_data(name) and name not in tree.added
+    )
+
+
+def _digest_of_data_names(tree: Tree) -> str:
+    return disk.digest_of(_data_names(tree))
+
+
+def _package_data_pattern(tree: Tree) -> re.Pattern[str]:
+    """Return a pattern for the files that the tree's `package-data` globs name."""
+    patterns = []
+    for package, globs in frontend_pyproject.read(tree).package_data.items():
+        is_every_package = package in ("*", "")
+        folder = "**" if is_every_package else package.replace(".", "/")
+        patterns += [_pattern_of_glob(f"python/{folder}/{glob}") for glob in globs]
+    return re.compile("|".join(patterns))
+
+
+def _pattern_of_glob(glob: str) -> str:
+    """Translate a glob. Unlike `fnmatch`, this keeps a `*` within one folder."""
+    parts = re.split(f"({_ANY_WILDCARD})", glob)
+    return "".join(_WILDCARDS.get(part, re.escape(part)) for part in parts)

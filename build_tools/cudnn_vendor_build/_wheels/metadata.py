@@ -1,4 +1,4 @@
-"""What a frontend says of itself, read from a wheel's METADATA or a tree's pyproject.toml."""
+"""What a frontend says of itself, in a wheel's METADATA or a tree's pyproject.toml."""
 
 from packaging.metadata import parse_email
 
@@ -8,25 +8,24 @@ from .._pin.frontend_pyproject import Metadata
 from .._pin.pins import ResolvedPin
 
 
+def of_pin(context: Context, pin: ResolvedPin) -> Metadata:
+    """Return the pinned frontend's metadata, with no compile."""
+    is_patched = any("pyproject.toml" in patch.files() for patch in pin.patches)
+    if pin.has_source or is_patched:
+        tree = content.patched(context, pin)
+        return frontend_pyproject.read(tree).metadata
+    wheel = published.of_any_platform(context, pin.version, pin.lock)
+    return parse(wheel.metadata())
+
+
 def parse(data: bytes) -> Metadata:
-    fields = parse_email(data)[0]
+    """Read the content of a METADATA file."""
+    fields, _unparsed = parse_email(data)
+    # The older field may hold the licence's whole text.
+    licence_title = fields.get("license", "").partition("\n")[0]
     return Metadata(
         tuple(fields.get("requires_dist", ())),
         tuple(fields.get("provides_extra", ())),
         fields.get("requires_python", ""),
-        fields.get("license_expression")
-        or fields.get("license", "").partition("\n")[0],
+        fields.get("license_expression") or licence_title,
     )
-
-
-def of_pin(context: Context, pin: ResolvedPin) -> Metadata:
-    """The pinned frontend's, with no compile."""
-    patched = any("pyproject.toml" in patch.files() for patch in pin.patches)
-    if pin.has_source or patched:
-        return frontend_pyproject.read(
-            content.patched(
-                context,
-                pin,
-            )
-        ).metadata
-    return parse(published.of_any_platform(context, pin.version, pin.lock).metadata())

@@ -1,11 +1,12 @@
 """Make a wheel that says what it is, from a compiled module and the pinned package.
 
-A fresh compile and a reused module both end here, so they give the same bytes. What did not change
-is copied from the old wheel still compressed.
+A fresh compile and a reused module both end here, so they give the same bytes. What
+did not change is copied from the old wheel still compressed.
 """
 
 import re
 from pathlib import Path
+from typing import NamedTuple
 
 from .._formats import records
 from .._formats.records import Module, OwnFile, Provenance
@@ -13,6 +14,13 @@ from .._formats.wheel_reader import PROVENANCE, Wheel
 from .._formats.wheel_writer import Writer
 from .._pin import trees
 from . import contents
+
+
+class _NewFiles(NamedTuple):
+    """The files of the new wheel. One that is in both tables is written."""
+
+    copied: dict[str, str]  # each with its name in the old wheel
+    written: dict[str, bytes]  # each with its content
 
 
 def write(
@@ -23,57 +31,72 @@ def write(
     provenance: Provenance,
     own_files: list[str],
 ) -> Path:
-    """Put the wheel in a folder. All that is not the package's own source comes from `base`."""
+    """Put the wheel in a folder. All but the package's own source comes from `base`."""
     stem = f"nvidia_cudnn_frontend-{version}"
-    copied, written = _files_of_wheel(base, tree, provenance.module, stem)
+    files = _choose_files(base, tree, provenance.module, stem)
+    hashes = tuple(OwnFile(name, _hash_of(name, files, base)) for name in own_files)
+    files.written[PROVENANCE] = records.to_bytes(provenance._replace(own_files=hashes))
+    files.written[f"{stem}.dist-info/METADATA"] = _metadata(base, version)
 
-    def hash_of(name: str) -> str | None:
-        if name in written:
-            return trees.sha256(written[name])
-        return base.hashes[copied[name]] if name in copied else None
-
-    hashes = tuple(OwnFile(name, hash_of(name)) for name in own_files)
-    written[PROVENANCE] = records.to_bytes(provenance._replace(own_files=hashes))
-    line = f"Version: {version}".encode()
-    metadata = re.sub(rb"(?m)^Version:.*$", line, base.metadata(), count=1)
-    written[f"{stem}.dist-info/METADATA"] = metadata
-
+    # A wheel's name ends in its tags for the Python, the ABI and the platform.
     tags = base.path.name.split("-")[-3:]
     path = folder / "-".join([stem, *tags])
-    with Writer(path, f"{stem}.dist-info") as wheel:
-        # By convention, a wheel's metadata comes last.
-        for name in sorted(
-            {*copied, *written}, key=lambda name: (name.startswith(stem), name)
-        ):
-            if name in written:
-                in_package = trees.in_package(f"python/{name}")
-                executable = (
-                    in_package and name in base.hashes and base.is_executable(name)
-                )
-                wheel.add(name, written[name], executable=executable)
-            else:
-                wheel.copy(name, base, copied[name])
+    _write_archive(path, stem, files, base)
     return path
 
 
-def _files_of_wheel(
+def _choose_files(
     base: Wheel, tree: trees.Tree, module: Module, stem: str
-) -> tuple[dict[str, str], dict[str, bytes]]:
-    """Return the files to copy, each with its name in `base`, and the files to write."""
+) -> _NewFiles:
+    files = _NewFiles(copied={}, written={})
     old = trees.of_wheel(base)
     old_stem = base.info.removesuffix(".dist-info")
     replaced = {name for name in old if trees.in_package(name)} - set(module.generated)
-    copied = {
-        name.replace(f"{old_stem}.", f"{stem}.", 1): name
-        for name in base.hashes
-        if f"python/{name}" not in replaced
-    }
-    written = {}
+    for name in base.hashes:
+        if f"python/{name}" not in replaced:
+            # The names of the .dist-info and .data folders hold the version.
+            new_name = name.replace(f"{old_stem}.", f"{stem}.", 1)
+            files.copied[new_name] = name
+
     package = contents.shipped(module, tree, old)
     for source in package:
         name = source.removeprefix("python/")
         if package.hashes[source] == old.hashes.get(source):
-            copied[name] = name
+            files.copied[name] = name
         else:
-            written[name] = package[source]
-    return copied, written
+            files.written[name] = package[source]
+    return files
+
+
+def _hash_of(name: str, files: _NewFiles, base: Wheel) -> str | None:
+    """Return the hash of a file in the new wheel, or None if it is left out."""
+    if name in files.written:
+        return trees.sha256(files.written[name])
+    if name in files.copied:
+        return base.hashes[files.copied[name]]
+    return None
+
+
+def _metadata(base: Wheel, version: str) -> bytes:
+    line = f"Version: {version}".encode()
+    return re.sub(rb"(?m)^Version:.*$", line, base.metadata(), count=1)
+
+
+def _write_archive(path: Path, stem: str, files: _NewFiles, base: Wheel) -> None:
+    names = sorted({*files.copied, *files.written})
+    # By convention, a wheel's metadata comes last.
+    names.sort(key=lambda name: name.startswith(stem))
+    with Writer(path, f"{stem}.dist-info") as wheel:
+        for name in names:
+            if name in files.written:
+                executable = _was_executable(name, base)
+                wheel.add(name, files.written[name], executable=executable)
+            else:
+                wheel.copy(name, base, files.copied[name])
+
+
+def _was_executable(name: str, base: Wheel) -> bool:
+    """Return whether this is a file of the package that `base` holds as executable."""
+    if not trees.in_package(f"python/{name}") or name not in base.hashes:
+        return False
+    return base.is_executable(name)

@@ -1,0 +1,74 @@
+"""Get the pin's wheel with a module of our own: cached, reused, or compiled now."""
+
+from typing import NamedTuple
+
+from .._compiling import choose_headers, keys, toolchain
+from .._formats.wheel_reader import Wheel
+from .._pin import content
+from .._pin.trees import Tree
+from .._system import disk, report
+from .._system.errors import ToolchainError
+from . import cache_miss, contents, reuse, stored_wheels
+from .wheel_request import WheelRequest
+
+
+class _Obtained(NamedTuple):
+    wheel: Wheel
+    was_compiled_now: bool
+
+
+def get(request: WheelRequest) -> Wheel:
+    """Return the wheel, and push it to the remote cache if the user asked for that."""
+    context = request.context
+    _check_cudnn_variables(request)
+    if cached := reuse.cached_wheel(request):
+        obtained = _Obtained(cached, was_compiled_now=False)
+    else:
+        obtained = _reuse_or_compile(request)
+
+    choose_headers.warn_of_cuda_variable(context.python, context.settings)
+    if context.settings.push:
+        reuse.push(request, obtained.wheel, replace=obtained.was_compiled_now)
+    return obtained.wheel
+
+
+def _check_cudnn_variables(request: WheelRequest) -> None:
+    """Stop at a wrong variable, without which no cached module can be judged."""
+    context = request.context
+    pin = request.pin
+    try:
+        choose_headers.cudnn(context.python, context.settings, pin.version, None)
+    except ToolchainError:
+        # This raises the same problem, together with all the others.
+        toolchain.prepare(context, content.patched(context, pin, whole=True))
+
+
+def _reuse_or_compile(request: WheelRequest) -> _Obtained:
+    context = request.context
+    tree = content.patched(context, request.pin, whole=True)
+    inputs = keys.of_module(tree, context.python, context.settings.profile)
+    module_key = disk.digest_of(inputs)
+
+    with context.cache.mutex(f"module-{stored_wheels.short_key(module_key)}"):
+        # Another process may have made the wheel while we waited for the mutex.
+        reused = (
+            reuse.cached_wheel(request)
+            or reuse.cached_module(request, tree, module_key)
+            or reuse.remote_module(request, tree, module_key)
+        )
+        if reused:
+            return _Obtained(reused, was_compiled_now=False)
+        return _Obtained(_compile(request, tree, inputs), was_compiled_now=True)
+
+
+def _compile(request: WheelRequest, tree: Tree, inputs: dict[str, str]) -> Wheel:
+    # `build` and pyelftools are slow to import, and a cached install needs neither.
+    from .._compiling import builder
+
+    context = request.context
+    tools = toolchain.prepare(context, tree)
+    reason = cache_miss.explain(context.cache, inputs, tools)
+    report.note(f"Building cuDNN frontend {request.pin.version}: {reason}")
+    with builder.built(context, tree, tools, inputs) as (wheel, module):
+        module = contents.learn(module, tree, wheel)
+        return stored_wheels.put(request, wheel, tree, module)
