@@ -1,4 +1,4 @@
-"""`verify`: check a wheelhouse, a wheel or an sdist, or test headers for the exit crash."""
+"""`verify`: check a wheelhouse, a wheel or an sdist, or test for the crash at exit."""
 
 from argparse import Namespace
 from pathlib import Path
@@ -15,25 +15,31 @@ from ._front import Output, findings_output, settings_of
 def run(
     context: Context, path: Path | None, pythons: list[str], *, test_teardown: bool
 ) -> list[Finding]:
-    """Return the findings. Code that has failed a check is not compiled."""
+    """Check the files at `path`, and then test their headers if that is asked for."""
     findings = []
     if path:
-        pin = None
-        if context.settings.is_pinned:
-            pin = resolve.resolve(context, describe=True)
-        interpreters = [interpreter.inspect(python) for python in pythons]
-        findings = verify.run(context, pin, path, interpreters)
-    if test_teardown and all(finding.status != "problem" for finding in findings):
+        findings += _check_files(context, path, pythons)
+    # Code that has failed a check is not compiled.
+    has_problem = any(finding.status == "problem" for finding in findings)
+    if test_teardown and not has_problem:
         findings.append(teardown.run(context, path))
     return findings
 
 
 def main(arguments: Namespace) -> Output:
+    """Run the command, and print its findings."""
     if not arguments.path and not arguments.teardown:
-        raise SettingsError(
-            "there is nothing to verify", "Give a PATH, or --teardown, or both."
-        )
+        remedy = "Give a PATH, or --teardown, or both."
+        raise SettingsError("there is nothing to verify", remedy)
     context = Context(settings_of(arguments))
     path = Path(arguments.path) if arguments.path else None
     findings = run(context, path, arguments.python, test_teardown=arguments.teardown)
     return findings_output(findings)
+
+
+def _check_files(context: Context, path: Path, pythons: list[str]) -> list[Finding]:
+    pin = None
+    if context.settings.is_pinned:
+        pin = resolve.resolve(context, describe=True)
+    interpreters = [interpreter.inspect(python) for python in pythons]
+    return verify.run(context, pin, path, interpreters)

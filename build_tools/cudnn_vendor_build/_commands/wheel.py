@@ -13,10 +13,11 @@ from ._front import Output, context_of, path_output
 
 
 def run(context: Context, folder: str | os.PathLike[str]) -> Path:
-    """Return the path of the wheel's copy."""
+    """Copy the wheel into the folder, and return the copy's path."""
     pin = resolve.resolve(context)
+    # A folder that cannot be made is refused before the slow part.
     with failing_as(BuildError, "Name a folder that can be written to."):
-        Path(folder).mkdir(parents=True, exist_ok=True)  # before the slow part
+        Path(folder).mkdir(parents=True, exist_ok=True)
     wheel = obtain.to_share(context, pin)
     copy = Path(folder, wheel.path.name).absolute()
     disk.copy(wheel.path, copy)
@@ -24,4 +25,5 @@ def run(context: Context, folder: str | os.PathLike[str]) -> Path:
 
 
 def main(arguments: Namespace) -> Output:
+    """Run the command, and print the wheel's path."""
     return path_output(run(context_of(arguments), arguments.folder))
