@@ -3,8 +3,6 @@
 Run it on an idle machine. It prints the tables of docs/performance.md.
 """
 
-from __future__ import annotations
-
 import argparse
 import platform
 import tempfile
@@ -30,19 +28,24 @@ ON_THE_CHECKOUT = {
     "gpu": bench_runtime.gpu,
 }
 PARTS = [*ON_THE_CHECKOUT, *ON_PUBLISHED_WHEELS]
-
-
-def _checkout(root: str | None) -> Path:
-    try:
-        source = resolve.resolve(Context(_settings.load(root, {})))
-    except CudnnVendorError as error:
-        raise SystemExit(f"error: {error}") from None
-    if not source.folder or not source.commit:
-        raise SystemExit("error: this benchmark needs a git checkout of the frontend")
-    return source.folder
+DEFAULT_PARTS = [name for name in PARTS if name != "gpu"]
 
 
 def main() -> None:
+    """Print the table's heading, and then run each part for its rows."""
+    arguments = _parse_arguments()
+    print(f"Python {platform.python_version()}\n")
+    print("| Work | Ours | Peer | Ratio | Target |")
+    print("|---|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as work:
+        for name in arguments.parts or DEFAULT_PARTS:
+            if name in ON_THE_CHECKOUT:
+                ON_THE_CHECKOUT[name](_checkout(arguments.root), Path(work))
+            else:
+                ON_PUBLISHED_WHEELS[name](Path(work))
+
+
+def _parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "parts", nargs="*", help=f"of {', '.join(PARTS)} (default: all but gpu)"
@@ -53,14 +56,17 @@ def main() -> None:
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - set(PARTS):
         parser.error(f"unknown parts: {', '.join(unknown)}")
-    print(f"Python {platform.python_version()}\n")
-    print("| Work | Ours | Peer | Ratio | Target |\n|---|---|---|---|---|")
-    with tempfile.TemporaryDirectory() as work:
-        for name in arguments.parts or [name for name in PARTS if name != "gpu"]:
-            if name in ON_THE_CHECKOUT:
-                ON_THE_CHECKOUT[name](_checkout(arguments.root), Path(work))
-            else:
-                ON_PUBLISHED_WHEELS[name](Path(work))
+    return arguments
+
+
+def _checkout(root: str | None) -> Path:
+    try:
+        pin = resolve.resolve(Context(_settings.load(root, {})))
+    except CudnnVendorError as error:
+        raise SystemExit(f"error: {error}") from None
+    if not pin.folder or not pin.commit:
+        raise SystemExit("error: this benchmark needs a git checkout of the frontend")
+    return pin.folder
 
 
 if __name__ == "__main__":
