@@ -6,7 +6,6 @@ from cudnn_vendor._files import UnreadableError
 
 from .._cache.cache import Cache
 from .._compiling import choose_headers
-from .._compiling.toolchain import Toolchain
 from .._formats.records import Module
 from .._formats.wheel_reader import Wheel
 from . import stored_wheels
@@ -15,9 +14,12 @@ from . import stored_wheels
 _Inputs = dict[str, str | None]
 
 
-def explain(cache: Cache, inputs: dict[str, str], toolchain: Toolchain) -> str:
-    """Say in which inputs the most similar cached build differs from this one."""
-    ours = _with_headers(inputs, toolchain.cudnn_version, toolchain.cuda_version)
+def explain(cache: Cache, inputs: dict[str, str], cudnn: str, cuda: str | None) -> str:
+    """Say in which inputs the most similar cached build differs from this one.
+
+    `cudnn` and `cuda` are the versions of the headers.
+    """
+    ours = _with_headers(inputs, cudnn, cuda)
     differences = []
     for module in _cached_modules(cache):
         theirs = _with_headers(module.inputs or {}, module.cudnn, module.cuda)

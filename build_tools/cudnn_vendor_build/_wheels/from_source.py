@@ -1,8 +1,11 @@
-"""Get the pin's wheel with a module of our own: cached, reused, or compiled now."""
+"""Get the pin's wheel with a module of our own: cached, reused, or compiled now.
+
+`toolchain` and `builder` are slow to import, so a cached install does without them.
+"""
 
 from typing import NamedTuple
 
-from .._compiling import choose_headers, keys, toolchain
+from .._compiling import choose_headers, keys
 from .._formats.wheel_reader import Wheel
 from .._pin import content
 from .._pin.trees import Tree
@@ -39,6 +42,8 @@ def _check_cudnn_variables(request: WheelRequest) -> None:
     try:
         choose_headers.cudnn(context.python, context.settings, pin.version, None)
     except ToolchainError:
+        from .._compiling import toolchain
+
         # This raises the same problem, together with all the others.
         toolchain.prepare(context, content.patched(context, pin, whole=True))
 
@@ -62,12 +67,13 @@ def _reuse_or_compile(request: WheelRequest) -> _Obtained:
 
 
 def _compile(request: WheelRequest, tree: Tree, inputs: dict[str, str]) -> Wheel:
-    # `build` and pyelftools are slow to import, and a cached install needs neither.
-    from .._compiling import builder
+    from .._compiling import builder, toolchain
 
     context = request.context
     tools = toolchain.prepare(context, tree)
-    reason = cache_miss.explain(context.cache, inputs, tools)
+    reason = cache_miss.explain(
+        context.cache, inputs, tools.cudnn_version, tools.cuda_version
+    )
     report.note(f"Building cuDNN frontend {request.pin.version}: {reason}")
     with builder.built(context, tree, tools, inputs) as (wheel, module):
         module = contents.learn(module, tree, wheel)
