@@ -100,7 +100,8 @@ def test_headers_that_lose_features_or_rule_out_the_backend_are_pointed_out(pyth
         return "".join(toolchain.header_warnings(*versions, python))
 
     assert "up to 9.29.0 are compiled out" in warnings("1.35.1", "9.27.0", "9.29.0")
-    (backend := Path(python.site, "nvidia_cudnn_cu13-9.19.0.56.dist-info")).mkdir()
+    backend = Path(python.site, "nvidia_cudnn_cu13-9.19.0.56.dist-info")
+    write(backend / "METADATA", "")
     assert "needs-backend-9.22" in warnings("1.23.0", "9.27.0", "9.22.0")
     backend.rename(backend.with_name("nvidia_cudnn_cu13-9.24.0.43.dist-info"))
     assert warnings("1.23.0", "9.27.0", "9.22.0") == ""
