@@ -15,9 +15,9 @@ from .._patch_queue.queue_update import QueueUpdate
 from .._pin import lockfile, published, resolve
 from .._pin.pins import ResolvedPin
 from .._project import following, pin_files, plans
-from .._project.declarations import Wanted
 from .._project.plans import Plan
 from .._project.pyproject import SETTINGS, Pyproject
+from .._project.rewrite_requirements import PinRequirement
 from .._system import report, versions
 from .._system.errors import SettingsError
 from ._front import Output, context_of
@@ -75,7 +75,7 @@ def main(arguments: Namespace) -> Output:
     text = f"Pinned {lock.version}"
     if lock.commit:
         text += f" at {lock.commit}"
-    return Output(records.plain(lock), text)
+    return Output(records.as_json_data(lock), text)
 
 
 def _accept_checkout(context: Context, start: _StartingPoint) -> Lock:
@@ -139,7 +139,7 @@ def _write(
     context: Context,
     start: _StartingPoint,
     new: ResolvedPin,
-    outdated: list[Wanted],
+    outdated: list[PinRequirement],
     update: QueueUpdate,
 ) -> Lock:
     """Bring the whole project to the new pin, in one plan, and return its lock.
@@ -168,7 +168,7 @@ def _write(
     return pin.to_lock()
 
 
-def _warn_if_backwards(pin: ResolvedPin, outdated: list[Wanted]) -> None:
+def _warn_if_backwards(pin: ResolvedPin, outdated: list[PinRequirement]) -> None:
     if not outdated:  # This is the project's first pin.
         return
     old_version = versions.public(outdated[0].version)

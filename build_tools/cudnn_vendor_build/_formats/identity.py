@@ -12,13 +12,13 @@ def of_copy(version: str, built: Provenance | None) -> Build:
     """Return a copy's build. With no provenance, it is taken for a published one."""
     if built is None:
         return Build(version, release=True)
-    build = _records.build_of_provenance(records.plain(built))
+    build = _records.build_of_provenance(records.as_json_data(built))
     return build._replace(version=version)
 
 
 def of_record(record: BuildRecord | Lock) -> Build:
     """Return the build that a record pins."""
-    return _records.build_in(records.plain(record))
+    return _records.build_in(records.as_json_data(record))
 
 
 def loss(copy: Build, pin: Build) -> str:

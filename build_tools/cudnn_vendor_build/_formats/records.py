@@ -124,20 +124,20 @@ class Editable(NamedTuple):
 
 def to_bytes(record: tuple[Any, ...]) -> bytes:
     """Return a record as JSON with a format number, as all our files are written."""
-    document = {"format": FORMAT, **plain(record)}
+    document = {"format": FORMAT, **as_json_data(record)}
     return json.dumps(document, indent=2).encode() + b"\n"
 
 
-def plain(value: Any) -> Any:
+def as_json_data(value: Any) -> Any:
     """Return a record as JSON data, without the fields that hold their default."""
     if _is_record_type(type(value)):
         return {
-            name: plain(field)
+            name: as_json_data(field)
             for name, field in value._asdict().items()
             if field != value._field_defaults.get(name, _ABSENT)
         }
     if isinstance(value, tuple):
-        return [plain(item) for item in value]
+        return [as_json_data(item) for item in value]
     return value
 
 

@@ -85,7 +85,7 @@ class Hunk(NamedTuple):
         return Hunk(self.new_start, self.old_start, lines, self.trimmed)
 
 
-class Change(NamedTuple):
+class FileChange(NamedTuple):
     """What a diff does to one file."""
 
     old: str | None  # None for a new file
@@ -99,13 +99,13 @@ class Change(NamedTuple):
     prefixes: tuple[str, str] | None = None
     commit: int = 0  # which of the patch's commits it is in
 
-    def reversed(self) -> "Change":
+    def reversed(self) -> "FileChange":
         """Return the change that undoes this one."""
         hunks = tuple(hunk.reversed() for hunk in self.hunks)
         return self._replace(old=self.new, new=self.old, hunks=hunks)
 
 
-def parse(data: bytes) -> list[Change]:
+def parse(data: bytes) -> list[FileChange]:
     """Return a diff's changes. Raise ValueError, naming the line, if it is damaged."""
     lines = deque(data.removesuffix(b"\n").split(b"\n"))
     total = len(lines)
@@ -116,7 +116,7 @@ def parse(data: bytes) -> list[Change]:
         raise ValueError(f"line {number}: {error}") from None
 
 
-def _take_changes(lines: deque[bytes]) -> list[Change]:
+def _take_changes(lines: deque[bytes]) -> list[FileChange]:
     is_from_git = any(line.startswith(_GIT_HEADER) for line in lines)
     changes = []
     commit = 0
@@ -136,19 +136,19 @@ def _take_changes(lines: deque[bytes]) -> list[Change]:
     return changes
 
 
-def _change_in_remark(line: bytes) -> Change | None:
+def _change_in_remark(line: bytes) -> FileChange | None:
     """Read what `diff -r` says of a file whose content it does not give."""
     if line.startswith(_BINARY_FILES) and line.endswith(b" differ"):
         names = line.removesuffix(b" differ")[len(_BINARY_FILES) :]
         old, _, new = names.partition(b" and ")
-        return Change(_path_in(old), _path_in(new), kind="unsupported")
+        return FileChange(_path_in(old), _path_in(new), kind="unsupported")
     if line.startswith(_ONLY_IN) and b": " in line:
         folder, _, name = line.removeprefix(_ONLY_IN).partition(b": ")
-        return Change(None, _path_in(folder + b"/" + name), kind="omitted")
+        return FileChange(None, _path_in(folder + b"/" + name), kind="omitted")
     return None
 
 
-def _take_git_change(lines: deque[bytes]) -> Change:
+def _take_git_change(lines: deque[bytes]) -> FileChange:
     """Take a `diff --git` line, the fields under it, and any hunks."""
     change = _change_in_git_header(lines.popleft().removeprefix(_GIT_HEADER))
     is_supported = True
@@ -177,7 +177,7 @@ def _take_git_change(lines: deque[bytes]) -> Change:
     return change
 
 
-def _change_in_git_header(paths: bytes) -> Change:
+def _change_in_git_header(paths: bytes) -> FileChange:
     """Find the file's name in text such as `a/my file b/my file`.
 
     Both paths end in the name, after prefixes that git's settings choose. The name may
@@ -185,7 +185,7 @@ def _change_in_git_header(paths: bytes) -> Change:
     """
     if len(paths) > _LONGEST_HEADER:
         raise ValueError("a path is too long")
-    best = Change(None, None, prefixes=_NO_PREFIXES)
+    best = FileChange(None, None, prefixes=_NO_PREFIXES)
     for old_path, new_path in _ways_to_split(paths):
         old_parts = old_path.split("/")
         new_parts = new_path.split("/")
@@ -196,7 +196,7 @@ def _change_in_git_header(paths: bytes) -> Change:
         name = "/".join(reversed(shared))
         if len(name) > len(best.new or ""):
             prefixes = ("/".join(old_parts), "/".join(new_parts))
-            best = Change(name, name, prefixes=prefixes)
+            best = FileChange(name, name, prefixes=prefixes)
     return best
 
 
@@ -213,7 +213,7 @@ def _ways_to_split(paths: bytes) -> Iterator[tuple[str, str]]:
                 yield _unquote(left), _unquote(right)
 
 
-def _renamed_or_copied(change: Change, field: re.Match[bytes]) -> Change:
+def _renamed_or_copied(change: FileChange, field: re.Match[bytes]) -> FileChange:
     """Apply a field such as `rename from PATH`, whose path has no prefix."""
     action, direction, path = field.groups()
     change = change._replace(
@@ -224,7 +224,7 @@ def _renamed_or_copied(change: Change, field: re.Match[bytes]) -> Change:
     return change._replace(new=_unquote(path))
 
 
-def _created_or_deleted(change: Change, field: bytes) -> Change:
+def _created_or_deleted(change: FileChange, field: bytes) -> FileChange:
     if field.startswith(b"new file mode"):
         return change._replace(old=None)
     if field.startswith(b"deleted file mode"):
@@ -232,7 +232,7 @@ def _created_or_deleted(change: Change, field: bytes) -> Change:
     return change
 
 
-def _with_body(header: Change, body: Change) -> Change:
+def _with_body(header: FileChange, body: FileChange) -> FileChange:
     """Join what git's header says to what the `---` line and the rest say."""
     if not header.old and not header.new:
         # This is `git diff --no-index` of two files with different names.
@@ -242,7 +242,7 @@ def _with_body(header: Change, body: Change) -> Change:
     return header._replace(old=old, new=new, hunks=body.hunks)
 
 
-def _take_file_change(lines: deque[bytes]) -> Change:
+def _take_file_change(lines: deque[bytes]) -> FileChange:
     """Take the `---` and `+++` lines, and the hunks under them."""
     old = _path_in(lines.popleft().removeprefix(_OLD_FILE))
     new = _path_in(lines.popleft().removeprefix(_NEW_FILE))
@@ -254,7 +254,7 @@ def _take_file_change(lines: deque[bytes]) -> Change:
         raise ValueError("a file's header has no hunk after it")
     if _at_stray_hunk_line(lines):
         raise ValueError("a hunk is longer than its @@ line says")
-    return Change(old, new, tuple(hunks))
+    return FileChange(old, new, tuple(hunks))
 
 
 def _take_hunk(header: re.Match[bytes], lines: deque[bytes]) -> Hunk:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from itertools import groupby
 
 from .._formats import unified_diff
-from .._formats.unified_diff import Change
+from .._formats.unified_diff import FileChange
 from .._system.errors import COMMAND, SourceError, bullets
 from . import trees
 from .patch_files import Patch, files_of
@@ -43,7 +43,7 @@ def apply(
     return tree
 
 
-def apply_changes(tree: Tree, changes: tuple[Change, ...]) -> Tree:
+def apply_changes(tree: Tree, changes: tuple[FileChange, ...]) -> Tree:
     """Return the changed tree. Raise ValueError, naming the file, if one does not fit.
 
     The changes may come from several commits, which are applied one after another.
@@ -53,7 +53,7 @@ def apply_changes(tree: Tree, changes: tuple[Change, ...]) -> Tree:
     return tree
 
 
-def _changes_to(wanted: Callable[[str], bool], patch: Patch) -> tuple[Change, ...]:
+def _changes_to(wanted: Callable[[str], bool], patch: Patch) -> tuple[FileChange, ...]:
     kept = []
     for change in patch.changes:
         if all(wanted(name) for name in files_of(change)):
@@ -61,7 +61,9 @@ def _changes_to(wanted: Callable[[str], bool], patch: Patch) -> tuple[Change, ..
     return tuple(kept)
 
 
-def _why_it_fails(tree: Tree, changes: tuple[Change, ...], error: ValueError) -> str:
+def _why_it_fails(
+    tree: Tree, changes: tuple[FileChange, ...], error: ValueError
+) -> str:
     # If the changes can be undone, the tree has them already.
     undoing = tuple(change.reversed() for change in reversed(changes))
     try:
@@ -80,7 +82,7 @@ class _CommitApplier:
     order does not matter, and two files may swap names.
     """
 
-    def __init__(self, tree: Tree, changes: list[Change]) -> None:
+    def __init__(self, tree: Tree, changes: list[FileChange]) -> None:
         self._tree = tree
         self._changes = changes
         self._vacated = {change.old for change in changes if _vacates_name(change)}
@@ -105,11 +107,11 @@ class _CommitApplier:
             return self._results[name]
         return trees.text(self._tree, name)
 
-    def _reads_original(self, change: Change) -> bool:
+    def _reads_original(self, change: FileChange) -> bool:
         """Return whether a change takes its file as it was before the commit."""
         return change.kind != "edit" and change.old in self._tree
 
-    def _text_before(self, change: Change) -> bytes:
+    def _text_before(self, change: FileChange) -> bytes:
         if change.old is None:
             return b""
         if self._reads_original(change):
@@ -120,13 +122,13 @@ class _CommitApplier:
             raise ValueError(f"{change.old} does not exist")
         return text
 
-    def _refuse_overwriting(self, change: Change) -> None:
+    def _refuse_overwriting(self, change: FileChange) -> None:
         if not change.new or change.new == change.old or change.new in self._vacated:
             return
         if self._current_text(change.new) is not None:
             raise ValueError(f"{change.new} already exists")
 
-    def _record(self, change: Change, after: bytes) -> None:
+    def _record(self, change: FileChange, after: bytes) -> None:
         if change.old and _vacates_name(change):
             # An earlier change may have given that name to another file.
             is_reused = self._reads_original(change) and change.old in self._created
@@ -138,12 +140,12 @@ class _CommitApplier:
                 self._created.add(change.new)
 
 
-def _vacates_name(change: Change) -> bool:
+def _vacates_name(change: FileChange) -> bool:
     """Return whether a change deletes its file, or moves it away."""
     return change.old != change.new and change.kind != "copy"
 
 
-def _with_hunks(before: bytes, change: Change) -> bytes:
+def _with_hunks(before: bytes, change: FileChange) -> bytes:
     try:
         after = unified_diff.apply(before, change.hunks)
     except ValueError as error:

@@ -12,7 +12,7 @@ from cudnn_vendor._records import PatchRecord
 from cudnn_vendor._settings import absolute_path
 
 from .._formats import unified_diff
-from .._formats.unified_diff import Change
+from .._formats.unified_diff import FileChange
 from .._settings import Settings
 from .._system.errors import COMMAND, SourceError, failing_as, suggest
 from . import patch_paths, trees
@@ -41,7 +41,7 @@ class Patch(NamedTuple):
     """A patch, with only its changes to build inputs, by their path in a checkout."""
 
     record: PatchRecord
-    changes: tuple[Change, ...]
+    changes: tuple[FileChange, ...]
     description: bytes = b""
 
     def files(self) -> list[str]:
@@ -87,7 +87,7 @@ def checkout_path(settings: Settings) -> str:
     return os.path.relpath(settings.source or settings.root, settings.root)
 
 
-def files_of(change: Change) -> list[str]:
+def files_of(change: FileChange) -> list[str]:
     """Return the old and the new name of a change's file, where it has them."""
     return [name for name in (change.old, change.new) if name]
 
@@ -104,7 +104,7 @@ def _decoded_if_mail(data: bytes) -> bytes:
     return _files.clean(b"\n".join(bodies))
 
 
-def _changes_to_build(patch: str, text: bytes, checkout: str) -> tuple[Change, ...]:
+def _changes_to_build(patch: str, text: bytes, checkout: str) -> tuple[FileChange, ...]:
     try:
         changes = patch_paths.in_checkout(unified_diff.parse(text), checkout)
     except ValueError as error:
@@ -121,13 +121,13 @@ def _is_input(name: str | None) -> bool:
     return bool(name and trees.is_input(name))
 
 
-def _affects_build(change: Change) -> bool:
+def _affects_build(change: FileChange) -> bool:
     if change.kind == "copy":  # The old file stays as it is.
         return _is_input(change.new)
     return _is_input(change.old) or _is_input(change.new)
 
 
-def _as_seen_by_build(patch: str, change: Change) -> Change:
+def _as_seen_by_build(patch: str, change: FileChange) -> FileChange:
     """Return what a change does to the build inputs, or refuse it if we cannot."""
     if change.kind == "omitted":
         raise SourceError(
@@ -136,7 +136,7 @@ def _as_seen_by_build(patch: str, change: Change) -> Change:
             "Make it again with -N, as in `diff -ruN`.",
         )
     if change.new and not _is_input(change.new):  # The file moves out of the build.
-        return Change(change.old, None, kind="rename", commit=change.commit)
+        return FileChange(change.old, None, kind="rename", commit=change.commit)
     if change.kind == "unsupported":
         raise SourceError(
             f"the patch {patch} changes {change.new or change.old}, "

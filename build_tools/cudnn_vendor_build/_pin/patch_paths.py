@@ -4,14 +4,14 @@ A patch may have been made in the checkout, in the project around it, in site-pa
 or between two copies of a folder. Each puts other folders before a file's path.
 """
 
-from .._formats.unified_diff import Change
+from .._formats.unified_diff import FileChange
 from . import trees
 
 # A path in a checkout, or in site-packages, starts with one of these.
 _TOP_FOLDERS = ("include", "python", "cmake", "cudnn", *trees.UNUSED_FOLDERS)
 
 
-def in_checkout(changes: list[Change], checkout: str) -> list[Change]:
+def in_checkout(changes: list[FileChange], checkout: str) -> list[FileChange]:
     """Return the changes, with each file named by its path in a checkout.
 
     `checkout` is where the project keeps its own. Raise ValueError for a path that
@@ -21,7 +21,7 @@ def in_checkout(changes: list[Change], checkout: str) -> list[Change]:
     return [_relocated(change, outer_folders) for change in changes]
 
 
-def _compared_folders(changes: list[Change]) -> list[str]:
+def _compared_folders(changes: list[FileChange]) -> list[str]:
     """Return the two folders of `git diff --no-index old new`.
 
     git keeps such a folder's name in the path of a new file.
@@ -34,7 +34,7 @@ def _compared_folders(changes: list[Change]) -> list[str]:
     return sorted(folders)
 
 
-def _folders_in_prefixes(change: Change) -> list[str]:
+def _folders_in_prefixes(change: FileChange) -> list[str]:
     """Return what git's prefixes hold after their `a/` and `b/`."""
     folders = [prefix.partition("/")[2] for prefix in change.prefixes or ()]
     return [folder for folder in folders if folder]
@@ -44,7 +44,7 @@ def _starts_at_top(path: str) -> bool:
     return path.partition("/")[0] in _TOP_FOLDERS
 
 
-def _relocated(change: Change, outer_folders: list[str]) -> Change:
+def _relocated(change: FileChange, outer_folders: list[str]) -> FileChange:
     start = _start_of_path_in_prefixes(change)
     from_git = change.prefixes is not None
 
@@ -61,7 +61,7 @@ def _relocated(change: Change, outer_folders: list[str]) -> Change:
     return change._replace(old=old, new=new)
 
 
-def _start_of_path_in_prefixes(change: Change) -> str:
+def _start_of_path_in_prefixes(change: FileChange) -> str:
     """Return the `cudnn/` that `git diff --no-index cudnn.orig cudnn` hides there."""
     for folder in reversed(_folders_in_prefixes(change)):
         if _starts_at_top(folder):

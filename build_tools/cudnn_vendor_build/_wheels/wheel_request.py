@@ -27,7 +27,7 @@ class WheelRequest(NamedTuple):
 def for_pin(context: Context, pin: ResolvedPin) -> WheelRequest:
     """Return the request for a pin's wheel, on the context's Python."""
     key = keys.of_wheel(pin, context.python, context.settings.profile)
-    patches = records.plain(pin.patch_records)
+    patches = records.as_json_data(pin.patch_records)
     facts = [key, pin.commit, patches, pin.edited, pin.is_release]
     stamp = disk.digest_of(facts)[:STAMP_LENGTH]
     return WheelRequest(context, pin, key, stamp, _reachable_remote(context))
