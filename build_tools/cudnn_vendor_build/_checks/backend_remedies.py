@@ -20,7 +20,7 @@ def of_fault(
     installer: Installer,
 ) -> Finding:
     """Return a fault as a problem. The shim has a remedy too, from less knowledge."""
-    if fault.kind is Failure.DEFECT:
+    if fault.kind in (Failure.DEFECT, Failure.ZLIB):
         return problem("backend", fault.cause, fault.remedy)
     if fault.kind is Failure.CUBLAS and cudnn and survey.cuda_major:
         return _of_missing_cublas(fault, cudnn, survey.cuda_major, survey, installer)

@@ -264,17 +264,14 @@ def _range_to_accept(settings: Settings, pin: ResolvedPin) -> str | None:
     keeps_a_record = settings.shim or settings.record_in
     if not keeps_a_record or settings.accept or settings.patches:
         return None
-    widest = None
-    most_others = 0
+    ranges = []
     for declaration in find_requirements.in_project(settings):
         specifier = declaration.value or _ANY_RELEASE
         if not declaration.run_time or not versions.satisfies(pin.version, specifier):
             continue
-        others = set(versions.beyond(specifier, f"=={pin.version}"))
-        if len(others) > most_others:
-            widest = specifier
-            most_others = len(others)
-    return widest
+        if versions.first_beyond(specifier, f"=={pin.version}"):
+            ranges.append(specifier)
+    return versions.widest(ranges) if ranges else None
 
 
 def _with_lock_and_records(context: Context, pin: ResolvedPin, planned: Files) -> Files:

@@ -2,6 +2,9 @@
 
 from typing import Any, NamedTuple
 
+from packaging.markers import Marker
+from packaging.requirements import Requirement
+
 from cudnn_vendor._settings import parse_toml
 
 from .._system.errors import SourceError, failing_as
@@ -66,7 +69,9 @@ def _metadata(project: Any) -> Metadata:
 
 
 def _only_for_extra(line: str, extra: str) -> str:
-    requirement, _, marker = line.partition(";")
-    if marker:
-        return f'{requirement}; ({marker.strip()}) and extra == "{extra}"'
-    return f'{requirement}; extra == "{extra}"'
+    requirement = Requirement(line)
+    condition = f'extra == "{extra}"'
+    if requirement.marker:
+        condition = f"({requirement.marker}) and {condition}"
+    requirement.marker = Marker(condition)
+    return str(requirement)

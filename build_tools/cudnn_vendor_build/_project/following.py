@@ -73,7 +73,7 @@ def _may_be_raised(declaration: Declaration, lock: Lock) -> bool:
     if declaration.run_time:
         return True
     # One that admits only older releases is a test of those, and no bot's work.
-    return any(versions.beyond(specifier, f"<{lock.version}"))
+    return versions.first_beyond(specifier, f"<{lock.version}") is not None
 
 
 def _moved_to(settings: Settings, lock: Lock) -> str | None:

@@ -100,7 +100,7 @@ def rejected(specifier: str, record: BuildRecord) -> str | None:
         allowed = "<0"  # No published release has the patches.
     else:
         allowed = f"=={record.version}"
-    version = next(versions.beyond(specifier, allowed), None)
+    version = versions.first_beyond(specifier, allowed)
     return f"admits {version}, which the shim rejects" if version else None
 
 

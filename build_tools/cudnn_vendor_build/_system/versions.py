@@ -1,7 +1,7 @@
 """Read and compare versions and ranges, on top of the shim's own reading of them."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
@@ -9,7 +9,6 @@ from packaging.version import Version
 from cudnn_vendor._versions import as_version, satisfies, version_in_source
 
 __all__ = [
-    "beyond",
     "first_beyond",
     "in_source",
     "is_valid",
@@ -97,13 +96,3 @@ def _at_and_after(boundary: Version) -> list[str]:
         f"{boundary.major}.{boundary.minor + 1}.0",  # for ==1.2.* and ~=1.2.3
         f"{boundary.major + 1}.0.0",  # for ==1.* and ~=1.2
     ]
-
-
-def beyond(specifier: str, limit: str) -> Iterator[str]:
-    """Yield a sample of the releases that `specifier` admits and `limit` does not."""
-    spelled_out = re.findall(_THREE_NUMBERS, f"{specifier},{limit}")
-    near = [f"1.{minor}.{patch}" for minor in range(100) for patch in range(3)]
-    sample = [*spelled_out, *near, "2.0.0", "99.0.0"]
-    for release in SpecifierSet(specifier).filter(sample):
-        if not SpecifierSet(limit).contains(release):
-            yield release
