@@ -14,7 +14,15 @@ from cudnn_vendor._records import Build, PatchRecord
 from .. import _settings
 from .._context import Context
 from .._formats.wheel_reader import Wheel
-from .._pin import content, frontend_pyproject, patch_files, published, resolve, trees
+from .._pin import (
+    content,
+    frontend_pyproject,
+    frontend_version,
+    patch_files,
+    published,
+    resolve,
+    trees,
+)
 from .._pin.checkouts import Checkout
 from .._system.errors import SettingsError
 from .._wheels import metadata
@@ -123,7 +131,7 @@ def _read(context: Context, name: str | None, *, listed: bool) -> _Side:
     patches: tuple[PatchRecord, ...] = ()
     headers = None
     if name is None:
-        pin = resolve.locked(context)
+        pin = resolve.from_lock(context)
         tree, patches = content.shipped(context, pin), pin.patch_records
         unpatched = content.shipped(context, replace(pin, patches=()))
         described = metadata.of_pin(
@@ -139,7 +147,7 @@ def _read(context: Context, name: str | None, *, listed: bool) -> _Side:
         described = metadata.parse(wheel.metadata())
         if built := wheel.provenance():
             patches, headers = built.patches, built.module.cudnn
-    version, scopes = trees.version(tree, name or "the pin"), Scopes(tree)
+    version, scopes = frontend_version.read(tree, name or "the pin"), Scopes(tree)
     build = Build(version, patches=patches, cudnn_headers=headers)
     defects = [defect.id for defect in defects_of(build)]
     symbols = surface.symbols(scopes) if listed else {}

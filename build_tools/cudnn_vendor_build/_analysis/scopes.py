@@ -42,7 +42,7 @@ def strings(node: object) -> list[str]:
 
 
 class Scopes:
-    def __init__(self, files: trees.Files) -> None:
+    def __init__(self, files: trees.FileContents) -> None:
         paths = filter(trees.is_python, files)
         names = {
             at[len("python/") : -len(".py")].replace("/", "."): files[at]

@@ -17,13 +17,13 @@ from .pinned_source import RUN_PIN
 def findings(settings: Settings, pin: ResolvedPin) -> Iterator[Finding]:
     """Yield one finding for each file that records the pin."""
     for folder in settings.record_in:
-        yield _of_record(folder / BUILD_RECORD, [pin_files.record(pin)])
+        yield _of_record(folder / BUILD_RECORD, [pin_files.project_record(pin)])
     shim = settings.shim
     if shim and shim.is_file():
         correct = [pin_files.record_of_shim(settings, pin)]
         if not shims.is_current(shim):
             # An older shim may not know of the checkout.
-            correct.append(pin_files.record(pin))
+            correct.append(pin_files.project_record(pin))
         yield _of_record(shim, correct)
 
 

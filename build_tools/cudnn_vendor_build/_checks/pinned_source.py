@@ -16,7 +16,7 @@ _MOST_EDITS_SHOWN = 10
 def of_source(pin: ResolvedPin) -> Iterator[Finding]:
     """Say what the source is, and which of its files are edited."""
     commit = pin.commit or "unknown"
-    kind = "a release" if pin.is_release else "not provably a release"
+    kind = "a release" if pin.files_match_release else "not provably a release"
     yield ok("source", f"{pin.version}, commit {commit}, {kind}: {pin.place()}")
     if pin.edits:
         names = ", ".join(pin.edits[:_MOST_EDITS_SHOWN])

@@ -278,8 +278,8 @@ def _with_lock_and_records(context: Context, pin: ResolvedPin, planned: Files) -
     """Return the planned files, with those that hold the pin. A lock is kept."""
     settings = context.settings
     if not pin.lock:
-        locked = pin_files.locked(context, pin)
-        return pin_files.of(settings, locked, before=[], planned=planned)
+        locked = pin_files.with_new_lock(context, pin)
+        return pin_files.add_to(settings, locked, before=[], planned=planned)
 
     files = planned | pin_files.build_records(settings, pin, planned)
     path = settings.root / LOCK

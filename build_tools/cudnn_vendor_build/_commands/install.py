@@ -58,7 +58,7 @@ def _install_editable(
     started_ns = time.time_ns()
     pin = resolve.resolve(context, init=init)
     pin, folder = editable_source.prepare(context, pin)
-    native_digest = trees.native(Checkout(folder, context.cache).tree)
+    native_digest = trees.digest_outside_package(Checkout(folder, context.cache).tree)
     record = Editable(str(folder), started_ns, native_digest)
     result = ensure.run(context, pin, options._replace(editable=record))
 

@@ -150,11 +150,13 @@ def _write(
     pyproject = Pyproject(settings.root / "pyproject.toml")
     new_settings = update.edit_list(settings, pyproject)
     pin = resolve.complete(new_settings, pin, old_lock, update.rewritten)
-    pin = pin_files.locked(context.with_settings(new_settings), pin, rehash=False)
+    pin = pin_files.with_new_lock(
+        context.with_settings(new_settings), pin, rehash=False
+    )
 
     # Other patches give another local version, which the requirements must name.
-    outdated = pin_files.stated(settings, old_lock)
-    project_files = pin_files.of(new_settings, pin, outdated, pyproject.changes())
+    outdated = pin_files.requirements_for(settings, old_lock)
+    project_files = pin_files.add_to(new_settings, pin, outdated, pyproject.changes())
     queue_files = update.files(context, pin)
     written = plans.commit(settings.root, Plan(queue_files | project_files))
 

@@ -80,13 +80,13 @@ def main(arguments: Namespace) -> Output:
 
 def _accept_checkout(context: Context, start: _StartingPoint) -> Lock:
     """Run `pin`: lock what the checkout holds now, or what the settings name."""
-    outdated = pin_files.stated(context.settings, start.lock)
+    outdated = pin_files.requirements_for(context.settings, start.lock)
     return _write(context, start, start.pin, outdated, QueueUpdate())
 
 
 def _move(context: Context, start: _StartingPoint, target: str) -> Lock:
     """Run `pin NEW`: move the pin. The patches must fit it as they are."""
-    outdated = pin_files.stated(context.settings, start.lock_or_equivalent())
+    outdated = pin_files.requirements_for(context.settings, start.lock_or_equivalent())
     new = _pin_at(context, start, target)
     start.pyproject.set(SETTINGS, new.as_settings())
     return _write(context, start, new, outdated, QueueUpdate())
@@ -94,7 +94,7 @@ def _move(context: Context, start: _StartingPoint, target: str) -> Lock:
 
 def _move_and_refresh(context: Context, start: _StartingPoint, target: str) -> Lock:
     """Run `pin NEW --refresh`: move the pin, and rebase the patches onto it."""
-    outdated = pin_files.stated(context.settings, start.lock_or_equivalent())
+    outdated = pin_files.requirements_for(context.settings, start.lock_or_equivalent())
     new = _pin_at(context, start, target)
     start.pyproject.set(SETTINGS, new.as_settings())
     command = ["pin", target, "--refresh"]
@@ -110,7 +110,7 @@ def _follow(context: Context, start: _StartingPoint) -> Lock:
     if not target:
         return _accept_checkout(context, start)
 
-    outdated = pin_files.stated(context.settings, lock)
+    outdated = pin_files.requirements_for(context.settings, lock)
     new = _pin_at(context, start, target)
     outdated += following.stated(new.version, changed_requirements)
     start.pyproject.set(SETTINGS, new.as_settings())
@@ -150,9 +150,9 @@ def _write(
     settings = context.settings
     new_settings = update.edit_list(settings, start.pyproject)
     pin = resolve.complete(new_settings, new, start.lock, update.rewritten)
-    pin = pin_files.locked(context.with_settings(new_settings), pin)
+    pin = pin_files.with_new_lock(context.with_settings(new_settings), pin)
 
-    files = pin_files.of(new_settings, pin, outdated, start.pyproject.changes())
+    files = pin_files.add_to(new_settings, pin, outdated, start.pyproject.changes())
     files |= update.files(context, pin)
     written = plans.commit(settings.root, Plan(files, pin.folder, pin.commit))
 

@@ -35,7 +35,7 @@ class BuildEnvironment(NamedTuple):
     versions: dict[str, str]  # of each build requirement
 
 
-def declared(files: trees.Files, python: Interpreter) -> list[str]:
+def declared(files: trees.FileContents, python: Interpreter) -> list[str]:
     """Return the tree's build requirements, with CMake's floor raised as needed."""
     try:
         listed = frontend_pyproject.read(files).build_requirements
@@ -52,7 +52,7 @@ def declared(files: trees.Files, python: Interpreter) -> list[str]:
     return [str(requirement) for requirement in parsed]
 
 
-def _cmake_floor(files: trees.Files) -> tuple[int, int]:
+def _cmake_floor(files: trees.FileContents) -> tuple[int, int]:
     """Return the oldest CMake that suits both the tree's CMake files and ours."""
     floors = [_OLDEST_CMAKE]
     for major, minor in re.findall(_CMAKE_MINIMUM, files.get("CMakeLists.txt", b"")):

@@ -7,7 +7,7 @@ from pathlib import Path
 from .._context import Context
 from .._formats.records import FileHash, Module
 from .._formats.wheel_reader import Wheel
-from .._pin import trees
+from .._pin import frontend_version, trees
 from .._pin.trees import Tree
 from .._system import disk, process, report, versions
 from .._system.errors import BuildError
@@ -94,8 +94,8 @@ def _build_error(result: process.Result, tree: Tree, staged: StagedBuild) -> Bui
     output = result.text + result.errors
     # The staged copy is about to be deleted, so files are named as in the checkout.
     excerpt = build_failures.excerpt(output).replace(f"{staged.source}/", "")
-    if versions.satisfies(trees.version(tree, "the frontend"), "<1.8"):
-        remedy = f"This frontend is too old. {trees.TOO_OLD}"
+    if versions.satisfies(frontend_version.read(tree, "the frontend"), "<1.8"):
+        remedy = f"This frontend is too old. {frontend_version.TOO_OLD}"
     else:
         remedy = build_failures.remedy(output)
     return BuildError(

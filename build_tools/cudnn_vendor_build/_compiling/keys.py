@@ -35,7 +35,10 @@ def of_module(
 
     No change under python/cudnn/ affects them.
     """
-    return {NATIVE_SOURCE: trees.native(tree), **_build_inputs(python, profile)}
+    return {
+        NATIVE_SOURCE: trees.digest_outside_package(tree),
+        **_build_inputs(python, profile),
+    }
 
 
 def _build_inputs(python: Interpreter, profile: Profile) -> dict[str, str]:

@@ -19,7 +19,7 @@ def source(workspace: Path, tree: trees.Tree, *, unity: bool) -> Path:
     return folder
 
 
-def _guarded_headers(files: trees.Files) -> trees.Files:
+def _guarded_headers(files: trees.FileContents) -> trees.FileContents:
     """Return the bindings' own headers that lack `#pragma once`, with it added.
 
     A unity build includes them twice. None of them ships in the wheel.

@@ -11,7 +11,7 @@ from cudnn_vendor._records import Build
 
 from .._context import Context
 from .._installers.interface import FETCH_FIRST
-from .._pin import trees
+from .._pin import frontend_version, trees
 from .._system import report, versions
 from .._system.errors import ToolchainError, bullets
 from .._system.interpreter import Interpreter
@@ -50,7 +50,7 @@ class _BuildTools(NamedTuple):
 def prepare(context: Context, tree: trees.Tree) -> Toolchain:
     """Return the toolchain for a tree, or raise one error that lists all it lacks."""
     jobs = parallelism.count(context.settings.jobs)
-    frontend = trees.version(tree, "the frontend")
+    frontend = frontend_version.read(tree, "the frontend")
     tested = choose_headers.newest_tested(tree)
 
     problems: list[str] = []

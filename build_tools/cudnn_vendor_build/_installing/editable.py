@@ -70,6 +70,6 @@ def _changed_input(record: Editable, module: Module, cache: Cache) -> str | None
         # Release 0.2.0 recorded only a time.
         newer = newer_native_source(folder, record.built_ns)
         return str(newer) if newer else None
-    if record.native != trees.native(tree):
+    if record.native != trees.digest_outside_package(tree):
         return f"the C++ or CMake in {folder}"
     return None

@@ -12,7 +12,7 @@ from .._project import plans
 from .._system.errors import COMMAND, SettingsError
 from . import edit_folders, edits
 from .edit_folders import EditFolder
-from .rebase import name_of
+from .patch_names import name_of
 
 
 def prepare(context: Context, pin: ResolvedPin) -> tuple[ResolvedPin, Path]:

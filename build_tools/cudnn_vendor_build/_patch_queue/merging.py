@@ -182,7 +182,7 @@ def _git(repository: Path, *arguments: str, may_conflict: bool = False) -> bytes
     options = []
     for setting in _GIT_SETTINGS:
         options += ["-c", setting]
-    result = git.run(repository, *options, *arguments, plain=True)
+    result = git.run(repository, *options, *arguments, ignore_settings=True)
     is_conflict = may_conflict and result.code == _EXIT_CODE_OF_CONFLICT
     if result.code != 0 and not is_conflict:
         raise ToolchainError(

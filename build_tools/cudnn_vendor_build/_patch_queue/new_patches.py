@@ -37,7 +37,10 @@ def read(context: Context, origin: str) -> NewPatch:
     except ValueError:
         cause = f"{origin} is neither a file nor a commit"
         raise SettingsError(cause, "Check its spelling.") from None
-    with revisions.holding(context, [revision], depth=2) as (repository, [commit]):
+    with revisions.repository_with(context, [revision], depth=2) as (
+        repository,
+        [commit],
+    ):
         return _of_commit(context, repository, commit)
 
 

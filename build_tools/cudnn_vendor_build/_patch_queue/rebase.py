@@ -13,7 +13,7 @@ from .._pin.pins import ResolvedPin
 from .._pin.trees import Tree
 from .._system.errors import SettingsError, SourceError
 from . import conflict_folders, merging, place_in_queue
-from .patch_names import name_of as name_of
+from .patch_names import name_of
 from .place_in_queue import QueuedPatch
 from .queue_update import QueueUpdate
 

@@ -36,7 +36,7 @@ class Checkout:
         self.digest = trees.digest(self._cleaned_hashes)
 
     @cached_property
-    def native(self) -> str:
+    def digest_without_python(self) -> str:
         """The lock's `native`: the digest without the package's Python files."""
         hashes = self._cleaned_hashes
         names = [name for name in hashes if not trees.is_python(name)]
@@ -93,7 +93,7 @@ def exported(repository: Path, commit: str, cache: Cache, *, offline: bool) -> C
 
     def fill(entry: Path) -> None:
         with cache.scratch() as scratch:
-            git.export(repository, commit, scratch, offline)
+            git.export(repository, commit, scratch, offline=offline)
             disk.write_tree(entry / "source", Checkout(scratch, cache).tree)
 
     # In the user's repository, git's settings may change the files.

@@ -16,7 +16,7 @@ def pristine(context: Context, pin: ResolvedPin, *, whole: bool = False) -> Tree
     """
     patches_fit_wheel = all(patch.is_within_wheel() for patch in pin.patches)
     if pin.has_source or whole or not patches_fit_wheel:
-        return pin.source(context)
+        return pin.source_tree(context)
     return published(context, pin)
 
 
@@ -57,7 +57,7 @@ def release_source(context: Context, pin: ResolvedPin) -> FetchedRevision:
     locked_commit = pin.lock.release_commit if pin.lock else None
     locked_digest = pin.lock.release_source if pin.lock else None
     try:
-        fetched = revisions.locked(context, tag, locked_commit, locked_digest)
+        fetched = revisions.fetch_verified(context, tag, locked_commit, locked_digest)
     except UnknownRevisionError as error:
         raise _no_matching_tag(error.cause) from None
     if locked_digest:  # The `pin` that recorded it has compared it with the wheel.

@@ -8,7 +8,7 @@ from packaging.requirements import Requirement
 from cudnn_vendor._settings import parse_toml
 
 from .._system.errors import SourceError, failing_as
-from .trees import Files
+from .trees import FileContents
 
 
 class Metadata(NamedTuple):
@@ -31,7 +31,7 @@ class FrontendPyproject(NamedTuple):
 
 
 @failing_as(SourceError)
-def read(tree: Files) -> FrontendPyproject:
+def read(tree: FileContents) -> FrontendPyproject:
     """Return what a tree declares. One that came from a wheel declares nothing."""
     text = tree.get("pyproject.toml", b"").decode("utf-8", "replace")
     document: Any = parse_toml(text, "the frontend's pyproject.toml")

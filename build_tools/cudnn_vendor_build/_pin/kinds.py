@@ -29,7 +29,7 @@ class ReleasePin(ResolvedPin):
     def place(self) -> str:
         return "the published wheel"
 
-    def source(self, context: Context) -> Tree:
+    def source_tree(self, context: Context) -> Tree:
         return content.release_source(context, self).checkout.tree
 
     def moved_to(self, context: Context, target: str) -> ResolvedPin:
@@ -79,7 +79,7 @@ class RevisionPin(ResolvedPin):
             version=frontend_version.read(fetched.checkout.tree, revision),
             commit=fetched.commit,
             digest=fetched.checkout.digest,
-            native=fetched.checkout.native,
+            digest_without_python=fetched.checkout.digest_without_python,
             revision=revision,
         )
 
@@ -99,9 +99,9 @@ class RevisionPin(ResolvedPin):
     def place(self) -> str:
         return str(self.revision)
 
-    def source(self, context: Context) -> Tree:
+    def source_tree(self, context: Context) -> Tree:
         revision = str(self.revision)
-        fetched = revisions.locked(context, revision, self.commit, self.digest)
+        fetched = revisions.fetch_verified(context, revision, self.commit, self.digest)
         return fetched.checkout.tree
 
     def moved_to(self, context: Context, target: str) -> ResolvedPin:
@@ -137,7 +137,7 @@ class CheckoutPin(ResolvedPin):
             version=frontend_version.read(checkout.tree, where),
             commit=checkout.commit,
             digest=checkout.digest,
-            native=checkout.native,
+            digest_without_python=checkout.digest_without_python,
             checkout=checkout,
         )
 
@@ -190,7 +190,7 @@ class CheckoutPin(ResolvedPin):
     def place(self) -> str:
         return str(self.folder)
 
-    def source(self, context: Context) -> Tree:
+    def source_tree(self, context: Context) -> Tree:
         return self.checkout.tree
 
     def moved_to(self, context: Context, target: str) -> ResolvedPin:
@@ -207,7 +207,8 @@ class CheckoutPin(ResolvedPin):
                 "Save them as a patch, or stash them, and run the command again.",
             )
         name = f"refs/tags/{revision}" if _is_version(target) else revision
-        commit = git.find_or_fetch(self.folder, name, context.settings.offline)
+        offline = context.settings.offline
+        commit = git.find_or_fetch(self.folder, name, offline=offline)
         moved = self._at_commit(context, commit)
         _warn_if_tag_misreports(target, moved.version)
         return moved
@@ -250,7 +251,7 @@ class LockPin(ResolvedPin):
     def place(self) -> str:
         return "the lock, as the checkout is empty"
 
-    def source(self, context: Context) -> Tree:
+    def source_tree(self, context: Context) -> Tree:
         raise SourceError(
             f"{self.why_not_published_module()}, so the published wheel cannot serve",
             "The frontend must be compiled. "

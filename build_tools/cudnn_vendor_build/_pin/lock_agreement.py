@@ -53,8 +53,10 @@ def _checkout_disagreement(
 
     objections = []
     gitlink = git.gitlink(root, source)
-    if gitlink and gitlink != pin.commit:
-        objections.append(f"the gitlink records {gitlink}")
+    if gitlink and not gitlink.commit:
+        objections.append("the gitlink records a merge conflict")
+    elif gitlink and gitlink.commit != pin.commit:
+        objections.append(f"the gitlink records {gitlink.commit}")
     if lock and lock.commit and lock.commit != pin.commit:
         objections.append(f"the lock records {lock.commit}")
     if pin.commit and objections:
@@ -76,6 +78,6 @@ def _command_to_go_back(root: Path, pin: ResolvedPin) -> str | None:
     """Return git's arguments to put the checkout at its gitlink, if it has left it."""
     if not pin.folder:
         return None
-    if git.gitlink(root, pin.folder) in (None, pin.commit, git.CONFLICT):
+    if git.gitlink_commit(root, pin.folder) in (None, pin.commit):
         return None
     return process.pasteable(git.init_command(root, pin.folder, empty=False))

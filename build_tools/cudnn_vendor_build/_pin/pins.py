@@ -23,8 +23,8 @@ class ResolvedPin(ABC):
     commit: str | None = None
     # This is the digest of the source before it is patched.
     digest: str | None = None
-    # This is the same, without the package's Python files.
-    native: str | None = None
+    # This is the same, without the package's Python files: the lock's `native`.
+    digest_without_python: str | None = None
     revision: str | None = None
     patches: tuple[Patch, ...] = ()
     # This is also None if the project's lock records another version.
@@ -41,7 +41,7 @@ class ResolvedPin(ABC):
         """Say where its files come from, for a message."""
 
     @abstractmethod
-    def source(self, context: Context) -> trees.Tree:
+    def source_tree(self, context: Context) -> trees.Tree:
         """Return all the files that a build needs, before they are patched."""
 
     @abstractmethod
@@ -99,16 +99,6 @@ class ResolvedPin(ABC):
         return False
 
     @property
-    def is_release(self) -> bool:
-        """The same as `files_match_release`."""
-        return self.files_match_release
-
-    @property
-    def is_at_a_release(self) -> bool:
-        """The same as `commit_matches_release`."""
-        return self.commit_matches_release
-
-    @property
     def patch_records(self) -> tuple[PatchRecord, ...]:
         """Its patches, as the lock and the build record list them."""
         return tuple(patch.record for patch in self.patches)
@@ -134,7 +124,11 @@ class ResolvedPin(ABC):
     def _doubt_about_native_source(self) -> str | None:
         if self.files_match_release:
             return None
-        if self.lock and self.lock.release and self.lock.native == self.native:
+        if (
+            self.lock
+            and self.lock.release
+            and self.lock.native == self.digest_without_python
+        ):
             return None
         for name in self.edits or ():
             if not trees.in_package(name):
@@ -195,7 +189,7 @@ class ResolvedPin(ABC):
             commit=self.commit,
             release=self.files_match_release,
             source=self.digest,
-            native=self.native,
+            native=self.digest_without_python,
             patches=self.patch_records,
             wheels=(),
             accept=self.accept,

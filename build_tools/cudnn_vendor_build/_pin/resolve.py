@@ -42,7 +42,7 @@ def read(context: Context, lock: Lock | None, *, describe: bool = False) -> Reso
     return complete(context.settings, pin, lock, planned={})
 
 
-def locked(context: Context) -> ResolvedPin:
+def from_lock(context: Context) -> ResolvedPin:
     """Return the pin as the lock records it. A bot may have moved the rest."""
     lock = lockfile.read(context.settings.root)
     pin = _bare_pin(context, lock, describe=True)

@@ -29,7 +29,7 @@ class FetchedRevision(NamedTuple):
     is_branch: bool = False
 
 
-class HeldCommits(NamedTuple):
+class CommitsInRepository(NamedTuple):
     """A repository, and the commit in it of each revision that was asked for."""
 
     repository: Path
@@ -45,7 +45,7 @@ def fetch(context: Context, revision: str) -> FetchedRevision:
         return FetchedRevision(commit, checkout, is_branch)
 
 
-def locked(
+def fetch_verified(
     context: Context, revision: str, commit: str | None, digest: str | None
 ) -> FetchedRevision:
     """Return a revision, which must have the commit and the digest of the lock."""
@@ -64,9 +64,9 @@ def locked(
 
 
 @contextmanager
-def holding(
+def repository_with(
     context: Context, names: list[str], depth: int | None = 1
-) -> Iterator[HeldCommits]:
+) -> Iterator[CommitsInRepository]:
     """Yield the project's checkout if it has these revisions, or else fetch them.
 
     `depth` is how many commits of history each one needs. None asks for all of it.
@@ -75,11 +75,11 @@ def holding(
     if folder and git.head(folder):
         commits = _commits_in(folder, names)
         if commits and (depth or _share_history(folder, commits)):
-            yield HeldCommits(folder, commits)
+            yield CommitsInRepository(folder, commits)
             return
         context = _preferring_remote_of(context, folder)
-    with _temporary_repository(context, names, depth) as held:
-        yield held
+    with _temporary_repository(context, names, depth) as fetched:
+        yield fetched
 
 
 def _from_cache(context: Context, commit: str | None) -> FetchedRevision | None:
@@ -117,7 +117,7 @@ def _preferring_remote_of(context: Context, checkout: Path) -> Context:
 @contextmanager
 def _temporary_repository(
     context: Context, names: list[str], depth: int | None
-) -> Iterator[HeldCommits]:
+) -> Iterator[CommitsInRepository]:
     url = context.settings.repository
     offline = context.is_offline
     refs = [f"refs/wanted/{number}" for number in range(len(names))]
@@ -135,7 +135,7 @@ def _temporary_repository(
             commits = _commits_in(scratch, refs)
             if result.code or not commits:
                 raise _fetch_failure(url, names, result.tail(3), offline=offline)
-        yield HeldCommits(scratch, commits)
+        yield CommitsInRepository(scratch, commits)
 
 
 def _create_and_fetch(

@@ -11,9 +11,8 @@ from cudnn_vendor import _files
 from cudnn_vendor._records import PROVENANCE
 
 from .._formats.wheel_reader import Wheel
-from . import frontend_version
 
-Files = Mapping[str, bytes]
+FileContents = Mapping[str, bytes]
 
 PACKAGE = "python/cudnn/"
 UNUSED_FOLDERS = (
@@ -39,11 +38,8 @@ _LEFTOVERS = (
     "~",
 )
 
-TOO_OLD = frontend_version.TOO_OLD
-version = frontend_version.read
 
-
-class Tree(Files):
+class Tree(FileContents):
     """Files by their path in a checkout, and the SHA-256 of each."""
 
     def __init__(
@@ -101,7 +97,7 @@ class Tree(Files):
         return [name for name in names if text(self, name) != text(other, name)]
 
 
-def of_files(files: Files) -> Tree:
+def of_files(files: FileContents) -> Tree:
     """Return a tree of files that are in memory."""
     hashes = {name: sha256(data) for name, data in files.items()}
     return Tree(hashes, files.__getitem__)
@@ -122,7 +118,7 @@ def of_wheel(wheel: Wheel) -> Tree:
     return Tree(hashes, load).only(is_input)
 
 
-def text(files: Files, name: str) -> bytes | None:
+def text(files: FileContents, name: str) -> bytes | None:
     """Return a file as a patch sees it, or None if it is absent."""
     if name not in files:
         return None
@@ -165,7 +161,7 @@ def digest(hashes: Mapping[str, str]) -> str:
     return sha256(b"".join(entries))
 
 
-def native(tree: Tree) -> str:
+def digest_outside_package(tree: Tree) -> str:
     """Return the digest of the files outside the package: the module's source."""
     outside = tree.only(lambda name: not in_package(name))
     return digest(outside.hashes)

@@ -50,10 +50,10 @@ def blob_id(data: bytes, hash_name: str = "sha1") -> str:
 class _CommittedFiles:
     """The files of a commit, to compare with those in the checkout's folder."""
 
-    def __init__(self, folder: Path, blobs: Mapping[str, tuple[str, str]]) -> None:
+    def __init__(self, folder: Path, blobs: Mapping[str, git.Blob]) -> None:
         self._folder = folder
-        self._ids = {name: object_id for name, (_, object_id) in blobs.items()}
-        self._links = {name for name, (mode, _) in blobs.items() if mode == _LINK_MODE}
+        self._ids = {name: blob.object_id for name, blob in blobs.items()}
+        self._links = {name for name, blob in blobs.items() if blob.mode == _LINK_MODE}
 
     def has(self, name: str, present_id: str) -> bool:
         """Return whether the commit has a file as the folder has it."""

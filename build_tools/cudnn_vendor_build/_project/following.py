@@ -81,9 +81,9 @@ def _moved_to(settings: Settings, lock: Lock) -> str | None:
     positions = {"`version`": settings.version, "`revision`": settings.revision}
     if settings.source:
         positions["the checkout"] = git.head(settings.source)
-        positions["the gitlink"] = git.gitlink(settings.root, settings.source)
+        positions["the gitlink"] = git.gitlink_commit(settings.root, settings.source)
 
-    unmoved = (None, git.CONFLICT, lock.version, lock.revision, lock.commit)
+    unmoved = (None, lock.version, lock.revision, lock.commit)
     moves = {}
     for name, position in positions.items():
         if position not in unmoved:

@@ -21,7 +21,7 @@ from .plans import Files
 from .rewrite_requirements import PinRequirement
 
 
-def of(
+def add_to(
     settings: Settings, pin: ResolvedPin, before: list[PinRequirement], planned: Files
 ) -> Files:
     """Return some planned files, with all that must follow the pin added.
@@ -38,7 +38,7 @@ def of(
     return files
 
 
-def stated(settings: Settings, lock: Lock | None) -> list[PinRequirement]:
+def requirements_for(settings: Settings, lock: Lock | None) -> list[PinRequirement]:
     """Return what the project's requirements said when a lock was written."""
     if lock is None:
         if settings.version:
@@ -51,7 +51,9 @@ def stated(settings: Settings, lock: Lock | None) -> list[PinRequirement]:
     return [PinRequirement(version, lock.accept)]
 
 
-def locked(context: Context, pin: ResolvedPin, *, rehash: bool = True) -> ResolvedPin:
+def with_new_lock(
+    context: Context, pin: ResolvedPin, *, rehash: bool = True
+) -> ResolvedPin:
     """Return the pin with its new lock, once its patches are seen to apply.
 
     Without `rehash`, a lock that has hashes of published wheels keeps just those.
@@ -83,7 +85,7 @@ def finish(settings: Settings, written: list[Path]) -> None:
     report.note(f"Changed {names}. Next, run `{command}`.")
 
 
-def record(pin: ResolvedPin) -> BuildRecord:
+def project_record(pin: ResolvedPin) -> BuildRecord:
     """Return the build record that the project's own files hold."""
     # In a zip of the project, only the lock knows the commit.
     return pin.build_record()._replace(commit=pin.to_lock().commit)
@@ -93,8 +95,8 @@ def record_of_shim(settings: Settings, pin: ResolvedPin) -> BuildRecord:
     """Return the shim's pin, with any unusual checkout: it reads no settings."""
     source = settings.source
     if source is None or source == settings.root / DEFAULT_CHECKOUT:
-        return record(pin)
-    return record(pin)._replace(checkout=os.path.relpath(source, settings.root))
+        return project_record(pin)
+    return project_record(pin)._replace(checkout=os.path.relpath(source, settings.root))
 
 
 def build_records(settings: Settings, pin: ResolvedPin, planned: Files) -> Files:
@@ -105,7 +107,7 @@ def build_records(settings: Settings, pin: ResolvedPin, planned: Files) -> Files
             raise SettingsError(
                 f"the `record-in` folder {folder} does not exist", "Correct its name."
             )
-        files[folder / BUILD_RECORD] = records.to_bytes(record(pin))
+        files[folder / BUILD_RECORD] = records.to_bytes(project_record(pin))
     if shim := settings.shim:
         remedy = f"Run `{COMMAND} init`, to write the shim again."
         with failing_as(SettingsError, remedy):

@@ -24,7 +24,8 @@ from .._system.errors import SourceError
 # Each file's new content. None removes it. Folders come and go with their files.
 Files = dict[Path, bytes | None]
 
-_GITLINK_MODE = "160000"  # git's file mode for a submodule
+# The journal has this in place of the old commit of a gitlink that had a conflict.
+_GITLINK_IN_CONFLICT = "a merge conflict"
 _COMMIT = re.compile("[0-9a-f]*")
 
 
@@ -168,9 +169,10 @@ def _entry_for_checkout(root: Path, checkout: Path, target: str) -> Moved | None
 
 def _entry_for_gitlink(root: Path, checkout: Path, target: str) -> Moved | None:
     gitlink = git.gitlink(root, checkout)
-    if gitlink is None or gitlink == target:
+    if gitlink is None or gitlink.commit == target:
         return None
-    return Moved(os.path.relpath(checkout, root), gitlink, target)
+    old = gitlink.commit or _GITLINK_IN_CONFLICT
+    return Moved(os.path.relpath(checkout, root), old, target)
 
 
 def _undo(root: Path) -> None:
@@ -191,14 +193,14 @@ def _undo(root: Path) -> None:
 
 
 def _undo_gitlink(root: Path, entry: Moved) -> None:
-    if entry.old == git.CONFLICT:
+    if entry.old == _GITLINK_IN_CONFLICT:
         return
-    if git.gitlink(root, root / entry.checkout) != entry.new:
+    if git.gitlink_commit(root, root / entry.checkout) != entry.new:
         return
     # --cacheinfo takes a path from the top of the repository.
     prefix = git.answer(root, "rev-parse", "--show-prefix") or ""
     name = prefix + entry.checkout
-    _git(root, "update-index", "--cacheinfo", _GITLINK_MODE, entry.old, name)
+    _git(root, "update-index", "--cacheinfo", git.SUBMODULE_MODE, entry.old, name)
 
 
 def _undo_checkout(root: Path, entry: Moved) -> None:

@@ -28,7 +28,7 @@ def files(context: Context, pin: ResolvedPin, project: Path) -> dict[str, bytes]
         carried |= _copies_of(root, (".gitmodules",))
     if pin.folder:
         checkout = _name_in_sdist(root, pin.folder)
-        for name, data in pin.source(context).items():
+        for name, data in pin.source_tree(context).items():
             carried[f"{checkout}/{name}"] = data
     if project != root:
         carried["pyproject.toml"] = _pyproject_with_settings(settings, project)

@@ -12,7 +12,7 @@ from .._checks.findings import Finding, note, ok, problem
 from .._context import Context
 from .._formats import identity
 from .._formats.wheel_reader import Wheel
-from .._pin import content, trees
+from .._pin import content, frontend_version, trees
 from .._pin.pins import ResolvedPin
 from .._system import versions
 from .._system.errors import SourceError
@@ -65,7 +65,7 @@ def _faults_of_files(named: Described, wheel: Wheel) -> Iterator[str]:
 
 def _faults_of_version(named: Described, wheel: Wheel) -> Iterator[str]:
     try:
-        version = trees.version(trees.of_wheel(wheel), "wheel")
+        version = frontend_version.read(trees.of_wheel(wheel), "wheel")
     except SourceError as error:
         # The error has the paths of a checkout, and we want those inside the wheel.
         yield error.cause.replace("wheel/python/", "").replace("wheel/", "")

@@ -32,7 +32,7 @@ def run(context: Context, path: Path | None) -> Finding:
     return _finding_of(result)
 
 
-def _headers_to_test(context: Context, path: Path | None) -> trees.Files:
+def _headers_to_test(context: Context, path: Path | None) -> trees.FileContents:
     if path is None:
         return frontend_headers.files(context, resolve.resolve(context))
     if path.is_dir():
@@ -40,7 +40,7 @@ def _headers_to_test(context: Context, path: Path | None) -> trees.Files:
     return trees.of_wheel(Wheel(path)).only(trees.is_header)
 
 
-def _compile_and_run(context: Context, headers: trees.Files) -> process.Result:
+def _compile_and_run(context: Context, headers: trees.FileContents) -> process.Result:
     command = _compile_command(context)
     with context.cache.scratch() as scratch:
         disk.write_tree(scratch, headers)

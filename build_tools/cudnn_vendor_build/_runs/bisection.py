@@ -118,7 +118,7 @@ def run(job: Job, old: str, new: str, *, of_backend: bool) -> tuple[Found, list[
         pin = candidates.default_pin(context) if of_backend else None
         return _search(_Releases(job, names, of_backend, pin))
     tags = [f"v{end}" if candidates.is_version(end) else end for end in ends]
-    with revisions.holding(context, tags, depth=None) as (repository, commits):
+    with revisions.repository_with(context, tags, depth=None) as (repository, commits):
         base = git.answer(repository, "merge-base", *commits)
         old, new = commits[::-1] if base == commits[1] else commits
         names = [old, base, new] if base and base != old else [old, new]
@@ -139,11 +139,11 @@ def _end(job: Job, which: str, of_backend: bool) -> str:
         report.warn(
             "the pin is tried without its patches and edits, as the other candidates are"
         )
-    if not (pin.is_release or pin.commit):
+    if not (pin.files_match_release or pin.commit):
         raise SettingsError(
             "the pin is neither a release nor a commit", "Name another end."
         )
-    return pin.version if pin.is_release else str(pin.commit)
+    return pin.version if pin.files_match_release else str(pin.commit)
 
 
 def _search(space: _Releases | _Commits) -> tuple[Found, list[str]]:

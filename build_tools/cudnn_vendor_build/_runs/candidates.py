@@ -65,7 +65,7 @@ def pin(context: Context, name: str) -> ResolvedPin:
         return resolve.resolve(context)
     if is_version(name):
         return kinds.ReleasePin(name)
-    with revisions.holding(context, [name]) as (repository, (commit,)):
+    with revisions.repository_with(context, [name]) as (repository, (commit,)):
         return at_commit(context, repository, commit)
 
 

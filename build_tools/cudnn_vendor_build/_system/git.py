@@ -6,13 +6,14 @@ build, and we never change git's settings to get round it.
 
 import os
 from pathlib import Path
+from typing import NamedTuple
 
 from cudnn_vendor import _git
 
 from . import disk, process, report
 from .errors import SourceError
 
-CONFLICT = "a merge conflict"
+SUBMODULE_MODE = "160000"
 
 # The repositories that `create` has made in this process.
 made_here: set[Path] = set()
@@ -29,9 +30,22 @@ _SET_FOR_HOOKS = (
     "GIT_NOGLOB_PATHSPECS",
     "GIT_ICASE_PATHSPECS",
 )
-_SUBMODULE_MODE = "160000"
 _STAGE_WITHOUT_CONFLICT = "0"
 _TAGS = "refs/tags/"
+
+
+class Gitlink(NamedTuple):
+    """The entry that the project's index has for a submodule."""
+
+    # This is None while the entry has a merge conflict.
+    commit: str | None
+
+
+class Blob(NamedTuple):
+    """A file of a commit."""
+
+    mode: str
+    object_id: str
 
 
 def run(
@@ -39,17 +53,17 @@ def run(
     *arguments: str | Path,
     stdin: bytes = b"",
     offline: bool = False,
-    plain: bool = False,
+    ignore_settings: bool = False,
     index: Path | None = None,
 ) -> process.Result:
     """Run git in a folder.
 
-    `plain` leaves the user's settings out, for output that we keep.
+    `ignore_settings` leaves the user's settings out, for output that we keep.
     """
     env = process.environment(GIT_OPTIONAL_LOCKS="0", LANGUAGE="en")
     for name in _SET_FOR_HOOKS:
         env.pop(name, None)
-    if plain:
+    if ignore_settings:
         env = _without_users_settings(env)
     if folder in made_here:
         # Named outright, it is not refused where a mount gives it another owner.
@@ -82,7 +96,7 @@ def create(folder: Path, hash_name: str = "sha1") -> None:
     made_here.add(folder)
     # The default differs from one version of git to another.
     object_format = f"--object-format={hash_name}"
-    run(folder, "init", "--quiet", "--template=", object_format, plain=True)
+    run(folder, "init", "--quiet", "--template=", object_format, ignore_settings=True)
 
 
 def head(checkout: Path) -> str | None:
@@ -98,11 +112,11 @@ def find_commit(checkout: Path, name: str) -> str | None:
     return answer(checkout, "rev-parse", "--verify", "--quiet", f"{name}^{{commit}}")
 
 
-def find_or_fetch(checkout: Path, name: str, offline: bool) -> str:
+def find_or_fetch(checkout: Path, name: str, *, offline: bool) -> str:
     """Return the commit that a name stands for, and fetch it if need be."""
     commit = find_commit(checkout, name)
     if not commit:
-        return _fetch(checkout, name, offline)
+        return _fetch(checkout, name, offline=offline)
     upstream = find_commit(checkout, f"{name}@{{upstream}}")
     if upstream is not None and upstream != commit:
         report.warn(
@@ -112,7 +126,7 @@ def find_or_fetch(checkout: Path, name: str, offline: bool) -> str:
     return commit
 
 
-def _fetch(checkout: Path, name: str, offline: bool) -> str:
+def _fetch(checkout: Path, name: str, *, offline: bool) -> str:
     # A tag is kept under its name, so that it is found the next time.
     refspec = f"{name}:{name}" if name.startswith(_TAGS) else name
     with report.step(f"Fetching {name.removeprefix(_TAGS)}"):
@@ -150,22 +164,30 @@ def holds(path: Path) -> bool:
     )
 
 
-def gitlink(root: Path, checkout: Path) -> str | None:
-    """Return the commit that the project's index has for the submodule, or CONFLICT."""
+def gitlink(root: Path, checkout: Path) -> Gitlink | None:
+    """Return the index's entry for a checkout, or None if it is no submodule."""
     path = os.path.relpath(checkout, root)
     listing = answer(root, "ls-files", "--stage", "-z", "--", f":(literal){path}")
     if not listing:
         return None
     first_entry = listing.partition("\0")[0]
     fields, _, name = first_entry.partition("\t")
-    if not fields.startswith(_SUBMODULE_MODE) or name != path:
+    if not fields.startswith(SUBMODULE_MODE) or name != path:
         return None
     _mode, commit, stage = fields.split()
-    return commit if stage == _STAGE_WITHOUT_CONFLICT else CONFLICT
+    if stage != _STAGE_WITHOUT_CONFLICT:
+        return Gitlink(commit=None)
+    return Gitlink(commit)
 
 
-def blobs(checkout: Path, commit: str) -> dict[str, tuple[str, str]] | None:
-    """Return the mode and the object id of each file of a commit, by its path."""
+def gitlink_commit(root: Path, checkout: Path) -> str | None:
+    """Return the commit that the index has for a submodule, if it has exactly one."""
+    entry = gitlink(root, checkout)
+    return entry.commit if entry else None
+
+
+def blobs(checkout: Path, commit: str) -> dict[str, Blob] | None:
+    """Return each file of a commit, by its path."""
     listing = answer(checkout, "ls-tree", "-r", "-z", commit)
     if listing is None:
         return None
@@ -174,11 +196,11 @@ def blobs(checkout: Path, commit: str) -> dict[str, tuple[str, str]] | None:
         fields, _, name = entry.partition("\t")
         mode, kind, object_id = fields.split()
         if kind == "blob":
-            found[name] = (mode, object_id)
+            found[name] = Blob(mode, object_id)
     return found
 
 
-def export(checkout: Path, commit: str, folder: Path, offline: bool) -> None:
+def export(checkout: Path, commit: str, folder: Path, *, offline: bool) -> None:
     """Write a commit's files into another folder, as checking it out would."""
     result = run(
         checkout,
@@ -189,7 +211,7 @@ def export(checkout: Path, commit: str, folder: Path, offline: bool) -> None:
         "-u",
         commit,
         offline=offline,
-        plain=checkout in made_here,
+        ignore_settings=checkout in made_here,
         index=folder / ".index",
     )
     if result.code != 0:

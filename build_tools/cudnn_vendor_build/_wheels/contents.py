@@ -84,7 +84,9 @@ def own_files(pin: ResolvedPin, module: Module, tree: Tree, base: Wheel) -> list
         for name in sorted(changed)
         if trees.in_package(name) and name not in module.generated
     ]
-    has_native_changes = not pin.is_release or not all(map(trees.in_package, patched))
+    has_native_changes = not pin.files_match_release or not all(
+        map(trees.in_package, patched)
+    )
     if module.origin == "compiled" and has_native_changes:
         names += [
             name for name in base.hashes if name.startswith("cudnn/_compiled_module")

@@ -31,14 +31,14 @@ def get(request: WheelRequest, *, local: bool) -> Wheel:
             "nothing is pushed: the remote cache holds only modules that we compile"
         )
 
-    if pin.is_release and not pin.patches and not local:
+    if pin.files_match_release and not pin.patches and not local:
         return wheel
     return _repacked(request, wheel, generated)
 
 
 def _check_same_source(pin: ResolvedPin, source: Tree, shipped: Tree) -> None:
     """Refuse a published wheel whose files are not those of the pinned source."""
-    if not pin.is_release:
+    if not pin.files_match_release:
         # The package may differ, since the repack replaces it.
         shipped = shipped.only(lambda name: not trees.in_package(name))
     if name := trees.first_conflict(source, shipped):
@@ -47,7 +47,7 @@ def _check_same_source(pin: ResolvedPin, source: Tree, shipped: Tree) -> None:
 
 def _generated_files(pin: ResolvedPin, source: Tree, shipped: Tree) -> set[str]:
     """Return the package's files that NVIDIA's build made, as far as can be known."""
-    if not pin.is_release and not pin.is_at_a_release:
+    if not pin.files_match_release and not pin.commit_matches_release:
         return set()
     package = {name for name in shipped if trees.in_package(name)}
     # A file that the user deleted is missing from the source too.

@@ -93,7 +93,7 @@ def _provenance(request: WheelRequest, module: Module) -> Provenance:
         edited=pin.edited,
         key=request.key,
         module=module,
-        release=pin.is_release,
+        release=pin.files_match_release,
     )
     if module.origin == "compiled" and pin.lock:
         return provenance._replace(

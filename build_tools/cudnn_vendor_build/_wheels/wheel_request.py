@@ -28,7 +28,7 @@ def for_pin(context: Context, pin: ResolvedPin) -> WheelRequest:
     """Return the request for a pin's wheel, on the context's Python."""
     key = keys.of_wheel(pin, context.python, context.settings.profile)
     patches = records.as_json_data(pin.patch_records)
-    facts = [key, pin.commit, patches, pin.edited, pin.is_release]
+    facts = [key, pin.commit, patches, pin.edited, pin.files_match_release]
     stamp = disk.digest_of(facts)[:STAMP_LENGTH]
     return WheelRequest(context, pin, key, stamp, _reachable_remote(context))
 
