@@ -112,5 +112,5 @@ def install(
     context = _Context(loaded, target)
     # A setup.py may be calling us, under an installer.
     options = Options(force, private, no_deps, in_build=True)
-    result = install.run(context, options, init=init, in_place=editable)
+    result = install.run(context, options, init=init, editable=editable)
     return result.installed.folder

@@ -17,7 +17,7 @@ from .findings import Finding, note, problem
 def findings(context: Context, installed: Installed) -> Iterator[Finding]:
     """Yield a finding for each such package that is missing, unsuitable or damaged."""
     declared = requirements.declared(installed.metadata)
-    needed = dependencies.of(declared, context.settings, context.python)
+    needed = dependencies.select(declared, context.settings, context.python)
     unmet = requirements.unmet(needed, context.python)
     for requirement, version in unmet:
         remedy = _remedy(context, requirement)

@@ -61,7 +61,7 @@ def by_itself(context: Context, installed: Installed) -> Iterator[Finding]:
 
 
 def _in_environment(context: Context) -> Installed | None:
-    return inspection.first_in(context.python.path, context.cache)
+    return inspection.verified_first_in(context.python.path, context.cache)
 
 
 def _compared(

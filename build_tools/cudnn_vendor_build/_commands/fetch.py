@@ -70,5 +70,5 @@ def _fetch_headers(context: Context, pin: ResolvedPin, tree: Tree) -> None:
 
 def _fetch_requirements(context: Context, pin: ResolvedPin) -> None:
     declared = metadata.of_pin(context, pin).requirements
-    if needed := dependencies.of(declared, context.settings, context.python):
+    if needed := dependencies.select(declared, context.settings, context.python):
         requirement_wheels.download(context, needed)

@@ -18,10 +18,10 @@ from ._front import Output, settings_of
 
 
 def run(
-    context: Context, options: Options, *, init: bool, in_place: bool
+    context: Context, options: Options, *, init: bool, editable: bool
 ) -> InstallResult:
-    """Install the pin. `in_place` asks for an editable install."""
-    if in_place:
+    """Install the pin. `editable` asks for an editable install."""
+    if editable:
         return _install_editable(context, options, init=init)
     return _install_copy(context, options, init=init)
 
@@ -34,7 +34,7 @@ def main(arguments: Namespace) -> Output:
     options = Options(
         force=arguments.force, private=arguments.private, no_deps=arguments.no_deps
     )
-    result = run(context, options, init=arguments.init, in_place=arguments.editable)
+    result = run(context, options, init=arguments.init, editable=arguments.editable)
     return _output(result)
 
 

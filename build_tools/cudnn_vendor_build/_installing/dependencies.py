@@ -29,7 +29,9 @@ _FRONTEND_WITH_EXTRAS = r"""
 """
 
 
-def of(declared: Iterable[str], settings: Settings, python: Interpreter) -> list[str]:
+def select(
+    declared: Iterable[str], settings: Settings, python: Interpreter
+) -> list[str]:
     """Return the frontend's requirements that apply, with the project's extras."""
     return requirements.applicable(declared, python, _extras(settings.root))
 
@@ -45,7 +47,7 @@ def are_met(context: Context, metadata: Path | None) -> bool:
     python = context.python
 
     def work_out(path: str) -> str:
-        needed = of(requirements.declared(metadata), context.settings, python)
+        needed = select(requirements.declared(metadata), context.settings, python)
         return str(not requirements.unmet(needed, python))
 
     facts = [python.version, python.versions(), _extras(context.settings.root)]

@@ -79,7 +79,9 @@ class _Install:
         """Return the copy that would be imported. With --force, none counts."""
         if self.options.force:
             return None
-        return inspection.first_in(self.destination.search_path, self.context.cache)
+        return inspection.verified_first_in(
+            self.destination.search_path, self.context.cache
+        )
 
     def _why_replace(self, installed: Installed) -> str | None:
         wanted = self.options.editable
@@ -147,7 +149,7 @@ class _Install:
         """Return those of the frontend's requirements that we are to see to."""
         if self.options.no_deps:
             return []
-        return dependencies.of(declared, self.context.settings, self.context.python)
+        return dependencies.select(declared, self.context.settings, self.context.python)
 
     def _add_requirements(self, declared: list[str]) -> None:
         needed = self._needed(declared)

@@ -49,32 +49,29 @@ class Installed(NamedTuple):
         return self.site / "cudnn"
 
 
-def first_in(
-    sites: Iterable[str | Path], cache: Cache | None = None
-) -> Installed | None:
-    """Return the frontend that would be imported from a list of folders.
-
-    Its files are checked for damage only if a cache is given, to remember digests in.
-    """
+def first_in(sites: Iterable[str | Path]) -> Installed | None:
+    """Return the frontend that would be imported from a list of folders."""
     for site in map(Path, sites):
-        distributions = frontends(interpreter.distributions_in(site))
-        installed = _copy_in(site, distributions)
-        if not installed:
-            continue
-        installed = _with_records(installed)
-        if not cache:
-            return installed
-        installed = _with_files_checked(cache, installed)
-        if damage := _damage_to_site(site, distributions):
-            return installed._replace(damage=damage)
-        return installed
+        if installed := _copy_in(site):
+            return _with_records(installed)
     return None
+
+
+def verified_first_in(sites: Iterable[str | Path], cache: Cache) -> Installed | None:
+    """Do as `first_in` does, and check the copy's files for damage."""
+    installed = first_in(sites)
+    if not installed:
+        return None
+    installed = _with_files_checked(cache, installed)
+    if damage := _damage_to_site(installed.site):
+        return installed._replace(damage=damage)
+    return installed
 
 
 def in_private(context: Context) -> Installed | None:
     """Return the project's private build for this interpreter, if it has one."""
     site = private_site(context.settings.root, context.python)
-    return first_in([site], context.cache)
+    return verified_first_in([site], context.cache)
 
 
 def private_site(root: Path, python: Interpreter) -> Path:
@@ -88,6 +85,11 @@ def frontends(distributions: list[Distribution]) -> list[Distribution]:
     return [found for found in distributions if found.name == DISTRIBUTION]
 
 
+def frontends_in(site: Path) -> list[Distribution]:
+    """Return the frontends that have metadata in one folder."""
+    return frontends(interpreter.distributions_in(site))
+
+
 def listed_files(metadata: Path) -> dict[str, str]:
     """Return the files in the RECORD of a .dist-info folder, each with its SHA-256."""
     record = _files.read_bytes(metadata / "RECORD", _RECORD_SIZE_LIMIT)
@@ -97,7 +99,8 @@ def listed_files(metadata: Path) -> dict[str, str]:
 def build_of(installed: Installed, pin: ResolvedPin | None = None) -> Build:
     """Return what a copy was built from.
 
-    Unlike the shim, we may see that a copy with no provenance is someone's own build.
+    The shim takes a copy with no provenance for the published release. Here, its
+    metadata may show that someone built it by other means.
     """
     build = identity.of_copy(installed.version, installed.provenance)
     if installed.editable:
@@ -112,14 +115,15 @@ def build_of(installed: Installed, pin: ResolvedPin | None = None) -> Build:
 def compare(installed: Installed, pin: ResolvedPin) -> Comparison:
     """Compare an installed copy with the pin, whoever compiled it."""
     copy = build_of(installed, pin)
+    # Two digests settle the matter, and asking whether the pin is a release runs git.
     both_have_digests = bool(copy.source and pin.digest)
     pinned = pin.build(with_release=not both_have_digests)
     return _comparison.compare(copy, pinned, pin.accept)
 
 
-def _copy_in(site: Path, distributions: list[Distribution]) -> Installed | None:
+def _copy_in(site: Path) -> Installed | None:
     """Return the copy that a site's metadata names, or else one that has none."""
-    if distributions:
+    if distributions := frontends_in(site):
         first = distributions[0]
         return Installed(first.version, site, first.metadata, files={})
     has_module = any(site.glob("cudnn/_compiled_module*"))
@@ -160,8 +164,9 @@ def _with_files_checked(cache: Cache, installed: Installed) -> Installed:
     return installed._replace(files=files, damage=damage)
 
 
-def _damage_to_site(site: Path, distributions: list[Distribution]) -> str | None:
+def _damage_to_site(site: Path) -> str | None:
     """Say what an earlier install has left wrong in a site, if anything."""
+    distributions = frontends_in(site)
     if len(distributions) > 1:
         one, other = distributions[:2]
         return f"{one.version} and {other.version} are installed over each other"
@@ -207,6 +212,8 @@ def _looks_published(installed: Installed, pin: ResolvedPin | None) -> bool:
         # It was built from a folder or a repository.
         return False
 
-    if not digest or not pin or not pin.lock or not pin.lock.wheels:
-        return True
-    return any(wheel.sha256 == digest for wheel in pin.lock.wheels)
+    locked_wheels = pin.lock.wheels if pin and pin.lock else ()
+    if digest and locked_wheels:
+        return any(wheel.sha256 == digest for wheel in locked_wheels)
+    # It came from a wheel, and there are no hashes to tell whose.
+    return True

@@ -134,7 +134,7 @@ def _headers_of_pin(context: Context, pin: ResolvedPin) -> trees.Tree:
         return content.shipped(context, pin).only(trees.is_header)
     except ToolchainError:
         # No download can be had, but an intact install of the pin has the same headers.
-        installed = inspection.first_in(context.python.path, context.cache)
+        installed = inspection.verified_first_in(context.python.path, context.cache)
         if installed is None or not _is_intact_copy_of(pin, installed):
             raise
     report.note(f"The headers are taken from the installed {installed.version}")

@@ -105,7 +105,7 @@ def step(
         report.warn(str(error))
         return run._replace(notes=[NOT_BUILT])
     infos = (info for folder in folders.values() for info in folder.glob("*.dist-info"))
-    lines = dependencies.of(
+    lines = dependencies.select(
         (it for info in infos for it in requirements.declared(info)), settings, python
     )
     notes = [f"needs {each}" for each in requirements.unmet(lines, python)]
