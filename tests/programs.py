@@ -20,6 +20,7 @@ _PREFIXES_OF_SETTINGS = (
     "PYTHON",
     "CXX",
     "CC",
+    "VIRTUAL_ENV",
 )
 _OUR_PROGRAMS = (
     os.path.join(os.path.dirname(__file__), "bin"),

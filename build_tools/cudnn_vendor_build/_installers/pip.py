@@ -127,6 +127,10 @@ class Pip(Installer):
             return False
         return pip_config.breaks_system_packages(self._configuration)
 
+    def constraint_files(self) -> list[str]:
+        """Return the files of constraints that pip's own settings name."""
+        return self._variables_for_user().get("PIP_CONSTRAINT", "").split()
+
     def typed(self, verb: str, *arguments: str) -> str:
         if self._is_the_interpreters_own:
             command = [self.python.executable, "-m", "pip", verb]
