@@ -29,7 +29,7 @@ _OTHER_FILE_REMEDY = (
 )
 
 
-class _WheelRequest(NamedTuple):
+class _Download(NamedTuple):
     """Which published wheel is wanted."""
 
     version: str
@@ -41,7 +41,7 @@ class _WheelRequest(NamedTuple):
 
 def get(context: Context, version: str, lock: Lock | None = None) -> Wheel:
     """Return the wheel for this Python. If the lock lists any, it is one of those."""
-    return _obtain(context, _WheelRequest(version, _hashes_in(lock)))
+    return _obtain(context, _Download(version, _hashes_in(lock)))
 
 
 def of_any_platform(context: Context, version: str, lock: Lock | None) -> Wheel:
@@ -55,8 +55,8 @@ def of_any_platform(context: Context, version: str, lock: Lock | None) -> Wheel:
         listed = lock.wheels if lock and lock.wheels else hashes(context, version)
         if any(context.python.suits(wheel.name) for wheel in listed):
             raise
-    request = _WheelRequest(version, _hashes_in(lock), foreign_name=listed[0].name)
-    return _obtain(context, request)
+    download = _Download(version, _hashes_in(lock), foreign_name=listed[0].name)
+    return _obtain(context, download)
 
 
 def hashes(context: Context, version: str) -> tuple[FileHash, ...]:
@@ -139,36 +139,36 @@ def _is_repacked(wheel: Path) -> bool:
     return wheel.with_name(_ORIGINAL).exists()
 
 
-def _obtain(context: Context, request: _WheelRequest) -> Wheel:
+def _obtain(context: Context, download: _Download) -> Wheel:
     """Take a wheel from the cache or download it, and check it against the lock."""
     cache = context.cache
-    entry_name = _entry_name(context.python, request)
+    entry_name = _entry_name(context.python, download)
     with cache.mutex(f"published-{entry_name}"):
         entry = cache.get("published", entry_name)
-        if not entry or not _can_serve(context, _wheel_in(entry), request):
-            fill = partial(_download, context, request)
+        if not entry or not _can_serve(context, _wheel_in(entry), download):
+            fill = partial(_fill_entry, context, download)
             entry = cache.put("published", entry_name, fill)
         path = _wheel_in(entry)
-    if request.locked_hashes:
-        _check_against_lock(cache, path, request.locked_hashes)
+    if download.locked_hashes:
+        _check_against_lock(cache, path, download.locked_hashes)
     with failing_as(SourceError):
         return Wheel(path)
 
 
-def _entry_name(python: Interpreter, request: _WheelRequest) -> str:
-    if request.foreign_name:
-        return request.foreign_name.removesuffix(".whl")
-    return request.version + python.suffix.removesuffix(".so")
+def _entry_name(python: Interpreter, download: _Download) -> str:
+    if download.foreign_name:
+        return download.foreign_name.removesuffix(".whl")
+    return download.version + python.suffix.removesuffix(".so")
 
 
 def _wheel_in(entry: Path) -> Path:
     return next(entry.glob("*.whl"))
 
 
-def _can_serve(context: Context, cached: Path, request: _WheelRequest) -> bool:
-    if not request.foreign_name and not context.python.suits(cached.name):
+def _can_serve(context: Context, cached: Path, download: _Download) -> bool:
+    if not download.foreign_name and not context.python.suits(cached.name):
         return False
-    if request.locked_hashes:  # A wheel of unknown hash could not be checked.
+    if download.locked_hashes:  # A wheel of unknown hash could not be checked.
         return bool(digest(context.cache, cached))
     return True
 
@@ -188,20 +188,20 @@ def _check_against_lock(cache: Cache, path: Path, locked: dict[str, str]) -> Non
         )
 
 
-def _download(context: Context, request: _WheelRequest, folder: Path) -> None:
+def _fill_entry(context: Context, download: _Download, folder: Path) -> None:
     """Fill a cache entry with a wheel, through the user's installer."""
     if context.settings.offline:
         place = context.cache.chosen / "published"
         raise ToolchainError(
-            f"the published {request.version} wheel is not in {place}", FETCH_FIRST
+            f"the published {download.version} wheel is not in {place}", FETCH_FIRST
         )
     installer = context.installer
     python = context.python
-    allowed_hashes = _allowed_hashes(python, request)
+    allowed_hashes = _allowed_hashes(python, download)
     # `==` would also accept one of our own builds.
-    requirement = f"{DISTRIBUTION}==={request.version}"
-    foreign_name = request.foreign_name
-    step = f"Downloading the published {request.version} wheel"
+    requirement = f"{DISTRIBUTION}==={download.version}"
+    foreign_name = download.foreign_name
+    step = f"Downloading the published {download.version} wheel"
     with report.step(step), failing_as(SourceError):
         try:
             path = installer.download(requirement, folder, allowed_hashes, foreign_name)
@@ -214,14 +214,14 @@ def _download(context: Context, request: _WheelRequest, folder: Path) -> None:
             )
         Wheel(path).verify()
     if installer.repacks:
-        _record_original(path, request.locked_hashes, was_checked=bool(allowed_hashes))
+        _record_original(path, download.locked_hashes, was_checked=bool(allowed_hashes))
 
 
-def _allowed_hashes(python: Interpreter, request: _WheelRequest) -> list[str]:
+def _allowed_hashes(python: Interpreter, download: _Download) -> list[str]:
     return [
         sha256
-        for name, sha256 in request.locked_hashes.items()
-        if name == request.foreign_name or python.suits(name)
+        for name, sha256 in download.locked_hashes.items()
+        if name == download.foreign_name or python.suits(name)
     ]
 
 
