@@ -164,7 +164,7 @@ def test_an_sdist_builds_with_no_git_and_a_patched_pin_needs_the_patched_wheel(
         downloads.frontend_wheel("1.23.0"),
     )
     reason = host.venv.evaluate(REPORT)["reason"]
-    assert "lacks patches" in reason and "-f WHEELHOUSE" in reason
+    assert "lacks patches" in reason and "authors ship that wheel" in reason
     doctor = host.tool(
         "doctor", "--root", host.venv.site / "tinynn", cwd=host.base, code=1
     ).stdout

@@ -94,7 +94,7 @@ def test_an_edited_setting_is_off_the_lock(host):
     host.tool("install")
     host.configure(revision="v1.22.0")
     assert "the lock records v1.23.0" in host.tool("install", code=3).stderr
-    assert "Restore `revision`" in host.evaluate("info()['warning']")
+    assert "restore the `revision`" in host.evaluate("info()['warning']")
 
 
 def test_a_release_is_made_from_it(host):
