@@ -46,7 +46,7 @@ def is_backend_loaded() -> bool:
 
 
 def load_backend() -> None:
-    """Load cuDNN from a place where the frontend does not look, unless one is loaded."""
+    """Load cuDNN from where the frontend does not look, unless one is loaded."""
     if is_backend_loaded():
         return
     candidates = libraries_in_wheels(LIBCUDNN)
@@ -97,7 +97,8 @@ def require_backend_working() -> None:
     """Raise unless cuDNN has all that a graph needs. This leaves CUDA uninitialised."""
     library = loaded_library(LIBCUDNN)
     if library is None or not loaded_library(GRAPH_PART):
-        return  # Asking cuDNN 9 for its version has loaded that part, so this is cuDNN 8.
+        # Asking cuDNN 9 for its version has loaded that part, so this is cuDNN 8.
+        return
     parts = {name: find_library(name, needed_by=GRAPH_PART) for name in ENGINE_PARTS}
     for path in filter(None, parts.values()):
         refuse_truncated_backend(path)
@@ -132,7 +133,7 @@ def backend_satisfies(version: str, specifier: str) -> bool:
     """Return whether the backend meets a specifier, which may have a fourth number.
 
     cuDNN reports 9.24.0 where its wheel says 9.24.0.43.
-    A backend that came in no wheel is taken to have the fourth number that is asked for.
+    A backend from no wheel is taken to have the fourth number that is asked for.
     """
     for clause in SpecifierSet(specifier):
         numbers = clause.version.removesuffix(".*").split(".")
@@ -145,7 +146,7 @@ def backend_satisfies(version: str, specifier: str) -> bool:
 
 
 def _version_of_wheel(version: str) -> str | None:
-    """Return the version of the wheel that the loaded cuDNN came in, if there is one."""
+    """Return the version of the wheel that the loaded cuDNN came in, if any."""
     path = path_of_loaded(LIBCUDNN)
     if path is None:
         return None
@@ -176,8 +177,9 @@ def _parts_load(library: ctypes.CDLL) -> bool:
 def _lacks_only_the_driver(parts: dict[str, Path | None]) -> bool:
     """Return whether the parts failed to load only because there is no driver.
 
-    The small nvidia-cudnn-jit wheels have no precompiled part, and some link the driver.
-    A gate does not ask for a GPU. Loading the part again is how to learn why it failed.
+    The small nvidia-cudnn-jit wheels have no precompiled part.
+    Some of them link the driver, and a gate does not ask for a GPU.
+    Loading the part again is how to learn why it failed.
     """
     engines = parts[RUNTIME_COMPILED_PART]
     if engines is None or parts[PRECOMPILED_PART]:

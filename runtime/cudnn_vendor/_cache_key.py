@@ -1,4 +1,4 @@
-"""Make a key for a cache of compiled kernels, from the content of the frontend's files."""
+"""Make a key for a cache of compiled kernels, from the frontend's content."""
 
 import base64
 import csv
@@ -41,7 +41,7 @@ def _content_of_copy(copy: Copy) -> list[object]:
         files = _files_of_package(package)
         content.append(digest_of_files(package, files))
         if _was_replaced(copy, package) or _was_edited(files):
-            # This process may be running other code than is on disk, so it shares no key.
+            # This process may run other code than is on disk, so it shares no key.
             content.append((os.getpid(), _SHIM_IMPORTED_NS))
     return content
 
@@ -60,7 +60,7 @@ def _files_of_package(package: Path) -> tuple[tuple[str, int], ...]:
 
 @lru_cache(CACHE_SIZE)
 def digest_of_files(package: Path, files: tuple[tuple[str, int], ...]) -> str:
-    """Hash the names and the content of some files. Their times only expire the cache."""
+    """Hash some files' names and content. Their times only expire the cache."""
     digest = hashlib.sha256()
     for path, _ in files:
         name = os.path.relpath(path, package)
@@ -74,7 +74,7 @@ def digest_of_files(package: Path, files: tuple[tuple[str, int], ...]) -> str:
 
 
 def _hash_when_installed(package: Path, name: str) -> str:
-    """Return the hash that the installer recorded for a file, or "" for a stray file."""
+    """Return the hash that the installer recorded for a file, or "" for none."""
     for record in package.parent.glob("nvidia_cudnn_frontend-*.dist-info/RECORD"):
         for row in csv.reader(record.read_text("utf-8").splitlines()):
             if row and row[0] == f"cudnn/{name}":
@@ -89,7 +89,7 @@ def _was_edited(files: tuple[tuple[str, int], ...]) -> bool:
 
 
 def _was_replaced(copy: Copy, package: Path) -> bool:
-    """Return whether another frontend has been installed since this one was imported."""
+    """Return whether another frontend was installed after this one was imported."""
     for module in mapped_files("_compiled_module"):
         if module.endswith(" (deleted)"):
             return True

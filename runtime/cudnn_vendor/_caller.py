@@ -1,4 +1,4 @@
-"""The package is shared by frameworks, so its functions answer for the file that calls."""
+"""Frameworks share the package, so its functions answer for the file that calls."""
 
 import sys
 

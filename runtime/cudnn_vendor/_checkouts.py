@@ -1,4 +1,4 @@
-"""A project's checkout of the frontend, and the builds that a project keeps for itself."""
+"""A project's checkout of the frontend, and the builds that it keeps for itself."""
 
 import os
 from importlib.machinery import EXTENSION_SUFFIXES
@@ -45,7 +45,7 @@ def compiled_module_in(package: Path) -> Path:
 
 
 def private_package(root: Path) -> Path:
-    """Return where `cudnn-vendor install --private` puts the package for this Python."""
+    """Return where `install --private` puts the package for this Python."""
     abi = EXTENSION_SUFFIXES[0].removeprefix(".").removesuffix(".so")
     return root / PRIVATE / abi / "cudnn"
 
@@ -53,7 +53,7 @@ def private_package(root: Path) -> Path:
 def newer_native_source(
     checkout: Path, built_ns: int, more_inputs: tuple[str, ...] = ()
 ) -> Path | None:
-    """Return a source of the compiled module that changed after it was built, if any."""
+    """Return a source of the compiled module that is newer than it, if any."""
     inputs = [checkout / name for name in ("CMakeLists.txt", *more_inputs)]
     for top in ("include", "python", "cmake"):
         for folder, subfolders, names in os.walk(checkout / top):

@@ -82,7 +82,7 @@ def _release_difference(copy: Build, pin: Build) -> str | None:
     is_published = copy.release is True and not copy.source
     if is_published and pin.release is False:
         return "is a release, and the pin is not"
-    # With no digest of its own, a copy that is no release was not built by cudnn-vendor.
+    # A copy that has no digest and is no release was not built by cudnn-vendor.
     if copy.release is False and (pin.release is True or not copy.source):
         return "is not provably a build of the pinned source"
     return None

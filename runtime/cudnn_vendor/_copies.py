@@ -68,7 +68,7 @@ def copy_of_module(cudnn: object) -> Copy:
 
 
 def build_of_editable(recorded: Build, source: Path, *, is_pinned: bool) -> Build:
-    """Return what an editable install runs. `is_pinned` says that `source` is the pin's."""
+    """Return what an editable install runs, given whether `source` is the pin's."""
     if (source / EDIT_RECORD).is_file():
         with reading_record(source / EDIT_RECORD) as fields:
             return build_in(fields)._replace(version=recorded.version)
@@ -91,7 +91,7 @@ def _not_the_frontend(what: object) -> FrontendUnavailableError:
 
 
 def _with_provenance(origin: Origin, folder: Path, version: str) -> Copy:
-    """Describe a package. Without a provenance that holds, it is a published release."""
+    """Describe a package. With no valid provenance, it is a published release."""
     published = Copy(origin, folder, Build(version, release=True))
     if not (folder / PROVENANCE).is_file():
         return published

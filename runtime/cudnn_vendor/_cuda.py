@@ -49,7 +49,7 @@ def steer_to_loaded_runtime() -> None:
 
 
 def require_runtime() -> None:
-    """See that the frontend will find a CUDA runtime, if need be by loading a wheel's."""
+    """See that the frontend will find a CUDA runtime, if need be from a wheel."""
     if os.environ.get(RUNTIME_VARIABLE) or any(map(find_library, CUDA_RUNTIMES)):
         steer_to_loaded_runtime()
         return

@@ -97,7 +97,7 @@ DEFECT_IDS = tuple(defect.id for defect in DEFECTS)
 
 @lru_cache(CACHE_SIZE)
 def defects_of(build: Build, backend: str | None = None) -> tuple[Defect, ...]:
-    """Return the defects that a build shows on a backend, less those that it patches."""
+    """Return the defects that a build shows on a backend, and does not patch."""
     fixed = {name for patch in build.patches for name in patch.fixes}
     return tuple(
         defect

@@ -24,7 +24,7 @@ def find_pin(folders: list[Path]) -> Pin:
 
 
 def _in_project(pin: Pin, root: Path) -> Pin:
-    """Add the project and its checkout to a pin. A checkout that has moved sets the pin."""
+    """Add the project and its checkout to a pin. A checkout that has moved wins."""
     checkout = root / PIN.get("checkout", DEFAULT_CHECKOUT)
     pin = pin._replace(root=root)
     if "checkout" in PIN or checkout.is_dir():

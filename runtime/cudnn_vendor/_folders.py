@@ -65,6 +65,7 @@ def _warn_of_ignored_pin(folder: Path) -> None:
     signs = (BUILD_RECORD, LOCK, DEFAULT_CHECKOUT, PRIVATE)
     if any(os.path.exists(folder / name) for name in signs):
         warn_once(
-            f"the cuDNN frontend pin in {folder} is ignored, as anyone can write to that "
-            "folder. Run `chmod o-w` on it, or name it in CUDNN_VENDOR_ROOT."
+            f"the cuDNN frontend pin in {folder} is ignored, "
+            "as anyone can write to that folder. "
+            "Run `chmod o-w` on it, or name it in CUDNN_VENDOR_ROOT."
         )

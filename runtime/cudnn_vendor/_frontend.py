@@ -136,7 +136,7 @@ class Frontend:
         return sys.modules["cudnn"]  # The gate has just checked this one.
 
     def get_symbol(self, name: str, default: Any = _NO_DEFAULT) -> Any:
-        """Return what a dotted name is in the frontend. Given a default, never raises."""
+        """Return a dotted name's value. Given a default, never raises."""
         if why_not(self._file, needs_symbol, name):
             if default is not _NO_DEFAULT:
                 return default
@@ -144,7 +144,7 @@ class Frontend:
         return _loaded_symbol(name)
 
     def handle(self, device: Any, stream: Any) -> AbstractContextManager[Any]:
-        """Borrow a cuDNN handle of `device`, bound to `stream`, for one `with` block."""
+        """Borrow a cuDNN handle of `device`, bound to `stream`, for one block."""
         return borrowed_handle(self._file, device, stream)
 
     def get_handle(self, device: Any, stream: Any) -> Any:
@@ -163,7 +163,7 @@ class Frontend:
         return encode_version(copy.build.version)
 
     def check_cudnn_frontend_vendored_version_match(self, cudnn: Any) -> None:
-        """Check a `cudnn` that you imported yourself, as `import_cudnn_frontend` would."""
+        """Check a `cudnn` that you imported, as `import_cudnn_frontend` would."""
         pin = guarded(pin_for, self._file)
         copy = guarded(copy_of_module, cudnn)
         if not is_fake(cudnn):
@@ -182,7 +182,7 @@ class Frontend:
         return None
 
     def vendored_python_path(self) -> Path:
-        """Return the `python` folder of the project's checkout, which need not exist."""
+        """Return the `python` folder of the checkout, which need not exist."""
         pin = guarded(pin_for, self._file)
         root = pin.root or Path(pin.place or self._file or ".").parent
         checkout = pin.checkout or root / DEFAULT_CHECKOUT

@@ -1,4 +1,4 @@
-"""Check what a caller needs. `check_needs` raises, and `why_not` gives the reason instead."""
+"""Check what a caller needs. `check_needs` raises, and `why_not` gives the reason."""
 
 import logging
 from collections.abc import Callable

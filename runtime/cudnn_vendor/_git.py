@@ -20,7 +20,7 @@ _BEFORE_COMMENT = re.compile(
 
 
 def head_commit(checkout: str | Path) -> str | None:
-    """Return the commit that a repository, submodule or worktree is at, if its files say."""
+    """Return the commit of a repository, submodule or worktree, if its files say."""
     try:
         folder = Path(checkout, ".git")
         if folder.is_file():
@@ -34,7 +34,7 @@ def head_commit(checkout: str | Path) -> str | None:
 
 
 def frontend_submodule(root: str | Path) -> str | None:
-    """Return the path of the submodule whose URL names the frontend, or a fork of it."""
+    """Return the path of the submodule whose URL names the frontend, or a fork."""
     file = Path(root, ".gitmodules")
     if not file.is_file():
         return None

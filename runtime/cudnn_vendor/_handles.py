@@ -99,7 +99,7 @@ def _create_handle(file: FrameworkFile, device: int) -> Any:
 
 
 def _device_index(device: Any) -> int:
-    """Read an index, a `torch.device` or "cuda:1". "cuda" and None mean the current one."""
+    """Read an index, a `torch.device` or "cuda:1". "cuda" and None mean the current."""
     if isinstance(device, int):
         return device
     if isinstance(device, str):
@@ -114,7 +114,7 @@ def _device_index(device: Any) -> int:
 
 def _bind_stream(cudnn: Any, cudnn_handle: Any, stream: Any) -> None:
     pointer = stream if isinstance(stream, int) else _stream_pointer(stream)
-    # Setting the stream is slow. It is read each time, as the last user may have set it.
+    # Setting the stream is slow. It is read each time, since a user may have set it.
     if cudnn.get_stream(cudnn_handle) != pointer:
         cudnn.set_stream(cudnn_handle, pointer)
 

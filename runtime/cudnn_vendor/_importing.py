@@ -52,7 +52,7 @@ class _FolderFinder:
 
     @contextmanager
     def preferring(self, copy: Copy | None) -> Iterator[None]:
-        """Have `import cudnn` find a copy in one block, if that is the project's own."""
+        """Have `import cudnn` find a copy in one block, if it is the project's."""
         if copy is None or copy.origin == "environment":
             yield
             return
@@ -70,7 +70,7 @@ _finder = _FolderFinder()
 
 
 def import_copy(pin: Pin, copy: Copy | None) -> Any:
-    """Import a copy and return the module. With None, take what `import cudnn` gives."""
+    """Import a copy and return the module. With None, do a plain import."""
     if any(pid != os.getpid() for pid in _importing_pids):
         # The thread that holds the import lock is not in this process.
         raise FrontendUnavailableError(

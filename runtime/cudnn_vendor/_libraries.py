@@ -25,7 +25,7 @@ class _LinkMap(ctypes.Structure):  # pylint: disable=too-few-public-methods
 
 
 class _SearchInfo(ctypes.Structure):  # pylint: disable=too-few-public-methods
-    """The start of `Dl_serinfo`, from <dlfcn.h>. An array of `_SearchFolder` follows."""
+    """The start of `Dl_serinfo`, from <dlfcn.h>. The folders follow it."""
 
     _fields_ = (("dls_size", ctypes.c_size_t), ("dls_cnt", ctypes.c_uint))
 
@@ -65,7 +65,7 @@ def find_library(name: str, needed_by: str | None = None) -> Path | None:
 
 
 def libraries_in_wheels(name: str) -> list[Path]:
-    """Return the files of a name, which may be a glob, in NVIDIA's wheels on `sys.path`."""
+    """Return the files of a name in NVIDIA's wheels on `sys.path`."""
     return glob_sys_path(f"nvidia/*/lib/{name}")
 
 
@@ -121,7 +121,7 @@ def _search_folders(library: ctypes.CDLL) -> list[Path]:
 
 
 def _in_loader_cache(name: str) -> list[Path]:
-    """Return the files of a name that ldconfig has listed, as C strings, in its cache."""
+    """Return the files of a name among the C strings of ldconfig's cache."""
     if not LOADER_CACHE.is_file():
         return []
     strings = os.fsdecode(LOADER_CACHE.read_bytes()).split("\0")

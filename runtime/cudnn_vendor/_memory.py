@@ -30,7 +30,7 @@ def state_of_sys_path() -> tuple[tuple[str, int | None], ...]:
 
 
 def _state_of_process() -> int:
-    """Return a number that changes whenever anything is imported, stubbed or installed."""
+    """Return a number that changes when anything is imported, stubbed or installed."""
     modules = tuple(map(id, sys.modules.copy().values()))
     return hash((modules, state_of_sys_path()))
 

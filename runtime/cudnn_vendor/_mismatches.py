@@ -85,7 +85,7 @@ def _not_the_pin(pin: Pin, pinned: Build, copy: Copy) -> Objection | None:
 
 
 def _what_runs(pin: Pin, pinned: Build, copy: Copy) -> Build:
-    """Return a copy's build, allowing for those that run a checkout's files directly."""
+    """Return a copy's build, allowing for one that runs a checkout's files."""
     if copy.editable:
         source = copy.editable.folder
         is_pinned = pin.root is None or source == pin.checkout

@@ -100,7 +100,7 @@ def _needs_from_simple_version(subject: str, version: str | int) -> Needs:
 
 
 def _text(value: object) -> str:
-    """Return a string's own characters. `str()` would give the name of an enum member."""
+    """Return a string's own characters. `str()` would give an enum member's name."""
     return "".join(value) if isinstance(value, str) else str(value)
 
 

@@ -27,7 +27,7 @@ known_overloads: dict[str, tuple[object, list[set[str]]]] = {}
 def require_parameters(
     cudnn: Any, name: str, value: Any, wanted: tuple[str, ...]
 ) -> None:
-    """Raise unless one overload of the function or class `value` takes all of `wanted`."""
+    """Raise unless one overload of a function or a class takes all of `wanted`."""
     function = vars(value).get("__init__", value) if inspect.isclass(value) else value
     last_seen, overloads = known_overloads.get(name, (None, []))
     if not overloads or last_seen is not function:
@@ -55,7 +55,7 @@ def _overloads_of_symbol(cudnn: Any, name: str, function: Any) -> list[set[str]]
 
 
 def _overloads(function: Any) -> list[set[str]]:
-    """Return the names of each overload's parameters, with `*` or `**` where they have it."""
+    """Return the names of each overload's parameters, with any `*` or `**`."""
     if not hasattr(function, "__code__") and (found := _in_docstring(function)):
         return found
     parameters = inspect.signature(function).parameters.values()
@@ -83,7 +83,10 @@ def _name_of_parameter(text: str) -> str:
 def _overloads_of_graph_method(
     cudnn: Any, method: str, function: Any, declared: set[str]
 ) -> list[set[str]]:
-    """From 1.27.0, a method of `pygraph` is made from a table, and forwards `**kwargs`."""
+    """Return the overloads of a method of `pygraph` that forwards `**kwargs`.
+
+    From 1.27.0, those are made from a table, and wrap the compiled methods.
+    """
     own = declared | _parameters_in_table(function)
     with suppress(AttributeError, TypeError, ValueError):  # It may forward to nothing.
         if method == "execute_plan_at_index":

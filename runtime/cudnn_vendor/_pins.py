@@ -30,7 +30,7 @@ class Pin(NamedTuple):
 
 
 def pin_in(fields: dict[str, Any], place: str) -> Pin:
-    """Return the pin that a build record gives. One with no requirement pins nothing."""
+    """Return a build record's pin. One with no requirement pins nothing."""
     if not fields.get("requirement"):
         return Pin(place=place)
     return Pin(build_in(fields), fields.get("accept"), fields["requirement"], place)

@@ -103,7 +103,7 @@ def _pin_of_source(project: _Project) -> Pin:
 
 
 def _pin_of_checkout(root: Path, checkout: Path) -> Pin:
-    """The shim never hashes a tree. It takes the lock's digest, if that is the same pin."""
+    """Return a checkout's pin, with the lock's digest if that is of the same commit."""
     found = Build(version_of_checkout(checkout), head_commit(checkout))
     pin = Pin(found, place=str(checkout), root=root, checkout=checkout)
     try:

@@ -1,4 +1,4 @@
-"""Read the JSON records that cudnn-vendor writes: pins, and what a build was made from."""
+"""Read the JSON records that cudnn-vendor writes: pins, and what builds are made of."""
 
 import json
 from collections.abc import Iterator

@@ -56,7 +56,7 @@ def _user_remedy(pin: Pin, faulty: Copy | None) -> str:
 
 
 def _project_remedy(pin: Pin, faulty: Copy | None) -> str | None:
-    """Return the remedy for someone who works on the framework, if pip is not enough."""
+    """Return the remedy for the framework's developers, if pip is not enough."""
     if not pin.root or not pin.build:
         return None
     on_uv = (pin.root / UV_PROJECT).is_dir()

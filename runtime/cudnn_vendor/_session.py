@@ -1,4 +1,4 @@
-"""Find the pin, choose a copy, check it and import it. Remember that for each framework."""
+"""Find the pin, choose a copy, check it and import it, once for each framework."""
 
 import os
 import sys
@@ -51,7 +51,7 @@ def checked_session(file: FrameworkFile) -> Session:
 def session_for(
     file: FrameworkFile, memory: FailureMemory, specifiers: tuple[str, ...] = ()
 ) -> Session:
-    """Return a framework's session, and start one if `cudnn` is new or has been swapped.
+    """Return a framework's session. Start one if `cudnn` is new, or was swapped.
 
     A copy whose files show that it meets none of the specifiers is not imported.
     """
@@ -76,7 +76,7 @@ def current_session(file: FrameworkFile) -> Session | None:
 
 
 def pin_for(file: FrameworkFile) -> Pin:
-    """Return a framework's pin, as it was when the shim last tried to start a session."""
+    """Return a framework's pin, as of the last attempt to start a session."""
     return last_pins.get(file) or _read_pin(file)
 
 

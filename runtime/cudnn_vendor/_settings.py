@@ -1,4 +1,4 @@
-"""Read a project's `[tool.cudnn-vendor]` table, and find its checkout of the frontend."""
+"""Read a project's `[tool.cudnn-vendor]` table, and find its checkout."""
 
 import os
 import sys
@@ -64,7 +64,7 @@ def variable_for(key: str) -> str:
 
 
 def path_list(value: object) -> list[str]:
-    """Read a list of paths, from a TOML array or from a string separated like `PATH`."""
+    """Read a list of paths, from a TOML array or a string separated like `PATH`."""
     items = value.split(os.pathsep) if isinstance(value, str) else value
     if not isinstance(items, (list, tuple)) or not all(
         isinstance(item, str) for item in items

@@ -1,11 +1,11 @@
-"""Name the stray file behind a failed import, such as a `cuda.py` in the working folder."""
+"""Name the stray file behind a failed import, such as a user's own `cuda.py`."""
 
 import os
 import sys
 import traceback
 from importlib.machinery import PathFinder
 
-# The frontend imports these packages, so a lone file of such a name is never the real one.
+# The frontend imports these packages, so a lone file of such a name is a stray.
 _IMPORTED_PACKAGES = ("cuda", "cutlass", "torch", "tvm_ffi")
 
 

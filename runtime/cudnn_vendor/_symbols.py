@@ -1,4 +1,4 @@
-"""Look up a dotted name in the frontend. Many of its names import something when read."""
+"""Look up a dotted name in the frontend. Many names import something when read."""
 
 import importlib.util
 import sys

@@ -35,9 +35,8 @@ def _text(found: Found, job: Job) -> str:
     failing = found.before if found.is_fix else found.after
     lines = [f"The command {was} with {found.before}, and {now} with {found.after}."]
     if found.skipped:
-        lines += [
-            f"These lie between, and could not be tried: {', '.join(sorted(found.skipped))}"
-        ]
+        skipped = ", ".join(sorted(found.skipped))
+        lines.append(f"These lie between, and could not be tried: {skipped}")
     lines.append(f"Command: {shlex.join(job.command)}")
     lines.append(f"Python {job.context.python.version}, {job.context.python.machine}")
     output = f"Its output with {failing} ends:{found.runs[failing].tail}"

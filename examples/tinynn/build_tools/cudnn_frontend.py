@@ -1,6 +1,7 @@
-"""Build and install the pinned cuDNN frontend: `python -m build_tools.cudnn_frontend --help`.
+"""Build and install the pinned cuDNN frontend.
 
-This file forwards to cudnn-vendor. In a framework's own `build_tools`, it acts on that framework.
+Run `python -m build_tools.cudnn_frontend --help`. This file forwards to cudnn-vendor.
+In a framework's own `build_tools`, it acts on that framework.
 """
 
 from __future__ import annotations
@@ -13,7 +14,7 @@ from pathlib import Path
 PACKAGE_NAME = "nvidia-cudnn-frontend"
 
 _HERE = Path(__file__).resolve().parent
-# cudnn-vendor ships this file too, and that copy acts on the project in the working folder.
+# cudnn-vendor ships this file too, and that copy acts on the working folder.
 _SHIPPED = any(
     (folder / "cudnn_vendor_build").is_dir() for folder in (_HERE, _HERE.parent)
 )
@@ -74,7 +75,8 @@ if __name__ == "__main__":
 
     if importlib.util.find_spec("cudnn_vendor_build") is None:
         print(
-            "error: cudnn-vendor is not installed for this Python. Install it from its checkout:\n"
+            "error: cudnn-vendor is not installed for this Python. "
+            "Install it from its checkout:\n"
             f"  {sys.executable} -m pip install PATH/TO/cudnn-vendor",
             file=sys.stderr,
         )

@@ -233,7 +233,7 @@ def version_in_source(source: str) -> str | None:
 # --------------------------------------------------------------------------------------
 # Records
 #
-# Read the JSON records that cudnn-vendor writes: pins, and what a build was made from.
+# Read the JSON records that cudnn-vendor writes: pins, and what builds are made of.
 # --------------------------------------------------------------------------------------
 
 DISTRIBUTION = "nvidia-cudnn-frontend"
@@ -392,7 +392,7 @@ def _release_difference(copy: Build, pin: Build) -> str | None:
     is_published = copy.release is True and not copy.source
     if is_published and pin.release is False:
         return "is a release, and the pin is not"
-    # With no digest of its own, a copy that is no release was not built by cudnn-vendor.
+    # A copy that has no digest and is no release was not built by cudnn-vendor.
     if copy.release is False and (pin.release is True or not copy.source):
         return "is not provably a build of the pinned source"
     return None
@@ -502,7 +502,7 @@ DEFECT_IDS = tuple(defect.id for defect in DEFECTS)
 
 @lru_cache(CACHE_SIZE)
 def defects_of(build: Build, backend: str | None = None) -> tuple[Defect, ...]:
-    """Return the defects that a build shows on a backend, less those that it patches."""
+    """Return the defects that a build shows on a backend, and does not patch."""
     fixed = {name for patch in build.patches for name in patch.fixes}
     return tuple(
         defect
@@ -550,7 +550,7 @@ def state_of_sys_path() -> tuple[tuple[str, int | None], ...]:
 
 
 def _state_of_process() -> int:
-    """Return a number that changes whenever anything is imported, stubbed or installed."""
+    """Return a number that changes when anything is imported, stubbed or installed."""
     modules = tuple(map(id, sys.modules.copy().values()))
     return hash((modules, state_of_sys_path()))
 
@@ -608,7 +608,7 @@ class _LinkMap(ctypes.Structure):  # pylint: disable=too-few-public-methods
 
 
 class _SearchInfo(ctypes.Structure):  # pylint: disable=too-few-public-methods
-    """The start of `Dl_serinfo`, from <dlfcn.h>. An array of `_SearchFolder` follows."""
+    """The start of `Dl_serinfo`, from <dlfcn.h>. The folders follow it."""
 
     _fields_ = (("dls_size", ctypes.c_size_t), ("dls_cnt", ctypes.c_uint))
 
@@ -648,7 +648,7 @@ def find_library(name: str, needed_by: str | None = None) -> Path | None:
 
 
 def libraries_in_wheels(name: str) -> list[Path]:
-    """Return the files of a name, which may be a glob, in NVIDIA's wheels on `sys.path`."""
+    """Return the files of a name in NVIDIA's wheels on `sys.path`."""
     return glob_sys_path(f"nvidia/*/lib/{name}")
 
 
@@ -704,7 +704,7 @@ def _search_folders(library: ctypes.CDLL) -> list[Path]:
 
 
 def _in_loader_cache(name: str) -> list[Path]:
-    """Return the files of a name that ldconfig has listed, as C strings, in its cache."""
+    """Return the files of a name among the C strings of ldconfig's cache."""
     if not LOADER_CACHE.is_file():
         return []
     strings = os.fsdecode(LOADER_CACHE.read_bytes()).split("\0")
@@ -714,7 +714,7 @@ def _in_loader_cache(name: str) -> list[Path]:
 # --------------------------------------------------------------------------------------
 # Checkouts
 #
-# A project's checkout of the frontend, and the builds that a project keeps for itself.
+# A project's checkout of the frontend, and the builds that it keeps for itself.
 # --------------------------------------------------------------------------------------
 
 # These are relative to the top of a project.
@@ -754,7 +754,7 @@ def compiled_module_in(package: Path) -> Path:
 
 
 def private_package(root: Path) -> Path:
-    """Return where `cudnn-vendor install --private` puts the package for this Python."""
+    """Return where `install --private` puts the package for this Python."""
     abi = EXTENSION_SUFFIXES[0].removeprefix(".").removesuffix(".so")
     return root / PRIVATE / abi / "cudnn"
 
@@ -762,7 +762,7 @@ def private_package(root: Path) -> Path:
 def newer_native_source(
     checkout: Path, built_ns: int, more_inputs: tuple[str, ...] = ()
 ) -> Path | None:
-    """Return a source of the compiled module that changed after it was built, if any."""
+    """Return a source of the compiled module that is newer than it, if any."""
     inputs = [checkout / name for name in ("CMakeLists.txt", *more_inputs)]
     for top in ("include", "python", "cmake"):
         for folder, subfolders, names in os.walk(checkout / top):
@@ -834,7 +834,7 @@ def copy_of_module(cudnn: object) -> Copy:
 
 
 def build_of_editable(recorded: Build, source: Path, *, is_pinned: bool) -> Build:
-    """Return what an editable install runs. `is_pinned` says that `source` is the pin's."""
+    """Return what an editable install runs, given whether `source` is the pin's."""
     if (source / EDIT_RECORD).is_file():
         with reading_record(source / EDIT_RECORD) as fields:
             return build_in(fields)._replace(version=recorded.version)
@@ -857,7 +857,7 @@ def _not_the_frontend(what: object) -> FrontendUnavailableError:
 
 
 def _with_provenance(origin: Origin, folder: Path, version: str) -> Copy:
-    """Describe a package. Without a provenance that holds, it is a published release."""
+    """Describe a package. With no valid provenance, it is a published release."""
     published = Copy(origin, folder, Build(version, release=True))
     if not (folder / PROVENANCE).is_file():
         return published
@@ -961,8 +961,9 @@ def _warn_of_ignored_pin(folder: Path) -> None:
     signs = (BUILD_RECORD, LOCK, DEFAULT_CHECKOUT, PRIVATE)
     if any(os.path.exists(folder / name) for name in signs):
         warn_once(
-            f"the cuDNN frontend pin in {folder} is ignored, as anyone can write to that "
-            "folder. Run `chmod o-w` on it, or name it in CUDNN_VENDOR_ROOT."
+            f"the cuDNN frontend pin in {folder} is ignored, "
+            "as anyone can write to that folder. "
+            "Run `chmod o-w` on it, or name it in CUDNN_VENDOR_ROOT."
         )
 
 
@@ -996,7 +997,7 @@ class Pin(NamedTuple):
 
 
 def pin_in(fields: dict[str, Any], place: str) -> Pin:
-    """Return the pin that a build record gives. One with no requirement pins nothing."""
+    """Return a build record's pin. One with no requirement pins nothing."""
     if not fields.get("requirement"):
         return Pin(place=place)
     return Pin(build_in(fields), fields.get("accept"), fields["requirement"], place)
@@ -1031,7 +1032,7 @@ def find_pin(folders: list[Path]) -> Pin:
 
 
 def _in_project(pin: Pin, root: Path) -> Pin:
-    """Add the project and its checkout to a pin. A checkout that has moved sets the pin."""
+    """Add the project and its checkout to a pin. A checkout that has moved wins."""
     checkout = root / PIN.get("checkout", DEFAULT_CHECKOUT)
     pin = pin._replace(root=root)
     if "checkout" in PIN or checkout.is_dir():
@@ -1094,7 +1095,7 @@ def _user_remedy(pin: Pin, faulty: Copy | None) -> str:
 
 
 def _project_remedy(pin: Pin, faulty: Copy | None) -> str | None:
-    """Return the remedy for someone who works on the framework, if pip is not enough."""
+    """Return the remedy for the framework's developers, if pip is not enough."""
     if not pin.root or not pin.build:
         return None
     on_uv = (pin.root / UV_PROJECT).is_dir()
@@ -1197,7 +1198,7 @@ def _not_the_pin(pin: Pin, pinned: Build, copy: Copy) -> Objection | None:
 
 
 def _what_runs(pin: Pin, pinned: Build, copy: Copy) -> Build:
-    """Return a copy's build, allowing for those that run a checkout's files directly."""
+    """Return a copy's build, allowing for one that runs a checkout's files."""
     if copy.editable:
         source = copy.editable.folder
         is_pinned = pin.root is None or source == pin.checkout
@@ -1330,10 +1331,10 @@ def _ownership_fault(pin: Pin, folder: Path) -> str | None:
 # --------------------------------------------------------------------------------------
 # Stray files
 #
-# Name the stray file behind a failed import, such as a `cuda.py` in the working folder.
+# Name the stray file behind a failed import, such as a user's own `cuda.py`.
 # --------------------------------------------------------------------------------------
 
-# The frontend imports these packages, so a lone file of such a name is never the real one.
+# The frontend imports these packages, so a lone file of such a name is a stray.
 _IMPORTED_PACKAGES = ("cuda", "cutlass", "torch", "tvm_ffi")
 
 
@@ -1403,7 +1404,7 @@ def is_backend_loaded() -> bool:
 
 
 def load_backend() -> None:
-    """Load cuDNN from a place where the frontend does not look, unless one is loaded."""
+    """Load cuDNN from where the frontend does not look, unless one is loaded."""
     if is_backend_loaded():
         return
     candidates = libraries_in_wheels(LIBCUDNN)
@@ -1454,7 +1455,8 @@ def require_backend_working() -> None:
     """Raise unless cuDNN has all that a graph needs. This leaves CUDA uninitialised."""
     library = loaded_library(LIBCUDNN)
     if library is None or not loaded_library(GRAPH_PART):
-        return  # Asking cuDNN 9 for its version has loaded that part, so this is cuDNN 8.
+        # Asking cuDNN 9 for its version has loaded that part, so this is cuDNN 8.
+        return
     parts = {name: find_library(name, needed_by=GRAPH_PART) for name in ENGINE_PARTS}
     for path in filter(None, parts.values()):
         refuse_truncated_backend(path)
@@ -1489,7 +1491,7 @@ def backend_satisfies(version: str, specifier: str) -> bool:
     """Return whether the backend meets a specifier, which may have a fourth number.
 
     cuDNN reports 9.24.0 where its wheel says 9.24.0.43.
-    A backend that came in no wheel is taken to have the fourth number that is asked for.
+    A backend from no wheel is taken to have the fourth number that is asked for.
     """
     for clause in SpecifierSet(specifier):
         numbers = clause.version.removesuffix(".*").split(".")
@@ -1502,7 +1504,7 @@ def backend_satisfies(version: str, specifier: str) -> bool:
 
 
 def _version_of_wheel(version: str) -> str | None:
-    """Return the version of the wheel that the loaded cuDNN came in, if there is one."""
+    """Return the version of the wheel that the loaded cuDNN came in, if any."""
     path = path_of_loaded(LIBCUDNN)
     if path is None:
         return None
@@ -1533,8 +1535,9 @@ def _parts_load(library: ctypes.CDLL) -> bool:
 def _lacks_only_the_driver(parts: dict[str, Path | None]) -> bool:
     """Return whether the parts failed to load only because there is no driver.
 
-    The small nvidia-cudnn-jit wheels have no precompiled part, and some link the driver.
-    A gate does not ask for a GPU. Loading the part again is how to learn why it failed.
+    The small nvidia-cudnn-jit wheels have no precompiled part.
+    Some of them link the driver, and a gate does not ask for a GPU.
+    Loading the part again is how to learn why it failed.
     """
     engines = parts[RUNTIME_COMPILED_PART]
     if engines is None or parts[PRECOMPILED_PART]:
@@ -1590,7 +1593,7 @@ def steer_to_loaded_runtime() -> None:
 
 
 def require_runtime() -> None:
-    """See that the frontend will find a CUDA runtime, if need be by loading a wheel's."""
+    """See that the frontend will find a CUDA runtime, if need be from a wheel."""
     if os.environ.get(RUNTIME_VARIABLE) or any(map(find_library, CUDA_RUNTIMES)):
         steer_to_loaded_runtime()
         return
@@ -1683,7 +1686,7 @@ class _FolderFinder:
 
     @contextmanager
     def preferring(self, copy: Copy | None) -> Iterator[None]:
-        """Have `import cudnn` find a copy in one block, if that is the project's own."""
+        """Have `import cudnn` find a copy in one block, if it is the project's."""
         if copy is None or copy.origin == "environment":
             yield
             return
@@ -1701,7 +1704,7 @@ _finder = _FolderFinder()
 
 
 def import_copy(pin: Pin, copy: Copy | None) -> Any:
-    """Import a copy and return the module. With None, take what `import cudnn` gives."""
+    """Import a copy and return the module. With None, do a plain import."""
     if any(pid != os.getpid() for pid in _importing_pids):
         # The thread that holds the import lock is not in this process.
         raise FrontendUnavailableError(
@@ -1771,7 +1774,7 @@ def _repair(pin: Pin, copy: Copy | None, error: BaseException) -> str:
 # --------------------------------------------------------------------------------------
 # Symbols
 #
-# Look up a dotted name in the frontend. Many of its names import something when read.
+# Look up a dotted name in the frontend. Many names import something when read.
 # --------------------------------------------------------------------------------------
 
 _ABSENT = object()
@@ -1853,7 +1856,7 @@ known_overloads: dict[str, tuple[object, list[set[str]]]] = {}
 def require_parameters(
     cudnn: Any, name: str, value: Any, wanted: tuple[str, ...]
 ) -> None:
-    """Raise unless one overload of the function or class `value` takes all of `wanted`."""
+    """Raise unless one overload of a function or a class takes all of `wanted`."""
     function = vars(value).get("__init__", value) if inspect.isclass(value) else value
     last_seen, overloads = known_overloads.get(name, (None, []))
     if not overloads or last_seen is not function:
@@ -1881,7 +1884,7 @@ def _overloads_of_symbol(cudnn: Any, name: str, function: Any) -> list[set[str]]
 
 
 def _overloads(function: Any) -> list[set[str]]:
-    """Return the names of each overload's parameters, with `*` or `**` where they have it."""
+    """Return the names of each overload's parameters, with any `*` or `**`."""
     if not hasattr(function, "__code__") and (found := _in_docstring(function)):
         return found
     parameters = inspect.signature(function).parameters.values()
@@ -1909,7 +1912,10 @@ def _name_of_parameter(text: str) -> str:
 def _overloads_of_graph_method(
     cudnn: Any, method: str, function: Any, declared: set[str]
 ) -> list[set[str]]:
-    """From 1.27.0, a method of `pygraph` is made from a table, and forwards `**kwargs`."""
+    """Return the overloads of a method of `pygraph` that forwards `**kwargs`.
+
+    From 1.27.0, those are made from a table, and wrap the compiled methods.
+    """
     own = declared | _parameters_in_table(function)
     with suppress(AttributeError, TypeError, ValueError):  # It may forward to nothing.
         if method == "execute_plan_at_index":
@@ -2152,7 +2158,7 @@ def _needs_from_simple_version(subject: str, version: str | int) -> Needs:
 
 
 def _text(value: object) -> str:
-    """Return a string's own characters. `str()` would give the name of an enum member."""
+    """Return a string's own characters. `str()` would give an enum member's name."""
     return "".join(value) if isinstance(value, str) else str(value)
 
 
@@ -2224,7 +2230,7 @@ def _defect_ids(value: object) -> tuple[str, ...]:
 # --------------------------------------------------------------------------------------
 # Sessions
 #
-# Find the pin, choose a copy, check it and import it. Remember that for each framework.
+# Find the pin, choose a copy, check it and import it, once for each framework.
 # --------------------------------------------------------------------------------------
 
 # A file of the framework, from which its pin is found. None means the working folder.
@@ -2258,7 +2264,7 @@ def checked_session(file: FrameworkFile) -> Session:
 def session_for(
     file: FrameworkFile, memory: FailureMemory, specifiers: tuple[str, ...] = ()
 ) -> Session:
-    """Return a framework's session, and start one if `cudnn` is new or has been swapped.
+    """Return a framework's session. Start one if `cudnn` is new, or was swapped.
 
     A copy whose files show that it meets none of the specifiers is not imported.
     """
@@ -2283,7 +2289,7 @@ def current_session(file: FrameworkFile) -> Session | None:
 
 
 def pin_for(file: FrameworkFile) -> Pin:
-    """Return a framework's pin, as it was when the shim last tried to start a session."""
+    """Return a framework's pin, as of the last attempt to start a session."""
     return last_pins.get(file) or _read_pin(file)
 
 
@@ -2359,7 +2365,7 @@ def _start_session(file: FrameworkFile, specifiers: tuple[str, ...]) -> Session:
 # --------------------------------------------------------------------------------------
 # Gates
 #
-# Check what a caller needs. `check_needs` raises, and `why_not` gives the reason instead.
+# Check what a caller needs. `check_needs` raises, and `why_not` gives the reason.
 # --------------------------------------------------------------------------------------
 
 # Gates share this. A function that raises uses a new one, so its traceback is real.
@@ -2549,7 +2555,7 @@ def _create_handle(file: FrameworkFile, device: int) -> Any:
 
 
 def _device_index(device: Any) -> int:
-    """Read an index, a `torch.device` or "cuda:1". "cuda" and None mean the current one."""
+    """Read an index, a `torch.device` or "cuda:1". "cuda" and None mean the current."""
     if isinstance(device, int):
         return device
     if isinstance(device, str):
@@ -2564,7 +2570,7 @@ def _device_index(device: Any) -> int:
 
 def _bind_stream(cudnn: Any, cudnn_handle: Any, stream: Any) -> None:
     pointer = stream if isinstance(stream, int) else _stream_pointer(stream)
-    # Setting the stream is slow. It is read each time, as the last user may have set it.
+    # Setting the stream is slow. It is read each time, since a user may have set it.
     if cudnn.get_stream(cudnn_handle) != pointer:
         cudnn.set_stream(cudnn_handle, pointer)
 
@@ -2583,7 +2589,7 @@ def _stream_pointer(stream: Any) -> int:
 # --------------------------------------------------------------------------------------
 # The cache key
 #
-# Make a key for a cache of compiled kernels, from the content of the frontend's files.
+# Make a key for a cache of compiled kernels, from the frontend's content.
 # --------------------------------------------------------------------------------------
 
 _SHIM_IMPORTED_NS = time.time_ns()
@@ -2611,7 +2617,7 @@ def _content_of_copy(copy: Copy) -> list[object]:
         files = _files_of_package(package)
         content.append(digest_of_files(package, files))
         if _was_replaced(copy, package) or _was_edited(files):
-            # This process may be running other code than is on disk, so it shares no key.
+            # This process may run other code than is on disk, so it shares no key.
             content.append((os.getpid(), _SHIM_IMPORTED_NS))
     return content
 
@@ -2630,7 +2636,7 @@ def _files_of_package(package: Path) -> tuple[tuple[str, int], ...]:
 
 @lru_cache(CACHE_SIZE)
 def digest_of_files(package: Path, files: tuple[tuple[str, int], ...]) -> str:
-    """Hash the names and the content of some files. Their times only expire the cache."""
+    """Hash some files' names and content. Their times only expire the cache."""
     digest = hashlib.sha256()
     for path, _ in files:
         name = os.path.relpath(path, package)
@@ -2644,7 +2650,7 @@ def digest_of_files(package: Path, files: tuple[tuple[str, int], ...]) -> str:
 
 
 def _hash_when_installed(package: Path, name: str) -> str:
-    """Return the hash that the installer recorded for a file, or "" for a stray file."""
+    """Return the hash that the installer recorded for a file, or "" for none."""
     for record in package.parent.glob("nvidia_cudnn_frontend-*.dist-info/RECORD"):
         for row in csv.reader(record.read_text("utf-8").splitlines()):
             if row and row[0] == f"cudnn/{name}":
@@ -2659,7 +2665,7 @@ def _was_edited(files: tuple[tuple[str, int], ...]) -> bool:
 
 
 def _was_replaced(copy: Copy, package: Path) -> bool:
-    """Return whether another frontend has been installed since this one was imported."""
+    """Return whether another frontend was installed after this one was imported."""
     for module in mapped_files("_compiled_module"):
         if module.endswith(" (deleted)"):
             return True
@@ -2844,7 +2850,7 @@ class Frontend:
         return sys.modules["cudnn"]  # The gate has just checked this one.
 
     def get_symbol(self, name: str, default: Any = _NO_DEFAULT) -> Any:
-        """Return what a dotted name is in the frontend. Given a default, never raises."""
+        """Return a dotted name's value. Given a default, never raises."""
         if why_not(self._file, needs_symbol, name):
             if default is not _NO_DEFAULT:
                 return default
@@ -2852,7 +2858,7 @@ class Frontend:
         return _loaded_symbol(name)
 
     def handle(self, device: Any, stream: Any) -> AbstractContextManager[Any]:
-        """Borrow a cuDNN handle of `device`, bound to `stream`, for one `with` block."""
+        """Borrow a cuDNN handle of `device`, bound to `stream`, for one block."""
         return borrowed_handle(self._file, device, stream)
 
     def get_handle(self, device: Any, stream: Any) -> Any:
@@ -2871,7 +2877,7 @@ class Frontend:
         return encode_version(copy.build.version)
 
     def check_cudnn_frontend_vendored_version_match(self, cudnn: Any) -> None:
-        """Check a `cudnn` that you imported yourself, as `import_cudnn_frontend` would."""
+        """Check a `cudnn` that you imported, as `import_cudnn_frontend` would."""
         pin = guarded(pin_for, self._file)
         copy = guarded(copy_of_module, cudnn)
         if not is_fake(cudnn):
@@ -2890,7 +2896,7 @@ class Frontend:
         return None
 
     def vendored_python_path(self) -> Path:
-        """Return the `python` folder of the project's checkout, which need not exist."""
+        """Return the `python` folder of the checkout, which need not exist."""
         pin = guarded(pin_for, self._file)
         root = pin.root or Path(pin.place or self._file or ".").parent
         checkout = pin.checkout or root / DEFAULT_CHECKOUT
