@@ -324,3 +324,35 @@ def test_a_file_that_no_patch_can_take_is_named_and_kept(project):
         "test/test_new.py": b"",
     }
     assert test.exists()
+
+
+def test_a_rewritten_patch_keeps_its_changes_to_tests_and_every_defect(project):
+    test = "--- /dev/null\n+++ b/test/test_it.py\n@@ -0,0 +1 @@\n+assert True\n"
+    mention = "It is about experimental-recursion\n"
+    fixes = "Fixes-Defect: experimental-recursion\n"
+    project.patch(mention + test + GREETING_PATCH + fixes)
+    for old, new in [("patched", "again"), ("again", "twice")]:
+        patch = carry(project, "0", GREETING, old, new)
+        assert patch.read_text().count(test) == 1
+        assert patch.read_text().count(fixes) == 1
+    git(project.checkout, "apply", "--check", patch)
+
+
+def test_an_emptied_folder_has_no_edits_and_is_filled_again(warm):
+    patch = carry(warm, "fix", GREETING, "hello", "mine")
+    before = patch.read_bytes()
+    folder = edit(warm, "fix")
+    for command in (["install", "--editable"], ["patch", "save", "fix", "--offline"]):
+        shutil.rmtree(folder)
+        folder.mkdir()
+        warm.tool(*command)
+        assert "mine" in (folder / GREETING).read_text()
+    assert patch.read_bytes() == before
+
+
+def test_a_long_list_of_unused_files_says_how_many_are_left_out(project):
+    folder = edit(project, "fix")
+    replace(folder / GREETING, "hello", "mine")
+    for number in range(5):
+        write(folder / f"test/{number}.py", "")
+    assert "test/2.py and 2 more" in save(project, "fix").stderr

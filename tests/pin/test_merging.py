@@ -76,4 +76,4 @@ def test_a_patch_that_upstream_took_beside_other_changes_is_recognised(
         trees.of_files({"python/x": f"{it} ".replace(" ", "\n").encode()})
         for it in texts
     ]
-    assert merging.has_taken(cache_at(tmp_path), *sides) is taken
+    assert merging.has_changes_already(cache_at(tmp_path), *sides) is taken

@@ -167,6 +167,17 @@ def test_a_cpp_patch_on_a_version_builds_the_releases_source(release):
     assert release.json("install")["changed"] is False
 
 
+def test_the_remedy_for_a_releases_moved_tag_works(release):
+    release.tool("pin")
+    git(release.upstream, "checkout", "-q", "v1.23.0")
+    write(release.upstream / "NOTES.md", "moved")
+    moved = commit(release.upstream)
+    git(release.upstream, "tag", "-f", "v1.23.0")
+    release.tool("cache", "prune", "--all")
+    assert "pin v1.23.0`" in release.tool("pin", "1.23.0", code=3).stderr
+    assert release.json("pin", "v1.23.0")["release_commit"] == moved
+
+
 @pytest.mark.parametrize("tag", ["absent", "other content"])
 def test_with_no_matching_tag_only_a_build_fails_and_names_revision(release, tag):
     git(

@@ -6,7 +6,7 @@ from .._context import Context
 from .._pin import content, lockfile
 from .._pin.pins import ResolvedPin
 from .._settings import Settings
-from .._system.errors import COMMAND, SourceError
+from .._system.errors import COMMAND, SourceError, first_few
 from .findings import Finding, note, of_error, ok, problem
 
 RUN_PIN = f"Run `{COMMAND} pin`."
@@ -19,7 +19,7 @@ def of_source(pin: ResolvedPin) -> Iterator[Finding]:
     kind = "a release" if pin.files_match_release else "not provably a release"
     yield ok("source", f"{pin.version}, commit {commit}, {kind}: {pin.place()}")
     if pin.edits:
-        names = ", ".join(pin.edits[:_MOST_EDITS_SHOWN])
+        names = first_few(pin.edits, _MOST_EDITS_SHOWN)
         yield note("source", f"uncommitted edits: {names}")
 
 

@@ -62,7 +62,8 @@ def save(context: Context, name: str) -> Path:
     """Turn an edit folder's changes into its patch, and return that file."""
     pin = _pin_to_patch(context)
     folder = _folder_to_save(context, name)
-    rebase = Rebase(context, ["patch", "save", folder.name])
+    update = QueueUpdate()
+    rebase = Rebase(context, ["patch", "save", folder.name], update)
 
     unsaved = edits.read(pin, folder, rebase)
     edit_folders.warn_of_unused_files(folder.path, unsaved.seen)
@@ -75,8 +76,8 @@ def save(context: Context, name: str) -> Path:
     rebase.rewrite_patch(place.entry, place.patch, place.before, unsaved.edited)
     rebase.move_patches(place.later, old_base=place.after, new_base=unsaved.edited)
 
-    rebase.update.saved_folders[folder.name] = unsaved.seen
-    return _write(context, pin, place, rebase.update)
+    update.saved_folders[folder.name] = unsaved.seen
+    return _write(context, pin, place, update)
 
 
 def add(context: Context, origin: str, name: str | None) -> Path:
@@ -85,7 +86,8 @@ def add(context: Context, origin: str, name: str | None) -> Path:
     command = ["patch", "add", origin]
     if name:
         command += ["--name", name]
-    rebase = Rebase(context, command)
+    update = QueueUpdate()
+    rebase = Rebase(context, command, update)
 
     new = new_patches.read(context, origin)
     name = patch_names.checked(name or new.default_name)
@@ -98,18 +100,18 @@ def add(context: Context, origin: str, name: str | None) -> Path:
         )
 
     # The patch keeps its own bytes, unless the rebase replaces them.
-    rebase.update.rewritten[place.entry] = new.data
+    update.rewritten[place.entry] = new.data
     if new.base is None:
         # With no base to merge from, this raises an error unless the patch fits.
         patch_applier.apply(place.before, (patch,))
     else:
         queue = [QueuedPatch(place.entry, patch)]
         rebase.move_patches(queue, old_base=new.base, new_base=place.before)
-    if place.entry in rebase.update.dropped:
+    if place.entry in update.dropped:
         raise SourceError(
             f"the pinned source already has {origin}", "There is nothing to add."
         )
-    return _write(context, pin, place, rebase.update)
+    return _write(context, pin, place, update)
 
 
 def _pin_to_patch(context: Context) -> ResolvedPin:
@@ -118,8 +120,8 @@ def _pin_to_patch(context: Context) -> ResolvedPin:
     if settings.accept:
         raise _settings.accept_beside_patches()
     pin = resolve.resolve(context)
-    lock_records_edits = pin.lock and pin.lock.source == pin.digest
-    if pin.edits and not lock_records_edits:
+    source_matches_lock = pin.lock and pin.lock.source == pin.digest
+    if pin.edits and not source_matches_lock:
         raise SourceError(
             f"{settings.source} has uncommitted edits, such as {pin.edits[0]}",
             "Save them to a file with `git diff`, restore the checkout, and "
@@ -148,16 +150,18 @@ def _write(
 
     old_lock = lockfile.read(settings.root)
     pyproject = Pyproject(settings.root / "pyproject.toml")
-    new_settings = update.edit_list(settings, pyproject)
-    pin = resolve.complete(new_settings, pin, old_lock, update.rewritten)
-    pin = pin_files.with_new_lock(
-        context.with_settings(new_settings), pin, rehash=False
+    new_settings = update.change_setting(settings, pyproject)
+    patched = resolve.complete(new_settings, pin, old_lock, update.rewritten)
+    locked = pin_files.with_new_lock(
+        context.with_settings(new_settings), patched, rehash=False
     )
 
     # Other patches give another local version, which the requirements must name.
     outdated = pin_files.requirements_for(settings, old_lock)
-    project_files = pin_files.add_to(new_settings, pin, outdated, pyproject.changes())
-    queue_files = update.files(context, pin)
+    project_files = pin_files.add_to(
+        new_settings, locked, outdated, pyproject.changes()
+    )
+    queue_files = update.files(context, locked)
     written = plans.commit(settings.root, Plan(queue_files | project_files))
 
     update.announce(settings, own_patch=patch_names.name_of(place.entry))

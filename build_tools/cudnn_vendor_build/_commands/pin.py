@@ -28,11 +28,14 @@ class _StartingPoint(NamedTuple):
 
     pin: ResolvedPin
     lock: Lock | None
-    # Edits to this stay in memory until `_write`.
+    # Only `_write` edits this. It is read early, so that no later change is lost.
     pyproject: Pyproject
 
     def lock_or_equivalent(self) -> Lock:
-        """Return the lock, or the one that the present pin would have."""
+        """Return the lock, or the one that the present pin would have.
+
+        A command that moves the pin must know the old one, even with no lock.
+        """
         return self.lock or self.pin.to_lock()
 
 
@@ -47,13 +50,15 @@ def run(
 
     The caller holds the project's mutex.
     """
-    has_two_targets = target and follow
-    has_no_target = not target and not follow
-    if has_two_targets or (refresh and has_no_target):
+    if target and follow:
         raise SettingsError(
             "give either a new pin or --follow", "Such as `pin 1.35.1 --refresh`."
         )
-    start = _read_project(context)
+    if refresh and not target and not follow:
+        raise SettingsError(
+            "--refresh needs a new pin", "Give one, as in `pin latest --refresh`."
+        )
+    start = _forgetting_tag(_read_project(context), target)
     if follow:
         return _follow(context, start)
     if target and refresh:
@@ -88,7 +93,6 @@ def _move(context: Context, start: _StartingPoint, target: str) -> Lock:
     """Run `pin NEW`: move the pin. The patches must fit it as they are."""
     outdated = pin_files.requirements_for(context.settings, start.lock_or_equivalent())
     new = _pin_at(context, start, target)
-    start.pyproject.set(SETTINGS, new.as_settings())
     return _write(context, start, new, outdated, QueueUpdate())
 
 
@@ -96,7 +100,6 @@ def _move_and_refresh(context: Context, start: _StartingPoint, target: str) -> L
     """Run `pin NEW --refresh`: move the pin, and rebase the patches onto it."""
     outdated = pin_files.requirements_for(context.settings, start.lock_or_equivalent())
     new = _pin_at(context, start, target)
-    start.pyproject.set(SETTINGS, new.as_settings())
     command = ["pin", target, "--refresh"]
     update = rebase.onto_pin(context, start.lock, start.pin, new, command)
     return _write(context, start, new, outdated, update)
@@ -113,7 +116,6 @@ def _follow(context: Context, start: _StartingPoint) -> Lock:
     outdated = pin_files.requirements_for(context.settings, lock)
     new = _pin_at(context, start, target)
     outdated += following.stated(new.version, changed_requirements)
-    start.pyproject.set(SETTINGS, new.as_settings())
     command = ["pin", "--follow"]
     update = rebase.onto_pin(context, start.lock, start.pin, new, command)
     return _write(context, start, new, outdated, update)
@@ -123,10 +125,22 @@ def _read_project(context: Context) -> _StartingPoint:
     settings = context.settings
     lock = lockfile.read(settings.root)
     pyproject = Pyproject(settings.root / "pyproject.toml")
-    # `accept` need admit only the new pin, and no wheel may stand in for a checkout.
+    # `accept` may have been raised past this pin already, so it is checked later.
+    # No wheel may stand in for an empty checkout.
     adjusted = settings._replace(accept=None, prebuilt=False)
     pin = resolve.read(context.with_settings(adjusted), lock)
     return _StartingPoint(pin, lock, pyproject)
+
+
+def _forgetting_tag(start: _StartingPoint, target: str | None) -> _StartingPoint:
+    """Forget the locked source of a release, if the user has named its tag.
+
+    That is how a tag that was moved is accepted.
+    """
+    if not start.lock or target != f"v{start.lock.version}":
+        return start
+    lock = start.lock._replace(release_commit=None, release_source=None)
+    return start._replace(lock=lock)
 
 
 def _pin_at(context: Context, start: _StartingPoint, target: str) -> ResolvedPin:
@@ -144,13 +158,15 @@ def _write(
 ) -> Lock:
     """Bring the whole project to the new pin, in one plan, and return its lock.
 
-    `outdated` has the requirements on the frontend that the project's files state now,
-    the old pin's first. They are rewritten to name the new pin.
+    `outdated` has the requirements on the frontend that the project's files state now.
+    They are rewritten to name the new pin.
     """
     settings = context.settings
-    new_settings = update.edit_list(settings, start.pyproject)
-    pin = resolve.complete(new_settings, new, start.lock, update.rewritten)
-    pin = pin_files.with_new_lock(context.with_settings(new_settings), pin)
+    if new is not start.pin:
+        start.pyproject.set(SETTINGS, new.as_settings())
+    new_settings = update.change_setting(settings, start.pyproject)
+    patched = resolve.complete(new_settings, new, start.lock, update.rewritten)
+    pin = pin_files.with_new_lock(context.with_settings(new_settings), patched)
 
     files = pin_files.add_to(new_settings, pin, outdated, start.pyproject.changes())
     files |= update.files(context, pin)
@@ -162,16 +178,14 @@ def _write(
             "No patch is left. To allow a range again, set `accept`, and run `pin`."
         )
     pin.warn_unless_release()
-    _warn_if_backwards(pin, outdated)
+    _warn_if_backwards(start, pin)
     _warn_of_defects(pin)
     pin_files.finish(settings, written)
     return pin.to_lock()
 
 
-def _warn_if_backwards(pin: ResolvedPin, outdated: list[PinRequirement]) -> None:
-    if not outdated:  # This is the project's first pin.
-        return
-    old_version = versions.public(outdated[0].version)
+def _warn_if_backwards(start: _StartingPoint, pin: ResolvedPin) -> None:
+    old_version = start.lock.version if start.lock else start.pin.version
     if versions.satisfies(pin.version, f"<{old_version}"):
         report.warn(
             f"this moves the pin backwards, from {old_version} to {pin.version}"

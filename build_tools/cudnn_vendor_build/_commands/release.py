@@ -20,13 +20,12 @@ from .._system.errors import (
     SourceError,
     bullets,
     failing_as,
+    first_few,
 )
 from .._system.interpreter import Interpreter
 from .._wheels import obtain
 from . import check
 from ._front import Output, path_output, settings_of
-
-_EDITS_SHOWN = 3
 
 
 def run(
@@ -66,9 +65,8 @@ def _refuse_edited_source(pin: ResolvedPin) -> None:
     if not pin.edited:
         return
     edits = pin.edits or ["its content is not the lock's"]
-    shown = ", ".join(edits[:_EDITS_SHOWN])
     raise SourceError(
-        f"the checkout has uncommitted edits ({shown}), "
+        f"the checkout has uncommitted edits ({first_few(edits)}), "
         "so nobody could rebuild this release",
         "Restore the checkout, and carry the change as a patch.",
     )

@@ -98,6 +98,7 @@ class FileChange(NamedTuple):
     # patch is not git's.
     prefixes: tuple[str, str] | None = None
     commit: int = 0  # which of the patch's commits it is in
+    line: int = 0  # where it starts in the patch, counted from 0
 
     def reversed(self) -> "FileChange":
         """Return the change that undoes this one."""
@@ -120,11 +121,13 @@ def _take_changes(lines: deque[bytes]) -> list[FileChange]:
     is_from_git = any(line.startswith(_GIT_HEADER) for line in lines)
     changes = []
     commit = 0
+    total = len(lines)
     while lines:
+        line = total - len(lines)
         if lines[0].startswith(_GIT_HEADER):
-            changes.append(_take_git_change(lines)._replace(commit=commit))
+            changes.append(_take_git_change(lines)._replace(commit=commit, line=line))
         elif _at_file_header(lines):
-            changes.append(_take_file_change(lines)._replace(commit=commit))
+            changes.append(_take_file_change(lines)._replace(commit=commit, line=line))
         elif _HUNK_HEADER.match(lines[0]):
             raise ValueError("a hunk does not follow a file's header or another hunk")
         else:
@@ -132,7 +135,7 @@ def _take_changes(lines: deque[bytes]) -> list[FileChange]:
             if re.match(_COMMIT_START, prose):
                 commit += 1
             elif not is_from_git and (change := _change_in_remark(prose)):
-                changes.append(change)
+                changes.append(change._replace(line=line))
     return changes
 
 

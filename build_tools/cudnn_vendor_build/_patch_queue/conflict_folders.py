@@ -19,9 +19,9 @@ from . import edit_folders, merging
 from .merging import Merged
 
 
-def path_for(root: Path, patch: str, ours: Tree, theirs: Tree) -> Path:
+def path_for(root: Path, patch: str, patched: Tree, onto: Tree) -> Path:
     """Return a conflict's folder. It is named by the two sides, so no other gets it."""
-    stamp = disk.digest_of([trees.digest(ours.hashes), trees.digest(theirs.hashes)])
+    stamp = disk.digest_of([trees.digest(patched.hashes), trees.digest(onto.hashes)])
     return root / PRIVATE / "conflict" / f"{patch}-{stamp[:8]}"
 
 
@@ -32,14 +32,16 @@ def resolution(
 
     `command` is what the user must then run again.
     """
-    held = edit_folders.read(context.cache, folder)
-    if not held:
-        files = edit_folders.files_to_change(folder, held, merged.tree)
+    contents = edit_folders.read(context.cache, folder)
+    if not contents:
+        files = edit_folders.files_to_change(folder, contents, merged.tree)
         plans.commit(context.settings.root, Plan(files))
-        held = merged.tree
+        contents = merged.tree
 
     unresolved = [
-        name for name in merged.conflicts if merging.has_markers(held.get(name, b""))
+        name
+        for name in merged.conflicts
+        if merging.has_markers(contents.get(name, b""))
     ]
     if unresolved:
         raise SourceError(
@@ -49,5 +51,5 @@ def resolution(
             f"and run `{COMMAND} {process.pasteable(command)}` again. "
             "Until then the project stays as it was.",
         )
-    edit_folders.warn_of_unused_files(folder, held)
-    return held
+    edit_folders.warn_of_unused_files(folder, contents)
+    return contents

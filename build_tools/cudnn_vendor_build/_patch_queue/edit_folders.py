@@ -21,9 +21,8 @@ from .._pin.pins import ResolvedPin
 from .._pin.trees import Tree
 from .._project.plans import Files
 from .._system import disk, report
+from .._system.errors import first_few
 from .patch_names import name_of
-
-_MOST_FILES_IN_A_WARNING = 3
 
 
 class EditFolder(NamedTuple):
@@ -43,7 +42,7 @@ class EditFolder(NamedTuple):
         return _parent_folder(self.context) / ".saved" / self.name
 
     def current(self) -> Tree:
-        """Return what it holds now."""
+        """Return what it holds now. That is nothing, if it is absent or emptied."""
         return read(self.context.cache, self.path)
 
     def snapshot(self) -> Tree:
@@ -55,7 +54,10 @@ class EditFolder(NamedTuple):
 
     def unsaved(self) -> list[str]:
         """Return the files that have unsaved edits."""
-        return self.snapshot().differing(self.current())
+        current = self.current()
+        if not current:  # To empty a folder discards its edits.
+            return []
+        return self.snapshot().differing(current)
 
     def files_to_update(
         self, pin: ResolvedPin, *, snapshot: Tree, contents: Tree, seen: Tree
@@ -67,19 +69,20 @@ class EditFolder(NamedTuple):
         """
         current = self.current()
         old_snapshot = self.snapshot()
-
         edited_since = current.differing_in_bytes(seen)
-        contents = contents.changed({name: current.get(name) for name in edited_since})
+
+        late_edits = {name: current.get(name) for name in edited_since}
+        files = files_to_change(self.path, current, contents.changed(late_edits))
+
         # Such a file lacks what the new snapshot brings, so it keeps its old one.
         left_behind = {
             name: old_snapshot.get(name)
             for name in edited_since
             if seen.hashes.get(name) != snapshot.hashes.get(name)
         }
-        snapshot = snapshot.changed(left_behind)
+        new_snapshot = snapshot.changed(left_behind)
+        files = files_to_change(self.snapshot_path, old_snapshot, new_snapshot) | files
 
-        files = files_to_change(self.snapshot_path, old_snapshot, snapshot)
-        files |= files_to_change(self.path, current, contents)
         record = self._up_to_own_patch(pin).build_record()
         files[self.path / EDIT_RECORD] = records.to_bytes(record)
         return files
@@ -120,7 +123,7 @@ def warn_of_unused_files(folder: Path, used: Tree) -> None:
         if name not in used and name != EDIT_RECORD and path.suffix != ".pyc":
             unused.append(name)
     if unused:
-        names = ", ".join(sorted(unused)[:_MOST_FILES_IN_A_WARNING])
+        names = first_few(sorted(unused))
         report.warn(f"no build uses {names}, so it stays in {folder}, unsaved")
 
 

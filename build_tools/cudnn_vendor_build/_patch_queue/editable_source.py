@@ -16,9 +16,9 @@ from .patch_names import name_of
 
 
 def prepare(context: Context, pin: ResolvedPin) -> tuple[ResolvedPin, Path]:
-    """Return a pin that holds what the folder to run does, and that folder.
+    """Return the pin with any unsaved edits as one more patch, and the folder to run.
 
-    It is the edit folder of the last patch if that is open, and else the checkout.
+    The folder is the last patch's edit folder if that is open, and else the checkout.
     """
     listed = [name_of(patch) for patch in context.settings.patches]
     if edit_folder := _folder_of_last_patch(context, listed):

@@ -10,6 +10,7 @@ from .._project.plans import Files
 from . import merging, place_in_queue
 from .edit_folders import EditFolder
 from .place_in_queue import Place
+from .queue_update import QueueUpdate
 from .rebase import Rebase
 
 
@@ -28,12 +29,16 @@ def read(pin: ResolvedPin, folder: EditFolder, rebase: Rebase) -> UnsavedEdits:
     """Return a folder's edits, merged with whatever has happened to the pin since."""
     context = folder.context
     seen = folder.current()
+    if not seen:  # To empty a folder discards its edits.
+        place = place_in_queue.find(context, pin, folder.name)
+        return UnsavedEdits(place, seen, edited=place.after)
+
     snapshot = folder.snapshot()
     if not snapshot:  # The user has copied or renamed the folder.
         snapshot = place_in_queue.find(context, pin, folder.name).after
     edits_fit_wheel = all(trees.in_wheel(name) for name in snapshot.differing(seen))
     place = place_in_queue.find(context, pin, folder.name, whole=not edits_fit_wheel)
-    edited = rebase.merge(folder.name, base=snapshot, ours=seen, theirs=place.after)
+    edited = rebase.merge(folder.name, base=snapshot, patched=seen, onto=place.after)
     return UnsavedEdits(place, seen, edited)
 
 
@@ -45,17 +50,16 @@ def brought_up_to_date(
     Return the pin with the unsaved edits as one more patch, and the writes that bring
     the folder up to the pin.
     """
-    rebase = Rebase(folder.context, ["install", "--editable"])
+    rebase = Rebase(folder.context, ["install", "--editable"], QueueUpdate())
     place, seen, edited = read(pin, folder, rebase)
-    # A folder that the user has emptied is filled again.
-    contents = edited or place.after
     files = folder.files_to_update(
-        pin, snapshot=place.after, contents=contents, seen=seen
+        pin, snapshot=place.after, contents=edited, seen=seen
     )
     if edited.differing(place.after):
         diff = merging.diff(folder.context.cache, place.after, edited)
         unsaved = patch_files.parse(f"{folder.name} (unsaved)", diff)
         pin = replace(pin, patches=(*pin.patches, unsaved))
+    # A build warns of patches that the lock lacks, but unsaved edits are expected here.
     if pin.lock:
         pin = replace(pin, lock=pin.lock._replace(patches=pin.patch_records))
     return pin, files

@@ -1,6 +1,6 @@
 """Write a patch between two trees, and merge three. git does both.
 
-In a merge, `ours` is `base` with a patch, and `theirs` is what the patch moves onto.
+In a merge, `patched` is `base` with a patch, and `onto` is what the patch moves onto.
 """
 
 import os
@@ -30,9 +30,9 @@ _MARKER = re.compile(rb"(?m)^(<{7}|>{7}) ")
 _CONFLICT = re.compile(
     rb"""
     ^<{7}[ ].*?\n    # the opening marker
-    (?P<theirs>.*?)  # their side
+    (?P<onto>.*?)    # the side that the patch moves onto
     ^={7}\n          # the marker between the sides
-    .*?              # our side
+    .*?              # the patch's side
     ^>{7}[ ].*?\n    # the closing marker
     """,
     re.MULTILINE | re.DOTALL | re.VERBOSE,
@@ -56,21 +56,21 @@ def diff(cache: Cache, old: Tree, new: Tree) -> bytes:
         return _git(repository, "diff-tree", "--patch", "--find-renames", *commits)
 
 
-def merge(cache: Cache, base: Tree, ours: Tree, theirs: Tree) -> Merged:
-    """Return `theirs` with the changes from `base` to `ours`."""
-    names = base.differing(ours)
-    if all(base.hashes.get(name) == theirs.hashes.get(name) for name in names):
-        our_files = {name: trees.text(ours, name) for name in names}
-        return Merged(theirs.changed(our_files), conflicts=[])
+def merge(cache: Cache, base: Tree, patched: Tree, onto: Tree) -> Merged:
+    """Return `onto` with the changes from `base` to `patched`."""
+    names = base.differing(patched)
+    if all(base.hashes.get(name) == onto.hashes.get(name) for name in names):
+        patched_files = {name: trees.text(patched, name) for name in names}
+        return Merged(onto.changed(patched_files), conflicts=[])
 
-    if any(name in base and name not in theirs for name in names):
-        # They may have renamed that file, so git must see all that came and went.
-        came_or_went = base.keys() ^ theirs.keys()
+    if any(name in base and name not in onto for name in names):
+        # That file may have been renamed, so git must see all that came and went.
+        came_or_went = base.keys() ^ onto.keys()
         names = sorted(came_or_went | set(names))
 
     with cache.scratch() as repository:
-        _merge_with_git(repository, base, ours, theirs, names)
-        return _read_result(repository, theirs)
+        _merge_with_git(repository, base, patched, onto, names)
+        return _read_result(repository, onto)
 
 
 def has_markers(data: bytes) -> bool:
@@ -78,21 +78,21 @@ def has_markers(data: bytes) -> bool:
     return bool(_MARKER.search(data))
 
 
-def has_taken(cache: Cache, base: Tree, ours: Tree, theirs: Tree) -> bool:
-    """Return whether `theirs` has all our changes already.
+def has_changes_already(cache: Cache, base: Tree, patched: Tree, onto: Tree) -> bool:
+    """Return whether `onto` has all the patch's changes already.
 
-    It may also have others, so near to ours that a merge would conflict.
+    It may also have others, so near to those that a merge would conflict.
     """
     adds_a_line = False
-    for name in base.differing(ours):
+    for name in base.differing(patched):
         base_lines = _lines(base, name)
-        our_lines = _lines(ours, name)
-        if not _shows_edit(_lines(theirs, name), old=base_lines, new=our_lines):
+        patched_lines = _lines(patched, name)
+        if not _shows_edit(_lines(onto, name), old=base_lines, new=patched_lines):
             return False
-        if set(our_lines) - set(base_lines):
+        if set(patched_lines) - set(base_lines):
             adds_a_line = True
-    # Without a new line, finding our lines there proves nothing.
-    return adds_a_line and _merge_adds_nothing(cache, base, ours, theirs)
+    # Without a new line, finding the patch's lines there proves nothing.
+    return adds_a_line and _merge_adds_nothing(cache, base, patched, onto)
 
 
 def _lines(tree: Tree, name: str) -> list[bytes]:
@@ -114,31 +114,31 @@ def _shows_edit(lines: list[bytes], *, old: list[bytes], new: list[bytes]) -> bo
     return True
 
 
-def _merge_adds_nothing(cache: Cache, base: Tree, ours: Tree, theirs: Tree) -> bool:
-    """Return whether a merge gives `theirs`, when their side wins each conflict."""
-    merged = merge(cache, base, ours, theirs).tree
-    for name in merged.differing(theirs):
-        resolved = _CONFLICT.sub(rb"\g<theirs>", merged.get(name, b""))
-        if resolved != trees.text(theirs, name):
+def _merge_adds_nothing(cache: Cache, base: Tree, patched: Tree, onto: Tree) -> bool:
+    """Return whether a merge gives `onto`, when that side wins each conflict."""
+    merged = merge(cache, base, patched, onto).tree
+    for name in merged.differing(onto):
+        resolved = _CONFLICT.sub(rb"\g<onto>", merged.get(name, b""))
+        if resolved != trees.text(onto, name):
             return False
     return True
 
 
 def _merge_with_git(
-    repository: Path, base: Tree, ours: Tree, theirs: Tree, names: list[str]
+    repository: Path, base: Tree, patched: Tree, onto: Tree, names: list[str]
 ) -> None:
-    """Merge the named files in a new repository, whose HEAD is `theirs`."""
+    """Merge the named files in a new repository, whose HEAD is `onto`."""
     git.create(repository)
     base_commit = _commit(repository, base, names)
-    our_commit = _commit(repository, ours, names, parent=base_commit)
-    # The tag gives our side its name in the conflict markers.
-    _git(repository, "tag", "patch", our_commit)
-    their_commit = _commit(repository, theirs, names, parent=base_commit)
-    _git(repository, "update-ref", "HEAD", their_commit)
+    patched_commit = _commit(repository, patched, names, parent=base_commit)
+    # The tag gives the patch's side its name in the conflict markers.
+    _git(repository, "tag", "patch", patched_commit)
+    onto_commit = _commit(repository, onto, names, parent=base_commit)
+    _git(repository, "update-ref", "HEAD", onto_commit)
     _git(repository, "merge", "--no-commit", "--no-ff", "patch", may_conflict=True)
 
 
-def _read_result(repository: Path, theirs: Tree) -> Merged:
+def _read_result(repository: Path, onto: Tree) -> Merged:
     unmerged = _names_in_diff(repository, "--diff-filter=U")
     changed = _names_in_diff(repository, "HEAD")
     files: dict[str, bytes | None] = {}
@@ -146,14 +146,15 @@ def _read_result(repository: Path, theirs: Tree) -> Merged:
         path = repository / name
         files[name] = path.read_bytes() if path.is_file() else None
 
-    # A conflict is shown in the files that are left, if there are any.
-    remaining = [name for name in unmerged if files[name] is not None]
-    conflicts = remaining or unmerged
+    # git also lists the old name of a renamed file, which the user need not see.
+    conflicts = [name for name in unmerged if files[name] is not None]
+    if not conflicts:  # If no file is left, the marker makes one.
+        conflicts = unmerged
     for name in conflicts:
         text = files[name] or b""
         if not has_markers(text):  # git marks no deletion or rename.
             files[name] = _MARKER_OF_MISSING_FILE + text
-    return Merged(theirs.changed(files), conflicts)
+    return Merged(onto.changed(files), conflicts)
 
 
 def _names_in_diff(repository: Path, selection: str) -> list[str]:

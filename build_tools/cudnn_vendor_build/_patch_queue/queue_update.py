@@ -31,7 +31,7 @@ class QueueUpdate:
     # These files of conflict folders have served, and are removed.
     resolved_files: list[Path] = field(default_factory=list)
 
-    def edit_list(self, settings: Settings, pyproject: Pyproject) -> Settings:
+    def change_setting(self, settings: Settings, pyproject: Pyproject) -> Settings:
         """Edit `patches` in pyproject.toml, and return the settings with that list."""
         if not self.rewritten and not self.trees_after:
             return settings
@@ -52,8 +52,11 @@ class QueueUpdate:
             files[absolute_path(context.settings.root, entry)] = data
         for name, tree in self.trees_after.items():
             folder = EditFolder(context, name)
-            seen = self.saved_folders.get(name) or _contents_if_unedited(folder)
-            if seen:
+            seen = self.saved_folders.get(name)
+            if seen is None:
+                seen = _contents_if_unedited(folder)
+            # A folder that is not open, or has unsaved edits, stays as it is.
+            if seen is not None:
                 files |= folder.files_to_update(
                     pin, snapshot=tree, contents=tree, seen=seen
                 )

@@ -26,11 +26,13 @@ def onto_pin(
     command: list[str],
 ) -> QueueUpdate:
     """Rebase all the patches from the current pin onto a new one."""
-    rebase = Rebase(context, command)
+    update = QueueUpdate()
+    rebase = Rebase(context, command, update)
     if not current.patches:
-        return rebase.update
+        return update
 
     # git or a bot may have moved the pin already, away from what the patches fit.
+    # Patches that have changed since the lock were made for the files as they are now.
     old = current
     if lock and lock.patches == current.patch_records:
         old = current.as_locked(context, lock)
@@ -40,16 +42,18 @@ def onto_pin(
 
     queue = place_in_queue.queue_of(context.settings, current)
     rebase.move_patches(queue, old_base, new_base)
-    return rebase.update
+    return update
 
 
 class Rebase:
-    """Rebases patches one at a time, and collects in `update` what must be written.
+    """Rebases patches one at a time, and adds to `update` what must be written.
 
     `command` is what the user must run again after resolving a conflict.
     """
 
-    def __init__(self, context: Context, command: list[str]) -> None:
+    def __init__(
+        self, context: Context, command: list[str], update: QueueUpdate
+    ) -> None:
         variable = variable_for("patches")
         if os.environ.get(variable):
             raise SettingsError(
@@ -57,7 +61,7 @@ class Rebase:
             )
         self._context = context
         self._command = command
-        self.update = QueueUpdate()
+        self._update = update
 
     def move_patches(
         self, queue: list[QueuedPatch], old_base: Tree, new_base: Tree
@@ -65,7 +69,9 @@ class Rebase:
         """Move patches that apply in turn to `old_base` onto `new_base`."""
         for entry, patch in queue:
             old_result = patch_applier.apply(old_base, (patch,))
-            if merging.has_taken(self._context.cache, old_base, old_result, new_base):
+            if merging.has_changes_already(
+                self._context.cache, old_base, old_result, new_base
+            ):
                 new_result = new_base
             else:
                 new_result = self.merge(name_of(entry), old_base, old_result, new_base)
@@ -80,36 +86,39 @@ class Rebase:
 
         A patch that leads there already keeps its bytes. None stands for a new patch.
         """
-        self.update.trees_after[name_of(entry)] = after
+        self._update.trees_after[name_of(entry)] = after
         if not before.differing(after):
-            self.update.dropped.append(entry)
+            self._update.dropped.append(entry)
             return
         if patch and _leads(patch, before, after):
             return
-        description = patch.description if patch else b""
-        data = description + merging.diff(self._context.cache, before, after)
-        if not _leads(patch_files.parse(entry, data), before, after):
+        data = merging.diff(self._context.cache, before, after)
+        if patch:
+            data = patch.description + data + patch.unused_text
+        checkout = patch_files.checkout_path(self._context.settings)
+        if not _leads(patch_files.parse(entry, data, checkout), before, after):
             raise SourceError(
                 f"a patch cannot hold the changes of {entry}", "Check their line ends."
             )
-        self.update.rewritten[entry] = data
+        self._update.rewritten[entry] = data
 
-    def merge(self, name: str, base: Tree, ours: Tree, theirs: Tree) -> Tree:
-        """Return `theirs` with the changes from `base` to `ours`, for the named patch.
+    def merge(self, name: str, base: Tree, patched: Tree, onto: Tree) -> Tree:
+        """Return `onto` with the changes from `base` to `patched`, for the named patch.
 
         A conflict stops the command until the user has resolved it.
         """
         context = self._context
-        merged = merging.merge(context.cache, base, ours, theirs)
+        merged = merging.merge(context.cache, base, patched, onto)
         if not merged.conflicts:
             return merged.tree
-        folder = conflict_folders.path_for(context.settings.root, name, ours, theirs)
+        folder = conflict_folders.path_for(context.settings.root, name, patched, onto)
         resolved = conflict_folders.resolution(
             context, folder, merged, patch=name, command=self._command
         )
-        self.update.resolved_files += [folder / file for file in resolved]
-        changes = {file: resolved.get(file) for file in theirs.differing(resolved)}
-        return theirs.changed(changes)
+        self._update.resolved_files += [folder / file for file in resolved]
+        # The folder's files are about to be removed, so what differs is read now.
+        changes = {file: resolved.get(file) for file in onto.differing(resolved)}
+        return onto.changed(changes)
 
 
 def _leads(patch: Patch, before: Tree, after: Tree) -> bool:

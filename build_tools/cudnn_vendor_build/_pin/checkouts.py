@@ -69,15 +69,6 @@ class Checkout:
             return False
         return git.find_commit(self.folder, f"refs/tags/v{version}") == self.commit
 
-    def assume_commit(self, commit: str) -> None:
-        """Take the files to be exactly a commit's, without asking git."""
-        self.commit = commit
-        self.edits = []
-
-    def stand_in_for(self, folder: Path) -> None:
-        """Go by another folder's name and tags, but keep reading the same files."""
-        self.folder = folder
-
     def _load(self, name: str) -> bytes:
         data = trees.as_built(name, (self._read_from / name).read_bytes())
         if trees.sha256(data) != self.tree.hashes[name]:
@@ -88,8 +79,31 @@ class Checkout:
         return data
 
 
-def exported(repository: Path, commit: str, cache: Cache, *, offline: bool) -> Checkout:
-    """Put a commit's files in the cache, and return them."""
+class ExportedCommit(Checkout):
+    """A commit's files in the cache. git is not asked about them."""
+
+    def __init__(
+        self, files: Path, cache: Cache, commit: str, in_place_of: Path | None
+    ) -> None:
+        super().__init__(files, cache)
+        self.commit = commit
+        self.edits = []
+        if in_place_of:
+            self.folder = in_place_of
+
+
+def exported(
+    repository: Path,
+    commit: str,
+    cache: Cache,
+    *,
+    offline: bool,
+    in_place_of: Path | None = None,
+) -> ExportedCommit:
+    """Put a commit's files in the cache, and return them.
+
+    With `in_place_of`, they go by the name and the tags of that checkout.
+    """
 
     def fill(entry: Path) -> None:
         with cache.scratch() as scratch:
@@ -99,7 +113,7 @@ def exported(repository: Path, commit: str, cache: Cache, *, offline: bool) -> C
     # In the user's repository, git's settings may change the files.
     name = commit if repository in git.made_here else f"{commit}-exported"
     entry = cache.ensure("sources", name, fill)
-    return Checkout(entry / "source", cache)
+    return ExportedCommit(entry / "source", cache, commit, in_place_of)
 
 
 def _three_hashes(path: str) -> str:

@@ -10,7 +10,7 @@ from .. import _settings
 from .._context import Context
 from .._formats.records import Lock
 from .._system import git, process, report, versions
-from .._system.errors import COMMAND, SettingsError, SourceError, ToolchainError
+from .._system.errors import COMMAND, SettingsError, SourceError
 from . import checkouts, content, frontend_version, revisions
 from .checkouts import Checkout
 from .pins import ResolvedPin
@@ -51,15 +51,10 @@ class ReleasePin(ResolvedPin):
             return self
         return replace(self, version=lock.version, lock=lock)
 
-    def with_source_in(self, context: Context, lock: Lock) -> Lock | None:
+    def with_source_in(self, context: Context, lock: Lock) -> Lock:
         if not self.why_not_published_module():
             return lock
-        try:
-            fetched = content.release_source(context, replace(self, lock=lock))
-        except (ToolchainError, revisions.UnknownRevisionError) as error:
-            cause = f"a build will need the release's source, and {error.cause}"
-            report.warn(f"{cause}\n{error.remedy}")
-            return None
+        fetched = content.release_source(context, replace(self, lock=lock))
         return lock._replace(
             release_commit=fetched.commit, release_source=fetched.checkout.digest
         )
@@ -148,7 +143,6 @@ class CheckoutPin(ResolvedPin):
         """Return the pin of a commit, whose files are put in the cache."""
         offline = context.settings.offline
         copy = checkouts.exported(repository, commit, context.cache, offline=offline)
-        copy.assume_commit(commit)
         return cls.of(copy, f"commit {commit:.12}")
 
     @property
@@ -220,9 +214,12 @@ class CheckoutPin(ResolvedPin):
 
     def _at_commit(self, context: Context, commit: str) -> "CheckoutPin":
         """Return what the folder would hold at another commit. It is not changed."""
-        pin = self.of_commit(context, self.folder, commit)
-        pin.checkout.stand_in_for(self.folder)
-        return pin
+        folder = self.folder
+        offline = context.settings.offline
+        copy = checkouts.exported(
+            folder, commit, context.cache, offline=offline, in_place_of=folder
+        )
+        return self.of(copy, f"commit {commit:.12}")
 
     def warn_unless_release(self) -> None:
         if self.edits:

@@ -43,6 +43,8 @@ class Patch(NamedTuple):
     record: PatchRecord
     changes: tuple[FileChange, ...]
     description: bytes = b""
+    # This is the text of its other changes, such as those to tests and samples.
+    unused_text: bytes = b""
 
     def files(self) -> list[str]:
         """Return the files that it reads or writes."""
@@ -76,10 +78,15 @@ def load(settings: Settings, planned: Mapping[str, bytes]) -> tuple[Patch, ...]:
 def parse(name: str, data: bytes, checkout: str = ".") -> Patch:
     """Read a patch. One that was made in the project has `checkout` in its paths."""
     text = _decoded_if_mail(data)
-    changes = _changes_to_build(name, text, checkout)
+    changes = _changes_in(name, text, checkout)
+    # An upstream commit often brings tests and samples along, which no build uses.
+    relevant = [change for change in changes if _affects_build(change)]
+    to_build = tuple(_as_seen_by_build(name, change) for change in relevant)
+    unused_text = _text_of_unused(changes, text)
+
     fixes = _defects_fixed(name, text)
     record = PatchRecord(name=name, sha256=trees.sha256(data), fixes=fixes)
-    return Patch(record, changes, _description(text))
+    return Patch(record, to_build, _description(text, unused_text), unused_text)
 
 
 def checkout_path(settings: Settings) -> str:
@@ -104,7 +111,7 @@ def _decoded_if_mail(data: bytes) -> bytes:
     return _files.clean(b"\n".join(bodies))
 
 
-def _changes_to_build(patch: str, text: bytes, checkout: str) -> tuple[FileChange, ...]:
+def _changes_in(patch: str, text: bytes, checkout: str) -> list[FileChange]:
     try:
         changes = patch_paths.in_checkout(unified_diff.parse(text), checkout)
     except ValueError as error:
@@ -112,9 +119,19 @@ def _changes_to_build(patch: str, text: bytes, checkout: str) -> tuple[FileChang
         raise SourceError(cause, _REMAKE) from None
     if not changes:
         raise SourceError(f"the patch {patch} holds no unified diff", _REMAKE)
-    # An upstream commit often brings tests and samples along, which no build uses.
-    relevant = [change for change in changes if _affects_build(change)]
-    return tuple(_as_seen_by_build(patch, change) for change in relevant)
+    return changes
+
+
+def _text_of_unused(changes: list[FileChange], text: bytes) -> bytes:
+    """Return the lines of the changes that do not affect a build."""
+    lines = text.removesuffix(b"\n").split(b"\n")
+    starts = [change.line for change in changes]
+    ends = [*starts[1:], len(lines)]
+    unused = []
+    for change, end in zip(changes, ends, strict=True):
+        if not _affects_build(change):
+            unused += lines[change.line : end]
+    return b"".join(line + b"\n" for line in unused)
 
 
 def _is_input(name: str | None) -> bool:
@@ -167,11 +184,15 @@ def _defects_fixed(patch: str, text: bytes) -> tuple[str, ...]:
     return tuple(defects)
 
 
-def _description(text: bytes) -> bytes:
-    """Return the text before the first diff, with every `Fixes-Defect` line."""
+def _description(text: bytes, unused_text: bytes) -> bytes:
+    """Return the text before the first diff, with the `Fixes-Defect` lines.
+
+    Such a line may stand in a later commit of the same file. One in `unused_text` is
+    left out, since that is kept too.
+    """
     description = _START_OF_DIFF.split(text, maxsplit=1)[0]
-    # Such a line may stand in a later commit of the same file.
+    kept = _FIXES_LINE.findall(description + unused_text)
     for value in _FIXES_LINE.findall(text):
-        if value not in description:
+        if value not in kept:
             description += b"Fixes-Defect:" + value + b"\n"
     return description

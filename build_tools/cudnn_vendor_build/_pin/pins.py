@@ -56,8 +56,8 @@ class ResolvedPin(ABC):
         """Return the pin as it was when a lock was written."""
         return self
 
-    def with_source_in(self, context: Context, lock: Lock) -> Lock | None:
-        """Return the lock with all that a build needs, or None if it cannot be had."""
+    def with_source_in(self, context: Context, lock: Lock) -> Lock:
+        """Return the lock with the source that a build needs, which may be fetched."""
         return lock
 
     def warn_unless_release(self) -> None:
@@ -122,14 +122,9 @@ class ResolvedPin(ABC):
         return None
 
     def _doubt_about_native_source(self) -> str | None:
-        if self.files_match_release:
+        if self.files_match_release or self._native_files_match_release:
             return None
-        if (
-            self.lock
-            and self.lock.release
-            and self.lock.native == self.digest_without_python
-        ):
-            return None
+        # The release's commit proves nothing about a file that has been edited since.
         for name in self.edits or ():
             if not trees.in_package(name):
                 return f"{name} is edited"
@@ -139,6 +134,13 @@ class ResolvedPin(ABC):
             f"neither a tag v{self.version} nor the lock shows "
             "that the source is that release"
         )
+
+    @property
+    def _native_files_match_release(self) -> bool:
+        """Whether the lock shows that only Python files differ from the release."""
+        if not self.lock or not self.lock.release:
+            return False
+        return self.lock.native == self.digest_without_python
 
     @property
     def local_version(self) -> str:

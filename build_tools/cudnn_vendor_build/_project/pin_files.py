@@ -13,6 +13,7 @@ from .._formats.records import BuildRecord, Lock
 from .._installers.interface import NotListedError
 from .._pin import content, pins, published
 from .._pin.pins import ResolvedPin
+from .._pin.revisions import UnknownRevisionError
 from .._settings import Settings
 from .._system import report
 from .._system.errors import COMMAND, SettingsError, ToolchainError, failing_as
@@ -61,15 +62,25 @@ def with_new_lock(
     lock = pin.to_lock()
     if lock.release and (rehash or not lock.wheels):
         lock = _with_hashes(context, pin, lock)
-    lock_with_source = pin.with_source_in(context, lock)
-    pin = replace(pin, lock=lock_with_source or lock)
+    return with_lock(context, pin, lock)
 
-    # Each of these raises if a patch does not apply.
-    if pin.patches and lock_with_source:
-        content.patched(context, pin)
-    elif pin.patches:
-        content.shipped(context, pin)
-    return pin
+
+def with_lock(context: Context, pin: ResolvedPin, lock: Lock) -> ResolvedPin:
+    """Return the pin with a lock, and raise an error unless its patches apply."""
+    try:
+        lock_with_source = pin.with_source_in(context, lock)
+    except (ToolchainError, UnknownRevisionError) as error:
+        cause = f"a build will need the release's source, and {error.cause}"
+        report.warn(f"{cause}\n{error.remedy}")
+        # The patches can still be tried on the files of the published wheel.
+        locked = replace(pin, lock=lock)
+        content.shipped(context, locked)
+        return locked
+
+    locked = replace(pin, lock=lock_with_source)
+    if locked.patches:
+        content.patched(context, locked)  # This raises if a patch does not apply.
+    return locked
 
 
 def finish(settings: Settings, written: list[Path]) -> None:
@@ -86,7 +97,7 @@ def finish(settings: Settings, written: list[Path]) -> None:
 
 
 def project_record(pin: ResolvedPin) -> BuildRecord:
-    """Return the build record that the project's own files hold."""
+    """Return the build record for the project's own files."""
     # In a zip of the project, only the lock knows the commit.
     return pin.build_record()._replace(commit=pin.to_lock().commit)
 

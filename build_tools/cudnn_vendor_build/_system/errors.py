@@ -1,7 +1,7 @@
 """One error root. Each error carries its exit code and the remedy for it."""
 
 import errno
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from cudnn_vendor._files import UnreadableError
@@ -97,6 +97,14 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     if nearest := get_close_matches(word.lower(), names, n=1):
         return f"Did you mean `{nearest[0]}`?"
     return f"Choose from: {', '.join(names)}."
+
+
+def first_few(names: Sequence[str], most: int = 3) -> str:
+    """Return the first names of a list, and say how many more there are."""
+    shown = ", ".join(names[:most])
+    if len(names) <= most:
+        return shown
+    return f"{shown} and {len(names) - most} more"
 
 
 def bullets(lines: Iterable[str]) -> str:
