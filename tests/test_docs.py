@@ -107,13 +107,12 @@ def test_the_readme_works_from_top_to_bottom(tmp_path, our_wheels):
     trying, bisecting = find.splitlines()
     assert "failed" in shell(trying, code=1)
     assert "fails with 1.35.1, and passes with 1.36.0" in shell(bisecting)
-    replace(user.root / "pyproject.toml", 'accept = ">=1.25"\n', "")
     edit, rest = carry.split("\n", 1)
     write(Path(shell(edit).strip(), "python/cudnn/fix.py"), "#\n")
     shell(f"{rest}python my_test.py; python -c 'import mine'")
     shell(f"{upgrade}python my_test.py")
     assert user.settings()["patches"] == []
-    replace(user.root / "pyproject.toml", "patches = []\n", 'accept = ">=1.36"\n')
+    replace(user.root / "pyproject.toml", 'accept = ">=1.25"', 'accept = ">=1.36"')
     shell("cudnn-vendor pin; cudnn-vendor check")
     assert "nvidia-cudnn-frontend>=1.36" in (user.root / "pyproject.toml").read_text()
 

@@ -188,17 +188,6 @@ def _refuse_contradictions(values: Mapping[str, Any]) -> None:
         raise SettingsError(
             f"both {' and '.join(pins)} pin the frontend", "Keep one of them."
         )
-    if values.get("accept") and values.get("patches"):
-        raise accept_beside_patches()
-
-
-def accept_beside_patches() -> SettingsError:
-    """Return the error for a project that would have both `accept` and `patches`."""
-    return SettingsError(
-        "`accept` cannot go with `patches`: no other version has them",
-        "To carry a patch, delete the `accept` line in pyproject.toml. "
-        "Put it back afterwards.",
-    )
 
 
 def _absolute_paths(root: str, values: Mapping[str, Any]) -> dict[str, Any]:

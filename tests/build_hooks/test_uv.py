@@ -96,6 +96,14 @@ def test_a_fresh_clone_of_a_patched_checkout(warm, our_wheels):
     assert list(host.root.glob(".venv/lib/*/*/cudnn/new.py")) and host.compiles() == []
 
 
+def test_beside_a_range_uv_builds_the_patched_pin_until_it_is_dropped(warm, our_wheels):
+    host = on_uv(warm, our_wheels, GREETING_PATCH, 'accept = ">=1.22"\n')
+    assert "nvidia-cudnn-frontend>=1.22" in (host.root / "pyproject.toml").read_text()
+    assert ask(host, "f.get_symbol('GREETING')") == "patched"
+    host.tool("patch", "drop", "0")
+    assert ask(host, "f.get_symbol('GREETING')") == "hello"
+
+
 def test_locking_compiles_nothing_and_the_folder_builds_alone_from_its_sdist(
     cold, our_wheels
 ):

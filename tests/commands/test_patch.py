@@ -243,8 +243,6 @@ def test_what_cannot_be_saved_is_refused_and_nothing_is_lost(project):
     theirs = write(project.root / "patches/fix.patch", "mine")
     assert "is not in `patches`" in save(project, "fix", code=2).stderr
     assert theirs.read_text() == "mine" and not project.lock.exists()
-    project.configure(accept=">=1")
-    assert "`accept` cannot go with" in save(project, "fix", code=2).stderr
 
 
 def test_adding_a_commit_under_an_open_folders_name_keeps_its_edits(project):

@@ -194,6 +194,32 @@ def test_with_no_matching_tag_only_a_build_fails_and_names_revision(release, tag
     assert "no tag matches" in error and "`revision`" in error
 
 
+@pytest.mark.parametrize("lacking", ["the tag", "the repository"])
+def test_check_fails_until_the_source_for_a_header_patch_is_found(release, lacking):
+    release.patch()
+    tagged = git(release.upstream, "rev-parse", "v1.23.0")
+    if lacking == "the tag":
+        git(release.upstream, "tag", "-d", "v1.23.0")
+    else:
+        release.variables["CUDNN_VENDOR_REPOSITORY"] = release.base / "absent"
+    opened = release.tool("patch", "edit", "fix")
+    assert "include/" in opened.stderr and "the tag v1.23.0" in opened.stderr
+    replace(Path(opened.stdout.strip(), "include/cudnn_frontend.h"), "42", "43")
+    release.tool("patch", "save", "fix")
+    said = release.tool("check", "--no-installed", code=1).stdout
+    assert "the tag v1.23.0" in said and "patch drop patches/fix.patch`" in said
+
+    release.tool("patch", "drop", "patches/fix.patch")
+    release.tool("check", "--no-installed")
+    release.tool("patch", "add", "patches/fix.patch")
+    release.tool("check", "--no-installed", code=1)
+
+    git(release.upstream, "tag", "-f", "v1.23.0", tagged)
+    release.variables.pop("CUDNN_VENDOR_REPOSITORY", None)
+    release.tool("pin")
+    release.tool("check", "--no-installed")
+
+
 def test_with_no_lock_the_shim_says_that_it_cannot_check(by_revision):
     done = run(
         by_revision.venv.python,

@@ -41,11 +41,6 @@ def test_layouts_that_people_write(tmp_path, text):
     [
         ("tool = { other = 1 }\n", {}, "cannot be edited safely"),
         ("[tool.cudnn-vendor]\naccept = '>=1.31'\n", {}, "excludes the pinned 1.30.0"),
-        (
-            "[tool.cudnn-vendor]\naccept = '>=1'\npatches = ['a']\n",
-            {},
-            "cannot go with `patches`",
-        ),
         ("", {"record_in": [".."]}, "is not inside the project"),
         ("", {"record_in": ["absent"]}, "does not exist"),
         (

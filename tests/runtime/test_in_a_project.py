@@ -18,6 +18,7 @@ from projects import (
 )
 
 WARNINGS = "import mine; print(bool(mine.supports()))"
+NEW_FILE = "--- /dev/null\n+++ b/python/cudnn/ours.py\n@@ -0,0 +1 @@\n+VALUE = 5\n"
 
 
 @pytest.fixture
@@ -109,9 +110,27 @@ def test_a_release_in_the_range_is_accepted_in_silence(by_version, adopt):
     assert done.output == "True\n"
 
 
+@pytest.mark.parametrize("version", ["1.23.0", "1.35.1"])
+def test_beside_a_range_only_the_checkout_warns_of_missing_patches(
+    by_version, adopt, user, version
+):
+    by_version.patch(NEW_FILE, version="1.23.0", accept=">=1.23", record_in=["mine"])
+    (by_version.root / "mine").mkdir()
+    by_version.tool("pin")
+    adopt(by_version)
+    by_version.venv.link(downloads.frontend(version))
+    twice = f"{WARNINGS}; mine.frontend.import_cudnn_frontend()"
+    done = run(by_version.venv.python, "-c", twice, cwd=by_version.root)
+    assert done.stdout == "True\n"
+    assert done.stderr.count("lacks patches of the pin: patches/0.patch") == 1
+
+    shutil.copytree(by_version.root / "mine", user.site / "mine")
+    user.link(downloads.frontend(version))
+    assert run(user.python, "-c", twice, cwd=user.folder).output == "True\n"
+
+
 def test_a_patched_frameworks_user_is_sent_to_its_authors(by_version):
-    new_file = "--- /dev/null\n+++ b/python/cudnn/ours.py\n@@ -0,0 +1 @@\n+VALUE = 5\n"
-    by_version.patch(new_file, version="1.23.0")
+    by_version.patch(NEW_FILE, version="1.23.0")
     write(by_version.root / "mine/__init__.py", "from ._cudnn_vendor import *")
     by_version.tool("init", "--shim", "mine")
     user = Venv(by_version.base / "user").link(downloads.unpacked("packaging"))

@@ -6,8 +6,6 @@ from pathlib import Path
 
 from packaging.specifiers import SpecifierSet
 
-from cudnn_vendor import _files
-
 from .._pin.pins import ResolvedPin
 from .._project import find_requirements, shims
 from .._project.find_requirements import Declaration
@@ -25,7 +23,7 @@ def findings(
     settings: Settings, pin: ResolvedPin, files: list[ProjectFile]
 ) -> Iterator[Finding]:
     """Judge the requirements, then the mere mentions, then those of cudnn-vendor."""
-    shim_enforces_pin = _shim_enforces_pin(settings)
+    shim_enforces_pin = shims.enforces_pin(settings)
     mentions = []
     for declaration in find_requirements.in_files(settings.root, files):
         if declaration.kind == "specifier":
@@ -38,14 +36,6 @@ def findings(
     yield from map(_of_our_bare_name, find_requirements.bare_names_of_ours(files))
 
 
-def _shim_enforces_pin(settings: Settings) -> bool:
-    """Return whether users could install a frontend that the shim then refuses."""
-    script = settings.root / "setup.py"
-    if script.is_file() and "setup_kwargs" in _files.read_text(script):
-        return False  # The hooks narrow the requirement themselves.
-    return bool(settings.shim or settings.record_in)
-
-
 def _of_specifier(
     declaration: Declaration, pin: ResolvedPin, *, shim_enforces_pin: bool
 ) -> Finding:
@@ -56,7 +46,7 @@ def _of_specifier(
         record = pin.build_record()
         if too_wide := shims.rejected(declaration.value, record):
             text = f"{declaration.place} {too_wide}"
-            return problem(_TOPIC, text, shims.narrowing(record))
+            return problem(_TOPIC, text, shims.narrowing(declaration.value, record))
     return ok(_TOPIC, declaration.place)
 
 

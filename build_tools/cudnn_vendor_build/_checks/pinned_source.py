@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from .._context import Context
-from .._pin import content, lockfile
+from .._pin import content, lockfile, patch_applier
 from .._pin.pins import ResolvedPin
 from .._settings import Settings
 from .._system.errors import COMMAND, SourceError, first_few
@@ -45,7 +45,9 @@ def of_lock(settings: Settings, pin: ResolvedPin) -> Finding:
 
 
 def of_patches(context: Context, pin: ResolvedPin) -> Finding:
-    """Say whether a pin's patches apply."""
+    """Say whether a pin's patches apply, and have the source that they need."""
+    if no_source := _of_missing_source(context.settings, pin):
+        return no_source
     if not pin.folder:
         text = "with no checkout, only `pin` and `install` see whether they apply"
         return note("patches", text)
@@ -54,3 +56,21 @@ def of_patches(context: Context, pin: ResolvedPin) -> Finding:
     except SourceError as error:
         return of_error("patches", error)
     return ok("patches", f"all {len(pin.patches)} apply")
+
+
+def _of_missing_source(settings: Settings, pin: ResolvedPin) -> Finding | None:
+    """Return a problem if the patches were locked without the source that they need."""
+    if not pin.lock or pin.lock.patches != pin.patch_records:
+        return None  # Nothing has looked for the source yet.
+    source = pin.source_to_find(settings)
+    reason = pin.why_not_published_module()
+    if not source or not reason:
+        return None
+    compiled = [patch for patch in pin.patches if not patch.is_within_package()]
+    return problem(
+        "patches",
+        f"{reason}, so `install` needs {source}, which was not found",
+        f"Run `{COMMAND} pin` where that can be fetched. If no tag matches the "
+        "release, pin its commit with `revision`, in place of `version`. "
+        + patch_applier.advice_to_drop(compiled),
+    )

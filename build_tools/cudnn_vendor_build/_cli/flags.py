@@ -81,7 +81,7 @@ def for_fetch(parser: ArgumentParser) -> None:
 
 
 def for_named_patch(parser: ArgumentParser) -> None:
-    """Add the arguments of `patch edit` and `patch save`."""
+    """Add the arguments of `patch edit`, `patch save` and `patch drop`."""
     parser.add_argument("name", metavar="NAME", help="the patch's name")
     _changing_the_pin(parser)
 

@@ -37,6 +37,11 @@ _PATCH_ACTIONS = (
         flags.for_named_patch,
     ),
     Subcommand("add", "carry an upstream commit, or a patch file", flags.for_patch_add),
+    Subcommand(
+        "drop",
+        "take a patch out of the queue, and refresh those after it",
+        flags.for_named_patch,
+    ),
 )
 _CACHE_ACTIONS = (
     Subcommand("list", "list what the cache holds", flags.for_cache_list),
@@ -63,7 +68,7 @@ _BY_TASK: dict[str, list[Subcommand | SubcommandGroup]] = {
         Subcommand("fetch", "fill the cache for `install --offline`", flags.for_fetch),
     ],
     "patch and upgrade": [
-        SubcommandGroup("patch", "edit, save or add a patch", _PATCH_ACTIONS),
+        SubcommandGroup("patch", "edit, save, add or drop a patch", _PATCH_ACTIONS),
         Subcommand("diff", "show what an upgrade removes or changes", flags.for_diff),
         Subcommand(
             "run", "run a command with other frontends and backends", flags.for_run

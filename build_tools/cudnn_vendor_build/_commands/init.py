@@ -262,7 +262,7 @@ def _add_headers_of_backend(
 def _range_to_accept(settings: Settings, pin: ResolvedPin) -> str | None:
     """Return the widest range that the project requires, if it needs `accept`."""
     keeps_a_record = settings.shim or settings.record_in
-    if not keeps_a_record or settings.accept or settings.patches:
+    if not keeps_a_record or settings.accept:
         return None
     ranges = []
     for declaration in find_requirements.in_project(settings):

@@ -1,19 +1,28 @@
-"""`patch edit`, `patch save` and `patch add`: change the project's patch queue."""
+"""`patch edit`, `save`, `add` and `drop`: change the project's patch queue."""
 
 import shlex
 from argparse import Namespace
 from pathlib import Path
 
 from cudnn_vendor import _files
+from cudnn_vendor._settings import absolute_path
 
 from .. import _settings
 from .._context import Context
-from .._patch_queue import edit_folders, edits, new_patches, patch_names, place_in_queue
+from .._patch_queue import (
+    dropping,
+    edit_folders,
+    edits,
+    new_patches,
+    patch_names,
+    place_in_queue,
+)
 from .._patch_queue.edit_folders import EditFolder
 from .._patch_queue.place_in_queue import Place, QueuedPatch
 from .._patch_queue.queue_update import QueueUpdate
 from .._patch_queue.rebase import Rebase
-from .._pin import lockfile, patch_applier, patch_files, resolve
+from .._pin import lockfile, patch_applier, patch_files, resolve, trees
+from .._pin.patch_files import Patch
 from .._pin.pins import ResolvedPin
 from .._project import pin_files, plans
 from .._project.plans import Plan
@@ -24,13 +33,15 @@ from ._front import Output, context_of, path_output
 
 
 def main(arguments: Namespace) -> Output:
-    """Run one of the three commands, under the project's mutex."""
+    """Run one of the four commands, under the project's mutex."""
     with plans.exclusive(Path(_settings.find_root(arguments.root))):
         context = context_of(arguments)
         if arguments.command == "patch edit":
             return path_output(edit(context, arguments.name))
         if arguments.command == "patch save":
             return path_output(save(context, arguments.name))
+        if arguments.command == "patch drop":
+            return path_output(drop(context, arguments.name))
         return path_output(add(context, arguments.origin, arguments.name))
 
 
@@ -53,6 +64,12 @@ def edit(context: Context, name: str) -> Path:
         )
     plans.commit(context.settings.root, Plan(files))
 
+    if source := pin.source_to_find(context.settings):
+        report.note(
+            f"A change in {trees.PACKAGE} needs only the published wheel. "
+            f"A change in include/, or anywhere else, is compiled from {source}. "
+            "It can be installed only if that is found."
+        )
     command = f"{COMMAND} patch save {shlex.quote(folder.name)}"
     report.note(f"Edit the files in this folder, and then run `{command}`:")
     return folder.path
@@ -102,8 +119,7 @@ def add(context: Context, origin: str, name: str | None) -> Path:
     # The patch keeps its own bytes, unless the rebase replaces them.
     update.rewritten[place.entry] = new.data
     if new.base is None:
-        # With no base to merge from, this raises an error unless the patch fits.
-        patch_applier.apply(place.before, (patch,))
+        _require_fit(patch, place)
     else:
         queue = [QueuedPatch(place.entry, patch)]
         rebase.move_patches(queue, old_base=new.base, new_base=place.before)
@@ -114,20 +130,54 @@ def add(context: Context, origin: str, name: str | None) -> Path:
     return _write(context, pin, place, update)
 
 
+def drop(context: Context, name: str) -> Path:
+    """Take a patch out of the queue, and return its file, which is kept."""
+    settings = context.settings
+    update = QueueUpdate()
+    rebase = Rebase(context, ["patch", "drop", name], update)
+    entry = patch_names.entry_for(name, settings.patches)
+    lock = lockfile.read(settings.root)
+    unpatched = dropping.unpatched_pin(context)
+    _refuse_stray_edits(unpatched)
+
+    update.dropped.append(entry)
+    dropping.refresh_later_patches(context, unpatched, entry, rebase)
+    files = dropping.files_to_write(context, unpatched, lock, update)
+    # If it stayed open, `install --editable` would take it for a new patch.
+    files |= EditFolder(context, patch_names.name_of(entry)).files_to_close()
+    written = plans.commit(settings.root, Plan(files))
+
+    dropping.announce(context, entry)
+    update.announce(settings)
+    pin_files.finish(settings, written)
+    return absolute_path(settings.root, entry)
+
+
+def _require_fit(patch: Patch, place: Place) -> None:
+    """Refuse a new patch that does not apply. It has no base to merge from."""
+    try:
+        patch_applier.apply(place.before, (patch,))
+    except SourceError as error:
+        remedy = f"To make such a change by hand, run `{COMMAND} patch edit NAME`."
+        raise SourceError(error.cause, remedy) from None
+
+
 def _pin_to_patch(context: Context) -> ResolvedPin:
     """Return the pin, and refuse a project whose patches cannot be changed now."""
-    settings = context.settings
-    if settings.accept:
-        raise _settings.accept_beside_patches()
     pin = resolve.resolve(context)
+    _refuse_stray_edits(pin)
+    return pin
+
+
+def _refuse_stray_edits(pin: ResolvedPin) -> None:
+    """Refuse a checkout with edits, which the new lock would record."""
     source_matches_lock = pin.lock and pin.lock.source == pin.digest
     if pin.edits and not source_matches_lock:
         raise SourceError(
-            f"{settings.source} has uncommitted edits, such as {pin.edits[0]}",
+            f"{pin.folder} has uncommitted edits, such as {pin.edits[0]}",
             "Save them to a file with `git diff`, restore the checkout, and "
             "give that file to `patch add`.",
         )
-    return pin
 
 
 def _folder_to_save(context: Context, name: str) -> EditFolder:

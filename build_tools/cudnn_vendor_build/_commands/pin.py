@@ -173,10 +173,8 @@ def _write(
     written = plans.commit(settings.root, Plan(files, pin.folder, pin.commit))
 
     update.announce(settings)
-    if settings.patches and not new_settings.patches:
-        report.note(
-            "No patch is left. To allow a range again, set `accept`, and run `pin`."
-        )
+    if settings.patches and not new_settings.patches and not settings.accept:
+        report.note("No patch is left. To allow a range, set `accept`, and run `pin`.")
     pin.warn_unless_release()
     _warn_if_backwards(start, pin)
     _warn_of_defects(pin)

@@ -87,6 +87,15 @@ class EditFolder(NamedTuple):
         files[self.path / EDIT_RECORD] = records.to_bytes(record)
         return files
 
+    def files_to_close(self) -> Files:
+        """Return the writes that remove it, or none if it has unsaved edits."""
+        snapshot = self.snapshot()
+        if not snapshot or self.unsaved():
+            return {}
+        paths = [self.path / name for name in (*self.current(), EDIT_RECORD)]
+        paths += [self.snapshot_path / name for name in snapshot]
+        return dict.fromkeys(paths, None)
+
     def _up_to_own_patch(self, pin: ResolvedPin) -> ResolvedPin:
         patches = []
         for patch in pin.patches:

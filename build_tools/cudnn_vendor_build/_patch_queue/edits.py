@@ -38,7 +38,9 @@ def read(pin: ResolvedPin, folder: EditFolder, rebase: Rebase) -> UnsavedEdits:
         snapshot = place_in_queue.find(context, pin, folder.name).after
     edits_fit_wheel = all(trees.in_wheel(name) for name in snapshot.differing(seen))
     place = place_in_queue.find(context, pin, folder.name, whole=not edits_fit_wheel)
-    edited = rebase.merge(folder.name, base=snapshot, patched=seen, onto=place.after)
+    edited = rebase.merge_edits(
+        folder.name, base=snapshot, edited=seen, onto=place.after
+    )
     return UnsavedEdits(place, seen, edited)
 
 

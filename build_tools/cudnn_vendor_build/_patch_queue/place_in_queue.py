@@ -43,15 +43,22 @@ def find(
 
     `whole` asks for all of a release's source, and not only its wheel's files.
     """
-    queue = queue_of(context.settings, pin)
-    index = _index_of(name, queue)
+    index = _index_of(name, queue_of(context.settings, pin))
+    if index is not None:
+        return at_index(context, pin, index, whole=whole)
     pristine = content.pristine(context, pin, whole=whole)
-    if index is None:
-        tree = patch_applier.apply(pristine, pin.patches)
-        entry = f"patches/{name}.patch"
-        return Place(entry, patch=None, before=tree, after=tree, later=[])
+    tree = patch_applier.apply(pristine, pin.patches)
+    entry = f"patches/{name}.patch"
+    return Place(entry, patch=None, before=tree, after=tree, later=[])
 
+
+def at_index(
+    context: Context, pin: ResolvedPin, index: int, *, whole: bool = False
+) -> Place:
+    """Return the place of a listed patch."""
+    queue = queue_of(context.settings, pin)
     entry, patch = queue[index]
+    pristine = content.pristine(context, pin, whole=whole)
     before = patch_applier.apply(pristine, pin.patches[:index])
     after = patch_applier.apply(before, (patch,))
     return Place(entry, patch, before, after, later=queue[index + 1 :])

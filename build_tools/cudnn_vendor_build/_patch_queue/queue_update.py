@@ -33,7 +33,7 @@ class QueueUpdate:
 
     def change_setting(self, settings: Settings, pyproject: Pyproject) -> Settings:
         """Edit `patches` in pyproject.toml, and return the settings with that list."""
-        if not self.rewritten and not self.trees_after:
+        if not self.rewritten and not self.trees_after and not self.dropped:
             return settings
         added = [entry for entry in self.rewritten if entry not in settings.patches]
         for entry in added:
@@ -65,7 +65,7 @@ class QueueUpdate:
     def announce(self, settings: Settings, own_patch: str | None = None) -> None:
         """Say what became of the patches that `settings` listed before the change.
 
-        `own_patch` names the one that the user saved or added, which is no news.
+        `own_patch` names the one that the user's command is about, which is no news.
         """
         for entry in settings.patches:
             name = name_of(entry)
@@ -77,6 +77,8 @@ class QueueUpdate:
             else:
                 report.note(f"{entry} still applies")
         for entry in self.dropped:
+            if name_of(entry) not in self.trees_after:  # The user has dropped it.
+                continue
             if name_of(entry) == own_patch:
                 reason = "it changes nothing"
             else:

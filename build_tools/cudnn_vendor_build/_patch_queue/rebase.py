@@ -11,9 +11,10 @@ from .._pin import content, patch_applier, patch_files
 from .._pin.patch_files import Patch
 from .._pin.pins import ResolvedPin
 from .._pin.trees import Tree
-from .._system.errors import SettingsError, SourceError
+from .._system import process
+from .._system.errors import COMMAND, SettingsError, SourceError
 from . import conflict_folders, merging, place_in_queue
-from .patch_names import name_of
+from .patch_names import name_of, to_type
 from .place_in_queue import QueuedPatch
 from .queue_update import QueueUpdate
 
@@ -74,7 +75,9 @@ class Rebase:
             ):
                 new_result = new_base
             else:
-                new_result = self.merge(name_of(entry), old_base, old_result, new_base)
+                name = name_of(entry)
+                remedy = self._remedy_for(entry)
+                new_result = self._merge(name, old_base, old_result, new_base, remedy)
             self.rewrite_patch(entry, patch, new_base, new_result)
             old_base = old_result
             new_base = new_result
@@ -102,7 +105,32 @@ class Rebase:
             )
         self._update.rewritten[entry] = data
 
-    def merge(self, name: str, base: Tree, patched: Tree, onto: Tree) -> Tree:
+    def merge_edits(self, name: str, base: Tree, edited: Tree, onto: Tree) -> Tree:
+        """Return `onto` with the unsaved edits of the named patch's folder."""
+        # To drop the patch would not end this conflict, so that is not offered.
+        return self._merge(name, base, edited, onto, self._remedy())
+
+    def _remedy(self) -> str:
+        return (
+            "Resolve the markers there, "
+            f"and run `{COMMAND} {process.pasteable(self._command)}` again. "
+            "Until then the project stays as it was."
+        )
+
+    def _remedy_for(self, entry: str) -> str:
+        """Return the remedy for a conflict in a patch, which may be given up."""
+        listed = self._context.settings.patches
+        if entry not in listed:  # It is being added.
+            return self._remedy()
+        drop = patch_files.drop_command(to_type(entry, listed))
+        return (
+            f"{self._remedy()}\n"
+            f"Or give the patch up with `{drop}`, and then repeat your command."
+        )
+
+    def _merge(
+        self, name: str, base: Tree, patched: Tree, onto: Tree, remedy: str
+    ) -> Tree:
         """Return `onto` with the changes from `base` to `patched`, for the named patch.
 
         A conflict stops the command until the user has resolved it.
@@ -113,7 +141,7 @@ class Rebase:
             return merged.tree
         folder = conflict_folders.path_for(context.settings.root, name, patched, onto)
         resolved = conflict_folders.resolution(
-            context, folder, merged, patch=name, command=self._command
+            context, folder, merged, patch=name, remedy=remedy
         )
         self._update.resolved_files += [folder / file for file in resolved]
         # The folder's files are about to be removed, so what differs is read now.

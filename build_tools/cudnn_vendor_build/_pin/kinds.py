@@ -9,6 +9,7 @@ from cudnn_vendor._settings import variable_for
 from .. import _settings
 from .._context import Context
 from .._formats.records import Lock
+from .._settings import Settings
 from .._system import git, process, report, versions
 from .._system.errors import COMMAND, SettingsError, SourceError
 from . import checkouts, content, frontend_version, revisions
@@ -50,6 +51,11 @@ class ReleasePin(ResolvedPin):
         if lock.revision:  # The lock is that of another kind of pin.
             return self
         return replace(self, version=lock.version, lock=lock)
+
+    def source_to_find(self, settings: Settings) -> str | None:
+        if self.lock and self.lock.release_source:
+            return None
+        return f"the tag v{self.version} of {settings.repository}"
 
     def with_source_in(self, context: Context, lock: Lock) -> Lock:
         if not self.why_not_published_module():

@@ -8,7 +8,7 @@ from .._formats import unified_diff
 from .._formats.unified_diff import FileChange
 from .._system.errors import COMMAND, SourceError, bullets
 from . import trees
-from .patch_files import Patch, files_of
+from .patch_files import Patch, drop_command, files_of
 from .trees import Tree
 
 
@@ -20,6 +20,7 @@ def apply(
     With `only`, changes to other files are left out.
     """
     problems = []
+    unfit = []
     for patch in patches:
         name = patch.record.name
         changes = _changes_to(only, patch) if only else patch.changes
@@ -27,20 +28,27 @@ def apply(
             patched = apply_changes(tree, changes)
         except ValueError as error:
             problems.append(f"{name} {_why_it_fails(tree, changes, error)}")
+            unfit.append(patch)
             continue
         is_whole_patch = changes == patch.changes
         if is_whole_patch and patched.hashes == tree.hashes:
-            problems.append(
-                f"{name} changes no file that is built: remove it from `patches`"
-            )
+            problems.append(f"{name} changes no file that is built")
+            unfit.append(patch)
         tree = patched
     if problems:
         raise SourceError(
             "the patches do not fit this frontend:" + bullets(problems),
             f"If you are moving the pin, `{COMMAND} pin NEW --refresh` rebases them. "
-            "Otherwise update them, or the `patches` setting.",
+            f"Otherwise update them. {advice_to_drop(unfit)}",
         )
     return tree
+
+
+def advice_to_drop(patches: list[Patch]) -> str:
+    """Return a sentence with the commands that drop some patches."""
+    # The last goes first, since it may build on the others.
+    commands = [drop_command(patch.record.name) for patch in reversed(patches)]
+    return f"Or give them up: `{' && '.join(commands)}`."
 
 
 def apply_changes(tree: Tree, changes: tuple[FileChange, ...]) -> Tree:
@@ -72,7 +80,7 @@ def _why_it_fails(
         return f"does not apply: {error}"
     names = [str(change.new or change.old) for change in changes]
     listed = ", ".join(dict.fromkeys(names))
-    return f"is already in {listed}: upstream has it, so remove it from `patches`"
+    return f"is already in {listed}: upstream has it"
 
 
 class _CommitApplier:

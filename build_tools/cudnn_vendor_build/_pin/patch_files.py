@@ -14,6 +14,7 @@ from cudnn_vendor._settings import absolute_path
 from .._formats import unified_diff
 from .._formats.unified_diff import FileChange
 from .._settings import Settings
+from .._system import process
 from .._system.errors import COMMAND, SourceError, failing_as, suggest
 from . import patch_paths, trees
 
@@ -53,6 +54,10 @@ class Patch(NamedTuple):
             names.update(files_of(change))
         return sorted(names)
 
+    def is_within_package(self) -> bool:
+        """Return whether it changes only the package, and so needs no compiler."""
+        return all(trees.in_package(name) for name in self.files())
+
     def is_within_wheel(self) -> bool:
         """Return whether a wheel's files are enough to apply it."""
         return all(trees.in_wheel(name) for name in self.files())
@@ -68,7 +73,8 @@ def load(settings: Settings, planned: Mapping[str, bytes]) -> tuple[Patch, ...]:
         if entry in planned:
             data = _files.as_patch(planned[entry])
         else:
-            with failing_as(SourceError, "Correct the `patches` setting."):
+            remedy = f"Correct the `patches` setting, or run `{drop_command(entry)}`."
+            with failing_as(SourceError, remedy):
                 data, _ = _files.read_patch(absolute_path(settings.root, entry))
         name = os.path.basename(entry) if os.path.isabs(entry) else entry
         patches.append(parse(name, data, checkout_path(settings)))
@@ -87,6 +93,11 @@ def parse(name: str, data: bytes, checkout: str = ".") -> Patch:
     fixes = _defects_fixed(name, text)
     record = PatchRecord(name=name, sha256=trees.sha256(data), fixes=fixes)
     return Patch(record, to_build, _description(text, unused_text), unused_text)
+
+
+def drop_command(name: str) -> str:
+    """Return the command that drops a patch, for a message."""
+    return f"{COMMAND} patch drop {process.pasteable([name])}"
 
 
 def checkout_path(settings: Settings) -> str:

@@ -60,6 +60,10 @@ class ResolvedPin(ABC):
         """Return the lock with the source that a build needs, which may be fetched."""
         return lock
 
+    def source_to_find(self, settings: Settings) -> str | None:
+        """Say where its whole source should be, if that has not been found yet."""
+        return None
+
     def warn_unless_release(self) -> None:
         """Say why the lock records no release, where the user may expect one."""
         return

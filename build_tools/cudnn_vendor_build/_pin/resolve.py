@@ -42,10 +42,10 @@ def read(context: Context, lock: Lock | None, *, describe: bool = False) -> Reso
     return complete(context.settings, pin, lock, planned={})
 
 
-def from_lock(context: Context) -> ResolvedPin:
+def from_lock(context: Context, *, describe: bool = True) -> ResolvedPin:
     """Return the pin as the lock records it. A bot may have moved the rest."""
     lock = lockfile.read(context.settings.root)
-    pin = _bare_pin(context, lock, describe=True)
+    pin = _bare_pin(context, lock, describe=describe)
     if lock:
         pin = pin.as_locked(context, lock)
     return complete(context.settings, pin, lock, planned={})

@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from cudnn_vendor._comparison import Match, compare
-from cudnn_vendor._records import BUILD_RECORD
+from cudnn_vendor._comparison import Match, compare, patches_only_in
+from cudnn_vendor._records import BUILD_RECORD, Build
 
 from .._compiling import choose_headers, download_headers
 from .._context import Context
@@ -15,7 +15,7 @@ from .._installing.inspection import Installed
 from .._pin import content, resolve, trees
 from .._pin.pins import ResolvedPin
 from .._system import disk, interpreter, report, versions
-from .._system.errors import SourceError, ToolchainError
+from .._system.errors import COMMAND, SourceError, ToolchainError
 
 _TEMPLATES = Path(__file__).parent / "data"
 _CMAKE_PACKAGE = "lib/cmake/cudnn_frontend"
@@ -30,6 +30,7 @@ def pin_for_headers(context: Context) -> ResolvedPin:
 def include_dir(context: Context, pin: ResolvedPin) -> Path:
     """Return the folder of the headers to compile against."""
     if installed := _installed_to_compile_against(context, pin):
+        _warn_of_missing_patches(installed, pin)
         return installed.site / "include"
     if pin.folder and not pin.patches:
         return pin.folder / "include"
@@ -53,6 +54,7 @@ def cmake_dir(context: Context, pin: ResolvedPin) -> Path:
 def files(context: Context, pin: ResolvedPin) -> trees.Tree:
     """Return the headers to compile against, by their paths in a checkout."""
     if installed := _installed_to_compile_against(context, pin):
+        _warn_of_missing_patches(installed, pin)
         return _headers_in(installed.site)
     headers = _headers_of_pin(context, pin)
     if not headers:
@@ -109,6 +111,21 @@ def _why_not_compile_against(installed: Installed, pin: ResolvedPin) -> str | No
     if pin.accept:
         return f"{reason}, nor in `accept`"
     return reason
+
+
+def _warn_of_missing_patches(installed: Installed, pin: ResolvedPin) -> None:
+    """Warn if `accept` lets in headers that lack a patch of the project's."""
+    to_headers = tuple(
+        patch.record
+        for patch in pin.patches
+        if any(map(trees.is_header, patch.files()))
+    )
+    wanted = Build(pin.version, patches=to_headers)
+    if missing := patches_only_in(wanted, inspection.build_of(installed, pin)):
+        report.warn(
+            f"the headers of the installed {installed.version} lack the patches "
+            f"{missing}. For those, run `{COMMAND} install` first."
+        )
 
 
 def _cannot_compile_against(

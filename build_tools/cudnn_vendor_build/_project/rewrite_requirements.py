@@ -88,7 +88,9 @@ def _new_value(
     if run_time and new.accept and not old.accept:
         return new.accept
     # A line that left out the old pin's local part leaves out the new one's too.
-    if _is_local(specifier) or (run_time and not _is_local(old.version)):
+    # Beside `accept`, users are never made to have our own build.
+    gains_local_part = run_time and not new.accept and not _is_local(old.version)
+    if _is_local(specifier) or gains_local_part:
         version = new.version
     else:
         version = versions.public(new.version)

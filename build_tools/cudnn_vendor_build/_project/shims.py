@@ -5,11 +5,14 @@ import json
 import re
 from pathlib import Path
 
+from packaging.specifiers import SpecifierSet
+
 from cudnn_vendor import _files
 from cudnn_vendor._files import UnreadableError
 
 from .._formats import records
 from .._formats.records import BuildRecord
+from .._settings import Settings
 from .._system import versions
 from .._system.errors import COMMAND, SettingsError
 from . import own_files, shim_joiner
@@ -104,11 +107,25 @@ def rejected(specifier: str, record: BuildRecord) -> str | None:
     return f"admits {version}, which the shim rejects" if version else None
 
 
-def narrowing(record: BuildRecord) -> str:
+def narrowing(specifier: str, record: BuildRecord) -> str:
     """Return the remedy for a requirement that is too wide."""
-    if record.patches:
-        return f"Require {record.requirement}."
-    return f"Require {record.requirement}, or widen `accept` and run `{COMMAND} pin`."
+    pin = f"`{COMMAND} pin`"
+    if record.accept or not record.patches:
+        return f"Require {record.requirement}, or widen `accept` and run {pin}."
+    if SpecifierSet(specifier) == SpecifierSet(f"=={record.version}"):
+        return f"Run {pin}, which changes it to {record.requirement}."
+    return (
+        f"Require {record.requirement}. Or, to let your users go without the patches, "
+        f"set `accept` to your range and run {pin}."
+    )
+
+
+def enforces_pin(settings: Settings) -> bool:
+    """Return whether users could install a frontend that the shim then refuses."""
+    script = settings.root / "setup.py"
+    if script.is_file() and "setup_kwargs" in _files.read_text(script):
+        return False  # The hooks narrow the requirement themselves.
+    return bool(settings.shim or settings.record_in)
 
 
 def _is_pin(node: ast.stmt) -> bool:

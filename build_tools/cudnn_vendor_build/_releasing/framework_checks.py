@@ -117,7 +117,8 @@ def _check_requirement_fits_record(
     for specifier in _frontend_specifiers(artifact):
         if reason := shims.rejected(str(specifier), record):
             text = f"its requirement {reason}"
-            yield problem(artifact.path.name, text, shims.narrowing(record))
+            remedy = shims.narrowing(str(specifier), record)
+            yield problem(artifact.path.name, text, f"{remedy} Then build it again.")
 
 
 def _check_requirement(artifact: Artifact, version: str) -> Iterator[Finding]:

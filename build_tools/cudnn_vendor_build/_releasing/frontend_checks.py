@@ -96,18 +96,22 @@ def _against_pin(
     topic = named.path.name
     provenance = wheel.provenance()
     copy = identity.of_copy(named.version, provenance)
-    match, reason = compare(copy, pin.build(), pin.accept)
+    # A range is no excuse for a build of ours that was made before the patches were.
+    accept = None if provenance and pin.patches else pin.accept
+    match, reason = compare(copy, pin.build(), accept)
     not_the_pin = "it is not built from the pinned source and patches"
+    is_pinned_release = not provenance and versions.same(named.version, pin.version)
+    would_pass = match in (Match.SAME, Match.ACCEPTED)
 
-    if match is Match.ACCEPTED:
+    if would_pass and is_pinned_release and _lock_rules_out(pin, named):
+        text = "its hash is not that of a published wheel in the lock"
+        yield problem(topic, text, REMAKE)
+    elif match is Match.ACCEPTED:
         yield note(topic, f"it {reason}")
     elif match is not Match.SAME:
         yield problem(topic, f"{not_the_pin}: it {reason}", REMAKE)
     elif provenance and named.version != pin.local_version:
         yield problem(topic, f"{not_the_pin}: it has another local version", REMAKE)
-    elif not provenance and _lock_rules_out(pin, named):
-        text = "its hash is not that of a published wheel in the lock"
-        yield problem(topic, text, REMAKE)
     elif name := _first_unpinned_file(context, pin, wheel):
         yield problem(topic, f"its {name} is not the pinned one", REMAKE)
 

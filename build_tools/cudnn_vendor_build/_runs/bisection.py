@@ -92,12 +92,7 @@ class _Commits(NamedTuple):
 
     def advice(self, found: Found) -> Iterator[str]:
         if found.is_fix:
-            first = (
-                "Delete the `accept` line. Then, to"
-                if self.job.context.settings.accept
-                else "To"
-            )
-            yield f"{first} carry the fix:\n  {COMMAND} patch add {found.after}"
+            yield f"To carry the fix:\n  {COMMAND} patch add {found.after}"
         else:
             yield f"To find a fix:\n  {_again(self.job, self.names[-1], 'origin/HEAD')}"
 
