@@ -65,16 +65,24 @@ class _HeaderKind(NamedTuple):
 def cudnn(
     python: Interpreter, settings: Settings, frontend: str, tested: str | None
 ) -> Headers:
-    """Return the cuDNN headers for a frontend, which tests for cuDNN up to `tested`."""
-    kind = _HeaderKind(
-        "cudnn.h with its cudnn_version.h", _CUDNN_VARIABLES, cudnn_version
-    )
-    found = _choose(kind, python, cudnn_folders(python), settings.cudnn_headers)
+    """Return the cuDNN headers for a frontend.
+
+    `tested` is the newest cuDNN that an `#if` in the frontend's code asks for.
+    """
+    found = find_cudnn(python, settings)
     if found.problem:
         raise found.problem
     if found.folder:
         return found
     return Headers(to_download(settings, frontend, tested))
+
+
+def find_cudnn(python: Interpreter, settings: Settings) -> Headers:
+    """Return the cuDNN headers on this machine, which may be none."""
+    kind = _HeaderKind(
+        "cudnn.h with its cudnn_version.h", _CUDNN_VARIABLES, cudnn_version
+    )
+    return _choose(kind, python, cudnn_folders(python), settings.cudnn_headers)
 
 
 def cuda(python: Interpreter, settings: Settings) -> Headers:
@@ -116,6 +124,8 @@ def _choose(
     for folder in folders:
         version = kind.version_in(folder)
         if version and (not wanted or matches(version, wanted)):
+            # A setting such as "9.21" names the headers, so that all of its patch
+            # releases share their builds.
             return Headers(wanted or version, folder.absolute(), problem)
     return Headers(wanted or "", None, problem)
 
@@ -140,7 +150,7 @@ def _cuda_folders(python: Interpreter, major: str) -> Iterator[Path]:
     for prefix in (*_values_of("CONDA_PREFIX"), python.prefix, *SYSTEM_PREFIXES):
         yield from _include_folders(prefix, python)
     for name in CUDA_RUNTIMES:
-        if not name.endswith(major):
+        if major and not name.endswith(f".{major}"):
             continue
         if library := _libraries.find_library(name):
             toolkit = library.resolve().parent.parent
@@ -213,7 +223,7 @@ def _defined_number(text: str, macro: str) -> str | None:
 
 
 def newest_tested(tree: trees.Tree) -> str | None:
-    """Return the newest cuDNN that the tree tests for.
+    """Return the newest cuDNN that an `#if` in the tree's C++ asks for.
 
     Older headers compile some of the tree's features out.
     """
@@ -221,14 +231,17 @@ def newest_tested(tree: trees.Tree) -> str | None:
     for name in tree:
         if name.endswith((".h", ".cpp")) and not trees.in_package(name):
             tested += map(int, re.findall(_CUDNN_VERSION_TEST, tree[name]))
-    return versions.public(max(tested)) if tested else None
+    if not tested:
+        return None
+    # This turns cuDNN's own form, such as 92100, into 9.21.0.
+    return versions.public(max(tested))
 
 
 def to_download(settings: Settings, frontend: str, tested: str | None) -> str:
     """Return the version of cuDNN whose headers to fetch.
 
-    The backend is unknown, so none may be ruled out that need not be. This is the
-    oldest that has every feature which the frontend can use, or else the newest.
+    The backend is unknown, and newer headers can rule out older backends. So this is
+    the oldest that has every feature which the frontend can use, or else the newest.
     """
     if settings.cudnn_headers:
         return settings.cudnn_headers

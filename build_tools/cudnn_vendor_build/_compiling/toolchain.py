@@ -36,7 +36,7 @@ class Toolchain(NamedTuple):
     jobs: int
     cudnn_version: str
     cuda_version: str | None
-    cudnn_tested: str | None  # the newest cuDNN that the tree tests for
+    cudnn_tested: str | None  # the newest cuDNN that an `#if` in the tree asks for
 
 
 class _BuildTools(NamedTuple):
@@ -45,6 +45,14 @@ class _BuildTools(NamedTuple):
     declared: list[str]
     unmet: list[Unmet]  # by the user's Python
     isolate: bool  # whether the build gets a private environment
+
+
+class _NeededHeaders(NamedTuple):
+    """The headers of each library that a build includes."""
+
+    cudnn: NeededHeader
+    cuda: list[NeededHeader]
+    dlpack: NeededHeader
 
 
 def prepare(context: Context, tree: trees.Tree) -> Toolchain:
@@ -63,12 +71,14 @@ def prepare(context: Context, tree: trees.Tree) -> Toolchain:
     problems += _missing_without_isolation(context, tools)
     problems += _unusable_paths(context, tools)
     problems += _missing_offline(context, tools)
-    if problems:
+    if problems or not needs:
         remedy = FETCH_FIRST if context.settings.offline else ""
         raise ToolchainError("the toolchain is incomplete:" + bullets(problems), remedy)
 
     environment = _provide_build_tools(context, tools)
-    cudnn, *cuda, dlpack = [download_headers.provide(need, context) for need in needs]
+    cudnn = download_headers.provide(needs.cudnn, context)
+    cuda = [download_headers.provide(need, context) for need in needs.cuda]
+    dlpack = download_headers.provide(needs.dlpack, context)
     cudnn_version = _version_of_cudnn(cudnn)
     for warning in header_warnings(frontend, cudnn_version, tested, context.python):
         report.warn(warning)
@@ -96,22 +106,27 @@ def _noting_failure(problems: list[str]) -> Iterator[None]:
 
 def _find_headers(
     context: Context, frontend: str, tested: str | None, problems: list[str]
-) -> list[NeededHeader]:
-    """Return cuDNN's header, then CUDA's, then DLPack's, or add to the problems."""
+) -> _NeededHeaders | None:
+    """Return where the headers can be had, or add to the problems."""
     python = context.python
     settings = context.settings
-    needs = []
+    cudnn = None
+    cuda = []
+    dlpack = None
     with _noting_failure(problems):
-        needs.append(download_headers.of_cudnn(python, settings, frontend, tested))
+        cudnn = download_headers.of_cudnn(python, settings, frontend, tested)
     with _noting_failure(problems):
-        needs += download_headers.of_cuda(python, settings)
+        cuda = download_headers.of_cuda(python, settings)
     with _noting_failure(problems):
-        needs.append(download_headers.of_dlpack(python))
+        dlpack = download_headers.of_dlpack(python)
+
     if settings.offline:
-        for need in needs:
+        for need in filter(None, [cudnn, *cuda, dlpack]):
             if absence := download_headers.absence(need, context.cache):
                 problems.append(absence)
-    return needs
+    if cudnn and cuda and dlpack:
+        return _NeededHeaders(cudnn, cuda, dlpack)
+    return None
 
 
 def _find_build_tools(context: Context, tree: trees.Tree) -> _BuildTools:

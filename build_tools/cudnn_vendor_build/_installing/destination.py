@@ -23,6 +23,10 @@ class EnvironmentSite:
         # A frontend in any of these folders may be the one that gets imported.
         self.search_path = context.python.path
 
+    def create(self) -> None:
+        """Make the folder, which some Pythons lack until something is installed."""
+        self.site.mkdir(parents=True, exist_ok=True)
+
     def check_writable(self) -> None:
         """Raise an error if nothing may be installed here."""
         if reason := why_environment_is_closed(self._context):
@@ -45,6 +49,11 @@ class PrivateSite:
         self.site = inspection.private_site(context.settings.root, context.python)
         self.search_path = [str(self.site)]
 
+    def create(self) -> None:
+        """Make the project's folder, and have git ignore it."""
+        self._folder.mkdir(exist_ok=True)
+        (self._folder / ".gitignore").write_text("*\n")
+
     def check_writable(self) -> None:
         """Raise an error if nothing may be installed here."""
         if not disk.is_writable(self._folder):
@@ -55,8 +64,6 @@ class PrivateSite:
 
     def exclusive(self) -> AbstractContextManager[bool]:
         """Keep other installs out, for the length of a `with` block."""
-        self._folder.mkdir(exist_ok=True)
-        (self._folder / ".gitignore").write_text("*\n")
         return mutex.held(self._folder / _MUTEX)
 
 

@@ -30,7 +30,7 @@ class Options(NamedTuple):
     no_deps: bool = False
     # Whether pip or uv may be running us, to build the project.
     in_build: bool = False
-    # The folder to run the package from. The pin must hold what that folder does.
+    # The folder to run the package from. The pin must then have that folder's files.
     editable: Editable | None = None
 
 
@@ -96,6 +96,7 @@ class _Install:
         # A refusal should come before the build, which may take minutes.
         self.destination.check_writable()
         wheel = self._obtain_wheel()
+        self.destination.create()
         with self.destination.exclusive():
             # Another process may have installed it in the meantime.
             installed = self._find_installed()

@@ -20,9 +20,10 @@ from cudnn_vendor._records import PROVENANCE
 from .._cache.cache import Cache
 from .._context import Context
 from .._formats.wheel_reader import Wheel
-from .._system import disk, interpreter, process, report
+from .._system import disk, process, report
 from .._system.errors import InstallError
 from .._system.interpreter import Interpreter
+from .._system.probes import trial
 from .._wheels.unpacked import unpacked_folder
 from . import copying, inspection
 from .editable import Overlay
@@ -60,7 +61,7 @@ def staged(
         with report.step(f"Unpacking {wheel.path.name}"), disk.writing_to(site):
             source = unpacked_folder(context.cache, wheel)
             copying.copy(wheel, source, overlay, python=python, site=site, root=root)
-            _insist_on_import(python, _staged_site(site))
+            _insist_on_import(context, _staged_site(site))
         yield stage
     finally:
         disk.remove(root)
@@ -85,9 +86,16 @@ def swap_in(cache: Cache, stage: Stage) -> None:
 
 
 def try_import(python: Interpreter, folder: Path, *flags: str) -> process.Result:
-    """Import the frontend from a folder, in a child, which also byte-compiles it."""
-    script = interpreter.PROBES / "trial.py"
-    command = [python.executable, *flags, str(script), str(folder)]
+    """Import the frontend from a folder, in a child. It need not find a backend."""
+    result = _run_trial(python, folder, *flags)
+    if result.code == trial.IMPORTS_WITHOUT_BACKEND:
+        return result._replace(code=0)
+    return result
+
+
+def _run_trial(python: Interpreter, folder: Path, *flags: str) -> process.Result:
+    """Run the child that imports the frontend, which also byte-compiles it."""
+    command = [python.executable, *flags, trial.__file__, str(folder)]
     return process.run(command, env=process.environment(), seconds=_TRIAL_SECONDS)
 
 
@@ -103,8 +111,7 @@ def _staged_site(site: Path) -> Path:
 
 def _installed_metadata(site: Path) -> list[Path]:
     """Return the .dist-info folder of each frontend in a site."""
-    frontends = inspection.frontends(interpreter.distributions_in(site))
-    return [frontend.metadata for frontend in frontends]
+    return [frontend.metadata for frontend in inspection.frontends_in(site)]
 
 
 def _old_files(site: Path) -> set[str]:
@@ -119,26 +126,34 @@ def _old_files(site: Path) -> set[str]:
     return files
 
 
-def _insist_on_import(python: Interpreter, folder: Path) -> None:
-    result = try_import(python, folder)
-    if result.code:
-        cause = (
-            "the new build does not import: "
-            f"the test {result.ending()}:{result.tail(5)}"
-        )
-        remedy = (
-            "The installed frontend was left as it was. "
-            "Fix the cause, and install again."
-        )
-        if "ModuleNotFoundError" in result.text:
-            raise MissingModuleError(cause, remedy)
-        raise InstallError(cause, remedy)
+def _insist_on_import(context: Context, folder: Path) -> None:
+    result = _run_trial(context.python, folder)
+    if result.code == 0:
+        return
+    if result.code == trial.IMPORTS_WITHOUT_BACKEND:
+        _warn_unless_backend_is_installed(context)
+        return
 
-    if "without a backend" in result.text and not python.backends():
-        report.warn(
-            "no cuDNN backend is installed, and graphs need one. "
-            "Run `pip install nvidia-cudnn-cu13`, or nvidia-cudnn-cu12 for CUDA 12."
-        )
+    remedy = (
+        "The installed frontend was left as it was. Fix the cause, and install again."
+    )
+    if result.code == trial.LACKS_A_MODULE:
+        cause = f"the new build does not import: a module is missing:{result.tail(5)}"
+        raise MissingModuleError(cause, remedy)
+    raise InstallError(
+        f"the new build does not import: the test {result.ending()}:{result.tail(5)}",
+        remedy,
+    )
+
+
+def _warn_unless_backend_is_installed(context: Context) -> None:
+    if context.python.backends():
+        return
+    command = context.installer_for_advice.advice("nvidia-cudnn-cu13")
+    report.warn(
+        "no cuDNN backend is installed, and graphs need one. "
+        f"Run `{command}`. For CUDA 12, it is nvidia-cudnn-cu12."
+    )
 
 
 def _keep_foreign_files(site: Path, frontend_files: set[str]) -> None:
@@ -179,7 +194,9 @@ def _exchanges_that_install(site: Path, wheel: Wheel) -> dict[Path, Path]:
             continue
         for name in files:
             staged_file = Path(folder, name)
-            exchanges["/" / staged_file.relative_to(root)] = staged_file
+            # The stage stands for the root of the file system.
+            destination = Path("/") / staged_file.relative_to(root)
+            exchanges[destination] = staged_file
     return exchanges
 
 
@@ -205,7 +222,10 @@ def _exchanges_that_remove(
 
 
 def _left_by_killed_pip(site: Path) -> list[Path]:
-    """Return the frontend's folders that pip gave a name with "~", to delete later."""
+    """Return the frontend's folders that pip meant to delete after an upgrade.
+
+    Until then it puts a "~" in place of their first letter: `cudnn` becomes `~udnn`.
+    """
     packages = [file.parent for file in site.glob("~*nn/_compiled_module*.so")]
     headers = [file.parent for file in site.glob("~*/cudnn_frontend_version.h")]
     return [*packages, *headers, *site.glob(inspection.PIP_LEFTOVER)]

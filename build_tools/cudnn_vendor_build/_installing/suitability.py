@@ -53,6 +53,8 @@ def _why_not_this_build(
     """Say how a copy of the pinned source was built otherwise than it would be here."""
     provenance = installed.provenance
     if provenance and installed.metadata and installed.version != pin.local_version:
+        if installed.editable:
+            return "its source has changed since it was installed"
         return "it was built from another kind of pin"
     if provenance and provenance.module.origin != "published":
         return _why_not_compiled_for_here(context, provenance, pin)

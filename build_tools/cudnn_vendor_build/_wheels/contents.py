@@ -39,7 +39,7 @@ def can_reuse(module: Module, tree: Tree) -> bool:
     """Return whether a module with the tree's key is what compiling it would give."""
     if any(tree.hashes.get(file.name) != file.sha256 for file in module.read):
         return False
-    if module.data_names is None:
+    if _ships_by_globs(module):
         return True
     # The globs did not explain the build, so only a build can say if a new file ships.
     return module.data_names == _digest_of_data_names(tree)
@@ -57,9 +57,9 @@ def shipped(module: Module, tree: Tree, base: Tree) -> Tree:
         matches_a_glob = bool(package_data.fullmatch(name))
         if module.origin == "published":
             return name in base or matches_a_glob
-        if module.data_names:  # The globs did not explain the module's build.
-            return name in base
-        return matches_a_glob
+        if _ships_by_globs(module):
+            return matches_a_glob
+        return name in base
 
     return tree.only(ships)
 
@@ -92,6 +92,14 @@ def own_files(pin: ResolvedPin, module: Module, tree: Tree, base: Wheel) -> list
             name for name in base.hashes if name.startswith("cudnn/_compiled_module")
         ]
     return names
+
+
+def _ships_by_globs(module: Module) -> bool:
+    """Return whether the tree's globs named just the data that a module's build took.
+
+    Only where they did not does its record have a digest of the data's names.
+    """
+    return module.data_names is None
 
 
 def _differing(files: Tree, other: Tree) -> list[str]:

@@ -10,7 +10,6 @@ from .._formats.wheel_reader import Wheel
 from .._pin import content
 from .._pin.trees import Tree
 from .._system import disk, report
-from .._system.errors import ToolchainError
 from . import cache_miss, contents, reuse, stored_wheels
 from .wheel_request import WheelRequest
 
@@ -38,14 +37,11 @@ def get(request: WheelRequest) -> Wheel:
 def _check_cudnn_variables(request: WheelRequest) -> None:
     """Stop at a wrong variable, without which no cached module can be judged."""
     context = request.context
-    pin = request.pin
-    try:
-        choose_headers.cudnn(context.python, context.settings, pin.version, None)
-    except ToolchainError:
+    if choose_headers.find_cudnn(context.python, context.settings).problem:
         from .._compiling import toolchain
 
-        # This raises the same problem, together with all the others.
-        toolchain.prepare(context, content.patched(context, pin, whole=True))
+        # This raises that problem, together with all else that the toolchain lacks.
+        toolchain.prepare(context, content.patched(context, request.pin, whole=True))
 
 
 def _reuse_or_compile(request: WheelRequest) -> _Obtained:

@@ -10,6 +10,9 @@ from .._system import report
 from . import contents, stored_wheels
 from .wheel_request import WheelRequest
 
+# With no sign of any CUDA on the machine, a build downloads the headers of this one.
+_DOWNLOADED_CUDA = "13"
+
 
 def cached_wheel(request: WheelRequest) -> Wheel | None:
     """Return the very wheel that is requested, if the local cache has a usable one."""
@@ -38,8 +41,10 @@ def remote_module(request: WheelRequest, tree: Tree, module_key: str) -> Wheel |
     if request.remote is None:
         return None
     context = request.context
-    # With no sign of either CUDA here, a build would download the headers of 13.
-    cuda = choose_headers.cuda(context.python, context.settings).version or "13"
+    cuda = (
+        choose_headers.cuda(context.python, context.settings).version
+        or _DOWNLOADED_CUDA
+    )
     name = _remote_name(request, module_key, choose_headers.newest_tested(tree), cuda)
 
     with context.cache.scratch() as scratch:

@@ -1,18 +1,35 @@
-"""Import the frontend unpacked in a folder, and say whether a backend came with it."""
+"""Import the frontend unpacked in a folder. The exit code says how that went."""
 
 import importlib.util
 import sys
+import traceback
+
+# These are apart from the codes that Python itself exits with.
+IMPORTS_WITHOUT_BACKEND = 40
+LACKS_A_MODULE = 41
 
 
-def main(folder: str) -> None:
-    """Try the import. If it fails, so does this script."""
+def main(folder: str) -> int:
+    """Try the import, and return the exit code. Any other failure is raised."""
     try:
         _import_frontend(folder)
-    except OSError as error:
+    except Exception as error:
+        if _comes_from_missing_module(error):
+            traceback.print_exc()
+            return LACKS_A_MODULE
         # Up to 1.14.1 the import itself needs a backend. That is no fault of the wheel.
-        if "libcudnn" not in str(error):
+        needs_backend = isinstance(error, OSError) and "libcudnn" in str(error)
+        if not needs_backend:
             raise
-    print("with a backend" if _is_backend_loaded() else "without a backend")
+    return 0 if _is_backend_loaded() else IMPORTS_WITHOUT_BACKEND
+
+
+def _comes_from_missing_module(error: BaseException | None) -> bool:
+    while error is not None:
+        if isinstance(error, ModuleNotFoundError):
+            return True
+        error = error.__context__
+    return False
 
 
 def _import_frontend(folder: str) -> None:
@@ -30,4 +47,4 @@ def _is_backend_loaded() -> bool:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    sys.exit(main(sys.argv[1]))
