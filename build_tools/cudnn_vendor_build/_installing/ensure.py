@@ -132,14 +132,14 @@ class _Install:
             with replace_installed.staged(self.context, site, wheel, overlay) as stage:
                 # These come after the trial, so that a broken build changes nothing.
                 self._add_requirements(declared)
-                replace_installed.swap_in(self.context.cache, stage)
+                replace_installed.swap_in(self.context, stage)
         except replace_installed.MissingModuleError:
             # The module that is missing may be one of the requirements.
             if not requirements.unmet(self._needed(declared), self.context.python):
                 raise
             self._add_requirements(declared)
             with replace_installed.staged(self.context, site, wheel, overlay) as stage:
-                replace_installed.swap_in(self.context.cache, stage)
+                replace_installed.swap_in(self.context, stage)
 
     def _overlay(self, wheel: Wheel) -> editable.Overlay:
         if self.options.editable:

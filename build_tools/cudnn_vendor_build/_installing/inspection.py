@@ -25,7 +25,7 @@ STAGE = ".cudnn-vendor-stage"
 # While pip replaces a package, it keeps the old folders under names with a "~".
 PIP_LEFTOVER = "~*_cudnn_frontend-*.dist-info"
 
-_INIT = "cudnn/__init__.py"
+INIT = "cudnn/__init__.py"
 _RECORD_SIZE_LIMIT = 64 * 2**20
 _READ_ERRORS = (_files.UnreadableError, OSError, ValueError, csv.Error)
 
@@ -127,9 +127,9 @@ def _copy_in(site: Path) -> Installed | None:
         first = distributions[0]
         return Installed(first.version, site, first.metadata, files={})
     has_module = any(site.glob("cudnn/_compiled_module*"))
-    if not has_module or not (site / _INIT).is_file():
+    if not has_module or not (site / INIT).is_file():
         return None
-    if version := versions.in_source(_files.read_text(site / _INIT)):
+    if version := versions.in_source(_files.read_text(site / INIT)):
         return Installed(version, site, metadata=None, files={})
     return None
 
@@ -178,7 +178,7 @@ def _damage_to_site(site: Path) -> str | None:
 def _difference_from_record(
     cache: Cache, site: Path, listed: dict[str, str]
 ) -> str | None:
-    if _INIT not in listed:
+    if INIT not in listed:
         return "its RECORD does not list the package"
     digests = cache.digests(site)
     for name, expected in listed.items():

@@ -2,22 +2,15 @@
 
 The new copy is written to a stage inside site-packages, and imported from there. Then
 the two copies change places, and the stage is deleted with the old copy in it.
+Whatever no wheel explains is kept first.
 """
 
-import csv
 import os
-import re
-import shutil
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from cudnn_vendor import _files
-from cudnn_vendor._copies import EDITABLE
-from cudnn_vendor._records import PROVENANCE
-
-from .._cache.cache import Cache
 from .._context import Context
 from .._formats.wheel_reader import Wheel
 from .._system import disk, process, report
@@ -25,12 +18,11 @@ from .._system.errors import InstallError
 from .._system.interpreter import Interpreter
 from .._system.probes import trial
 from .._wheels.unpacked import unpacked_folder
-from . import copying, inspection
+from . import copying, inspection, keeping, old_copy
 from .editable import Overlay
+from .old_copy import OldCopy
 
 _TRIAL_SECONDS = 300
-# A file of such a name belongs to the old copy, even if no RECORD lists it.
-_GENERATED_FILE = re.compile(rf"{PROVENANCE}|{EDITABLE}|_compiled_module.*\.so|.*\.pyc")
 # In the stage, this starts the name of each old path that nothing new replaces.
 _REMOVED = "old"
 
@@ -42,10 +34,8 @@ class MissingModuleError(InstallError):
 class Stage(NamedTuple):
     """A new copy of the frontend that waits to be swapped in."""
 
-    site: Path
     wheel: Wheel
-    # The files of the copies that it will replace, relative to `site`.
-    old_files: set[str]
+    old: OldCopy
 
 
 @contextmanager
@@ -55,7 +45,7 @@ def staged(
     """Write a wheel's files to the stage and try them. Afterwards, delete the stage."""
     python = context.python
     root = _stage_root(site)
-    stage = Stage(site, wheel, _old_files(site))
+    stage = Stage(wheel, old_copy.read(site, _metadata_in_stage(site)))
     try:
         disk.remove(root)  # A killed install may have left one.
         with report.step(f"Unpacking {wheel.path.name}"), disk.writing_to(site):
@@ -67,22 +57,25 @@ def staged(
         disk.remove(root)
 
 
-def swap_in(cache: Cache, stage: Stage) -> None:
+def swap_in(context: Context, stage: Stage) -> None:
     """Exchange the installed copy for the staged one. On failure, put it back."""
-    site = stage.site
-    new_files = inspection.listed_files(_staged_site(site) / stage.wheel.info)
-    frontend_files = {*stage.old_files, *new_files, *stage.wheel.hashes}
-    obsolete_files = stage.old_files - new_files.keys()
+    old = stage.old
+    site = old.site
+    wheel = stage.wheel
+    digests = context.cache.digests(site)
+    new_files = inspection.listed_files(_staged_site(site) / wheel.info)
+    obsolete_files = old_copy.files(old) - new_files.keys()
 
     with disk.writing_to(site):
-        _keep_foreign_files(site, frontend_files)
-        exchanges = _exchanges_that_install(site, stage.wheel)
+        exchanges = _exchanges_that_install(site, wheel)
         exchanges |= _exchanges_that_remove(site, obsolete_files, set(exchanges))
+        if names := old_copy.unexplained(old, exchanges, new_files, digests):
+            keeping.keep(context, old, names, wheel, _staged_site(site))
         _exchange_all(exchanges)
 
     # The next install checks every file, and need not read them for that.
     hashed = {name: digest for name, digest in new_files.items() if digest}
-    cache.digests(site).assume(hashed)
+    context.cache.digests(site).assume(hashed)
 
 
 def try_import(python: Interpreter, folder: Path, *flags: str) -> process.Result:
@@ -114,16 +107,14 @@ def _installed_metadata(site: Path) -> list[Path]:
     return [frontend.metadata for frontend in inspection.frontends_in(site)]
 
 
-def _old_files(site: Path) -> set[str]:
-    """Return the files of each installed frontend, and of one that is half swapped."""
-    folders = _installed_metadata(site)
-    folders += _stage_root(site).glob(f"{_REMOVED}*")
-    folders += _staged_site(site).glob("*.dist-info")
-    files: set[str] = set()
-    for metadata in folders:
-        with suppress(_files.UnreadableError, ValueError, csv.Error):
-            files.update(inspection.listed_files(metadata))
-    return files
+def _metadata_in_stage(site: Path) -> list[Path]:
+    """Return the .dist-info folders that a killed install has left in the stage.
+
+    It may have been killed half way through the swap. Then the old copy's RECORD is
+    here, while its files are still in the site.
+    """
+    removed = _stage_root(site).glob(f"{_REMOVED}*")
+    return [*removed, *_staged_site(site).glob("*.dist-info")]
 
 
 def _insist_on_import(context: Context, folder: Path) -> None:
@@ -154,26 +145,6 @@ def _warn_unless_backend_is_installed(context: Context) -> None:
         "no cuDNN backend is installed, and graphs need one. "
         f"Run `{command}`. For CUDA 12, it is nvidia-cudnn-cu12."
     )
-
-
-def _keep_foreign_files(site: Path, frontend_files: set[str]) -> None:
-    """Copy to the stage what the user or another distribution put in the package."""
-    for name in _files_and_links_in_package(site):
-        if name in frontend_files or _GENERATED_FILE.fullmatch(os.path.basename(name)):
-            continue
-        kept = _staged_site(site) / name
-        if not kept.exists():
-            kept.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy2(site / name, kept, follow_symlinks=False)
-
-
-def _files_and_links_in_package(site: Path) -> Iterator[str]:
-    """Yield their names, relative to `site`."""
-    for folder, subfolders, files in os.walk(site / "cudnn"):
-        links = [name for name in subfolders if os.path.islink(f"{folder}/{name}")]
-        relative_folder = folder.removeprefix(f"{site}/")
-        for name in files + links:
-            yield f"{relative_folder}/{name}"
 
 
 def _exchanges_that_install(site: Path, wheel: Wheel) -> dict[Path, Path]:
@@ -207,7 +178,7 @@ def _exchanges_that_remove(
     unwanted = _installed_metadata(site)
     for name in sorted(obsolete_files):
         goes_with_package = name.startswith("cudnn/")
-        is_outside_site = name.startswith(("/", "../"))
+        is_outside_site = os.path.normpath(name).startswith(("/", "."))
         if not goes_with_package and not is_outside_site:
             unwanted.append(site / name)
     unwanted += _left_by_killed_pip(site)

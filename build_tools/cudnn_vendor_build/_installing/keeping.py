@@ -1,0 +1,138 @@
+"""Keep the files that no wheel explains, before an install replaces their folder.
+
+A stray file stays where it is, if it is in nobody's way. Any other is copied to a
+folder in the site. That is not in the cache, since a cache is pruned.
+"""
+
+import os
+import shlex
+import shutil
+from collections.abc import Iterable
+from pathlib import Path, PurePosixPath
+
+from cudnn_vendor._copies import EDITABLE
+from cudnn_vendor._records import PROVENANCE
+
+from .._context import Context
+from .._formats.wheel_reader import Wheel
+from .._system import disk, report
+from .._system.errors import COMMAND
+from . import hand_edits, old_copy
+from .old_copy import OldCopy
+
+# Python cannot import a folder whose name has a hyphen.
+_KEPT = "cudnn-vendor-kept"
+_NAMES_SHOWN = 10
+_DIGITS_IN_NAME = 8
+# A file whose name starts like this would be taken for a part of the new build.
+_RESERVED = ("cudnn/_compiled_module", f"cudnn/{PROVENANCE}", f"cudnn/{EDITABLE}")
+
+
+def keep(
+    context: Context, old: OldCopy, names: list[str], wheel: Wheel, staged_site: Path
+) -> None:
+    """Keep some files of the old copy, and say where each of them now is."""
+    of_others = old_copy.files_of_other_distributions(old.site)
+    strays = _strays(old, names, of_others)
+    staying = _in_nobodys_way(strays, wheel, staged_site)
+    for name in staying:
+        _copy(old.site / name, staged_site / name)
+    if unowned := [name for name in staying if name not in of_others]:
+        report.note(
+            f"No wheel has these files, which stay in {old.site}: {_listed(unowned)}"
+        )
+
+    leaving = sorted(set(names) - set(staying))
+    if not leaving:
+        return
+    folder = _set_aside(old.site, leaving)
+    added = [name for name in strays if name not in of_others]
+    if patch := hand_edits.as_patch(context, old, leaving, added, wheel):
+        _offer_patch(folder, patch, wheel)
+
+
+def _strays(old: OldCopy, names: list[str], of_others: set[str]) -> list[str]:
+    """Return the files in the package that are known not to be the frontend's."""
+    in_package = [name for name in names if name.startswith("cudnn/")]
+    unrecorded = [name for name in in_package if name not in old.recorded]
+    if old.version:
+        return unrecorded
+    # With no RECORD to go by, any file may be left from another release.
+    return [name for name in unrecorded if name in of_others]
+
+
+def _in_nobodys_way(strays: list[str], wheel: Wheel, staged_site: Path) -> list[str]:
+    """Return the strays that would neither replace nor hide a part of the wheel."""
+    taken = {_without_extensions(name) for name in wheel.hashes}
+    free = []
+    for name in strays:
+        module = _without_extensions(name)
+        if name.startswith(_RESERVED) or (staged_site / module).is_dir():
+            continue
+        # The package `graph/` would hide the module `graph.py`.
+        places = [module, *map(str, PurePosixPath(name).parents)]
+        is_below_a_file = any(place in wheel.hashes for place in places)
+        if taken.isdisjoint(places) and not is_below_a_file:
+            free.append(name)
+    return free
+
+
+def _without_extensions(name: str) -> str:
+    folder, file_name = os.path.split(name)
+    return os.path.join(folder, file_name.partition(".")[0])
+
+
+def _set_aside(site: Path, names: list[str]) -> Path:
+    """Copy files to a folder that is named by their content, and return that folder."""
+    paths = {name: Path(os.path.normpath(site / name)) for name in names}
+    contents = {name: _content_digest(path) for name, path in paths.items()}
+    folder = site / _KEPT / disk.digest_of(contents)[:_DIGITS_IN_NAME]
+    for name, path in paths.items():
+        if name.startswith("../"):
+            _copy(path, folder / "outside" / path.relative_to("/"))
+        else:
+            _copy(path, folder / name)
+    report.warn(
+        f"no wheel has these files as they were, so they are kept in {folder}: "
+        f"{_listed(names)}"
+    )
+    return folder
+
+
+def _content_digest(path: Path) -> str:
+    return os.readlink(path) if path.is_symlink() else disk.sha256(path)
+
+
+def _copy(source: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if source.is_symlink():
+        target.unlink(missing_ok=True)
+        target.symlink_to(os.readlink(source))
+        return
+    # An earlier install may have kept the only copy under this very name.
+    disk.copy(source, target)
+    shutil.copystat(source, target)
+
+
+def _offer_patch(folder: Path, patch: bytes, wheel: Wheel) -> None:
+    path = folder / f"by-hand-{folder.name}.patch"
+    disk.write(path, patch)
+    if hand_edits.fits(patch, wheel):
+        report.warn(
+            "the frontend was edited by hand. To carry that change, run "
+            f"`{COMMAND} patch add {shlex.quote(str(path))}`, and install again."
+        )
+    else:
+        report.warn(
+            f"the frontend was edited by hand, as {path} shows. That does not apply to "
+            "the pinned frontend. If you still need the change, run "
+            f"`{COMMAND} patch edit by-hand`, and make it there."
+        )
+
+
+def _listed(names: Iterable[str]) -> str:
+    ordered = sorted(names)
+    text = ", ".join(ordered[:_NAMES_SHOWN])
+    if len(ordered) > _NAMES_SHOWN:
+        text += f", and {len(ordered) - _NAMES_SHOWN} more"
+    return text
