@@ -1,10 +1,12 @@
 """Describe the frontend that the test process imported, or say why it has none."""
 
+import re
 from collections.abc import Iterator
 
 from cudnn_vendor._defects import defects_of
 from cudnn_vendor._records import Build
 
+from .._installers.interface import Installer
 from .._system import versions
 from .._system.errors import COMMAND
 from .findings import Finding, note, ok, problem
@@ -13,14 +15,14 @@ from .probe import FrontendInfo, ReportedProvenance
 _DIGESTS = ("key", "data_names")  # These fields of a module tell a reader nothing.
 
 
-def findings(info: FrontendInfo) -> Iterator[Finding]:
+def findings(info: FrontendInfo, installer: Installer) -> Iterator[Finding]:
     """Say which copy it is, what it was built from, and which defects it has."""
     if info.available:
         yield ok("frontend", f"{info.version} from {info.path} ({info.origin})")
     else:
-        yield problem("frontend", info.reason, "")
+        yield problem("frontend", _with_whole_commands(info.reason, installer), "")
     if info.warning:
-        yield note("frontend", info.warning)
+        yield note("frontend", _with_whole_commands(info.warning, installer))
     for reason in info.passed_over:
         remedy = f"Run `{COMMAND} install --private`, or delete it."
         yield note("passed over", reason, remedy)
@@ -40,6 +42,12 @@ def findings(info: FrontendInfo) -> Iterator[Finding]:
     if info.available and versions.satisfies(info.version, ">=1.27"):
         text = "NVIDIA asks for the output of `python -m cudnn.collect_env`"
         yield note("bug reports", text)
+
+
+def _with_whole_commands(text: str, installer: Installer) -> str:
+    """Make the shim's advice name its interpreter, which need not be the active one."""
+    command = installer.typed("install")
+    return re.sub(r"`(uv )?pip install ", lambda _: f"`{command} ", text)
 
 
 def _summary(provenance: ReportedProvenance) -> str:

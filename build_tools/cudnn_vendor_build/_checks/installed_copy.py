@@ -43,12 +43,17 @@ def against_pin(context: Context, pin: ResolvedPin) -> Iterator[Finding]:
         yield from frontend_requirements.findings(context, installed)
 
 
-def by_itself(context: Context, installed: Installed) -> Iterator[Finding]:
-    """Say what is wrong with an installed copy, whatever the pin is."""
+def by_itself(
+    context: Context, installed: Installed, *, is_to_be_replaced: bool
+) -> Iterator[Finding]:
+    """Say what is wrong with an installed copy, whatever the pin is.
+
+    To meet the requirements of a copy that must go would undo the remedy for that.
+    """
     if installed.damage:
         text = f"{installed.folder}: {installed.damage}"
         yield problem("files", text, f"Run `{COMMAND} install`.")
-    else:
+    elif not is_to_be_replaced:
         yield from frontend_requirements.findings(context, installed)
 
     built = installed.provenance

@@ -3,21 +3,24 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from packaging.specifiers import SpecifierSet
+
 from cudnn_vendor import _files
 from cudnn_vendor._comparison import Match, compare
-from cudnn_vendor._records import BUILD_RECORD
+from cudnn_vendor._records import BUILD_RECORD, DISTRIBUTION
 
 from .._context import Context
 from .._formats import identity
 from .._formats.records import BuildRecord
-from .._installing import inspection
+from .._installing import inspection, requirement_files
+from .._installing.demands import Demand, Demands
 from .._installing.inspection import Installed
 from .._pin import resolve
 from .._pin.pins import ResolvedPin
 from .._project import shims
 from .._settings import SHIM
+from .._system import requirements
 from .._system.errors import COMMAND, SettingsError, SourceError
-from .._system.interpreter import Interpreter
 from .findings import Finding, note, ok, problem
 from .probe import FrontendInfo
 
@@ -26,7 +29,7 @@ def findings(
     context: Context, installed: Installed | None, info: FrontendInfo | None
 ) -> list[Finding]:
     """Return a finding for each pin, or one that says that there is none."""
-    found = [*_of_project(context, installed, info), *_of_frameworks(context.python)]
+    found = [*_of_project(context, installed, info), *_of_frameworks(context)]
     if found:
         return found
     return [note("pin", f"none in {context.settings.root}, so any version is accepted")]
@@ -68,10 +71,11 @@ def _missed_by_the_shim(
         yield note("frontend", f"it {reason}", f"Run `{COMMAND} install`.{loss}")
 
 
-def _of_frameworks(python: Interpreter) -> Iterator[Finding]:
-    """Compare each installed framework's pin with the environment's frontend."""
-    installed = inspection.first_in(python.path)
-    for site in sorted(set(map(Path, python.path))):
+def _of_frameworks(context: Context) -> Iterator[Finding]:
+    """Compare what each installed framework wants with the environment's frontend."""
+    installed = inspection.first_in(context.python.path)
+    records = {}
+    for site in sorted(set(map(Path, context.python.path))):
         for framework, path in sorted(_records_in(site).items()):
             try:
                 record = shims.record_in(_files.read_bytes(path), path)
@@ -79,7 +83,59 @@ def _of_frameworks(python: Interpreter) -> Iterator[Finding]:
                 yield note("pin", str(error))
                 continue
             if record.requirement:
-                yield _of_framework(framework, record, installed)
+                records[framework] = record
+
+    demands = Demands(context).on_frontend()
+    wanted = [str(record.requirement) for record in records.values()]
+    wanted += [demand.line for demand in demands]
+    if not wanted:
+        return
+    remedy = _one_remedy(context, wanted, installed)
+    for framework, record in records.items():
+        yield _of_framework(framework, record, installed, remedy)
+    if installed:
+        yield from _of_demands(demands, installed, remedy)
+
+
+def _of_demands(
+    demands: list[Demand], installed: Installed, remedy: str
+) -> Iterator[Finding]:
+    for demand in demands:
+        if not demand.admits(installed.version):
+            text = f"{demand}, and {installed.version} is installed"
+            yield problem("pin", text, remedy)
+
+
+def _one_remedy(
+    context: Context, wanted: list[str], installed: Installed | None
+) -> str:
+    """Say how to get a frontend that meets all of some requirements at once."""
+    specifier = SpecifierSet()
+    for requirement in requirement_files.parsed(wanted):
+        specifier &= requirement.specifier
+    if not requirements.can_be_met(specifier):
+        return (
+            f"No frontend meets all of {specifier}. "
+            "Give those frameworks an environment each."
+        )
+    if _project_pins_one_in(context, specifier):
+        return f"Run `{COMMAND} install`."
+
+    line = f"{DISTRIBUTION}{specifier}"
+    is_patched_build = "+" in line
+    if is_patched_build:
+        return f"Install '{line}'. No index has it: the framework's authors ship it."
+    # An installer leaves a copy alone if its version suits, whatever it was built from.
+    suits = installed and specifier.contains(installed.version, prereleases=True)
+    return f"Run `{context.installer_for_advice.advice(line, again=bool(suits))}`."
+
+
+def _project_pins_one_in(context: Context, specifier: SpecifierSet) -> bool:
+    try:
+        pin = resolve.resolve(context, describe=True)
+    except (SettingsError, SourceError):
+        return False
+    return specifier.contains(pin.wanted_version, prereleases=True)
 
 
 def _records_in(site: Path) -> dict[str, Path]:
@@ -95,10 +151,9 @@ def _records_in(site: Path) -> dict[str, Path]:
 
 
 def _of_framework(
-    framework: str, record: BuildRecord, installed: Installed | None
+    framework: str, record: BuildRecord, installed: Installed | None, remedy: str
 ) -> Finding:
     subject = f"{framework} pins {record.version}"
-    remedy = f"Install '{record.requirement}'."
     if installed is None:
         return problem("pin", f"{subject}, and no frontend is installed", remedy)
 

@@ -15,7 +15,7 @@ def findings(context: Context, known: list[Finding]) -> list[Finding]:
     if with_torch.info is None:
         return [_of_early_end(with_torch)]
     found = [
-        *imported_frontend.findings(with_torch.info),
+        *imported_frontend.findings(with_torch.info, context.installer_for_advice),
         *backend.findings(with_torch, context.installer_for_advice),
     ]
     new = [finding for finding in found if finding not in known]

@@ -8,6 +8,7 @@ from .. import _settings
 from .._checks.findings import Finding, exit_code
 from .._context import Context
 from .._settings import Settings
+from .._system import interpreter
 
 _STATUS_WIDTH = 8
 
@@ -38,6 +39,8 @@ def context_of(arguments: Namespace) -> Context:
     if python is not None:
         # It is inspected now, so that a bad one is refused before any work is done.
         return context.with_python(context.python)
+    if "python" in arguments:
+        interpreter.warn_if_another_is_active()
     return context
 
 

@@ -10,6 +10,7 @@ from .._checks import (
     declared_versions,
     installed_copy,
     pinned_source,
+    requirement_clashes,
     shim_and_forwarder,
     unpatched_headers,
 )
@@ -44,7 +45,10 @@ def run(context: Context, *, installed: bool) -> list[Finding]:
     findings += unpatched_headers.findings(settings, pin, files)
 
     findings += shim_and_forwarder.findings(settings)
-    if installed:
+    clashes = requirement_clashes.findings(context, pin, installed=installed)
+    findings += clashes
+    # The remedy for the installed copy is `install`, which a clash would stop.
+    if installed and not clashes:
         findings += installed_copy.against_pin(context, pin)
     return findings
 

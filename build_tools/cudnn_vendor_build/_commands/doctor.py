@@ -5,6 +5,8 @@ The import may crash, so a test process makes it.
 
 from argparse import Namespace
 
+from cudnn_vendor._errors import Failure
+
 from .._checks import (
     backend,
     duplicates,
@@ -29,18 +31,29 @@ def run(context: Context, *, gpu: bool) -> list[Finding]:
     installed = installed_copy.find(context)
 
     findings = pins_in_force.findings(context, installed, info)
+    is_to_be_replaced = _asks_for_another_frontend(findings, probed)
     if info:
-        findings += imported_frontend.findings(info)
+        findings += imported_frontend.findings(info, installer)
         findings += backend.findings(probed, installer)
     if info and info.available and "torch" in context.python.versions():
         findings += torch_first.findings(context, known=findings)
     findings += duplicates.findings(installer)
     if installed:
-        findings += installed_copy.by_itself(context, installed)
+        findings += installed_copy.by_itself(
+            context, installed, is_to_be_replaced=is_to_be_replaced
+        )
     if info and gpu:
         findings += graphs.of_gpu_trials(probed)
     findings += process_exit.findings(probed, gpu=gpu)
     return findings
+
+
+def _asks_for_another_frontend(of_pins: list[Finding], probed: probe.Probe) -> bool:
+    """Return whether a framework, or the shim, refuses the installed frontend."""
+    if any(finding.status == "problem" for finding in of_pins):
+        return True
+    refusal = probed.backend_refusal
+    return refusal is not None and refusal.kind is Failure.MISMATCH
 
 
 def main(arguments: Namespace) -> Output:

@@ -10,7 +10,7 @@ from .._compiling import (
     requirement_wheels,
 )
 from .._context import Context
-from .._installing import dependencies
+from .._installing import add_requirements, dependencies
 from .._pin import content, resolve
 from .._pin.pins import ResolvedPin
 from .._pin.trees import Tree
@@ -71,4 +71,6 @@ def _fetch_headers(context: Context, pin: ResolvedPin, tree: Tree) -> None:
 def _fetch_requirements(context: Context, pin: ResolvedPin) -> None:
     declared = metadata.of_pin(context, pin).requirements
     if needed := dependencies.select(declared, context.settings, context.python):
-        requirement_wheels.download(context, needed)
+        chosen = add_requirements.as_chosen(context, needed)
+        if lines := add_requirements.lines_to_download(context, chosen):
+            requirement_wheels.download(context, lines)

@@ -29,6 +29,8 @@ def run(
 def main(arguments: Namespace) -> Output:
     """Run `install` from the command line."""
     settings = settings_of(arguments)
+    if arguments.python is None:
+        interpreter.warn_if_another_is_active()
     python = interpreter.target(arguments.python, settings.root, required=True)
     context = Context(settings, python)
     options = Options(

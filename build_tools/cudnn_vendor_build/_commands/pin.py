@@ -10,6 +10,7 @@ from .. import _settings
 from .._context import Context
 from .._formats import records
 from .._formats.records import Lock
+from .._installing import clashes
 from .._patch_queue import rebase
 from .._patch_queue.queue_update import QueueUpdate
 from .._pin import lockfile, published, resolve
@@ -178,6 +179,7 @@ def _write(
     pin.warn_unless_release()
     _warn_if_backwards(start, pin)
     _warn_of_defects(pin)
+    clashes.warn_of_any(context, pin)
     pin_files.finish(settings, written)
     return pin.to_lock()
 

@@ -72,7 +72,7 @@ class _Install:
             report.note(f"Replacing {installed.version}: {reason}")
             return self._install_frontend()
         if self._lacks_requirements(installed):
-            return self._install_requirements_only()
+            return self._install_requirements_only(installed)
         return InstallResult(installed, changed=False)
 
     def _find_installed(self) -> Installed | None:
@@ -101,17 +101,20 @@ class _Install:
             # Another process may have installed it in the meantime.
             installed = self._find_installed()
             if installed and not self._why_replace(installed):
-                self._add_requirements(requirements.declared(installed.metadata))
-                return InstallResult(installed, changed=False)
+                needs = self._needs_to_meet(requirements.declared(installed.metadata))
+                return InstallResult(installed, changed=self._meet(needs))
 
             self._put_in_place(wheel)
             return InstallResult(self._confirm_it_comes_first(), changed=True)
 
-    def _install_requirements_only(self) -> InstallResult:
+    def _install_requirements_only(self, installed: Installed) -> InstallResult:
+        needs = self._needs_to_meet(requirements.declared(installed.metadata))
+        if not needs:
+            return InstallResult(installed, changed=False)
+        self.destination.check_writable()
         with self.destination.exclusive():
-            if installed := self._find_installed():
-                self._add_requirements(requirements.declared(installed.metadata))
-                return InstallResult(installed, changed=True)
+            if self._find_installed():
+                return InstallResult(installed, changed=self._meet(needs))
         # Another process has removed the frontend in the meantime.
         return self._install_frontend()
 
@@ -123,46 +126,60 @@ class _Install:
 
     def _put_in_place(self, wheel: Wheel) -> None:
         """Replace the installed copy with a wheel, and add the wheel's requirements."""
-        from . import replace_installed  # An idle install is spared this import.
+        # An idle install is spared these imports.
+        from . import add_requirements, replace_installed
 
+        if not self.options.private:
+            _name, version = wheel.info.removesuffix(".dist-info").split("-")
+            add_requirements.refuse_version_against_demands(self.context, version)
+        needs = self._needs_to_meet(requirements.listed_in(wheel.metadata()))
         site = self.destination.site
         overlay = self._overlay(wheel)
-        declared = requirements.listed_in(wheel.metadata())
-        try:
-            with replace_installed.staged(self.context, site, wheel, overlay) as stage:
-                # These come after the trial, so that a broken build changes nothing.
-                self._add_requirements(declared)
-                replace_installed.swap_in(self.context, stage)
-        except replace_installed.MissingModuleError:
-            # The module that is missing may be one of the requirements.
-            if not requirements.unmet(self._needed(declared), self.context.python):
-                raise
-            self._add_requirements(declared)
-            with replace_installed.staged(self.context, site, wheel, overlay) as stage:
-                replace_installed.swap_in(self.context, stage)
+        with replace_installed.staged(self.context, site, wheel, overlay) as stage:
+            try:
+                replace_installed.insist_on_import(self.context, stage)
+            except replace_installed.MissingModuleError:
+                # The module that is missing may be one of the requirements.
+                if not self._meet(needs):
+                    raise
+                replace_installed.insist_on_import(self.context, stage)
+            # These come after the trial, so that a broken build changes nothing.
+            self._meet(needs)
+            replace_installed.swap_in(self.context, stage)
 
     def _overlay(self, wheel: Wheel) -> editable.Overlay:
         if self.options.editable:
             return editable.overlay(wheel, self.pin.version, self.options.editable)
         return editable.NO_OVERLAY
 
-    def _needed(self, declared: list[str]) -> list[str]:
-        """Return those of the frontend's requirements that we are to see to."""
+    def _needs_to_meet(self, declared: list[str]) -> list[str]:
+        """Return the frontend's requirements, or none if there is nothing to add."""
+        context = self.context
         if self.options.no_deps:
             return []
-        return dependencies.select(declared, self.context.settings, self.context.python)
+        needs = dependencies.select(declared, context.settings, context.python)
+        if not requirements.unmet(needs, context.python):
+            return []
+        from . import add_requirements  # An idle install is spared this import.
 
-    def _add_requirements(self, declared: list[str]) -> None:
-        needed = self._needed(declared)
-        missing = requirements.unmet(needed, self.context.python)
+        needs = add_requirements.as_chosen(context, needs)
+        missing = requirements.unmet(needs, context.python)
         if not missing:
-            return
+            return []
         # Even a private build has its requirements in the environment.
-        if self.options.private and (reason := why_environment_is_closed(self.context)):
+        if self.options.private and (reason := why_environment_is_closed(context)):
             names = ", ".join(unmet.requirement for unmet in missing)
             report.warn(f"{reason}, so these requirements are left out: {names}")
-            return
-        dependencies.install(self.context, needed, in_build=self.options.in_build)
+            return []
+        return needs
+
+    def _meet(self, needs: list[str]) -> bool:
+        """Install those needs that are not met, and return whether there were any."""
+        from . import add_requirements  # An idle install is spared this import.
+
+        version = self.pin.version
+        in_build = self.options.in_build
+        return add_requirements.run(self.context, version, needs, in_build=in_build)
 
     def _confirm_it_comes_first(self) -> Installed:
         """Return the new copy, or raise an error if an import would not find it."""

@@ -42,7 +42,7 @@ class Stage(NamedTuple):
 def staged(
     context: Context, site: Path, wheel: Wheel, overlay: Overlay
 ) -> Iterator[Stage]:
-    """Write a wheel's files to the stage and try them. Afterwards, delete the stage."""
+    """Write a wheel's files to the stage. Afterwards, delete the stage."""
     python = context.python
     root = _stage_root(site)
     stage = Stage(wheel, old_copy.read(site, _metadata_in_stage(site)))
@@ -51,10 +51,31 @@ def staged(
         with report.step(f"Unpacking {wheel.path.name}"), disk.writing_to(site):
             source = unpacked_folder(context.cache, wheel)
             copying.copy(wheel, source, overlay, python=python, site=site, root=root)
-            _insist_on_import(context, _staged_site(site))
         yield stage
     finally:
         disk.remove(root)
+
+
+def insist_on_import(context: Context, stage: Stage) -> None:
+    """Raise an error unless the staged copy imports."""
+    with report.step("Trying the new frontend"):
+        result = _run_trial(context.python, _staged_site(stage.old.site))
+    if result.code == 0:
+        return
+    if result.code == trial.IMPORTS_WITHOUT_BACKEND:
+        _warn_unless_backend_is_installed(context)
+        return
+
+    remedy = (
+        "The installed frontend was left as it was. Fix the cause, and install again."
+    )
+    if result.code == trial.LACKS_A_MODULE:
+        cause = f"the new build does not import: a module is missing:{result.tail(5)}"
+        raise MissingModuleError(cause, remedy)
+    raise InstallError(
+        f"the new build does not import: the test {result.ending()}:{result.tail(5)}",
+        remedy,
+    )
 
 
 def swap_in(context: Context, stage: Stage) -> None:
@@ -115,26 +136,6 @@ def _metadata_in_stage(site: Path) -> list[Path]:
     """
     removed = _stage_root(site).glob(f"{_REMOVED}*")
     return [*removed, *_staged_site(site).glob("*.dist-info")]
-
-
-def _insist_on_import(context: Context, folder: Path) -> None:
-    result = _run_trial(context.python, folder)
-    if result.code == 0:
-        return
-    if result.code == trial.IMPORTS_WITHOUT_BACKEND:
-        _warn_unless_backend_is_installed(context)
-        return
-
-    remedy = (
-        "The installed frontend was left as it was. Fix the cause, and install again."
-    )
-    if result.code == trial.LACKS_A_MODULE:
-        cause = f"the new build does not import: a module is missing:{result.tail(5)}"
-        raise MissingModuleError(cause, remedy)
-    raise InstallError(
-        f"the new build does not import: the test {result.ending()}:{result.tail(5)}",
-        remedy,
-    )
 
 
 def _warn_unless_backend_is_installed(context: Context) -> None:

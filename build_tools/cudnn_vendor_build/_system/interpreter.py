@@ -4,6 +4,7 @@ import glob
 import json
 import os
 import re
+import shlex
 import sys
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,7 +12,7 @@ from typing import Any, NamedTuple
 from cudnn_vendor import _files
 from cudnn_vendor._settings import parse_toml
 
-from . import process
+from . import process, report
 from .errors import SettingsError
 from .probes import interpreter as probe
 
@@ -126,6 +127,27 @@ def target(
             "Activate the environment to install into, or name it with --python.",
         )
     return inspect()
+
+
+def warn_if_another_is_active() -> None:
+    """Warn a user who named no interpreter, if ours is not the active environment's."""
+    active = _active_environment()
+    if not active or not os.path.exists(f"{active}/bin/python") or _runs_as_a_tool():
+        return
+    if not os.path.samefile(active, sys.prefix):
+        report.warn(
+            f"this acts on {sys.prefix}, where cudnn-vendor is installed. For the "
+            f"active environment, pass `--python {shlex.quote(active)}`."
+        )
+
+
+def _active_environment() -> str | None:
+    if virtual := os.environ.get("VIRTUAL_ENV"):
+        return virtual
+    # conda's base environment is active in every shell, and says nothing of intent.
+    if os.environ.get("CONDA_DEFAULT_ENV") == "base":
+        return None
+    return os.environ.get("CONDA_PREFIX")
 
 
 def _runs_as_a_tool() -> bool:

@@ -3,9 +3,12 @@
 Two imports are inside functions, because an idle install does without them.
 """
 
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
+
+from packaging.version import Version
 
 from cudnn_vendor import _files
 
@@ -15,6 +18,7 @@ from .interpreter import Interpreter, canonical
 if TYPE_CHECKING:
     from packaging.markers import Marker
     from packaging.requirements import Requirement
+    from packaging.specifiers import SpecifierSet
 
 # Extras can require each other in a circle, so they are followed only this far.
 _DEEPEST_EXTRA = 5
@@ -50,16 +54,25 @@ def applicable(
     lines: Iterable[str], python: Interpreter, extras: Iterable[str] = ()
 ) -> list[str]:
     """Return the lines whose markers hold with those extras, without the markers."""
-    # The empty name stands for an install with no extra.
-    chosen_extras = ["", *extras]
+    chosen_extras = list(extras)
     found = []
     for line in lines:
         requirement = _parse(line)
-        marker = requirement.marker
-        if not marker or any(_holds(marker, python, extra) for extra in chosen_extras):
+        if applies(requirement, python, chosen_extras):
             requirement.marker = None
             found.append(str(requirement))
     return found
+
+
+def applies(
+    requirement: "Requirement", python: Interpreter, extras: Iterable[str] = ()
+) -> bool:
+    """Return whether a requirement's marker holds, with any of some extras or none."""
+    marker = requirement.marker
+    if not marker:
+        return True
+    # The empty name stands for an install with no extra.
+    return any(_holds(marker, python, extra) for extra in ["", *extras])
 
 
 def _holds(marker: "Marker", python: Interpreter, extra: str) -> bool:
@@ -69,7 +82,41 @@ def _holds(marker: "Marker", python: Interpreter, extra: str) -> bool:
         "python_version": python.short_version,
         "extra": extra,
     }
-    return marker.evaluate(facts)
+    try:
+        return marker.evaluate(facts)
+    except ValueError:
+        # An old package may compare what is no version with one.
+        return False
+
+
+def can_be_met(specifier: "SpecifierSet") -> bool:
+    """Return whether any version, released or not, meets all of some clauses."""
+    candidates = ["0"]
+    for clause in specifier:
+        boundary = clause.version.removesuffix(".*")
+        candidates += _at_and_just_after(boundary)
+    return any(specifier.contains(version, prereleases=True) for version in candidates)
+
+
+def _at_and_just_after(boundary: str) -> list[str]:
+    """Return the versions at which a clause with this boundary can begin to hold."""
+    if not versions.is_valid(boundary):
+        return []
+    version = Version(boundary)
+    release = version.base_version
+    *first_numbers, last_number = version.release
+    next_release = ".".join(map(str, [*first_numbers, last_number + 1]))
+    return [
+        boundary,  # for >=1.2
+        release,  # for >1.2rc1
+        f"{release}.0.0.0.1",  # for >1.2
+        next_release,  # for !=1.2.*
+    ]
+
+
+def names_in(text: str) -> set[str]:
+    """Return each word of some text, normalised as a distribution's name is."""
+    return {canonical(word.rstrip(".")) for word in re.findall(r"\w[\w.-]*", text)}
 
 
 def unmet(

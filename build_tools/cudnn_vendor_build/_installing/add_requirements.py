@@ -1,0 +1,222 @@
+"""Install what the frontend needs, and change nothing against anyone's demands."""
+
+import os
+from pathlib import Path
+
+from packaging.requirements import Requirement
+
+from cudnn_vendor._records import DISTRIBUTION
+
+from .._compiling import requirement_wheels
+from .._context import Context
+from .._system import process, report, requirements
+from .._system.errors import InstallError, bullets
+from .._system.interpreter import canonical
+from . import clashes, dsl, installer_rules, project_requirements
+from .demands import Demand, Demands, Origin
+
+# A resolver explains its failure in at most this many last lines.
+_LINES_OF_EXPLANATION = 30
+_NO_DEPS = "With --no-deps, the frontend is installed and its requirements are not."
+
+
+def refuse_version_against_demands(context: Context, frontend: str) -> None:
+    """Raise an error if an installed package requires another frontend."""
+    demands = Demands(context)
+    if found := demands.clashes_with_version(frontend):
+        remedy = clashes.remedy(context, demands, found)
+        raise InstallError(clashes.describe(found), f"Nothing was changed. {remedy}")
+
+
+def as_chosen(context: Context, needs: list[str]) -> list[str]:
+    """Return the needs after the installer's overrides, and name those that matter."""
+    demands = Demands(context)
+    for need in _unmet(context, needs):
+        if rules := demands.overrides_of(need):
+            report.warn(
+                f"the frontend needs {need}, but you chose otherwise, "
+                f"with {rules[0].requirement} in {rules[0].place}. That choice stands."
+            )
+    return demands.after_overrides(needs)
+
+
+def run(context: Context, frontend: str, needs: list[str], *, in_build: bool) -> bool:
+    """Meet the needs of a frontend, and return whether anything was installed."""
+    missing = _unmet(context, needs)
+    if not missing:
+        return False
+
+    demands = Demands(context)
+    _refuse_needs_against_demands(context, demands, frontend, missing)
+    held = _demands_to_hold(demands, missing)
+    with report.step(f"Installing {', '.join(missing)}"):
+        result = _run_installer(context, needs, missing, held, in_build=in_build)
+        if result.code:
+            raise _failure(result, held)
+    _look_again(context, demands, needs, held)
+    return True
+
+
+def lines_to_download(context: Context, needs: list[str]) -> list[str]:
+    """Return the needs, with the project's own limits on the same packages.
+
+    They name an entry of the cache, so they must be the same on every machine.
+    """
+    names = {canonical(Requirement(need).name) for need in needs}
+    lines = list(needs)
+    for stated in project_requirements.read(context.settings.root).stated:
+        demand = Demand(Origin.PROJECT, stated.file, stated.requirement)
+        if stated.is_optional or demand.name not in names:
+            continue
+        applies = requirements.applies(stated.requirement, context.python)
+        if applies and stated.requirement.specifier:
+            lines.append(demand.line)
+    return lines
+
+
+def _unmet(context: Context, needs: list[str]) -> list[str]:
+    return [found.requirement for found in requirements.unmet(needs, context.python)]
+
+
+def _refuse_needs_against_demands(
+    context: Context, demands: Demands, frontend: str, missing: list[str]
+) -> None:
+    if found := demands.clashes_with_needs(frontend, missing):
+        remedy = clashes.remedy(context, demands, found)
+        raise InstallError(
+            clashes.describe(found), f"Nothing was changed. {remedy}\n{_NO_DEPS}"
+        )
+
+
+def _demands_to_hold(demands: Demands, missing: list[str]) -> list[Demand]:
+    """Return the demands that the installer must respect.
+
+    One that an installed package fails today is not ours to mend, unless that package
+    is to be replaced anyway.
+    """
+    replaced = {canonical(Requirement(need).name) for need in missing}
+    held = []
+    for demand in demands.beside(missing):
+        is_failed = demand.name in demands.versions and not demands.is_met(demand)
+        if demand.name in replaced or not is_failed:
+            held.append(demand)
+    return held
+
+
+def _run_installer(
+    context: Context,
+    needs: list[str],
+    missing: list[str],
+    held: list[Demand],
+    *,
+    in_build: bool,
+) -> process.Result:
+    # Named with their versions, the backends stay, whatever the resolver would like.
+    backends = [f"{wheel.name}=={wheel.version}" for wheel in context.python.backends()]
+    to_download = lines_to_download(context, needs)
+    with context.cache.scratch() as scratch:
+        constraints = _write_constraints(scratch, needs, held)
+        arguments = [f"--constraint={constraints.as_uri()}", *missing, *backends]
+        if in_build and "UV" in os.environ:
+            return _install_under_uv(context, to_download, arguments)
+        return _install_as_the_user(context, to_download, arguments)
+
+
+def _write_constraints(folder: Path, needs: list[str], held: list[Demand]) -> Path:
+    """Write the demands, and the needs, since some may be met already."""
+    lines = {demand.line for demand in held}
+    for need in map(Requirement, needs):
+        lines.add(f"{need.name}{need.specifier}")
+    path = folder / "constraints.txt"
+    path.write_text("".join(f"{line}\n" for line in sorted(lines)))
+    return path
+
+
+def _install_under_uv(
+    context: Context, to_download: list[str], arguments: list[str]
+) -> process.Result:
+    """Install from downloaded wheels, since a second uv would wait for the first."""
+    wheels = requirement_wheels.download(context, to_download)
+    installer = context.installer_for_local_files
+    return installer.install_local(context.python, wheels, *arguments)
+
+
+def _install_as_the_user(
+    context: Context, to_download: list[str], arguments: list[str]
+) -> process.Result:
+    """Install with the user's installer, which is also offered what `fetch` got."""
+    installer = context.installer
+    options = installer_rules.options_to_repeat(installer)
+    if fetched := requirement_wheels.cached(context, to_download):
+        options.append(f"--find-links={fetched.as_uri()}")
+    result = installer.install(*options, *arguments)
+    if result.code:
+        return result
+
+    # The installer chose the order of the DSL's wheels, and so whose files won.
+    for wheel in dsl.overwritten(context.cache, context.python):
+        installer.install(*options, "--force-reinstall", "--no-deps", wheel.requirement)
+    return result
+
+
+def _failure(result: process.Result, held: list[Demand]) -> InstallError:
+    """Return the installer's failure, with who demands each package that it names."""
+    cause = f"the frontend's requirements could not be installed:{result.tail()}"
+    words = requirements.names_in(result.tail(_LINES_OF_EXPLANATION))
+    if involved := [str(demand) for demand in held if demand.name in words]:
+        cause += f"\nThe installer had to respect these:{bullets(involved)}"
+    return InstallError(cause, f"Install them yourself. {_NO_DEPS}")
+
+
+def _look_again(
+    context: Context, before: Demands, needs: list[str], held: list[Demand]
+) -> None:
+    """Raise an error if an installer that succeeded has left something unmet."""
+    after = Demands(context)
+    unmet = requirements.unmet(needs, context.python)
+    problems = [f"the frontend needs {found}" for found in unmet]
+    for demand in _newly_failed(before, after, held):
+        version = after.versions.get(demand.name, "none")
+        problems.append(f"{demand}, and {version} is installed")
+    if not problems:
+        return
+
+    remedy = (
+        "Look in the installer's settings for a cause, such as `no-deps`. "
+        f"The frontend was left as it was. {_NO_DEPS}"
+    )
+    if replaced := _replaced(before, after):
+        command = context.installer.advice(*replaced, again=True)
+        remedy += f"\nTo put back what the installer replaced, run `{command}`."
+    cause = f"the installer reported success, but:{bullets(problems)}"
+    raise InstallError(cause, remedy)
+
+
+def _newly_failed(before: Demands, after: Demands, held: list[Demand]) -> list[Demand]:
+    """Return the demands that are not met because of what the installer did."""
+    failed = []
+    for demand in held:
+        has_changed = before.versions.get(demand.name) != after.versions.get(
+            demand.name
+        )
+        if has_changed and not after.is_met(demand):
+            failed.append(demand)
+
+    failed_before = {
+        demand for demand in before.of_packages if not before.is_met(demand)
+    }
+    for demand in after.of_packages:
+        if after.is_met(demand) or demand in failed_before or demand in failed:
+            continue
+        # The frontend is yet to be installed.
+        if demand.name != DISTRIBUTION and not before.overrides_of(demand.name):
+            failed.append(demand)
+    return failed
+
+
+def _replaced(before: Demands, after: Demands) -> list[str]:
+    return [
+        f"{name}=={version}"
+        for name, version in before.versions.items()
+        if after.versions.get(name) != version
+    ]
