@@ -155,4 +155,9 @@ def test_a_users_own_file_and_link_in_the_package_are_kept(warm, recorded):
     if not recorded:
         shutil.rmtree(next(warm.venv.site.glob("nvidia_cudnn_frontend-*")))
     warm.tool("install", "--force")
-    assert mine.exists() and link.readlink() == warm.root
+    if recorded:
+        folder = mine.parent
+    else:
+        (folder,) = warm.venv.site.glob("cudnn-vendor-kept/*/cudnn")
+    assert (folder / mine.name).exists()
+    assert (folder / link.name).readlink() == warm.root
