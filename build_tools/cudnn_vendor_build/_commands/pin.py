@@ -179,8 +179,8 @@ def _write(
     pin.warn_unless_release()
     _warn_if_backwards(start, pin)
     _warn_of_defects(pin)
-    clashes.warn_of_any(context, pin)
     pin_files.finish(settings, written)
+    clashes.warn_of_any(context, pin)
     return pin.to_lock()
 
 
