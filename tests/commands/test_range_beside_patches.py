@@ -58,9 +58,11 @@ def test_a_framework_tests_with_a_patch_ships_its_range_and_drops_it(
     assert host.settings()["accept"] == ">=1.25"
     ask = "from mine import frontend\nfrontend.get_symbol('ours.VALUE', None)"
 
+    host.tool("install")
     folder = Path(host.tool("patch", "edit", "fix").stdout.strip())
     write(folder / "python/cudnn/ours.py", "VALUE = 5\n")
     host.tool("patch", "save", "fix")
+    assert "lacks patches of the pin: patches/fix.patch" in host.tool("check").stdout
     host.tool("install")
     host.tool("check")
     assert host.evaluate(ask) == 5

@@ -48,7 +48,8 @@ def advice_to_drop(patches: list[Patch]) -> str:
     """Return a sentence with the commands that drop some patches."""
     # The last goes first, since it may build on the others.
     commands = [drop_command(patch.record.name) for patch in reversed(patches)]
-    return f"Or give them up: `{' && '.join(commands)}`."
+    subject = "the patch" if len(patches) == 1 else "those patches"
+    return f"Or give {subject} up with `{' && '.join(commands)}`."
 
 
 def apply_changes(tree: Tree, changes: tuple[FileChange, ...]) -> Tree:
