@@ -1,6 +1,7 @@
 """Package indexes on loopback, which log their requests."""
 
 import hashlib
+import html
 import http.server
 import json
 import platform
@@ -13,6 +14,7 @@ from urllib.parse import unquote, urlsplit
 from projects import pack, run
 
 PYTHON = "cp{}{}".format(*sys.version_info)
+JSON_PAGE = "application/vnd.pypi.simple.v1+json"
 PLATFORM = f"manylinux_2_28_{platform.machine()}"
 
 
@@ -45,45 +47,67 @@ def certificate(folder):
     return path
 
 
+def row_for(index, wheel):
+    """Return what an index says about one wheel."""
+    version = wheel.name.split("-")[1]
+    data = wheel.read_bytes()
+    return {
+        "filename": wheel.name,
+        "url": f"/files/{wheel.name}",
+        "hashes": {name: hashlib.new(name, data).hexdigest() for name in index.hashes},
+        "upload-time": index.uploaded.get(version, "2020-01-01T00:00:00Z"),
+        "requires-python": index.requires_python.get(version),
+        "yanked": version in index.yanked,
+    }
+
+
+def html_page(rows):
+    """Return a project's page in the older of the two formats."""
+    page = "<!DOCTYPE html>"
+    for row in rows:
+        fragment = "".join(f"#{name}={value}" for name, value in row["hashes"].items())
+        page += f'<a href="{row["url"]}{fragment}"'
+        if row["requires-python"]:
+            page += f' data-requires-python="{html.escape(row["requires-python"])}"'
+        if row["yanked"]:
+            page += ' data-yanked=""'
+        page += f">{row['filename']}</a>"
+    return page.encode()
+
+
+def flat_page(index):
+    """Return one page that links to every file, with no hashes."""
+    names = sorted(path.name for path in index.folder.iterdir())
+    return "".join(f'<a href="/files/{name}">{name}</a>' for name in names).encode()
+
+
 class Handler(http.server.BaseHTTPRequestHandler):
     def log_message(self, *arguments):
         pass
 
     def do_GET(self):
         index = self.server
-        index.asked.append(self.path)  # a proxy gets the whole URL
+        # A proxy gets the whole URL.
+        index.asked.append(self.path)
         if status := index.refuse(self.headers):
             return self.send_error(status)
         *_, kind, name = ["", *unquote(urlsplit(self.path).path).strip("/").split("/")]
-        wheels = sorted(
-            index.folder.glob(
-                f"{name.replace('-', '_')}-*" if kind == "simple" else "*"
-            )
-        )
-        rows = [
-            {
-                "filename": each.name,
-                "url": f"/files/{each.name}",
-                "hashes": {"sha256": hashlib.sha256(each.read_bytes()).hexdigest()},
-                "upload-time": index.uploaded.get(
-                    each.name.split("-")[1], "2020-01-01T00:00:00Z"
-                ),
-            }
-            for each in wheels
-        ]
         if kind == "files":
-            body, media = (index.folder / name).read_bytes(), "application/zip"
-        elif name == "flat":
-            links = (f'<a href="{row["url"]}">{row["filename"]}</a>' for row in rows)
-            body, media = "".join(links).encode(), "text/html"
-        elif rows:
-            page = {"meta": {"api-version": "1.0"}, "name": name, "files": rows}
-            body, media = (
-                json.dumps(page).encode(),
-                "application/vnd.pypi.simple.v1+json",
-            )
-        else:
+            return self.answer((index.folder / name).read_bytes(), "application/zip")
+        if name == "flat":
+            return self.answer(flat_page(index), "text/html")
+
+        wheels = sorted(index.folder.glob(f"{name.replace('-', '_')}-*"))
+        rows = [row_for(index, wheel) for wheel in wheels]
+        if not rows:
             return self.send_error(404)
+        # The oldest pip reads only HTML.
+        if JSON_PAGE not in self.headers.get("Accept", ""):
+            return self.answer(html_page(rows), "text/html")
+        page = {"meta": {"api-version": "1.0"}, "name": name, "files": rows}
+        return self.answer(json.dumps(page).encode(), JSON_PAGE)
+
+    def answer(self, body, media):
         self.send_response(200)
         self.send_header("Content-Type", media)
         self.send_header("Content-Length", str(len(body)))
@@ -103,11 +127,18 @@ def index_of(folder, certificate=None):
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
             context.load_cert_chain(certificate)
             index.socket = context.wrap_socket(index.socket, server_side=True)
-        index.folder, index.asked, index.uploaded = folder, [], {}
+        index.folder = folder
+        index.asked = []
+        index.hashes = ["sha256"]
+        # These three go by version.
+        index.uploaded = {}
+        index.requires_python = {}
+        index.yanked = set()
         index.refuse = lambda headers: None
         index.host = f"127.0.0.1:{index.server_port}"
-        top = f"http{'s' * bool(certificate)}://{index.host}"
-        index.url, index.flat = f"{top}/simple", f"{top}/flat"
+        scheme = "https" if certificate else "http"
+        index.url = f"{scheme}://{index.host}/simple"
+        index.flat = f"{scheme}://{index.host}/flat"
         threading.Thread(target=index.serve_forever, args=(0.01,), daemon=True).start()
         try:
             yield index

@@ -203,7 +203,9 @@ def test_uvs_exclude_newer_and_offline_hold(host):
     assert host.json("pin", "latest")["version"] == "1.24.0"
     host.private.asked.clear()
     replace(host.root / "uv.toml", "exclude-newer", "offline = true\nexclude-newer")
-    host.tool("wheel", code=4), host.tool("pin")
+    host.tool("pin")
+    shutil.rmtree(host.cache)
+    host.tool("wheel", code=4, UV_NO_CACHE=1)
     assert host.private.asked == []
 
 

@@ -15,17 +15,22 @@ from .interface import Installer
 
 def choose(settings: Settings, cache: Cache, python: Interpreter) -> Installer:
     """Return uv in a uv project or environment, and pip elsewhere."""
-    from . import pip, uv
+    from . import pip, pip_copies, uv
 
     uv_program = uv.find(python)
-    pip_location = pip.find(python)
     prefers_uv = _prefers_uv(settings, python)
-    if uv_program and (prefers_uv or not pip_location):
+    if uv_program and prefers_uv:
+        return uv.Uv(settings, cache, python, uv_program)
+
+    pip_location = pip_copies.find(python)
+    if uv_program and not _should_use_pip(pip_location, python):
         return uv.Uv(settings, cache, python, uv_program)
 
     # A pip from elsewhere would not know the indexes of an environment that uv serves.
     is_served_by_uv = prefers_uv and python.is_from_uv()
-    if pip_location and (pip_location in python.path or not is_served_by_uv):
+    if pip_location and (
+        pip_copies.is_own(pip_location, python) or not is_served_by_uv
+    ):
         return pip.Pip(settings, cache, python, pip_location)
 
     wanted = "uv" if prefers_uv else "pip or uv"
@@ -37,9 +42,10 @@ def choose(settings: Settings, cache: Cache, python: Interpreter) -> Installer:
 
 def any_pip(settings: Settings, cache: Cache, python: Interpreter) -> Installer | None:
     """Return a pip that can act for an interpreter, if there is one."""
-    from . import pip
+    from . import pip, pip_copies
 
-    if location := pip.find(python):
+    location = pip_copies.find(python)
+    if location and not pip_copies.is_too_old(location, python):
         return pip.Pip(settings, cache, python, location)
     return None
 
@@ -49,6 +55,18 @@ def absent_pip(settings: Settings, cache: Cache, python: Interpreter) -> Install
     from . import pip
 
     return pip.Pip(settings, cache, python, location="")
+
+
+def _should_use_pip(location: str | None, python: Interpreter) -> bool:
+    """Return whether a pip goes before uv, in a project that is not uv's."""
+    from . import pip_copies
+
+    if not location:
+        return False
+    # The user's own pip has their settings, so uv must not stand in for an old one.
+    if pip_copies.is_own(location, python):
+        return True
+    return not pip_copies.is_too_old(location, python)
 
 
 def _prefers_uv(settings: Settings, python: Interpreter) -> bool:

@@ -13,6 +13,7 @@ from .._system.errors import COMMAND, ToolchainError
 from .._system.interpreter import Interpreter
 
 REMEDY = "Check the version, your network, and your index settings and credentials."
+LOGIN_REMEDY = "Give your installer a valid user name and password for that index."
 FETCH_FIRST = f"Run `{COMMAND} fetch` on a connected machine, or leave out --offline."
 
 
@@ -20,12 +21,17 @@ class NotListedError(ToolchainError):
     """No index has a wheel that suits."""
 
 
+class NoWheelError(NotListedError):
+    """A release exists, but not for this Python."""
+
+
 class File(NamedTuple):
-    """A wheel that an index lists. Its hash and its URL are empty if not known."""
+    """A wheel that an index lists. A field is empty if it is not known."""
 
     name: str
     sha256: str
     url: str = ""
+    requires_python: str = ""
 
 
 class Release(NamedTuple):
@@ -47,7 +53,14 @@ class Installer(ABC):
 
     @abstractmethod
     def releases(self, name: str, specifier: str) -> Iterator[Release]:
-        """Yield a project's releases, newest first. Only `===` finds a yanked one."""
+        """Yield the releases that the installer's settings allow, newest first.
+
+        A release may have wheels only for other Pythons.
+        """
+
+    @abstractmethod
+    def wheels(self, name: str, version: str) -> list[File]:
+        """Return a release's wheels, even if yanked. Each one for Linux has a hash."""
 
     @abstractmethod
     def download(

@@ -1,28 +1,24 @@
 """List, download and install with pip."""
 
-import json
 import os
-import re
-import shutil
 import string
-import sysconfig
+import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from packaging.specifiers import SpecifierSet
-from packaging.utils import InvalidWheelFilename, parse_wheel_filename
-from packaging.version import InvalidVersion, Version
+from packaging.utils import parse_wheel_filename
+from packaging.version import Version
 
 from .._system import disk, interpreter, process
 from .._system.errors import ToolchainError
 from .._system.interpreter import Interpreter
-from . import pip_config
-from .interface import REMEDY, File, Installer, NotListedError, Release
+from . import pip_config, pip_copies, pip_output
+from .interface import REMEDY, File, Installer, NotListedError, NoWheelError, Release
+from .pip_output import Link
 
-_NOTHING_MATCHES = "No matching distribution"
-_FAILED_INDEX = r"Could not fetch URL (?!.*\b404 Client Error).*"
 # pip ignores an empty PIP_FIND_LINKS, so it is given a folder that holds no wheels.
 _NO_WHEELS = interpreter.PROBES.as_uri()
 _DESTINATION_VARIABLES = ("PIP_TARGET", "PIP_PREFIX", "PIP_ROOT", "PIP_PYTHON")
@@ -34,38 +30,6 @@ _NO_RULES = {
 }
 
 
-def find(python: Interpreter) -> str | None:
-    """Return the folder or wheel that holds a pip: the interpreter's, or any other."""
-    return _installed_pip(python) or _bundled_pip() or _pip_on_path()
-
-
-def _installed_pip(python: Interpreter) -> str | None:
-    our_own_path = interpreter.inspect().path
-    for folder in (python.site, *python.path, *our_own_path):
-        if Path(folder, "pip", "__main__.py").is_file():
-            return folder
-    return None
-
-
-def _bundled_pip() -> str | None:
-    """Return the wheel that `ensurepip` would install."""
-    folders = [Path(sysconfig.get_path("stdlib"), "ensurepip", "_bundled")]
-    if system_wheels := sysconfig.get_config_var("WHEEL_PKG_DIR"):
-        folders.append(Path(system_wheels))
-    for folder in folders:
-        if wheels := list(folder.glob("pip-*.whl")):
-            return str(wheels[0])
-    return None
-
-
-def _pip_on_path() -> str | None:
-    if not shutil.which("pip"):
-        return None
-    answer = process.ask(["pip", "--version"]).text
-    match = re.search(r" from (.*)/pip \(python", answer)
-    return match[1] if match else None
-
-
 @dataclass(frozen=True)
 class Pip(Installer):
     """The pip in the folder or the wheel `location`, run by the interpreter."""
@@ -73,24 +37,28 @@ class Pip(Installer):
     location: str
 
     def releases(self, name: str, specifier: str) -> Iterator[Release]:
-        is_exact = specifier.startswith("===")
-        exact_version = specifier.removeprefix("===") if is_exact else ""
-        output = self._print_links(name, version_to_hash=exact_version)
-        wheels = _wheels_by_version(output, name, with_yanked=is_exact)
-        newest_first = sorted(wheels, reverse=True)
-        for version in SpecifierSet(specifier).filter(newest_first):
-            yield Release(str(version), list(wheels[version].values()))
+        wheels = self._listing(name)
+        allowed = [version for version in wheels if self._allows(wheels[version])]
+        newest_first = sorted(allowed, reverse=True)
+        # With None, a pre-release counts only if the range names one, as for pip.
+        prereleases = pip_config.takes_prereleases(self._configuration) or None
+        for version in SpecifierSet(specifier).filter(newest_first, prereleases):
+            yield Release(str(version), [link.as_file() for link in wheels[version]])
+
+    def wheels(self, name: str, version: str) -> list[File]:
+        links = self._listing(name, version_to_hash=version).get(Version(version), [])
+        # Several indexes may list one file.
+        by_name = {link.filename: link.as_file() for link in links}
+        return list(by_name.values())
 
     def download(
         self, requirement: str, folder: Path, hashes: Sequence[str] = (), like: str = ""
     ) -> Path:
         options = [f"--dest={folder}", "--no-deps"]
-        is_free_threaded = self.python.abi.endswith("t")
         if like:
             options += _options_for_tags_of(like)
-        elif is_free_threaded:
-            # An old pip would take the wheel for the ordinary ABI.
-            options.append(f"--abi={self.python.abi}")
+        else:
+            options += self._options_for_our_abi()
         self._fetch("download", options, [requirement])
         return next(folder.glob("*.whl"))
 
@@ -142,29 +110,59 @@ class Pip(Installer):
 
     @property
     def _is_the_interpreters_own(self) -> bool:
-        return self.location in (self.python.site, *self.python.path)
+        return pip_copies.is_own(self.location, self.python)
 
     def _command(self, python: Interpreter, *arguments: str) -> list[str]:
+        self._check_version()
         script = interpreter.PROBES / "run_pip.py"
         return [python.executable, str(script), self.location, *arguments]
 
-    def _print_links(self, name: str, version_to_hash: str) -> str:
-        """Return what pip prints while it looks at all the files of a project."""
+    def _check_version(self) -> None:
+        if not pip_copies.is_too_old(self.location, self.python):
+            return
+        version = pip_copies.version_at(self.location)
+        oldest = pip_copies.oldest_for(self.python)
+        if self._is_the_interpreters_own:
+            remedy = f"Run `{self.advice(f'pip>={oldest}')}`."
+        else:
+            remedy = f"Put uv on PATH, or pip {oldest} or later."
+        raise ToolchainError(
+            f"pip {version}, in {self.location}, is too old: "
+            f"Python {self.python.short_version} needs pip {oldest} or later",
+            remedy,
+        )
+
+    def _options_for_our_abi(self) -> list[str]:
+        """Keep an old pip from giving a free-threaded Python the ordinary wheel."""
+        is_free_threaded = self.python.abi.endswith("t")
+        return [f"--abi={self.python.abi}"] if is_free_threaded else []
+
+    def _allows(self, links: list[Link]) -> bool:
+        """Return whether pip would take a release, on a Python that it is built for."""
+        not_yanked = [link for link in links if not link.is_yanked]
+        for_us = [link for link in not_yanked if self.python.suits(link.filename)]
+        if for_us:
+            return any(link.is_accepted for link in for_us)
+        return bool(not_yanked)
+
+    def _listing(
+        self, name: str, version_to_hash: str = ""
+    ) -> dict[Version, list[Link]]:
+        """Return the wheels that pip meets while it looks for a project."""
+        options = ["-vv", "--no-deps", "--only-binary=:all:"]
+        options += self._options_for_our_abi()
         # No release has the version "none", so nothing is downloaded.
-        search = ["download", "-vv", "--no-deps", f"{name}===none"]
+        search = ["download", *options, f"{name}===none"]
         command = self._command(
             self.python, f"--print-links={version_to_hash}", *search
         )
         result = process.ask(command, env=self._variables_for_cache())
 
-        # pip passes over an index that fails, even after retries, as if it were empty.
-        if failure := re.search(_FAILED_INDEX, result.text):
-            details = f"\n  | {failure[0]:.400}"
-        elif _NOTHING_MATCHES not in result.errors:
-            details = result.tail(3)
-        else:
-            return result.text
-        raise ToolchainError(f"pip could not read an index:{details}", REMEDY)
+        pip_output.check_login(result.text + result.errors)
+        pip_output.check_pages(result.text)
+        if pip_output.NOTHING_MATCHES not in result.errors:
+            raise ToolchainError(f"pip could not list {name}:{result.tail(3)}", REMEDY)
+        return pip_output.wheels_by_version(result.text, name)
 
     def _fetch(
         self,
@@ -175,12 +173,18 @@ class Pip(Installer):
     ) -> None:
         """Run a pip command that gets wheels for our cache."""
         arguments = [verb, "--only-binary=:all:", *options, *requirements]
-        command = self._command(self.python, *arguments)
-        result = process.run(command, env=self._variables_for_cache() | variables)
-        if not result.code:
-            return
+        variables = self._variables_for_cache() | variables
+        # Only pip's log tells an index that refused a login from an empty one.
+        with tempfile.NamedTemporaryFile("r", errors="replace") as log:
+            command = self._command(self.python, *arguments, f"--log={log.name}")
+            result = process.run(command, env=variables)
+            if not result.code:
+                return
+            pip_output.check_login(result.text + log.read())
         cause = f"pip could not download {', '.join(requirements)}:{result.tail(3)}"
-        if _NOTHING_MATCHES in result.text:
+        if pip_output.OTHER_PYTHON in result.text:
+            raise NoWheelError(cause, REMEDY)
+        if pip_output.NOTHING_MATCHES in result.text:
             raise NotListedError(cause, REMEDY)
         raise ToolchainError(cause, REMEDY)
 
@@ -234,21 +238,3 @@ def _options_for_tags_of(wheel_name: str) -> list[str]:
     python_version = any_tag.interpreter.lstrip(string.ascii_letters)
     options = [f"--python-version={python_version}", f"--abi={any_tag.abi}"]
     return options + [f"--platform={tag.platform}" for tag in tags]
-
-
-def _wheels_by_version(
-    output: str, name: str, *, with_yanked: bool
-) -> dict[Version, dict[str, File]]:
-    """Sort the links that run_pip.py printed by version, and then by file name."""
-    wheels: dict[Version, dict[str, File]] = {}
-    for link in re.findall(r"(?m)^link: (.*)", output):
-        filename, sha256, is_yanked = json.loads(link)
-        if is_yanked and not with_yanked:
-            continue
-        try:
-            project, version, _build, _tags = parse_wheel_filename(filename)
-        except (InvalidWheelFilename, InvalidVersion):
-            continue
-        if project == name and not version.local:
-            wheels.setdefault(version, {})[filename] = File(filename, sha256)
-    return wheels

@@ -5,6 +5,7 @@ import re
 
 # A setting in a later one of these sections overrides one in an earlier section.
 _SECTIONS = ("global", "install", "download", ":env:")
+_WORDS_FOR_TRUE = ("1", "on", "t", "true", "y", "yes")
 
 
 def as_variables(listing: str) -> dict[str, str]:
@@ -23,4 +24,13 @@ def as_variables(listing: str) -> dict[str, str]:
 
 def breaks_system_packages(listing: str) -> bool:
     """Return whether pip is told to install into an externally managed environment."""
-    return bool(re.search(r"(?i)break-system-packages='(1|true|yes)'", listing))
+    return _is_on(listing, "PIP_BREAK_SYSTEM_PACKAGES")
+
+
+def takes_prereleases(listing: str) -> bool:
+    """Return whether pip is told to take pre-releases."""
+    return _is_on(listing, "PIP_PRE")
+
+
+def _is_on(listing: str, variable: str) -> bool:
+    return as_variables(listing).get(variable, "").lower() in _WORDS_FOR_TRUE

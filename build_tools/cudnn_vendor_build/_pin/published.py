@@ -2,7 +2,7 @@
 
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -14,9 +14,17 @@ from .._context import Context
 from .._formats import records
 from .._formats.records import FileHash, Lock
 from .._formats.wheel_reader import Wheel
-from .._installers.interface import FETCH_FIRST, REMEDY, File, Installer, NotListedError
-from .._system import disk, report
-from .._system.errors import COMMAND, SourceError, ToolchainError, failing_as
+from .._installers.interface import (
+    FETCH_FIRST,
+    REMEDY,
+    File,
+    Installer,
+    NotListedError,
+    NoWheelError,
+    Release,
+)
+from .._system import disk, report, versions
+from .._system.errors import COMMAND, SourceError, ToolchainError, bullets, failing_as
 from .._system.interpreter import Interpreter
 
 # uv hands over only a wheel's files, from which the wheel is packed again. This file
@@ -61,42 +69,38 @@ def of_any_platform(context: Context, version: str, lock: Lock | None) -> Wheel:
 
 def hashes(context: Context, version: str) -> tuple[FileHash, ...]:
     """Return the hash of every Linux wheel of a release."""
-    wheels = []
     with report.step(f"Listing the published {version} wheels"):
-        for release in context.installer.releases(DISTRIBUTION, f"==={version}"):
-            for file in release.files:
-                if "linux" in file.name and file.sha256:
-                    wheels.append(FileHash(name=file.name, sha256=file.sha256))
-        if not wheels:
-            raise NotListedError(
-                f"no index lists a Linux wheel of {DISTRIBUTION} {version}", REMEDY
-            )
-    return tuple(sorted(wheels))
+        files = _linux_wheels(context.installer, version)
+        if not files:
+            raise NotListedError(_not_listed(version), REMEDY)
+    return tuple(sorted(FileHash(name=file.name, sha256=file.sha256) for file in files))
 
 
 def releases(
     context: Context, specifier: str, name: str = DISTRIBUTION
 ) -> Iterator[str]:
-    """Yield the final releases that are not yanked, newest first."""
-    if context.settings.offline:
-        raise ToolchainError(
-            f"{name}{specifier} needs an index", "Name each version in full."
-        )
+    """Yield the releases that the installer's settings allow, newest first.
+
+    Some may have no wheel for this Python.
+    """
     machine = context.python.machine
-    for release in context.installer.releases(name, specifier):
+    for release in _listed(context, name, specifier):
         # Some releases of the backend have wheels only for another machine.
         is_for_machine = any(machine in file.name for file in release.files)
         if name == DISTRIBUTION or is_for_machine:
-            public_version, _, _ = release.version.partition("+")
-            yield public_version
+            yield release.version
 
 
 def latest(context: Context) -> str:
-    """Return the newest release of the frontend."""
-    newest = next(releases(context, ""), None)
-    if newest is None:
-        raise NotListedError(f"no index lists a release of {DISTRIBUTION}", REMEDY)
-    return newest
+    """Return the newest frontend that the user's installer takes for this Python."""
+    newest_first = _listed(context, DISTRIBUTION, "")
+    return _first_installable(context, newest_first, DISTRIBUTION)
+
+
+def lowest(context: Context, specifier: str) -> str:
+    """Return the oldest frontend in a range that the installer gives this Python."""
+    oldest_first = reversed(list(_listed(context, DISTRIBUTION, specifier)))
+    return _first_installable(context, oldest_first, DISTRIBUTION + specifier)
 
 
 def digest(cache: Cache, wheel: Path) -> str | None:
@@ -127,6 +131,74 @@ def original(context: Context, wheel: Wheel) -> Wheel | None:
             f"Only uv can download the published wheel, so it is repacked: {error}"
         )
         return None
+
+
+def _listed(context: Context, name: str, specifier: str) -> Iterator[Release]:
+    if context.settings.offline:
+        raise ToolchainError(
+            f"{name}{specifier} needs an index", "Name each version in full."
+        )
+    return context.installer.releases(name, specifier)
+
+
+def _linux_wheels(installer: Installer, version: str) -> list[File]:
+    files = installer.wheels(DISTRIBUTION, version)
+    return [file for file in files if "linux" in file.name and file.sha256]
+
+
+def _not_listed(version: str) -> str:
+    return f"no index lists a Linux wheel of {DISTRIBUTION} {version}"
+
+
+def _first_installable(
+    context: Context, candidates: Iterable[Release], requirement: str
+) -> str:
+    """Return the first of some releases that this Python can have."""
+    passed_over = []
+    for release in candidates:
+        if _is_installable(context, release):
+            return release.version
+        passed_over.append(release.version)
+    python = _in_words(context.python)
+    if passed_over:
+        raise NoWheelError(
+            f"no release of {requirement} has a wheel for {python}",
+            f"Use another Python, or name a release, such as {passed_over[0]}.",
+        )
+    raise NotListedError(
+        f"no index lists a release of {requirement} for {python}",
+        f"{REMEDY} If this Python is very new, use an older one.",
+    )
+
+
+def _is_installable(context: Context, release: Release) -> bool:
+    """Return whether the installer gives this Python a release.
+
+    Only a download proves it, since an index need not state a wheel's Requires-Python.
+    The wheel stays in the cache, for the step that follows.
+    """
+    if not any(_is_for(context.python, file) for file in release.files):
+        return False
+    try:
+        get(context, release.version)
+    except NotListedError:
+        return False
+    return True
+
+
+def _is_for(python: Interpreter, file: File) -> bool:
+    if not python.suits(file.name):
+        return False
+    try:
+        return versions.satisfies(python.version, file.requires_python)
+    except ValueError:
+        # pip also ignores a Requires-Python that it cannot read.
+        return True
+
+
+def _in_words(python: Interpreter) -> str:
+    threading = "t" if python.abi.endswith("t") else ""
+    return f"Python {python.short_version}{threading} on {python.machine}"
 
 
 def _hashes_in(lock: Lock | None) -> dict[str, str]:
@@ -208,6 +280,8 @@ def _fill_entry(context: Context, download: _Download, folder: Path) -> None:
         except SourceError as error:
             cause = f"{error.cause}, but the lock records others"
             raise SourceError(cause, _OTHER_FILE_REMEDY) from None
+        except NotListedError as error:
+            raise _explained(context, download.version, error) from None
         if not foreign_name and not python.suits(path.name):
             raise ToolchainError(
                 f"pip chose {path.name}, which is not for {python.abi}", "Upgrade pip."
@@ -215,6 +289,34 @@ def _fill_entry(context: Context, download: _Download, folder: Path) -> None:
         Wheel(path).verify()
     if installer.repacks:
         _record_original(path, download.locked_hashes, was_checked=bool(allowed_hashes))
+
+
+def _explained(context: Context, version: str, error: NotListedError) -> NotListedError:
+    """Return the error that says why the installer found no wheel of a release."""
+    python = context.python
+    no_wheel = f"{DISTRIBUTION} {version} has no wheel for {_in_words(python)}"
+    remedy = "Use another Python, or another release."
+    if isinstance(error, NoWheelError):
+        return NoWheelError(f"{no_wheel}: {error.cause}", remedy)
+
+    files = _linux_wheels(context.installer, version)
+    if not files:
+        return NotListedError(f"{_not_listed(version)}: {error.cause}", REMEDY)
+    if any(_is_for(python, file) for file in files):
+        return NotListedError(
+            error.cause,
+            "The installer refuses a wheel that the index lists. "
+            "Check its limit on upload dates, and whether your glibc is too old.",
+        )
+    return NoWheelError(
+        f"{no_wheel}. It has only:{bullets(map(_label, files))}", remedy
+    )
+
+
+def _label(file: File) -> str:
+    if file.requires_python:
+        return f"{file.name}, for Python {file.requires_python}"
+    return file.name
 
 
 def _allowed_hashes(python: Interpreter, download: _Download) -> list[str]:
@@ -265,10 +367,9 @@ def _download_directly(
 
 def _listed_file(installer: Installer, name: str) -> File | None:
     _, version, *_ = name.split("-")
-    for release in installer.releases(DISTRIBUTION, f"==={version}"):
-        for file in release.files:
-            if file.name == name:
-                return file
+    for file in installer.wheels(DISTRIBUTION, version):
+        if file.name == name:
+            return file
     return None
 
 

@@ -9,7 +9,6 @@ from cudnn_vendor._records import DISTRIBUTION
 from .. import _settings
 from .._compiling import choose_headers
 from .._context import Context
-from .._installers.interface import NotListedError
 from .._pin import kinds, published, resolve, revisions
 from .._pin.pins import ResolvedPin
 from .._settings import Settings
@@ -18,10 +17,6 @@ from .._system.errors import SettingsError, ToolchainError
 from .._system.interpreter import Interpreter
 from .._wheels import obtain
 from .._wheels.unpacked import unpacked_folder
-
-
-class NoWheelError(NotListedError):
-    """A release exists, but not for this Python."""
 
 
 def is_version(which: str) -> bool:
@@ -47,14 +42,11 @@ def frontend_names(context: Context, which: str) -> list[str]:
             raise SettingsError(
                 f"`{which}` needs the `accept` setting", "Give a specifier instead."
             )
-        found = _matching(context, DISTRIBUTION, context.settings.accept)
-        return found[:1] if which == "lowest" else found
+        if which == "lowest":
+            return [published.lowest(context, context.settings.accept)]
+        return _matching(context, DISTRIBUTION, context.settings.accept)
     if which == "latest":
-        return [
-            published.latest(
-                context,
-            )
-        ]
+        return [published.latest(context)]
     if re.match(r"\s*[<>=!~]", which):
         return _matching(context, DISTRIBUTION, which)
     return [_settings.version(which) if is_version(which) else kinds.as_revision(which)]
@@ -112,13 +104,7 @@ def unpacked(
 
 
 def _unpacked_frontend(context: Context, pin: ResolvedPin) -> Path:
-    try:
-        wheel = obtain.obtain(context, pin)
-    except NotListedError as error:
-        listed = published.hashes(context, pin.version)
-        if any(context.python.suits(file.name) for file in listed):
-            raise
-        raise NoWheelError(error.cause) from None
+    wheel = obtain.obtain(context, pin)
     return unpacked_folder(context.cache, wheel)
 
 

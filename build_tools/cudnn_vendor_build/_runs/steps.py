@@ -16,6 +16,7 @@ from cudnn_vendor._records import BUILD_RECORD, DISTRIBUTION
 from .._compiling import build_environment
 from .._context import Context
 from .._formats import records
+from .._installers.interface import NoWheelError
 from .._installing import dependencies
 from .._pin.pins import ResolvedPin
 from .._settings import RUN_PREFIX
@@ -96,7 +97,7 @@ def step(
     )
     try:
         folders = candidates.unpacked(context, pin, backend)
-    except candidates.NoWheelError:
+    except NoWheelError:
         report.note(
             text := f"skipped: it has no wheel for Python {python.short_version}"
         )

@@ -40,19 +40,28 @@ def import_pip(location: str) -> None:
 
 
 def print_links(version_to_hash: str) -> None:
-    """Make pip print the name, the SHA-256 and the yanked state of each file."""
+    """Make pip print each file, with the fields of `pip_output.Link`."""
     module = importlib.import_module("pip._internal.index.package_finder")
     original = module.PackageFinder.evaluate_links
 
     def evaluate_links(finder: Any, link_evaluator: Any, links: Any) -> Any:
         links = list(links)
+        candidates = original(finder, link_evaluator, links)
+        accepted = {candidate.link for candidate in candidates}
         project = link_evaluator.project_name
         for link in links:
             digest = link.hash.lower() if link.hash_name == "sha256" else ""
             if not digest and is_linux_wheel(link.filename, project, version_to_hash):
                 digest = download_and_hash(finder, link.url)
-            print("link:", json.dumps([link.filename, digest, link.is_yanked]))
-        return original(finder, link_evaluator, links)
+            fields = {
+                "filename": link.filename,
+                "sha256": digest,
+                "is_yanked": link.is_yanked,
+                "is_accepted": link in accepted,
+                "requires_python": link.requires_python or "",
+            }
+            print("link:", json.dumps(fields))
+        return candidates
 
     module.PackageFinder.evaluate_links = evaluate_links
 
