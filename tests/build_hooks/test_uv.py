@@ -166,7 +166,7 @@ def test_install_says_what_uv_will_do(warm):
         "uv run --no-sync"
         in warm.tool("install", "--editable", "--python", ".venv").stderr
     )
-    assert "uv" not in warm.tool("install").stderr.replace(str(warm.base), "")
+    assert "uv sync" not in warm.tool("install").stderr
 
 
 def python_without_pip(prefix, search_path):

@@ -70,9 +70,16 @@ def _declared_by(context: Context, demands: Demands, pin: ResolvedPin) -> list[s
     installed = inspection.first_in(context.python.path)
     if installed and installed.metadata and installed.version == pin.wanted_version:
         return requirements.declared(installed.metadata)
-    if not demands.beside([]):
+    if _has_no_wheel_for_python(context, pin) or not demands.beside([]):
         return []
     return list(metadata.of_pin(context, pin).requirements)
+
+
+def _has_no_wheel_for_python(context: Context, pin: ResolvedPin) -> bool:
+    """Return whether the lock shows that the pin cannot be installed here at all."""
+    if pin.has_source or not pin.lock or not pin.lock.wheels:
+        return False
+    return not any(context.python.suits(wheel.name) for wheel in pin.lock.wheels)
 
 
 def _with_needs(
