@@ -261,11 +261,11 @@ def test_the_locks_hashes_decide_which_wheel_is_accepted(host, installer):
     if installer == "uv":
         write(host.root / "uv.lock", "")
     host.tool("headers")  # cached before there is a lock
-    host.tool("pin", PIP_INDEX_URL=host.private.url, UV_DEFAULT_INDEX=host.private.url)
+    private = {"PIP_INDEX_URL": host.private.url, "UV_DEFAULT_INDEX": host.private.url}
+    # `pin` may download the wheel, which would replace the cached one.
+    host.tool("pin", CUDNN_VENDOR_CACHE_DIR=host.base / "another-cache", **private)
     assert "but the lock records" in host.tool("wheel", code=3).stderr
-    host.tool(
-        "wheel", PIP_INDEX_URL=host.private.url, UV_DEFAULT_INDEX=host.private.url
-    )
+    host.tool("wheel", **private)
 
 
 def test_init_copies_no_password_into_the_project(host):
