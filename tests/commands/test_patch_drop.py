@@ -65,6 +65,13 @@ def test_later_patches_are_refreshed_and_the_file_can_be_taken_back(project):
     assert locked_patches(project) == ["patches/first.patch"]
 
 
+def test_the_edit_folder_stays_if_the_patch_file_was_lost(project):
+    carry(project, "first", GREETING, "hello", "first").unlink()
+    folder = project.root / ".cudnn-vendor/edit/first"
+    assert f"stays in {folder}" in project.tool("patch", "drop", "first").stderr
+    assert "first" in (folder / GREETING).read_text()
+
+
 def test_unsaved_edits_are_kept_in_its_own_folder_and_in_later_ones(project):
     carry(project, "first", HEADER, "42", "50")
     carry(project, "second", GREETING, "hello", "second")

@@ -143,14 +143,15 @@ def drop(context: Context, name: str) -> Path:
     update.dropped.append(entry)
     dropping.refresh_later_patches(context, unpatched, entry, rebase)
     files = dropping.files_to_write(context, unpatched, lock, update)
+    patch_file = absolute_path(settings.root, entry)
     # If it stayed open, `install --editable` would take it for a new patch.
-    files |= EditFolder(context, patch_names.name_of(entry)).files_to_close()
+    files |= EditFolder(context, patch_names.name_of(entry)).files_to_close(patch_file)
     written = plans.commit(settings.root, Plan(files))
 
     dropping.announce(context, entry)
     update.announce(settings)
     pin_files.finish(settings, written)
-    return absolute_path(settings.root, entry)
+    return patch_file
 
 
 def _require_fit(patch: Patch, place: Place) -> None:

@@ -81,6 +81,10 @@ def announce(context: Context, entry: str) -> None:
     folder = EditFolder(context, name_of(entry))
     if folder.unsaved():
         report.note(f"Its unsaved edits stay in {folder.path}")
+    elif folder.snapshot():
+        report.note(
+            f"Its file lacks what was last saved, so that stays in {folder.path}"
+        )
     for conflict in conflict_folders.all_of(root, folder.name):
         report.note(f"Its conflict stays in {conflict}, which you can delete")
 

@@ -9,12 +9,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from cudnn_vendor import _files
 from cudnn_vendor._checkouts import PRIVATE
 from cudnn_vendor._copies import EDIT_RECORD
 
 from .._cache.cache import Cache
 from .._context import Context
 from .._formats import records
+from .._formats.records import BuildRecord
 from .._pin import trees
 from .._pin.checkouts import Checkout
 from .._pin.pins import ResolvedPin
@@ -87,10 +89,19 @@ class EditFolder(NamedTuple):
         files[self.path / EDIT_RECORD] = records.to_bytes(record)
         return files
 
-    def files_to_close(self) -> Files:
-        """Return the writes that remove it, or none if it has unsaved edits."""
+    def was_saved_as(self, patch_file: Path) -> bool:
+        """Return whether a file is still the patch that this was last saved as."""
+        try:
+            record = records.read(BuildRecord, self.path / EDIT_RECORD)
+            _text, sha256 = _files.read_patch(patch_file)
+        except _files.UnreadableError:
+            return False
+        return any(patch.sha256 == sha256 for patch in record.patches)
+
+    def files_to_close(self, patch_file: Path) -> Files:
+        """Return the writes that remove it, or none if it holds what the file lacks."""
         snapshot = self.snapshot()
-        if not snapshot or self.unsaved():
+        if not snapshot or self.unsaved() or not self.was_saved_as(patch_file):
             return {}
         paths = [self.path / name for name in (*self.current(), EDIT_RECORD)]
         paths += [self.snapshot_path / name for name in snapshot]
