@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import itertools
 import sys
 
 import pytest
@@ -146,8 +147,14 @@ def test_uv_hashes_what_an_index_with_a_login_does_not(host, installer, hashes):
     assert_pins_every_hash(host, UV_DEFAULT_INDEX=url)
 
 
-@pytest.mark.parametrize("installer", UVS)
-@pytest.mark.parametrize("kind", ["simple", "flat", "with a marker"])
+@pytest.mark.parametrize(
+    ("installer", "kind"),
+    [
+        *itertools.product(UVS, ["simple", "flat", "with a marker"]),
+        ("uv==0.9.20", "simple"),
+        ("uv==0.12.3", "simple"),
+    ],
+)
 def test_only_the_named_uv_index_is_asked(host, installer, kind):
     source = '{ index = "ours" }'
     if kind == "with a marker":
@@ -193,9 +200,10 @@ def test_uvs_rules_for_the_project_do_not_reach_a_listing(
 @pytest.mark.parametrize("installer", UVS)
 def test_uv_takes_only_the_locks_wheel(host, installer):
     use(host, installer, host.index)
-    host.variables["CUDNN_VENDOR_CACHE_DIR"] = host.base / "a cache"
     add_settings(host, "[tool.uv.pip]\nverify-hashes = false")
     host.tool("pin")
+    # `pin` has left the right wheel in its cache.
+    host.variables["CUDNN_VENDOR_CACHE_DIR"] = host.base / "another cache"
     frontend_wheel(host.index.folder, "1.23.0+site")
     frontend_wheel(host.index.folder, files={"cudnn/stranger.py": ""})
     assert "but the lock records" in host.tool("headers", code=3).stderr
@@ -215,6 +223,14 @@ def test_an_older_uv_is_named(host):
     errors = host.tool("pin", code=4, UV=uv_program("uv==0.7.22")).stderr
     assert "uv 0.7.22" in errors and OLDEST_UV.replace("==", " ") in errors
     assert snapshot(host.root) == before
+
+
+@pytest.mark.parametrize("version", pip_copies.OLDEST_BY_PYTHON.values())
+def test_the_oldest_pip_of_each_python_lists_and_downloads(host, version):
+    if pip_copies.is_too_old(f"pip-{version}-any.whl", interpreter.inspect()):
+        pytest.skip("it is too old for this Python")
+    use(host, f"pip=={version}", host.index)
+    assert_pins_every_hash(host)
 
 
 def test_an_older_pip_is_named(host):

@@ -19,6 +19,8 @@ from . import pip_config, pip_copies, pip_output
 from .interface import REMEDY, File, Installer, NotListedError, NoWheelError, Release
 from .pip_output import Link
 
+# A search for this downloads nothing. It must be a valid version, or pip 24.2 crashes.
+_NO_SUCH_VERSION = "999!0"
 # pip ignores an empty PIP_FIND_LINKS, so it is given a folder that holds no wheels.
 _NO_WHEELS = interpreter.PROBES.as_uri()
 _DESTINATION_VARIABLES = ("PIP_TARGET", "PIP_PREFIX", "PIP_ROOT", "PIP_PYTHON")
@@ -151,8 +153,7 @@ class Pip(Installer):
         """Return the wheels that pip meets while it looks for a project."""
         options = ["-vv", "--no-deps", "--only-binary=:all:"]
         options += self._options_for_our_abi()
-        # No release has the version "none", so nothing is downloaded.
-        search = ["download", *options, f"{name}===none"]
+        search = ["download", *options, f"{name}=={_NO_SUCH_VERSION}"]
         command = self._command(
             self.python, f"--print-links={version_to_hash}", *search
         )
