@@ -4,9 +4,11 @@ import os
 
 import pytest
 
+from cudnn_vendor_build import CudnnVendorError
 from cudnn_vendor_build._project import plans
 from cudnn_vendor_build._system import disk
-from projects import snapshot, write
+from projects import commit as git_commit
+from projects import git, snapshot, write
 
 
 @pytest.fixture
@@ -74,3 +76,37 @@ def test_a_file_keeps_its_owner(root):
     os.chown(root / "old", 1234, 4321)
     commit(root)
     assert ((root / "old").stat().st_uid, (root / "old").stat().st_gid) == (1234, 4321)
+
+
+@pytest.fixture
+def move(root):
+    """A plan that moves a checkout from its branch, whose name looks like a commit."""
+    checkout = write(root / "checkout/file", "one").parent
+    git(checkout, "init", "-q", "-b", "1234")
+    git_commit(checkout)
+    git(checkout, "switch", "-q", "-c", "later")
+    write(checkout / "file", "two")
+    git_commit(checkout)
+    git(checkout, "switch", "-q", "1234")
+    target = git(checkout, "rev-parse", "later")
+    return plans.Plan({root / "final": b""}, checkout, target)
+
+
+def test_undoing_returns_to_the_branch(root, move, monkeypatch):
+    fail_at_the_end(monkeypatch, OSError)
+    with pytest.raises(OSError):
+        plans.commit(root, move)
+    assert git(move.checkout, "branch", "--show-current") == "1234"
+
+
+def test_an_undo_that_git_refuses_is_reported_and_tried_again(root, move, monkeypatch):
+    with monkeypatch.context() as killed, pytest.raises(OSError):
+        fail_at_the_end(killed, OSError)
+        killed.setattr(plans, "_undo", print)
+        plans.commit(root, move)
+    write(move.checkout / "file", "mine")
+    with pytest.raises(CudnnVendorError, match="put back"), plans.exclusive(root):
+        pass
+    git(move.checkout, "restore", "file")
+    with plans.exclusive(root):
+        assert git(move.checkout, "branch", "--show-current") == "1234"

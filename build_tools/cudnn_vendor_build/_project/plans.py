@@ -7,7 +7,6 @@ After a kill, the next command that takes the mutex does.
 
 import base64
 import os
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -26,7 +25,6 @@ Files = dict[Path, bytes | None]
 
 # The journal has this in place of the old commit of a gitlink that had a conflict.
 _GITLINK_IN_CONFLICT = "a merge conflict"
-_COMMIT = re.compile("[0-9a-f]*")
 
 
 class Plan(NamedTuple):
@@ -125,8 +123,7 @@ def _change_file(root: Path, change: _FileChange) -> None:
     path = change.path
     if change.new is None:
         path.unlink()
-        levels_below_root = len(path.parents) - len(root.parts)
-        _remove_if_empty(path.parents[:levels_below_root])
+        _remove_if_empty(folder for folder in path.parents if root in folder.parents)
     else:
         is_new_private_file = change.old is None and _is_private(root, path)
         disk.write(path, change.new, durable=not is_new_private_file)
@@ -186,9 +183,9 @@ def _undo(root: Path) -> None:
     journal = records.parse(Journal, path.read_bytes(), path)
     if journal.gitlink:
         _undo_gitlink(root, journal.gitlink)
+    _undo_files(root, journal)
     if journal.moved:
         _undo_checkout(root, journal.moved)
-    _undo_files(root, journal)
     path.unlink()
 
 
@@ -207,10 +204,16 @@ def _undo_checkout(root: Path, entry: Moved) -> None:
     checkout = root / entry.checkout
     if git.head(checkout) != entry.new:
         return
-    if _COMMIT.fullmatch(entry.old):
-        git.run(checkout, "switch", "--quiet", "--detach", "--", entry.old)
+    was_on_branch = git.find_commit(checkout, f"refs/heads/{entry.old}")
+    if was_on_branch:
+        result = git.run(checkout, "switch", "--quiet", "--", entry.old)
     else:
-        git.run(checkout, "switch", "--quiet", "--", entry.old)
+        result = git.run(checkout, "switch", "--quiet", "--detach", "--", entry.old)
+    if result.code:
+        raise SourceError(
+            f"{checkout} could not be put back at {entry.old}:{result.tail()}",
+            "Fix that, or check out another commit there. Then run the command again.",
+        )
 
 
 def _undo_files(root: Path, journal: Journal) -> None:

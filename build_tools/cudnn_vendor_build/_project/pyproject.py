@@ -125,7 +125,10 @@ class Pyproject:
         return tomlkit.dumps(document)
 
     def _has_only_subtables(self, table: TableName) -> bool:
-        """tomlkit would put a new key of such a table under one of the sub-tables."""
+        """Return whether a table has sub-tables, and no header of its own.
+
+        tomlkit would put a new key of such a table under one of the sub-tables.
+        """
         if table != ("tool", "uv"):
             return False
         return "[tool.uv]" not in self._text and "[tool.uv." in self._text
