@@ -86,19 +86,40 @@ def commit(root: Path, plan: Plan) -> list[Path]:
     if journal == Journal():
         return []
     try:
-        disk.write(root / lockfile.JOURNAL, records.to_bytes(journal))
-        if journal.moved:
-            checkout = root / journal.moved.checkout
-            _git(checkout, "checkout", "--quiet", "--detach", journal.moved.new)
-        for change in changes:
-            _change_file(root, change)
-        if journal.gitlink:
-            _git(root, "update-index", "--", journal.gitlink.checkout)
+        _take_steps(root, journal, changes)
     except BaseException:
-        _undo(root)
+        # Whoever took the mutex has undone our steps, and any journal is theirs.
+        if not mutex.is_lost(root / lockfile.JOURNAL):
+            _undo(root)
         raise
     (root / lockfile.JOURNAL).unlink()
     return [change.path for change in changes if not _is_private(root, change.path)]
+
+
+def _take_steps(root: Path, journal: Journal, changes: list[_FileChange]) -> None:
+    """Write the journal, and do what it lists for as long as the mutex is ours."""
+    _require_mutex(root)
+    disk.write(root / lockfile.JOURNAL, records.to_bytes(journal))
+    if journal.moved:
+        _require_mutex(root)
+        checkout = root / journal.moved.checkout
+        _git(checkout, "checkout", "--quiet", "--detach", journal.moved.new)
+    for change in changes:
+        _require_mutex(root)
+        _change_file(root, change)
+    if journal.gitlink:
+        _require_mutex(root)
+        _git(root, "update-index", "--", journal.gitlink.checkout)
+    _require_mutex(root)
+
+
+def _require_mutex(root: Path) -> None:
+    if mutex.is_lost(root / lockfile.JOURNAL):
+        raise SourceError(
+            "this command was held up for so long that another cudnn-vendor took over "
+            "the project, so what it read may be out of date",
+            "Run the command again.",
+        )
 
 
 def _file_changes(root: Path, plan: Plan) -> list[_FileChange]:

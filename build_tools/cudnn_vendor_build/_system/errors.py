@@ -1,8 +1,10 @@
 """One error root. Each error carries its exit code and the remedy for it."""
 
 import errno
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 
 from cudnn_vendor._files import UnreadableError
 from cudnn_vendor._records import FORMAT
@@ -80,12 +82,21 @@ def failing_as(kind: type[CudnnVendorError], remedy: str = "") -> Iterator[None]
 
 def _remedy_for_full_disk(error: OSError) -> str:
     # A rename or a copy names its destination second.
-    path = str(error.filename2 or error.filename or "")
-    remedy = f"Free some space on the disk that holds {path or 'the cache'}."
-    is_in_cache = f"/v{FORMAT}/" in path
-    if is_in_cache or not path:
+    path = error.filename2 or error.filename
+    if not path:
+        return "Free some space. `df` shows which disk is full."
+    remedy = f"Free some space on the disk that holds {path}."
+    if _is_in_a_cache(Path(str(path))):
         remedy += f" Run `{COMMAND} cache prune --all`, or move `cache-dir`."
     return remedy
+
+
+def _is_in_a_cache(path: Path) -> bool:
+    # A project may also lie below a folder named v1, but that one holds no mutexes.
+    return any(
+        folder.name == f"v{FORMAT}" and os.path.isdir(folder / "locks")
+        for folder in path.parents
+    )
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:
