@@ -8,6 +8,7 @@ from indexes import frontend_wheel
 from projects import (
     GREETING_PATCH,
     SUBMODULE,
+    commit,
     git,
     refer_to_our_wheel,
     replace,
@@ -41,6 +42,8 @@ def host(by_version):
         by_version.root / "Dockerfile",
         "RUN pip install nvidia-cudnn-frontend==1.23.0\n",
     )
+    git(by_version.root, "init", "-q")
+    commit(by_version.root)
     by_version.tool("pin")
     by_version.required = by_version.json("version")["requirement"]
     return by_version

@@ -1,6 +1,7 @@
 """The places where a project names the frontend: `check` reads them, and `pin` rewrites them."""
 
 import ast
+import cProfile
 import re
 import shlex
 import shutil
@@ -20,6 +21,8 @@ from projects import (
     ANSWER_PATCH,
     GREETING_PATCH,
     SUBMODULE,
+    Project,
+    commit,
     git,
     replace,
     snapshot,
@@ -38,6 +41,12 @@ def root(tmp_path):
 
 def settings(root):
     return _settings.load(root, {"offline": True, "cache_dir": root.parent / "cache"})
+
+
+def track(root):
+    """Commit the project, so that git can restore every file."""
+    git(root, "init", "-q")
+    commit(root)
 
 
 def findings(root, status):
@@ -87,7 +96,26 @@ PLACES = [
     (".ci/gpu.yml", f"script: pip install {NAME}==V"),
     ("tools/install.sh", f"pip install {NAME}==V"),
     ("third_party/fe.bzl", f'urls = ["{REPO}/archive/vV.zip"]'),
-    ("cmake/fe.cmake", f"URL {REPO}/archive/refs/tags/vV.tar.gz"),
+    ("cmake/fe.cmake", f"CPMAddPackage(URL {REPO}/archive/refs/tags/vV.tar.gz)"),
+    ("Dockerfile", f'RUN echo "step #2" && pip install {NAME}==V'),
+    ("Dockerfile", f"RUN uv pip install a \\\n  # it's needed\n  {NAME}==V"),
+    ("Dockerfile", f'RUN ["pip", "install", "{NAME}==V"]'),
+    ("Dockerfile", f"ADD {REPO}/archive/vV.tar.gz /src"),
+    ("a.sh", f"docker run image bash -c 'cd /; $PIP install \"{NAME}<=V\"'"),
+    ("a.sh", f'CUDNN_FRONTEND="{NAME}==V"\n(pip3 install -t $(pwd) "$CUDNN_FRONTEND")'),
+    ("a.sh", f"git clone --depth 1 -b vV {REPO}.git"),
+    ("a.sh", f"conda install -y conda-forge::{NAME}=V"),
+    (".ci/a.yml", f"- run: >\n    pip install\n    {NAME}==V"),
+    (".ci/a.yml", f'- run: "pip install {NAME}==V"'),
+    ("tox.ini", f"[testenv]\ndeps =\n  gpu: {NAME}==V"),
+    ("setup.py", f"check_call([sys.executable, '-m', 'pip', 'install', '{NAME}==V'])"),
+    ("setup.py", f"os.system(f'{{python}} -m pip install {NAME}==V')"),
+    ("pyproject.toml", f'[tool.cibuildwheel]\nbefore-all = "pip install {NAME}==V"'),
+    ("a.bzl", f'git_repository(remote = "{REPO}", name = "a",\n tag = "vV")'),
+    (
+        "CMakeLists.txt",
+        f"FetchContent_Declare(fe GIT_REPOSITORY {REPO}\n GIT_SHALLOW TRUE\n GIT_TAG vV)",
+    ),
 ]
 
 
@@ -136,6 +164,7 @@ def test_pin_rewrites_what_stated_the_old_pin_and_nothing_else(root):
     }
     for name, text in files.items():
         (root / name).write_bytes(text.replace("OLD", "1.30.0").encode())
+    track(root)
     pin.run(Context(settings(root)), "1.33.0")
     assert {n: (root / n).read_bytes().decode() for n in files} == {
         n: t.replace("OLD", "1.33.0") for n, t in files.items()
@@ -150,6 +179,7 @@ def test_accept_becomes_the_requirement_only_where_dependencies_are_declared(roo
         write(root / "setup.py", f"setup(install_requires=['{NAME}[x]==1.30.0'])"),
         write(root / "Dockerfile", f"RUN pip install {NAME}==1.30.0"),
     )
+    track(root)
     pin.run(Context(settings(root)))
     with open(root / "pyproject.toml", "a") as file:
         file.write('accept = ">=1.29, !=1.31.0"\n')
@@ -222,7 +252,7 @@ def test_any_other_line_that_names_another_version_is_a_note(root, name, text):
 def test_what_cannot_install_an_old_version_is_no_problem(root):
     with open(root / "pyproject.toml", "a") as file:
         file.write('[project]\nrequires-python = ">=3.10"\n')
-    write(root / "CMakeLists.txt", f"#[[\nURL {REPO}/archive/v1.10.0.zip\n]]")
+    write(root / "CMakeLists.txt", f"#[[\na(URL {REPO}/archive/v1.10.0.zip)\n]]")
     write(root / "requirements.txt", f'{NAME}==1.10.0; python_version < "3.10"')
     write(root / "gate.py", 'cudnn_frontend_version_at_least("1.10.0")')
     write(root / "out/requirements.txt", f"{NAME}==1.10.0")
@@ -241,6 +271,7 @@ def test_pin_leaves_archives_prose_links_and_other_projects_alone(root):
     shutil.make_archive(root / "Dockerfiles/context", "tar", root / "sub")
     shutil.copy(root / "Dockerfiles/context.tar", root / "Dockerfile.tar")
     (root / "constraints.txt").symlink_to(write(root.parent / "outside.txt", line))
+    track(root)
     before = snapshot(root)
     pin.run(Context(settings(root)), "1.33.0")
     changed = {
@@ -295,6 +326,7 @@ def test_pin_changes_only_versions_and_every_file_still_parses(
     }
     for name, text in texts.items():
         write(root / name, "").write_bytes(text.encode())
+    track(root)
     pin.run(Context(settings(root)), "1.33.0")
     assert (root / "Dockerfile.bin").read_bytes() == binary
     without_versions = partial(re.sub, r"[=<>!]=? ?\d[\d.]*,?", "")
@@ -303,3 +335,156 @@ def test_pin_changes_only_versions_and_every_file_still_parses(
         FORMS[name][1](after)
         assert without_versions(after) == without_versions(text)
         assert after.count("<2") <= (name != "Dockerfile" and name != "notes.md")
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.sh", f'pip freeze | grep -q "{NAME}==1.30.0"'),
+        ("a.sh", f"echo Run pip install {NAME}==1.30.0"),
+        ("a.sh", f'die "first pip install {NAME}==1.30.0"'),
+        ("a.sh", f"pip uninstall {NAME}==1.30.0; sed -i s/{NAME}==1.30.0// list"),
+        ("a.sh", f"pip install a  # it's not {NAME}==1.30.0"),
+        (".github/workflows/a.yml", f"- name: pip install {NAME}==1.30.0"),
+        (".github/workflows/a.yml", "- uses: someone/setup-cudnn-frontend@v2.1"),
+        (".github/workflows/a.yml", "- uses: someone/cudnn-frontend@v1.2.3"),
+        ("setup.py", f'"""{NAME}==1.30.0"""\nprint("pip install {NAME}==1.30.0")'),
+        ("setup.py", f'if "{NAME}==1.30.0" in text:\n    raise E("{NAME}==1.30.0")'),
+        ("setup.cfg", f"[metadata]\ndescription = pip install {NAME}==1.30.0"),
+        ("sub/pyproject.toml", f'[project]\ndescription = "{NAME}==1.30.0"'),
+        ("CMakeLists.txt", f'message("Get {REPO}/archive/v1.30.0.zip")'),
+        ("requirements.txt", f"other==1.0  # needs {NAME}==1.30.0"),
+    ],
+)
+def test_a_line_that_installs_nothing_is_neither_rewritten_nor_a_problem(
+    root, name, text
+):
+    path = write(root / name, text)
+    track(root)
+    pin.run(Context(settings(root)), "1.33.0")
+    assert path.read_text() == text
+    assert findings(root, "problem") + findings(root, "ok") == []
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("requirements.txt", f"{NAME}==1.30.0 --hash sha256:00"),
+        ("requirements.txt", f"{NAME}==1.30.0 \\\n  --hash=sha256:00"),
+        ("CMakeLists.txt", f"a(GIT_REPOSITORY {REPO} GIT_TAG v1.30.0)"),
+    ],
+)
+def test_a_line_that_cannot_be_rewritten_is_named(root, caplog, name, text):
+    caplog.set_level("INFO")
+    path = write(root / name, text)
+    track(root)
+    pin.run(Context(settings(root)), "1.33.0")
+    assert path.read_text() == text
+    assert f"{name}:1 still asks for" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("marker", "applies"),
+    [
+        ("'3.10' > python_version", False),
+        ("python_full_version < '3.10.0' or python_version == '3.8'", False),
+        ("python_version < '3.10' or platform_machine == 'aarch64'", True),
+        ("python_version in '3.10 3.11'", True),
+        ("sys_platform == 'win32'", False),
+    ],
+)
+def test_a_marker_counts_as_the_installer_reads_it(root, marker, applies):
+    with open(root / "pyproject.toml", "a") as file:
+        file.write('[project]\nrequires-python = ">=3.10.4"\n')
+    write(root / "requirements.txt", f"{NAME}==1.10.0; {marker}")
+    assert bool(findings(root, "problem")) is applies
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "latin-1"])
+def test_a_file_keeps_its_encoding_and_its_line_ends(root, encoding):
+    text = f"# caf\u00e9 {NAME}\r\n{NAME}==1.30.0\r\n"
+    (root / "requirements.txt").write_bytes(text.encode(encoding))
+    pin.run(Context(settings(root)), "1.33.0")
+    expected = text.replace("1.30.0", "1.33.0").encode(encoding)
+    assert (root / "requirements.txt").read_bytes() == expected
+
+
+def test_every_line_that_stated_the_old_range_moves_and_a_wider_one_is_named(root):
+    files = {
+        "pyproject.toml": f'[build-system]\nrequires = ["{NAME}OLD"]\n'
+        f'[project]\ndependencies = ["{NAME}OLD"]\n'
+        '[tool.cudnn-vendor]\nversion = "1.30.0"\naccept = "OLD"\n',
+        "Dockerfile": f'RUN pip install "{NAME}OLD"\n',
+        "docs/requirements.txt": f"{NAME}OLD\n{NAME}>=1.26\n",
+    }
+    for name, text in files.items():
+        write(root / name, text.replace("OLD", ">=1.25"))
+    pin.run(Context(settings(root)))
+    track(root)
+    replace(root / "pyproject.toml", 'accept = ">=1.25"', 'accept = ">=1.27"')
+    pin.run(Context(settings(root)))
+    for name, text in files.items():
+        assert (root / name).read_text() == text.replace("OLD", ">=1.27")
+    (wider,) = findings(root, "note")
+    assert wider.startswith("docs/requirements.txt:2") and "admits 1.26.0" in wider
+
+
+def test_a_range_never_becomes_a_redirection(root):
+    with open(root / "pyproject.toml", "a") as file:
+        file.write('accept = "~=1.25"\n')
+    script = write(root / "a.sh", f"pip install {NAME}~=1.25")
+    pin.run(Context(settings(root)))
+    track(root)
+    replace(root / "pyproject.toml", "~=1.25", ">=1.27")
+    pin.run(Context(settings(root)))
+    assert script.read_text() == f"pip install {NAME}~=1.25"
+
+
+def test_a_download_of_the_source_is_a_problem_beside_a_header_patch(project):
+    build = write(
+        project.root / "CMakeLists.txt",
+        f"FetchContent_Declare(fe\n URL {REPO}/archive/v${{VERSION}}.tar.gz)",
+    )
+    project.patch(GREETING_PATCH)
+    project.tool("check", "--no-installed")
+    project.patch(ANSWER_PATCH)
+    said = project.tool("check", "--no-installed", code=1).stdout
+    assert "CMakeLists.txt:2 downloads the source" in said
+    replace(build, ")", " PATCH_COMMAND patch -p1 -i ${ROOT}/patches/0.patch)")
+    project.tool("check", "--no-installed")
+
+
+def test_someones_own_build_is_not_pinned_in_silence_and_no_remedy_loops(tmp_path):
+    host = Project(tmp_path)
+    metadata = f"Metadata-Version: 2.1\nName: {NAME}\nVersion: 1.31.0+site12\n"
+    site = host.venv.site
+    write(site / "nvidia_cudnn_frontend-1.31.0+site12.dist-info/METADATA", metadata)
+    write(site / "cudnn/__init__.py", '__version__ = "1.31.0"')
+    file = host.root / "pyproject.toml"
+    write(file, f'[project]\ndependencies = ["{NAME}==1.31.0+site12"]\n')
+    for named in ([], ["1.31.0+site12"]):
+        assert "init 1.31.0`" in host.tool("init", *named, "--offline", code=2).stderr
+    assert not host.lock.exists()
+
+    assert "excludes the pin" in host.tool("init", "1.31.0", "--offline").stdout
+    said = host.tool("check", "--no-installed", code=1).stdout
+    assert f"Change that line to {NAME}==1.31.0." in said and "--follow" not in said
+    replace(file, "+site12", "")
+    host.tool("check", "--no-installed")
+
+
+@pytest.mark.parametrize("name", ["build.log", "build.sh", "build.cmake"])
+def test_the_work_on_a_long_file_grows_only_with_its_length(root, name):
+    """Calls are counted in place of seconds. The text is not split for each line."""
+
+    def work(lines):
+        write(root / name, f"c++ -I{SUBMODULE}/include (a) -DV=1.30.0\n" * lines)
+        profile = cProfile.Profile()
+        assert profile.runcall(findings, root, "problem") == []
+        calls = {str(entry.code): entry.callcount for entry in profile.getstats()}
+        return sum(calls.values()), calls["<method 'split' of 'str' objects>"]
+
+    work(1)
+    (short, splits_of_short), (long, splits_of_long) = work(200), work(400)
+    assert long < 2.1 * short
+    assert splits_of_long == splits_of_short

@@ -34,6 +34,8 @@ def fail_at_the_end(monkeypatch, error):
 
 
 def test_a_change_stays_and_leaves_nothing_else(root):
+    git(root, "init", "-q")
+    git_commit(root)
     with plans.exclusive(root):
         assert len(commit(root)) == 4
     new = {

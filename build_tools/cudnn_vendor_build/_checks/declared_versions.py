@@ -7,7 +7,7 @@ from pathlib import Path
 from packaging.specifiers import SpecifierSet
 
 from .._pin.pins import ResolvedPin
-from .._project import find_requirements, shims
+from .._project import find_requirements, following, shims
 from .._project.find_requirements import Declaration
 from .._project.project_files import ProjectFile
 from .._settings import Settings
@@ -47,6 +47,9 @@ def _of_specifier(
         if too_wide := shims.rejected(declaration.value, record):
             text = f"{declaration.place} {too_wide}"
             return problem(_TOPIC, text, shims.narrowing(declaration.value, record))
+    if pin.accept and (release := versions.first_beyond(declaration.value, pin.accept)):
+        text = f"{declaration.place} admits {release}, which `accept` does not"
+        return note(_TOPIC, text, f"Change that line to {pin.requirement()}.")
     return ok(_TOPIC, declaration.place)
 
 
@@ -54,17 +57,20 @@ def _of_reference(declaration: Declaration, pin: ResolvedPin) -> Finding:
     if not pin.commit or not _COMMIT.fullmatch(declaration.value):
         return note(_TOPIC, f"{declaration.place} cannot be compared with the pin")
     if not pin.commit.startswith(declaration.value):
-        return _excludes_pin(declaration, pin)
+        text = f"{declaration.place} excludes the pinned {pin.wanted_version}"
+        return problem(_TOPIC, text, f"Change that commit to {pin.commit}.")
     return ok(_TOPIC, declaration.place)
 
 
 def _excludes_pin(declaration: Declaration, pin: ResolvedPin) -> Finding:
-    return problem(
-        _TOPIC,
-        f"{declaration.place} excludes the pinned {pin.wanted_version}",
-        f"To move the pin there, run `{COMMAND} pin --follow`. "
-        f"Or require {pin.requirement()}.",
-    )
+    if declaration.run_time:
+        remedy = f"Change that line to {pin.requirement()}."
+    else:
+        remedy = f"Change the version in that line to {pin.version}."
+    if following.would_follow(declaration, pin.version):
+        remedy += f" Or, to move the pin there, run `{COMMAND} pin --follow`."
+    text = f"{declaration.place} excludes the pinned {pin.wanted_version}"
+    return problem(_TOPIC, text, remedy)
 
 
 def _of_mentions(mentions: list[Declaration], pin: ResolvedPin) -> Iterator[Finding]:

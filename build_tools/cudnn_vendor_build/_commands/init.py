@@ -43,8 +43,10 @@ _ANY_RELEASE = ">=1"
 class InitOptions(NamedTuple):
     """What the user has asked for, besides the pin."""
 
-    shim_in: str | None = None  # the package to put the shim in
-    record_in: Sequence[str] = ()  # the packages to put a build record in
+    # This is the package to put the shim in.
+    shim_in: str | None = None
+    # These are the packages to put a build record in.
+    record_in: Sequence[str] = ()
     uv: bool = False
 
 
@@ -52,7 +54,8 @@ class InitResult(NamedTuple):
     """What was done. Its fields are those of --json."""
 
     written: list[Path]
-    advice: list[str]  # what is left for the user to do
+    # This is what is left for the user to do.
+    advice: list[str]
 
 
 def run(
@@ -100,6 +103,9 @@ def main(arguments: Namespace) -> Output:
     options = InitOptions(arguments.shim_in, arguments.record, arguments.uv)
     with plans.exclusive(Path(_settings.find_root(arguments.root))):
         settings = settings_of(arguments)
+        # The settings have dropped any local part in silence.
+        if arguments.version and "+" in arguments.version:
+            raise _unpublished(arguments.version)
         result = run(settings, options, arguments.python)
     summary = _summary(result.written, settings.root)
     return Output(result, "\n\n".join([summary, *result.advice]))
@@ -115,7 +121,7 @@ def _python_for(root: Path, chosen: str | None, *, uv: bool) -> Interpreter:
 def _add_pin(settings: Settings, host: Pyproject, python: Interpreter) -> Settings:
     """Put the pin in pyproject.toml, and return settings that have one."""
     if not settings.is_pinned:
-        settings = settings._replace(version=_installed_version(python))
+        settings = settings._replace(version=_installed_release(settings, python))
     already = host.get(*SETTINGS, "version")
     if already and _settings.version(already) != settings.version:
         raise SettingsError(
@@ -133,7 +139,8 @@ def _add_pin(settings: Settings, host: Pyproject, python: Interpreter) -> Settin
     return settings
 
 
-def _installed_version(python: Interpreter) -> str:
+def _installed_release(settings: Settings, python: Interpreter) -> str:
+    """Return the published release to pin, when the user has named none."""
     installed = inspection.first_in(python.path)
     if not installed:
         raise SettingsError(
@@ -141,8 +148,30 @@ def _installed_version(python: Interpreter) -> str:
             f"Name a release, as in `{COMMAND} init 1.35.1`, or add the frontend as a "
             f"submodule at {DEFAULT_CHECKOUT}.",
         )
-    report.note(f"Pinning {installed.version}, which is installed")
-    return _settings.version(installed.version)
+    release = _settings.version(installed.version)
+    if "+" not in installed.version:
+        report.note(f"Pinning {release}, which is installed")
+        return release
+
+    for declaration in find_requirements.in_project(settings):
+        if declaration.kind == "specifier" and installed.version in declaration.value:
+            raise _unpublished(installed.version)
+    report.note(
+        f"Pinning the published {release}. The installed {installed.version} is "
+        f"someone's own build of it, which `{COMMAND} install` would replace."
+    )
+    return release
+
+
+def _unpublished(version: str) -> SettingsError:
+    release = _settings.version(version)
+    return SettingsError(
+        f"{version} is someone's own build, and only a published release or a source "
+        "can be pinned",
+        f"To pin the published {release}, run `{COMMAND} init {release}`. "
+        f"To keep that build's changes, put its source at {DEFAULT_CHECKOUT}, "
+        f"and run `{COMMAND} init`.",
+    )
 
 
 def _place_of_shim(settings: Settings, package: str | None) -> Path | None:

@@ -116,7 +116,8 @@ def _follow(context: Context, start: _StartingPoint) -> Lock:
 
     outdated = pin_files.requirements_for(context.settings, lock)
     new = _pin_at(context, start, target)
-    outdated += following.stated(new.version, changed_requirements)
+    following.require_admitted(new.version, changed_requirements)
+    outdated += following.exact_requirements(changed_requirements)
     command = ["pin", "--follow"]
     update = rebase.onto_pin(context, start.lock, start.pin, new, command)
     return _write(context, start, new, outdated, update)

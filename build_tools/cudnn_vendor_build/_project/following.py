@@ -24,7 +24,11 @@ _EXACT = re.compile(rf"==v?(?P<release>\d+(?:\.\d+)+)(?:{_LOCAL_PART})?")
 def requirements(settings: Settings, lock: Lock) -> list[Declaration]:
     """Return the requirements that a bot may have changed."""
     found = find_requirements.in_project(settings)
-    return [declaration for declaration in found if _may_be_raised(declaration, lock)]
+    return [
+        declaration
+        for declaration in found
+        if _may_be_raised(declaration, lock.version)
+    ]
 
 
 def excluding(version: str, found: list[Declaration]) -> list[Declaration]:
@@ -50,13 +54,14 @@ def target(context: Context, lock: Lock, found: list[Declaration]) -> str | None
     return _lowest_newer_release(context, lock, raised)
 
 
-def stated(version: str, found: list[Declaration]) -> list[PinRequirement]:
-    """Return the exact requirements, which a patch must make local again.
-
-    Raise unless every requirement admits `version`, which is the new pin.
-    """
+def require_admitted(version: str, found: list[Declaration]) -> None:
+    """Raise unless every requirement admits `version`, which is the new pin."""
     if against := excluding(version, found):
         raise _contradiction(f"the pin would be {version}", *_places_of(against))
+
+
+def exact_requirements(found: list[Declaration]) -> list[PinRequirement]:
+    """Return the exact requirements, which a patch must make local again."""
     return [
         PinRequirement(requirement.value.removeprefix("=="), accept=None)
         for requirement in found
@@ -64,16 +69,30 @@ def stated(version: str, found: list[Declaration]) -> list[PinRequirement]:
     ]
 
 
-def _may_be_raised(declaration: Declaration, lock: Lock) -> bool:
+def would_follow(declaration: Declaration, version: str) -> bool:
+    """Return whether a requirement asks `pin --follow` to move a pin from `version`."""
+    if not _may_be_raised(declaration, version):
+        return False
+    specifier = _public_specifier(declaration)
+    if versions.satisfies(version, specifier):
+        return False
+    return bool(_EXACT.fullmatch(specifier)) or _admits_from(version, specifier)
+
+
+def _may_be_raised(declaration: Declaration, version: str) -> bool:
     if declaration.kind != "specifier":
         return False
     specifier = _public_specifier(declaration)
-    if SpecifierSet(specifier) == SpecifierSet(f"=={lock.version}"):
-        return False  # `pin` rewrites this one itself.
-    if declaration.run_time:
-        return True
-    # One that admits only older releases is a test of those, and no bot's work.
-    return versions.first_beyond(specifier, f"<{lock.version}") is not None
+    if SpecifierSet(specifier) == SpecifierSet(f"=={version}"):
+        # `pin` rewrites this one itself.
+        return False
+    # Any other that admits only older releases is a test of those, and no bot's work.
+    return declaration.run_time or _admits_from(version, specifier)
+
+
+def _admits_from(version: str, specifier: str) -> bool:
+    """Return whether a specifier admits a version, or any later one."""
+    return versions.first_beyond(specifier, f"<{version}") is not None
 
 
 def _moved_to(settings: Settings, lock: Lock) -> str | None:
@@ -83,10 +102,11 @@ def _moved_to(settings: Settings, lock: Lock) -> str | None:
         positions["the checkout"] = git.head(settings.source)
         positions["the gitlink"] = git.gitlink_commit(settings.root, settings.source)
 
-    unmoved = (None, lock.version, lock.revision, lock.commit)
+    # The lock names one place in up to three ways, and a setting may use any of them.
+    names_of_locked = (lock.version, lock.revision, lock.commit)
     moves = {}
     for name, position in positions.items():
-        if position not in unmoved:
+        if position and position not in names_of_locked:
             moves[position] = f"{name} is at {position}"
     if len(moves) > 1:
         raise _contradiction(*moves.values())

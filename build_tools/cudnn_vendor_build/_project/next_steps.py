@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+from packaging.specifiers import SpecifierSet
+
 from cudnn_vendor import _files
 from cudnn_vendor._records import BUILD_RECORD
 
@@ -35,6 +37,7 @@ def next_steps(
 ) -> list[str]:
     """Return each step as a paragraph. `our_requirement` is that for cudnn-vendor."""
     steps = _for_the_build(settings, host, pin, our_requirement)
+    steps += _to_admit_the_pin(settings, pin)
     if settings.shim:
         steps += _to_import_the_shim(settings.root, settings.shim)
     else:
@@ -70,6 +73,20 @@ def _for_the_build(
         steps.append(
             f'In pyproject.toml, add to build-system.requires:\n  "{our_requirement}"'
         )
+    return steps
+
+
+def _to_admit_the_pin(settings: Settings, pin: ResolvedPin) -> list[str]:
+    steps = []
+    for declaration in find_requirements.in_project(settings):
+        if not declaration.run_time:
+            continue
+        specifier = SpecifierSet(declaration.value)
+        if not specifier.contains(pin.wanted_version, prereleases=True):
+            place = f"{declaration.path}:{declaration.line}"
+            steps.append(
+                f"{place} excludes the pin. Change it to:\n  {pin.requirement()}"
+            )
     return steps
 
 

@@ -4,8 +4,6 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from packaging.specifiers import SpecifierSet
-
 from cudnn_vendor._checkouts import DEFAULT_CHECKOUT
 from cudnn_vendor._records import BUILD_RECORD, LOCK
 
@@ -17,9 +15,9 @@ from .._pin import content, pins, published
 from .._pin.pins import ResolvedPin
 from .._pin.revisions import UnknownRevisionError
 from .._settings import Settings
-from .._system import report, versions
+from .._system import report
 from .._system.errors import COMMAND, SettingsError, ToolchainError, failing_as
-from . import find_requirements, rewrite_requirements, shims, uv_project
+from . import rewrite_requirements, shims, uv_project
 from .plans import Files
 from .rewrite_requirements import PinRequirement
 
@@ -35,7 +33,7 @@ def add_to(
     files |= build_records(settings, pin, planned)
     files |= uv_project.updated(settings)
     new = PinRequirement(pin.wanted_version, pin.accept)
-    for old in [*_without_patches(settings, pin, before), *before]:
+    for old in before:
         files |= rewrite_requirements.rewritten(settings, old, new, files)
     files[settings.root / LOCK] = records.to_bytes(pin.to_lock())
     return files
@@ -127,28 +125,6 @@ def build_records(settings: Settings, pin: ResolvedPin, planned: Files) -> Files
             code = planned.get(shim) or shim.read_bytes()
             files[shim] = shims.with_pin(code, record_of_shim(settings, pin), shim)
     return files
-
-
-def _without_patches(
-    settings: Settings, pin: ResolvedPin, before: list[PinRequirement]
-) -> list[PinRequirement]:
-    """Return the run-time requirements that name a patched pin by its release alone.
-
-    Users would get the published wheel, which the shim refuses.
-    """
-    if not pin.patches or pin.accept or not shims.enforces_pin(settings):
-        return []
-    required = [
-        SpecifierSet(declaration.value)
-        for declaration in find_requirements.in_project(settings)
-        if declaration.run_time
-    ]
-    found = []
-    for old in before:
-        release = versions.public(old.version)
-        if release != old.version and SpecifierSet(f"=={release}") in required:
-            found.append(old._replace(version=release))
-    return found
 
 
 def _with_hashes(context: Context, pin: ResolvedPin, lock: Lock) -> Lock:

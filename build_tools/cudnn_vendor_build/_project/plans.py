@@ -2,7 +2,8 @@
 
 A command takes the project's mutex, reads the project, and commits a `Plan`. During the
 commit, a journal holds what each step replaces. An error undoes the steps at once.
-After a kill, the next command that takes the mutex does.
+After a kill, the next command that takes the mutex does. `losses.py` has the rule for
+what a plan may replace.
 """
 
 import base64
@@ -19,6 +20,7 @@ from .._pin import lockfile
 from .._pin.trees import sha256
 from .._system import disk, git, mutex, report
 from .._system.errors import SourceError
+from . import losses
 
 # Each file's new content. None removes it. Folders come and go with their files.
 Files = dict[Path, bytes | None]
@@ -32,7 +34,8 @@ class Plan(NamedTuple):
 
     files: Mapping[Path, bytes | None]
     checkout: Path | None = None
-    commit: str | None = None  # where the checkout and its gitlink are to be
+    # This is where the checkout and its gitlink are to be.
+    commit: str | None = None
 
 
 class Replaced(NamedTuple):
@@ -81,10 +84,18 @@ def exclusive(root: Path) -> Iterator[None]:
 
 def commit(root: Path, plan: Plan) -> list[Path]:
     """Carry out a plan. Return the files that changed, less those that git ignores."""
-    changes = _file_changes(root, plan)
+    precautions = losses.precautions(root, plan.files)
+    changes = _file_changes(root, plan, precautions)
     journal = _journal_for(root, plan, changes)
-    if journal == Journal():
-        return []
+    if journal != Journal():
+        _carry_out(root, journal, changes)
+    losses.announce(root, precautions)
+    paths = [change.path for change in changes]
+    return [path for path in paths if not losses.is_private(root, path)]
+
+
+def _carry_out(root: Path, journal: Journal, changes: list[_FileChange]) -> None:
+    """Take all the steps, or else none."""
     try:
         _take_steps(root, journal, changes)
     except BaseException:
@@ -93,7 +104,6 @@ def commit(root: Path, plan: Plan) -> list[Path]:
             _undo(root)
         raise
     (root / lockfile.JOURNAL).unlink()
-    return [change.path for change in changes if not _is_private(root, change.path)]
 
 
 def _take_steps(root: Path, journal: Journal, changes: list[_FileChange]) -> None:
@@ -122,12 +132,18 @@ def _require_mutex(root: Path) -> None:
         )
 
 
-def _file_changes(root: Path, plan: Plan) -> list[_FileChange]:
+def _file_changes(
+    root: Path, plan: Plan, precautions: losses.Precautions
+) -> list[_FileChange]:
     """Return the files that differ from the plan, in the order to change them."""
     files: Files = {}
-    if any(_is_private(root, path) for path in plan.files):
+    copies = losses.copies(root, precautions)
+    if copies or any(losses.is_private(root, path) for path in plan.files):
         files[root / PRIVATE / ".gitignore"] = b"*\n"
+    files.update(copies)
     files.update(plan.files)
+    for path in precautions.left_alone:
+        del files[path]
 
     changes = []
     for path, new in files.items():
@@ -146,12 +162,9 @@ def _change_file(root: Path, change: _FileChange) -> None:
         path.unlink()
         _remove_if_empty(folder for folder in path.parents if root in folder.parents)
     else:
-        is_new_private_file = change.old is None and _is_private(root, path)
-        disk.write(path, change.new, durable=not is_new_private_file)
-
-
-def _is_private(root: Path, path: Path) -> bool:
-    return root / PRIVATE in path.parents
+        # An edit folder has thousands of files, and a new one can be made again.
+        is_new_working_file = change.old is None and losses.is_working_file(root, path)
+        disk.write(path, change.new, durable=not is_new_working_file)
 
 
 def _journal_for(root: Path, plan: Plan, changes: list[_FileChange]) -> Journal:

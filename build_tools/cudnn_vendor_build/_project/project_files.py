@@ -6,6 +6,7 @@ Those of the frontend, of an environment or of another project are left out.
 import os
 import re
 from collections.abc import Iterator
+from enum import Enum
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -34,69 +35,71 @@ _USUALLY_IGNORED = {"build", "dist"}
 _GENERATED = re.compile(
     r".*\.(lock|patch|diff)|cudnn-frontend\.json|_cudnn_vendor(\.py)?"
 )
-_CMAKE = re.compile(r"(.*/)?CMakeLists\.txt|.*\.cmake")
-_ACTED_ON = re.compile(
-    r"""
-      .*\.(sh|bzl|dockerfile)                             # scripts
-    | \.(github|ci)/.*\.ya?ml | \.gitlab-ci\.yml          # CI
-    | .*(requirements|constraints|overrides).*\.(txt|in)  # lists for pip or uv
-    | (.*/)? (                                            # and in any folder:
-          build_tools/.*\.py | setup\.(py|cfg)            # the build's own code
-        | (pyproject|uv|pixi)\.toml | Pipfile | tox\.ini  # settings
-        | environment[^/]*\.ya?ml                         # conda's environments
-        | [^/]*(Docker|Container)file[^/]*                # images,
-          (?<!\.md) (?<!\.rst)                            # but no page about them
-    )
-    """,
-    re.VERBOSE,
-)
-_LISTS_REQUIREMENTS = re.compile(
-    r"(.*/)?(pyproject\.toml|setup\.py)|.*requirements.*\.(txt|in)"
-)
+
+
+class Format(Enum):
+    """A kind of file that can install something. Its value matches such a file's path.
+
+    The first that matches counts. In any other file, a requirement is prose or a test.
+    """
+
+    CMAKE = r"(.*/)?CMakeLists\.txt|.*\.cmake"
+    BAZEL = r".*\.(bzl|bazel)|(.*/)?WORKSPACE"
+    PYTHON = r"(.*/)?(build_tools/.*|setup)\.py"
+    TOML = r"(.*/)?((pyproject|uv|pixi)\.toml|Pipfile)"
+    INI = r"(.*/)?(setup\.cfg|tox\.ini)"
+    CONDA = r"(.*/)?environment[^/]*\.ya?ml"
+    # These are the files of CI.
+    YAML = r"\.(github|ci)/.*\.ya?ml|\.gitlab-ci\.yml"
+    # These are lists of requirements, for pip or uv.
+    LIST = r".*(requirements|constraints|overrides).*\.(txt|in)"
+    SHELL = r"""(?x)
+          .*\.(sh|dockerfile)                         # a script,
+        | (.*/)? [^/]*(Docker|Container)file[^/]*     # or an image's recipe,
+          (?<!\.md) (?<!\.rst)                        # but no page about one
+    """
 
 
 class ProjectFile(NamedTuple):
     """One of the project's text files."""
 
     path: Path
-    name: Path  # from the project's root
+    # This is relative to the project's root.
+    name: Path
     text: str
+    # Outside a repository, no file is untracked.
+    is_untracked: bool = False
 
     @property
-    def is_cmake(self) -> bool:
-        """Whether it is CMake code."""
-        return bool(_CMAKE.fullmatch(str(self.name)))
-
-    @property
-    def is_acted_on(self) -> bool:
-        """Whether a requirement or a URL in it surely installs something.
-
-        In any other file, one may be prose or a test.
-        """
-        return self.is_cmake or bool(_ACTED_ON.fullmatch(str(self.name)))
-
-    @property
-    def lists_requirements(self) -> bool:
-        """Whether it is one of the usual places for a Python project's requirements."""
-        return bool(_LISTS_REQUIREMENTS.fullmatch(str(self.name)))
+    def format(self) -> Format | None:
+        """Its format, if it is a kind of file that can install something."""
+        for candidate in Format:
+            if re.fullmatch(candidate.value, str(self.name)):
+                return candidate
+        return None
 
 
 def mentioning_cudnn(settings: Settings) -> list[ProjectFile]:
     """Read the project's files, and return those that mention cuDNN."""
+    root = settings.root
+    untracked = _listed_by_git(root, "--others", "--exclude-standard")
+    paths = _listed_by_git(root, "--cached") | untracked
     found = []
-    for path in _own_paths(settings):
+    for path in _own_among(paths or set(_walk(root)), settings):
         try:
             text = _files.read_text(path)
         except _files.UnreadableError:
             continue
         is_binary = "\0" in text
         if not is_binary and "cudnn" in text.lower():
-            found.append(ProjectFile(path, path.relative_to(settings.root), text))
+            found.append(
+                ProjectFile(path, path.relative_to(root), text, path in untracked)
+            )
     return found
 
 
-def _own_paths(settings: Settings) -> Iterator[Path]:
-    """Yield each file of the project that is neither ignored nor generated."""
+def _own_among(paths: set[Path], settings: Settings) -> Iterator[Path]:
+    """Yield, in order, the files that are neither foreign nor generated."""
 
     @cache
     def is_own(folder: Path) -> bool:
@@ -106,16 +109,14 @@ def _own_paths(settings: Settings) -> Iterator[Path]:
             return False
         return not _is_foreign(folder)
 
-    for path in sorted(_listed_by_git(settings.root) or _walk(settings.root)):
+    for path in sorted(paths):
         if is_own(path.parent) and not _GENERATED.fullmatch(path.name):
             yield path
 
 
-def _listed_by_git(root: Path) -> set[Path]:
-    """Return the files that git does not ignore, or none outside a repository."""
-    listing = git.answer(
-        root, "ls-files", "-z", "--cached", "--others", "--exclude-standard"
-    )
+def _listed_by_git(root: Path, *options: str) -> set[Path]:
+    """Return the files that `git ls-files` lists, or none outside a repository."""
+    listing = git.answer(root, "ls-files", "-z", *options)
     if not listing:
         return set()
     return {root / name for name in listing.split("\0") if name}
@@ -142,4 +143,5 @@ def _is_foreign(folder: Path) -> bool:
     try:
         return pins_frontend(str(folder))
     except _files.UnreadableError:
-        return False  # Its pyproject.toml may be a template, which pins nothing.
+        # Its pyproject.toml may be a template, which pins nothing.
+        return False

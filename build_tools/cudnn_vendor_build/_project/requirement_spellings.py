@@ -1,130 +1,96 @@
-"""The ways in which a file can ask for a version of the frontend.
-
-Files are searched as text. One rule then serves them all, and an edit keeps their
-layout. Each pattern is verbose, and its group `value` is the version that is asked for.
-"""
+"""The ways in which an entry can ask for a version of the frontend."""
 
 import re
-from enum import Enum
 from typing import NamedTuple
+from urllib.parse import unquote
 
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.markers import Marker
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name
+
+from cudnn_vendor._records import DISTRIBUTION
 
 from .._system import versions
-from . import text_search
-from .text_search import Line
 
 FRONTEND_NAME = r"(?<![\w/.-])nvidia[-_.]cudnn[-_.]frontend(?![\w-])"
-EXTRAS = r"(?:\[[^\]\n]*\])?"
-SPACE = r"[ \t]*"
 
-_CLAUSE = rf"(?:===?|[<>]=?|[!~]=){SPACE}v?\d[\w.*+!-]*"  # such as >=1.23
-_REPOSITORY = r"cudnn[-_]frontend(?:\.git)?"
-
-
-class Spelling(Enum):
-    """One way to ask for a version. Its value is the pattern that finds it."""
-
-    # nvidia-cudnn-frontend[cutedsl] >=1.23, <2
-    REQUIREMENT = rf"""
-        {FRONTEND_NAME} {SPACE} {EXTRAS} {SPACE}
-        \(? {SPACE}                                   # Parentheses are optional.
-        (?P<value> {_CLAUSE} (?: {SPACE} , {SPACE} {_CLAUSE} )* )
-    """
-
-    # "nvidia-cudnn-frontend"
-    BARE_NAME = rf"""
-        (?: ^{SPACE} | ["'] )                         # It starts a line or a string.
-        {FRONTEND_NAME} {EXTRAS}
-        (?P<value>) {SPACE}                           # There is no specifier.
-        (?: ;                                         # A marker follows,
-          | \r?$                                      # or the line ends,
-          | ["'] (?! {SPACE} = )                      # or a string that is no key.
+_CONDA = re.compile(
+    rf"""
+    (?: [\w-]+ :: )?                    # A channel may come first.
+    {FRONTEND_NAME} [= ] (?P<series> \d[\d.]* ) \*?
+    (?: [= ] \S+ )?                     # A build may come last.
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+_WHEEL = re.compile(r"nvidia_cudnn_frontend-(?P<version>\d[\w.+]*)-[\w.*-]+\.whl")
+_SOURCE = re.compile(
+    r"""
+    [/:] (?:nvidia-)? cudnn[-_]frontend (?:\.git)?   # the repository's name,
+    (?: /? $                                         # alone,
+      | (?: @                                        # in pip's form of a git URL,
+          | /archive/ (?:refs/\w+/)? | /tarball/     # or in one of GitHub's downloads
         )
-    """
+        (?P<reference> [^#?]+ )
+    )
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+_LITERAL_REFERENCE = re.compile(r"[\w./-]+")
 
-    # nvidia-cudnn-frontend=1.23
-    CONDA = rf"{FRONTEND_NAME} = (?P<value> \d[\d.*]* )"
-
-    # nvidia-cudnn-frontend = "^1.23", as Poetry, Pipenv and pixi write it
-    TABLE = rf"""
-        (?: ^[ \t"']* {FRONTEND_NAME} ["']? {SPACE} = {SPACE}      # a key,
-            (?: \{{ [^}}\n]* \bversion {SPACE} = {SPACE} )?        # maybe of a table
-          | ^\[ [\w.-]* \.nvidia-cudnn-frontend \]                 # or a header,
-            [^\[]*? ^version {SPACE} = {SPACE}                     # and a key below
-        )
-        ["'] (?P<value> [^"'\n]+ ) ["']
-    """
-
-    # nvidia_cudnn_frontend-1.23.0-cp312-...whl
-    WHEEL = r"nvidia_cudnn_frontend- (?P<value> \d[\w.+%]* ) -(?:cp|py)"
-
-    # https://github.com/NVIDIA/cudnn-frontend/archive/refs/tags/v1.23.0.tar.gz
-    URL = rf"""
-        {_REPOSITORY}
-        (?: @                                         # pip's form of a git URL
-          | /archive/ (?:refs/\w+/)? | /tarball/      # GitHub's downloads
-        )
-        (?P<value> [\w.-]+ )
-    """
-
-    # GIT_REPOSITORY https://github.com/NVIDIA/cudnn-frontend GIT_TAG v1.23.0
-    GIT_TAG = rf"""
-        {_REPOSITORY} ["']? [\s,]+
-        (?: GIT_TAG \s+                               # CMake
-          | (?:tag|rev|branch) \s* = \s*              # TOML and Bazel
-        )
-        ["']? (?P<value> [\w.-]+ )
-    """
+_CLAUSE = r"(?:===?|[<>]=?|[!~]=)[ \t]*v?\d[\w.*+!-]*"
+# These match from the end of the frontend's name. `value` is what is asked for.
+_SPECIFIER_AFTER_NAME = re.compile(
+    rf"""
+    (?: [ \t]* \[ [^\]\n]* \] )?        # extras
+    [ \t(]*
+    (?P<value> {_CLAUSE} (?: [ \t]* , [ \t]* {_CLAUSE} )* )
+    """,
+    re.VERBOSE,
+)
+_VALUE_AFTER_KEY = re.compile(
+    r"""
+    ["']?
+    (?: [ \t]* =                                        # name = "1.23"
+      | [ \t]* = [ \t]* \{ [^}\n]*? version [ \t]* =    # name = { version = "1.23" }
+      | \.version [ \t]* =                              # name.version = "1.23"
+      | \] [^\[]*? \n version [ \t]* =                  # [name], and a key below it
+    )
+    [ \t]* ["'] (?P<value> [^"'\n]+ ) ["']
+    """,
+    re.VERBOSE,
+)
 
 
-class Occurrence(NamedTuple):
-    """A place in a text where one of the spellings is used."""
+class Asked(NamedTuple):
+    """What an entry asks for. A repository may be named with no version at all."""
 
-    spelling: Spelling
-    match: re.Match[str]
-
-    @property
-    def value(self) -> str:
-        """What is asked for, as it is written."""
-        return self.match["value"]
-
-    @property
-    def span(self) -> tuple[int, int]:
-        """Where the value starts and ends in the text."""
-        return self.match.span("value")
-
-    @property
-    def line(self) -> Line:
-        """The line on which it ends."""
-        return text_search.line_of(self.match)
-
-    @property
-    def reference(self) -> str | None:
-        """The tag, branch or commit that it names, if it points at the repository."""
-        if self.spelling not in (Spelling.URL, Spelling.GIT_TAG):
-            return None
-        return self.value.removesuffix(".tar.gz").removesuffix(".zip")
-
-    @property
-    def specifier(self) -> str | None:
-        """What is asked for as a standard specifier, if it can be put as one."""
-        text = _in_standard_form(self)
-        if text is None:
-            return None
-        try:
-            return str(SpecifierSet(text))
-        except InvalidSpecifier:
-            return None
+    specifier: str | None = None
+    # This is a branch or a commit. A release's tag is given as a specifier.
+    reference: str | None = None
+    marker: Marker | None = None
+    # This says whether it is the frontend's source, and not a wheel.
+    is_source: bool = False
 
 
-def occurrences(text: str, *spellings: Spelling) -> list[Occurrence]:
-    """Return each use of some spellings in a text, one spelling after another."""
-    return [
-        Occurrence(spelling, match)
-        for spelling in spellings
-        for match in text_search.outside_comments(spelling.value, text)
-    ]
+def parse(text: str) -> Requirement | None:
+    """Return a text as a standard requirement, if it is one."""
+    try:
+        return Requirement(text)
+    except InvalidRequirement:
+        return None
+
+
+def read(text: str) -> Asked | None:
+    """Return what an entry asks of the frontend, or None if it names another."""
+    if conda := _CONDA.fullmatch(text):
+        return Asked(f"=={conda['series'].rstrip('.')}.*")
+    requirement = parse(text)
+    if requirement is None or canonicalize_name(requirement.name) != DISTRIBUTION:
+        return _read_url(text)
+    if not requirement.url:
+        return Asked(str(requirement.specifier), marker=requirement.marker)
+    asked = _read_url(requirement.url)
+    return asked._replace(marker=requirement.marker) if asked else None
 
 
 def names_frontend(requirement: str) -> bool:
@@ -132,27 +98,43 @@ def names_frontend(requirement: str) -> bool:
     return bool(re.match(rf"\s*{FRONTEND_NAME}", requirement, re.IGNORECASE))
 
 
-def _in_standard_form(occurrence: Occurrence) -> str | None:
-    value = occurrence.value
-    if occurrence.reference is not None:
-        return _of_reference(occurrence.reference)
-    if occurrence.spelling is Spelling.CONDA:
-        return f"=={value.rstrip('.*')}.*"
+def standard_form(value: str) -> str:
+    """Return a version as Poetry, Pipenv or pixi write it, as a standard specifier."""
+    if value == "*":
+        return ""
     if value.startswith("^"):
         return _of_poetry_range(value.removeprefix("^"), fixed_numbers=1)
     if value.startswith("~") and not value.startswith("~="):
         return _of_poetry_range(value.removeprefix("~"), fixed_numbers=2)
     if value[:1].isdigit():
-        # In a wheel's URL, the plus of a local version is escaped.
-        return "==" + value.replace("%2B", "+").replace("%2b", "+")
+        return f"=={value}"
     return value
 
 
-def _of_reference(reference: str) -> str | None:
-    """Return the specifier for a release's tag, and None for a branch or a commit."""
-    if "." in reference and versions.is_valid(reference):
-        return f"=={reference}"
+def span_of_value(text: str, end_of_name: int) -> slice | None:
+    """Return where a file spells what it asks for, after the frontend's name."""
+    for pattern in (_SPECIFIER_AFTER_NAME, _VALUE_AFTER_KEY):
+        if found := pattern.match(text, end_of_name):
+            return slice(*found.span("value"))
     return None
+
+
+def _read_url(url: str) -> Asked | None:
+    # In a wheel's URL, the plus of a local version is escaped.
+    wheel = _WHEEL.search(unquote(url))
+    if wheel and versions.is_valid(wheel["version"]):
+        return Asked(f"=={wheel['version']}")
+    source = _SOURCE.search(url)
+    if not source:
+        return None
+    reference = source["reference"] or ""
+    reference = reference.removesuffix(".tar.gz").removesuffix(".zip")
+    if not _LITERAL_REFERENCE.fullmatch(reference):
+        # It is missing, or comes from a variable.
+        return Asked(is_source=True)
+    if "." in reference and versions.is_valid(reference):
+        return Asked(f"=={reference}", is_source=True)
+    return Asked(reference=reference, is_source=True)
 
 
 def _of_poetry_range(lowest: str, fixed_numbers: int) -> str:
