@@ -103,6 +103,7 @@ PLACES = [
     ("Dockerfile", f"ADD {REPO}/archive/vV.tar.gz /src"),
     ("a.sh", f"docker run image bash -c 'cd /; $PIP install \"{NAME}<=V\"'"),
     ("a.sh", f'CUDNN_FRONTEND="{NAME}==V"\n(pip3 install -t $(pwd) "$CUDNN_FRONTEND")'),
+    ("Dockerfile", f"RUN --mount=target=/pip curl -L {REPO}/archive/vV.zip"),
     ("a.sh", f"git clone --depth 1 -b vV {REPO}.git"),
     ("a.sh", f"conda install -y conda-forge::{NAME}=V"),
     (".ci/a.yml", f"- run: >\n    pip install\n    {NAME}==V"),

@@ -10,7 +10,12 @@ from .entries import Entry
 _COMMAND = re.compile(
     r"""
     \b (?P<name> \w+ ) [ \t]* \(
-    (?P<arguments> (?: " [^"]* " | [^()"] )* )  # A parenthesis counts outside quotes.
+    (?P<arguments>
+        (?: \\.                        # an escaped character,
+          | " (?: \\[\s\S] | [^"\\] )* "   # a string,
+          | [^()"\\]                   # or anything else but a parenthesis
+        )*
+    )
     \)
     """,
     re.VERBOSE,

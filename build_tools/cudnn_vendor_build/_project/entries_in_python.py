@@ -62,7 +62,7 @@ def _in_children(parent: ast.AST, outer_names: tuple[str, ...]) -> Iterator[Entr
 def _in_string(text: str, parent: ast.AST, names: tuple[str, ...]) -> Iterator[Entry]:
     if not entries.is_traced(text):
         return
-    is_item = isinstance(parent, (ast.List, ast.Tuple, ast.Set, ast.keyword))
+    is_item = isinstance(parent, (ast.List, ast.Tuple, ast.Set, ast.Dict, ast.keyword))
     is_listed = is_item or _function_of(parent) == "append" or "\n" in text
     for line in filter(entries.is_traced, map(str.strip, text.split("\n"))):
         requirement = requirement_spellings.parse(line)

@@ -81,7 +81,8 @@ def in_command(words: list[str]) -> Iterator[Entry]:
         elif word.rpartition("/")[2] in _FETCHERS:
             yield from _fetched_by(words[position:])
             return
-        elif _INSTALLER.search(word):
+        # An option or an assignment may name an installer, but runs none.
+        elif _INSTALLER.search(word) and "=" not in word:
             yield from _installed_by(words[position:])
             return
         previous = word

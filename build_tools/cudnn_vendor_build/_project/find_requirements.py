@@ -119,10 +119,12 @@ def frontend_entries(file: ProjectFile) -> list[FrontendEntry]:
     """Return the entries by which a file installs or fetches the frontend."""
     found = []
     for number, line, entry in _located_entries(file):
-        if asked := requirement_spellings.read(entries.untraced(entry.text)):
-            found.append(
-                FrontendEntry(number, line, asked, entry.run_time, entry.has_hashes)
-            )
+        asked = requirement_spellings.read(entries.untraced(entry.text))
+        if asked is None:
+            continue
+        # A URL can take neither a range nor a local version, wherever it stands.
+        run_time = entry.run_time and "://" not in entry.text
+        found.append(FrontendEntry(number, line, asked, run_time, entry.has_hashes))
     return found
 
 
