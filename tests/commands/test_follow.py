@@ -102,7 +102,7 @@ def test_a_bot_changes_the_version(host):
         ("Dockerfile", "1.23.0", "1.25.0", "contradict"),
         ("pyproject.toml", 'version = "1.23.0"', 'version = "1.25.0"', "contradict"),
         ("pyproject.toml", "==1.24.0", ">=1.20,<1.23", "no newer release"),
-        ("Dockerfile", "==1.23.0", ">=1.20,<1.24", "contradict"),
+        ("Dockerfile", "==1.23.0", "'>=1.20,<1.24'", "contradict"),
     ],
 )
 def test_changes_that_contradict_each_other_change_no_file(host, name, old, new, text):

@@ -33,8 +33,7 @@ def add_to(
     files |= build_records(settings, pin, planned)
     files |= uv_project.updated(settings)
     new = PinRequirement(pin.wanted_version, pin.accept)
-    for old in before:
-        files |= rewrite_requirements.rewritten(settings, old, new, files)
+    files |= rewrite_requirements.rewritten(settings, before, new, files)
     files[settings.root / LOCK] = records.to_bytes(pin.to_lock())
     return files
 

@@ -36,33 +36,39 @@ class PinRequirement(NamedTuple):
 class _Move(NamedTuple):
     """The pin's requirement before and after a command."""
 
-    old: PinRequirement
+    # The old pin's is the first. Any others are what a bot has written since.
+    before: list[PinRequirement]
     new: PinRequirement
     # This says whether the project's users get a shim that insists on its patches.
     is_enforced: bool
 
 
 def rewritten(
-    settings: Settings, old: PinRequirement, new: PinRequirement, planned: Files
+    settings: Settings,
+    before: list[PinRequirement],
+    new: PinRequirement,
+    planned: Files,
 ) -> Files:
-    """Return the files that state the old requirement, changed to state the new one.
+    """Return the files that state an old requirement, changed to state the new one.
 
     A file that is in `planned` is changed as it is there.
     """
+    if not before:
+        return {}
     is_enforced = bool(settings.patches) and shims.enforces_pin(settings)
-    move = _Move(old, new, is_enforced)
+    move = _Move(before, new, is_enforced)
     changed: Files = {}
     for file in project_files.mentioning_cudnn(settings):
         if file.format is None or file.path.is_symlink():
             continue
-        before = planned.get(file.path) or file.path.read_bytes()
-        encoding = _encoding_of(before)
-        text = _rewritten_text(file, before.decode(encoding, "surrogateescape"), move)
+        data = planned.get(file.path) or file.path.read_bytes()
+        encoding = _encoding_of(data)
+        text = _rewritten_text(file, data.decode(encoding, "surrogateescape"), move)
         if not find_requirements.is_stray_list(settings.root, file):
             for entry in _entries_in(file, text):
                 _note_what_is_left(file, entry, move)
         after = text.encode(encoding, "surrogateescape")
-        if after == before:
+        if after == data:
             continue
         if packaging_files.is_own(settings.root, file.path) or _follows_pin(file):
             changed[file.path] = after
@@ -126,12 +132,12 @@ def _differ_only_as_wanted(
 def _new_specifier(entry: FrontendEntry, move: _Move) -> str | None:
     """Return what an entry is to ask for, or None if it did not state the old pin."""
     specifier = entry.asked.specifier
-    if _same(specifier, move.old.accept):
-        return _after_range(entry, move)
-    if _same(specifier, f"=={move.old.version}"):
-        return _after_exact_version(entry, move)
-    if _same(specifier, f"=={versions.public(move.old.version)}"):
-        return _after_exact_version(entry, move)
+    for old in move.before:
+        if _same(specifier, old.accept):
+            return _after_range(entry, move)
+        for version in (old.version, versions.public(old.version)):
+            if _same(specifier, f"=={version}"):
+                return _after_exact_version(entry, old, move)
     return None
 
 
@@ -143,9 +149,9 @@ def _after_range(entry: FrontendEntry, move: _Move) -> str | None:
     return f"=={move.new.version}" if entry.run_time else None
 
 
-def _after_exact_version(entry: FrontendEntry, move: _Move) -> str:
+def _after_exact_version(entry: FrontendEntry, old: PinRequirement, move: _Move) -> str:
     """Return what follows the old pin's version, with its local part or without."""
-    old, new, is_enforced = move
+    new = move.new
     was_local = _is_local(str(entry.asked.specifier))
     whole = f"=={new.version}"
     public = f"=={versions.public(new.version)}"
@@ -158,7 +164,7 @@ def _after_exact_version(entry: FrontendEntry, move: _Move) -> str:
     # A line that left out the old pin's local part leaves out the new one's too,
     # unless the shim would then refuse what users install.
     left_out_local_part = _is_local(old.version) and not was_local
-    return public if left_out_local_part and not is_enforced else whole
+    return public if left_out_local_part and not move.is_enforced else whole
 
 
 def _with_specifiers(text: str, specifiers: dict[int, str]) -> str:
@@ -205,7 +211,8 @@ def _note_what_is_left(file: ProjectFile, entry: FrontendEntry, move: _Move) -> 
     """Say how an entry, as it is to be written, falls short of the new pin."""
     place = f"{file.name}:{entry.line.number}"
     specifier = str(entry.asked.specifier)
-    old, new, _ = move
+    old = move.before[0]
+    new = move.new
     wanted = _new_specifier(entry, move)
     if wanted and not _same(wanted, specifier):
         how = "with its new hashes" if entry.has_hashes else "by hand"
