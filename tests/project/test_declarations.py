@@ -17,6 +17,7 @@ from packaging.requirements import Requirement
 from cudnn_vendor_build import _settings
 from cudnn_vendor_build._commands import check, pin
 from cudnn_vendor_build._context import Context
+from cudnn_vendor_build._installing import clashes
 from projects import (
     ANSWER_PATCH,
     GREETING_PATCH,
@@ -37,6 +38,12 @@ def root(tmp_path):
     return write(
         tmp_path / "host/pyproject.toml", '[tool.cudnn-vendor]\nversion = "1.30.0"\n'
     ).parent
+
+
+@pytest.fixture(autouse=True)
+def no_clashes(monkeypatch):
+    """Looking for one would fetch the pinned wheel, and no test here is about that."""
+    monkeypatch.setattr(clashes, "of_pin", lambda *arguments: [])
 
 
 def settings(root):
