@@ -10,8 +10,7 @@ from .._formats import identity
 from .._installing import editable, inspection
 from .._installing.inspection import Installed
 from .._pin.pins import ResolvedPin
-from .._system.errors import COMMAND
-from . import frontend_requirements
+from . import command_lines, frontend_requirements
 from .findings import Finding, note, ok, problem
 
 
@@ -22,23 +21,16 @@ def find(context: Context) -> Installed | None:
 
 def against_pin(context: Context, pin: ResolvedPin) -> Iterator[Finding]:
     """Say whether the installed copy is the pin, and has what it needs."""
-    private = inspection.in_private(context)
-    installed = private or _in_environment(context)
-    flags = ""
-    if private:
-        flags += " --private"
-    if context.settings.prebuilt:
-        flags += " --prebuilt"
-
+    installed = find(context)
+    command = command_lines.to_install(context, pin, installed)
     if installed is None:
         yield problem(
             "installed",
             f"no frontend is installed for {context.python.executable}",
-            f"Run `{COMMAND} install{flags}`. "
-            "To check the project alone, pass --no-installed.",
+            f"Run `{command}`. To check the project alone, pass --no-installed.",
         )
         return
-    yield _compared(context, pin, installed, flags)
+    yield _compared(context, pin, installed, command)
     if not installed.damage:
         yield from frontend_requirements.findings(context, installed)
 
@@ -52,7 +44,7 @@ def by_itself(
     """
     if installed.damage:
         text = f"{installed.folder}: {installed.damage}"
-        yield problem("files", text, f"Run `{COMMAND} install`.")
+        yield problem("files", text, command_lines.reinstalling(context, installed))
     elif not is_to_be_replaced:
         yield from frontend_requirements.findings(context, installed)
 
@@ -70,18 +62,18 @@ def _in_environment(context: Context) -> Installed | None:
 
 
 def _compared(
-    context: Context, pin: ResolvedPin, installed: Installed, flags: str
+    context: Context, pin: ResolvedPin, installed: Installed, command: str
 ) -> Finding:
-    """Compare a copy with the pin. `flags` are those that `install` needs here."""
+    """Compare a copy with the pin. `command` is the one that replaces it."""
     subject = f"{installed.version} in {installed.folder}"
     loss = identity.loss(inspection.build_of(installed), pin.build(with_release=False))
-    remedy = f"Run `{COMMAND} install{flags}`.{loss}"
+    remedy = f"Run `{command}`.{loss}"
     if installed.damage:
         return problem("installed", f"{subject}: {installed.damage}", remedy)
 
     match, reason = inspection.compare(installed, pin)
     if installed.editable:
-        editable_remedy = f"Run `{COMMAND} install --editable{flags}`."
+        editable_remedy = f"Run `{command} --editable`."
         if staleness := editable.staleness(installed, context.cache):
             return problem("installed", f"{subject}: {staleness}", editable_remedy)
         if reason:

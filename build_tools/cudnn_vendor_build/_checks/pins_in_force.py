@@ -20,7 +20,8 @@ from .._pin.pins import ResolvedPin
 from .._project import shims
 from .._settings import SHIM
 from .._system import requirements
-from .._system.errors import COMMAND, SettingsError, SourceError
+from .._system.errors import SettingsError, SourceError
+from . import command_lines
 from .findings import Finding, note, ok, problem
 from .probe import FrontendInfo
 
@@ -54,11 +55,11 @@ def _of_project(
     parts = [pin.version, f"commit {pin.commit or 'unknown'}", *patches]
     yield ok("pin", ", ".join(parts))
     if installed and info:
-        yield from _missed_by_the_shim(pin, installed, info)
+        yield from _missed_by_the_shim(context, pin, installed, info)
 
 
 def _missed_by_the_shim(
-    pin: ResolvedPin, installed: Installed, info: FrontendInfo
+    context: Context, pin: ResolvedPin, installed: Installed, info: FrontendInfo
 ) -> Iterator[Finding]:
     """Note a difference that takes a hash of the checkout, which the shim lacks."""
     is_imported = info.path == str(installed.folder)
@@ -68,7 +69,8 @@ def _missed_by_the_shim(
     match, reason = inspection.compare(installed, pin)
     if match is not Match.SAME:
         loss = identity.loss(inspection.build_of(installed), pin.build())
-        yield note("frontend", f"it {reason}", f"Run `{COMMAND} install`.{loss}")
+        command = command_lines.to_install(context, pin, installed)
+        yield note("frontend", f"it {reason}", f"Run `{command}`.{loss}")
 
 
 def _of_frameworks(context: Context) -> Iterator[Finding]:
@@ -118,8 +120,8 @@ def _one_remedy(
             f"No frontend meets all of {specifier}. "
             "Give those frameworks an environment each."
         )
-    if _project_pins_one_in(context, specifier):
-        return f"Run `{COMMAND} install`."
+    if pin := _pin_of_project_in(context, specifier):
+        return f"Run `{command_lines.to_install(context, pin, installed)}`."
 
     line = f"{DISTRIBUTION}{specifier}"
     is_patched_build = "+" in line
@@ -130,12 +132,14 @@ def _one_remedy(
     return f"Run `{context.installer_for_advice.advice(line, again=bool(suits))}`."
 
 
-def _project_pins_one_in(context: Context, specifier: SpecifierSet) -> bool:
+def _pin_of_project_in(context: Context, specifier: SpecifierSet) -> ResolvedPin | None:
     try:
         pin = resolve.resolve(context, describe=True)
     except (SettingsError, SourceError):
-        return False
-    return specifier.contains(pin.wanted_version, prereleases=True)
+        return None
+    if specifier.contains(pin.wanted_version, prereleases=True):
+        return pin
+    return None
 
 
 def _records_in(site: Path) -> dict[str, Path]:

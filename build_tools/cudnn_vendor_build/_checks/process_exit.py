@@ -2,12 +2,16 @@
 
 from collections.abc import Iterator
 
-from .._system.errors import COMMAND
+from .._context import Context
+from .._installing.inspection import Installed
+from . import command_lines
 from .findings import Finding, ok, problem
 from .probe import Probe
 
 
-def findings(probe: Probe, *, gpu: bool) -> Iterator[Finding]:
+def findings(
+    context: Context, installed: Installed | None, probe: Probe, *, gpu: bool
+) -> Iterator[Finding]:
     """Report a crash. A clean exit is worth a line only if the GPU was used."""
     result = probe.result
     if not result.code:
@@ -17,10 +21,12 @@ def findings(probe: Probe, *, gpu: bool) -> Iterator[Finding]:
     if probe.planning.step and not probe.planning.finished:
         return  # The finding about the graph reports this crash.
     when = "after" if probe.info else "while"
+    remedy = "Reinstall the frontend."
+    if installed:
+        remedy = command_lines.reinstalling(context, installed, force=True)
     yield problem(
         "process",
         f"a test process {result.ending()} {when} importing the frontend:"
         f"{result.tail(12)}",
-        "See the known defects. "
-        f"Or reinstall cuDNN, and run `{COMMAND} install --force`.",
+        f"{remedy} If it still crashes, see the known defects, or reinstall cuDNN.",
     )

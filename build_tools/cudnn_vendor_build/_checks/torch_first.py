@@ -27,7 +27,7 @@ def findings(context: Context, known: list[Finding]) -> list[Finding]:
 def _of_early_end(with_torch: Probe) -> Finding:
     result = with_torch.result
     text = f"with torch imported first, the process {result.ending()}:{result.tail(4)}"
-    remedy = "Check that torch imports."
     if with_torch.imported_torch:
+        remedy = "Use a torch and a frontend that were built for the same CUDA."
         return problem("torch", text, remedy)
-    return note("torch", text, remedy)
+    return note("torch", text, "Check that torch imports.")

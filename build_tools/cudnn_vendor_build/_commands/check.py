@@ -7,6 +7,7 @@ from argparse import Namespace
 
 from .._checks import (
     build_records,
+    command_lines,
     declared_versions,
     installed_copy,
     pinned_source,
@@ -60,5 +61,9 @@ def of_pin(settings: Settings, pin: ResolvedPin) -> list[Finding]:
 
 def main(arguments: Namespace) -> Output:
     """Run `check` from the command line."""
-    findings = run(context_of(arguments), installed=not arguments.no_installed)
+    context = context_of(arguments)
+    findings = run(context, installed=not arguments.no_installed)
+    findings = command_lines.with_options(
+        findings, context, python_was_named=bool(arguments.python)
+    )
     return findings_output(findings)

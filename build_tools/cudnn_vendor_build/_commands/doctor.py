@@ -9,6 +9,7 @@ from cudnn_vendor._errors import Failure
 
 from .._checks import (
     backend,
+    command_lines,
     duplicates,
     graphs,
     imported_frontend,
@@ -37,14 +38,14 @@ def run(context: Context, *, gpu: bool) -> list[Finding]:
         findings += backend.findings(probed, installer)
     if info and info.available and "torch" in context.python.versions():
         findings += torch_first.findings(context, known=findings)
-    findings += duplicates.findings(installer)
+    findings += duplicates.findings(context, installed)
     if installed:
         findings += installed_copy.by_itself(
             context, installed, is_to_be_replaced=is_to_be_replaced
         )
     if info and gpu:
         findings += graphs.of_gpu_trials(probed)
-    findings += process_exit.findings(probed, gpu=gpu)
+    findings += process_exit.findings(context, installed, probed, gpu=gpu)
     return findings
 
 
@@ -58,4 +59,9 @@ def _asks_for_another_frontend(of_pins: list[Finding], probed: probe.Probe) -> b
 
 def main(arguments: Namespace) -> Output:
     """Run `doctor` from the command line."""
-    return findings_output(run(context_of(arguments), gpu=arguments.gpu))
+    context = context_of(arguments)
+    findings = run(context, gpu=arguments.gpu)
+    findings = command_lines.with_options(
+        findings, context, python_was_named=bool(arguments.python)
+    )
+    return findings_output(findings)

@@ -9,6 +9,7 @@ from .._formats.records import Lock
 from .._settings import Settings
 from .._system import git, process, report
 from .._system.errors import COMMAND, SourceError
+from . import missing_checkout
 from .pins import ResolvedPin
 
 
@@ -24,11 +25,11 @@ def check(settings: Settings, pin: ResolvedPin, lock: Lock | None) -> None:
         report.warn(problem)
         return
     remedy = (
-        f"To accept this, run `{COMMAND} pin --follow`. To use it once, "
+        f"To accept this, run `{_command_to_accept(settings, pin)}`. To use it once, "
         "pass --allow-unpinned, or set CUDNN_VENDOR_ALLOW_UNPINNED=1."
     )
     if command := _command_to_go_back(settings.root, pin):
-        remedy += f"\nTo go back to the gitlink, run `git {command}`."
+        remedy += f"\nTo go back to the gitlink, run `{command}`."
     raise SourceError(problem, remedy)
 
 
@@ -74,10 +75,20 @@ def _checkout_disagreement(
     return None
 
 
+def _command_to_accept(settings: Settings, pin: ResolvedPin) -> str:
+    """Return the command that moves the lock. It needs the checkout to be filled."""
+    follow = f"{COMMAND} pin --follow"
+    if not settings.source or pin.folder:
+        return follow
+    fill = missing_checkout.command_to_fill(settings.root, settings.source)
+    return f"{fill} && {follow}"
+
+
 def _command_to_go_back(root: Path, pin: ResolvedPin) -> str | None:
-    """Return git's arguments to put the checkout at its gitlink, if it has left it."""
+    """Return the command that puts the checkout at its gitlink, if it has left it."""
     if not pin.folder:
         return None
     if git.gitlink_commit(root, pin.folder) in (None, pin.commit):
         return None
-    return process.pasteable(git.init_command(root, pin.folder, empty=False))
+    arguments = git.init_command(root, pin.folder, empty=False)
+    return process.pasteable(["git", "-C", str(root), *arguments])

@@ -52,10 +52,14 @@ def error_for(settings: Settings, folder: Path, lock: Lock | None) -> SourceErro
     )
 
 
+def command_to_fill(root: Path, folder: Path) -> str:
+    """Return the command that checks an empty submodule out, for the user to type."""
+    return process.pasteable(["git", "-C", str(root), *git.init_command(root, folder)])
+
+
 def _advice_on_filling(root: Path, folder: Path, lock: Lock | None) -> str:
     if git.gitlink(root, folder):
-        command = ["git", "-C", str(root), *git.init_command(root, folder)]
-        return f"Run `{process.pasteable(command)}`, or `{COMMAND} install --init`."
+        return f"Run `{command_to_fill(root, folder)}`, or `{COMMAND} install --init`."
     return f"Unpack the frontend's source there, from {_download_url(lock)}"
 
 

@@ -18,7 +18,7 @@ from .._system import process
 from .._system.errors import COMMAND, SourceError, failing_as, suggest
 from . import patch_paths, trees
 
-_REMAKE = f"Make it again with `{COMMAND} patch edit` and `patch save`, or `git diff`."
+_REMAKE = "Make it again with `git diff`."
 
 _FIXES_LINE = re.compile(rb"(?im)^(?:# *)?Fixes-Defect:(.*)$")
 _START_OF_DIFF = re.compile(
@@ -77,7 +77,15 @@ def load(settings: Settings, planned: Mapping[str, bytes]) -> tuple[Patch, ...]:
             with failing_as(SourceError, remedy):
                 data, _ = _files.read_patch(absolute_path(settings.root, entry))
         name = os.path.basename(entry) if os.path.isabs(entry) else entry
-        patches.append(parse(name, data, checkout_path(settings)))
+        try:
+            patches.append(parse(name, data, checkout_path(settings)))
+        except SourceError as error:
+            # No other `patch` command can read a queue that has such a file.
+            raise SourceError(
+                error.cause,
+                f"{error.remedy} Then run `{COMMAND} pin`. "
+                f"Or give it up: `{drop_command(entry)}`.",
+            ) from None
     return tuple(patches)
 
 
@@ -169,8 +177,8 @@ def _as_seen_by_build(patch: str, change: FileChange) -> FileChange:
         raise SourceError(
             f"the patch {patch} changes {change.new or change.old}, "
             "a binary file or a link",
-            "Patches can change only text. "
-            "Commit this change to a fork, and pin its `revision`.",
+            "Patches can change only text. Commit this change to a fork, "
+            "and pin that commit in place of the patch.",
         )
     if change.old and not _is_input(change.old):
         raise SourceError(
