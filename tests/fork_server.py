@@ -117,7 +117,7 @@ def is_our_pip(command):
     python = Path(words[0])
     settings = python.parent.parent / "pyvenv.cfg"
     return (
-        words[2] == TEST_PACKAGES
+        Path(words[2], "pip").resolve() == Path(TEST_PACKAGES, "pip").resolve()
         and python.resolve() == REAL_PYTHON
         and settings.is_file()
         and "include-system-site-packages = false" in settings.read_text()
