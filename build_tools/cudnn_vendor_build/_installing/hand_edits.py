@@ -21,14 +21,14 @@ _NO_NEWLINE = b"\n\\ No newline at end of file\n"
 
 
 def as_patch(
-    context: Context, old: OldCopy, changed: list[str], added: list[str], new: Wheel
+    context: Context, old: OldCopy, kept: list[str], strays: list[str], new: Wheel
 ) -> bytes:
-    """Return the edits to some installed files as a patch, which may be empty.
+    """Return the edits among the files that were kept, as a patch. It may be empty.
 
-    An edit may import a module that was added, so those come with it.
+    An edit may import a module that someone added, so the strays come with it.
     """
     edits = b""
-    for name in changed:
+    for name in kept:
         if name not in old.recorded or not _can_be_patched(name):
             continue
         after = _text_of(old, name)
@@ -40,7 +40,7 @@ def as_patch(
     if not edits:
         return b""
 
-    for name in added:
+    for name in strays:
         if _is_module(name) and name not in new.hashes:
             text = _text_of(old, name)
             if text is not None:

@@ -35,27 +35,33 @@ def keep(
     of_others = old_copy.files_of_other_distributions(old.site)
     strays = _strays(old, names, of_others)
     staying = _in_nobodys_way(strays, wheel, staged_site)
-    for name in staying:
-        _copy(old.site / name, staged_site / name)
-    if unowned := [name for name in staying if name not in of_others]:
-        report.note(
-            f"No wheel has these files, which stay in {old.site}: {_listed(unowned)}"
-        )
+    _carry_over(old.site, staying, staged_site, of_others)
 
     leaving = sorted(set(names) - set(staying))
-    if not leaving:
-        return
-    folder = _set_aside(old.site, leaving)
-    added = [name for name in strays if name not in of_others]
-    if patch := hand_edits.as_patch(context, old, leaving, added, wheel):
-        _offer_patch(folder, patch, wheel)
+    if leaving:
+        folder = set_aside(old.site, leaving)
+        users_strays = [name for name in strays if name not in of_others]
+        if patch := hand_edits.as_patch(context, old, leaving, users_strays, wheel):
+            _offer_patch(folder, patch, wheel)
+
+
+def _carry_over(
+    site: Path, names: list[str], staged_site: Path, of_others: set[str]
+) -> None:
+    """Copy files into the new package, and name those that no distribution lists."""
+    for name in names:
+        _copy(site / name, staged_site / name)
+    if unowned := [name for name in names if name not in of_others]:
+        report.note(
+            f"No wheel has these files, which stay in {site}: {_listed(unowned)}"
+        )
 
 
 def _strays(old: OldCopy, names: list[str], of_others: set[str]) -> list[str]:
     """Return the files in the package that are known not to be the frontend's."""
     in_package = [name for name in names if name.startswith("cudnn/")]
     unrecorded = [name for name in in_package if name not in old.recorded]
-    if old.version:
+    if old.has_true_record:
         return unrecorded
     # With no RECORD to go by, any file may be left from another release.
     return [name for name in unrecorded if name in of_others]
@@ -63,17 +69,24 @@ def _strays(old: OldCopy, names: list[str], of_others: set[str]) -> list[str]:
 
 def _in_nobodys_way(strays: list[str], wheel: Wheel, staged_site: Path) -> list[str]:
     """Return the strays that would neither replace nor hide a part of the wheel."""
-    taken = {_without_extensions(name) for name in wheel.hashes}
+    new_modules = {_without_extensions(name) for name in wheel.hashes}
     free = []
     for name in strays:
         module = _without_extensions(name)
-        if name.startswith(_RESERVED) or (staged_site / module).is_dir():
-            continue
+        folders = [str(folder) for folder in PurePosixPath(name).parents]
+
+        is_reserved = name.startswith(_RESERVED)
+        is_named_as_module = module in new_modules
+        is_named_as_package = (staged_site / module).is_dir()
         # The package `graph/` would hide the module `graph.py`.
-        places = [module, *map(str, PurePosixPath(name).parents)]
-        is_below_a_file = any(place in wheel.hashes for place in places)
-        if taken.isdisjoint(places) and not is_below_a_file:
-            free.append(name)
+        hides_a_module = any(folder in new_modules for folder in folders)
+        is_below_a_file = any(folder in wheel.hashes for folder in folders)
+
+        if is_reserved or is_named_as_module or is_named_as_package:
+            continue
+        if hides_a_module or is_below_a_file:
+            continue
+        free.append(name)
     return free
 
 
@@ -82,7 +95,7 @@ def _without_extensions(name: str) -> str:
     return os.path.join(folder, file_name.partition(".")[0])
 
 
-def _set_aside(site: Path, names: list[str]) -> Path:
+def set_aside(site: Path, names: list[str]) -> Path:
     """Copy files to a folder that is named by their content, and return that folder."""
     paths = {name: Path(os.path.normpath(site / name)) for name in names}
     contents = {name: _content_digest(path) for name, path in paths.items()}
@@ -109,7 +122,8 @@ def _copy(source: Path, target: Path) -> None:
         target.unlink(missing_ok=True)
         target.symlink_to(os.readlink(source))
         return
-    # An earlier install may have kept the only copy under this very name.
+    # An earlier install may have kept the only copy of the file at `target`. So it is
+    # replaced in one step, and a kill cannot leave it cut short.
     disk.copy(source, target)
     shutil.copystat(source, target)
 

@@ -30,6 +30,11 @@ class OldCopy(NamedTuple):
     # Each name in a RECORD has its SHA-256, or several if installs lie over each other.
     recorded: dict[str, set[str]]
 
+    @property
+    def has_true_record(self) -> bool:
+        """Whether one RECORD can be trusted to list all of the package's files."""
+        return self.version is not None
+
 
 def read(site: Path, other_metadata: Iterable[Path]) -> OldCopy:
     """Read the RECORDs in a site, and those in some .dist-info folders elsewhere."""
@@ -40,7 +45,7 @@ def read(site: Path, other_metadata: Iterable[Path]) -> OldCopy:
 
     recorded: dict[str, set[str]] = {}
     for folder in folders:
-        for name, digest in _listed_or_none(folder).items():
+        for name, digest in _listed_if_readable(folder).items():
             recorded.setdefault(name, set()).add(digest)
     return OldCopy(site, _recorded_version(site, frontends), recorded)
 
@@ -48,7 +53,7 @@ def read(site: Path, other_metadata: Iterable[Path]) -> OldCopy:
 def files(old: OldCopy) -> set[str]:
     """Return the files that RECORDs list, and the headers that they may have missed."""
     names = set(old.recorded)
-    if not old.version:
+    if not old.has_true_record:
         headers = [path for pattern in _HEADERS for path in old.site.glob(pattern)]
         found = set(_files_under(old.site, headers))
         if found:
@@ -68,7 +73,7 @@ def unexplained(
         if _is_made_by_installing(name):
             continue
         known = set(old.recorded.get(_name_before_pip_moved_it(name, old), ()))
-        if old.version and name in new:
+        if old.has_true_record and name in new:
             known.add(new[name])
         if not known or _digest(old.site, name, digests) not in known:
             names.append(name)
@@ -80,11 +85,11 @@ def files_of_other_distributions(site: Path) -> set[str]:
     names: set[str] = set()
     for distribution in interpreter.distributions_in(site):
         if distribution.name != DISTRIBUTION:
-            names.update(_listed_or_none(distribution.metadata))
+            names.update(_listed_if_readable(distribution.metadata))
     return names
 
 
-def _listed_or_none(metadata: Path) -> dict[str, str]:
+def _listed_if_readable(metadata: Path) -> dict[str, str]:
     try:
         return inspection.listed_files(metadata)
     except (_files.UnreadableError, ValueError, csv.Error):
@@ -98,7 +103,7 @@ def _recorded_version(
     if len(frontends) != 1:
         return None
     frontend = frontends[0]
-    if inspection.INIT not in _listed_or_none(frontend.metadata):
+    if inspection.INIT not in _listed_if_readable(frontend.metadata):
         return None
     try:
         of_package = versions.in_source(_files.read_text(site / inspection.INIT))
