@@ -73,6 +73,22 @@ def test_overwritten_files_are_found_with_the_command_that_repairs_them(host):
     host.tool("check")
 
 
+@pytest.mark.parametrize("can_be_had", [True, False])
+def test_our_own_repair_keeps_an_edit_and_does_not_fail_in_silence(host, can_be_had):
+    files = {SHARED: b"cu13", "nvidia_cutlass_dsl/own.py": b""}
+    wheel = tiny_wheel(host.base / "wheels", f"{DSL}-libs-cu13", "4.5.0", files=files)
+    pip(host, wheel)
+    write(host.venv.site / "nvidia_cutlass_dsl/own.py", "# mine")
+    if can_be_had:
+        host.tool("install")
+        assert (host.venv.site / SHARED).read_text() == "cu13"
+    else:
+        wheel.unlink()
+        assert "could not be installed again" in host.tool("install", code=6).stderr
+    (kept,) = host.venv.site.glob("cudnn-vendor-kept/*/*/*")
+    assert kept.read_text() == "# mine"
+
+
 @pytest.mark.parametrize(
     ("frontend", "installed", "asked", "reason"),
     [

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 import downloads
 from indexes import frontend_wheel
-from projects import Project, replace, unzip, write
+from projects import Project, replace, run, unzip, write
 
 GRAPH = "def plan():\n    return 'slow'\n"
 RELEASES = {
@@ -147,6 +147,56 @@ def test_a_copy_with_no_record_is_kept_whole_and_none_of_it_stays(by_version, lo
     assert frontend_files(site) == clean | of_others
     assert frontend_files(kept_folder(said)) == before
     by_version.tool("check")
+
+
+KILL_BETWEEN_TWO_MOVES = """
+    import os, sys
+    from cudnn_vendor_build._cli import main
+    from cudnn_vendor_build._system import disk
+
+    def move(old, new, move=disk.move):
+        move(old, new)
+        if new.name == "cudnn.old":
+            os._exit(9)
+
+    disk._exchange_in_one_step = lambda one, other: False
+    disk.move = move
+    main(["install", "--force"])
+"""
+
+
+def test_a_stray_file_outlives_a_kill_in_a_swap_by_two_moves(host):
+    host.tool("install")
+    site = host.venv.site
+    write(site / "cudnn/notes.txt", "mine")
+    host.tool("install", "--force")
+    assert not (site / "cudnn-vendor-kept").exists()
+
+    script = write(host.base / "killed.py", KILL_BETWEEN_TWO_MOVES)
+    run(host.venv.python, script, cwd=host.root, env=host.env(), code=9)
+    said = host.tool("install").stderr
+    assert (kept_folder(said) / "cudnn/notes.txt").read_text() == "mine"
+
+
+def test_no_advice_deletes_what_a_private_build_has_kept(host):
+    host.tool("install", "--private")
+    (site,) = host.root.glob(".cudnn-vendor/cpython*")
+    replace(site / "cudnn/graph.py", "slow", "fast")
+    said = host.tool("install").stderr
+    assert "move that folder" in said and "Delete" not in said
+    site.rename(host.base / "elsewhere")
+    assert "private" not in host.tool("install").stderr
+
+
+def test_a_build_that_pip_made_from_a_folder_is_kept_whole(host):
+    mine = frontend_wheel(host.base / "mine", files={"cudnn/graph.py": "# mine\n"})
+    host.venv.pip("install", mine)
+    (origin,) = host.venv.site.glob("nvidia_cudnn_frontend-*/direct_url.json")
+    origin.write_text('{"url": "file:///gone", "dir_info": {}}')
+    said = host.tool("install").stderr
+    assert frontend_files(kept_folder(said)) == files_of(mine)
+    assert frontend_files(host.venv.site) == files_of(host.wheels["1.23.0"])
+    assert "are kept" not in host.tool("install", "--force").stderr
 
 
 def test_a_package_that_is_a_link_is_kept_as_one(host):

@@ -87,9 +87,9 @@ def _of_dsl_files(context: Context) -> Iterator[Finding]:
     if installed and installed.faults:
         command = installer.advice(installed.requirement)
         yield problem("CuTe DSL", "; ".join(installed.faults), f"Run `{command}`.")
-    for requirement, text in dsl.overwritten(context.cache, context.python):
-        command = installer.advice(requirement, again=True)
-        yield problem("CuTe DSL", text, f"Run `{command}`.")
+    for wheel in dsl.overwritten(context.cache, context.python):
+        command = installer.advice(wheel.requirement, again=True)
+        yield problem("CuTe DSL", wheel.description, f"Run `{command}`.")
 
 
 def _install_within_demands(context: Context, demands: Demands, need: str) -> str:

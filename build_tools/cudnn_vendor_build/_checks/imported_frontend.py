@@ -24,7 +24,7 @@ def findings(info: FrontendInfo, installer: Installer) -> Iterator[Finding]:
     if info.warning:
         yield note("frontend", _with_whole_commands(info.warning, installer))
     for reason in info.passed_over:
-        remedy = f"Run `{COMMAND} install --private`, or delete it."
+        remedy = f"Run `{COMMAND} install --private`, or move that build elsewhere."
         yield note("passed over", reason, remedy)
     if not info.version:
         return

@@ -12,7 +12,7 @@ from .._context import Context
 from .._system import process, report, requirements
 from .._system.errors import InstallError, bullets
 from .._system.interpreter import canonical
-from . import clashes, dsl, installer_rules, project_requirements
+from . import clashes, dsl, installer_rules, keeping, project_requirements
 from .demands import Demand, Demands, Origin
 
 # A resolver explains its failure in at most this many last lines.
@@ -155,8 +155,26 @@ def _install_as_the_user(
 
     # The installer chose the order of the DSL's wheels, and so whose files won.
     for wheel in dsl.overwritten(context.cache, context.python):
-        installer.install(*options, "--force-reinstall", "--no-deps", wheel.requirement)
+        _install_again(context, wheel, options)
     return result
+
+
+def _install_again(
+    context: Context, wheel: dsl.Overwritten, options: list[str]
+) -> None:
+    """Give one of the DSL's wheels its files back, and first keep any edited one."""
+    if edited := dsl.edited_files(context.python, wheel.distribution):
+        keeping.set_aside(wheel.distribution.metadata.parent, edited)
+
+    installer = context.installer
+    arguments = ["--force-reinstall", "--no-deps", wheel.requirement]
+    result = installer.install(*options, *arguments)
+    if result.code:
+        command = installer.advice(wheel.requirement, again=True)
+        raise InstallError(
+            f"{wheel.description}, which could not be installed again:{result.tail()}",
+            f"Fix the cause, run `{command}`, and install again.",
+        )
 
 
 def _failure(result: process.Result, held: list[Demand]) -> InstallError:

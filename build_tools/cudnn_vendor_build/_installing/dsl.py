@@ -7,6 +7,7 @@ from typing import NamedTuple
 from cudnn_vendor._dsl import DSL
 
 from .._cache.cache import Cache
+from .._system import disk
 from .._system.interpreter import Distribution, Interpreter
 from . import inspection
 
@@ -14,8 +15,13 @@ from . import inspection
 class Overwritten(NamedTuple):
     """A wheel for one CUDA version, some of whose files the base wheel has replaced."""
 
-    requirement: str
+    distribution: Distribution
     description: str
+
+    @property
+    def requirement(self) -> str:
+        """The requirement that installs the same wheel again."""
+        return f"{self.distribution.name}=={self.distribution.version}"
 
 
 def overwritten(cache: Cache, python: Interpreter) -> Iterator[Overwritten]:
@@ -30,9 +36,24 @@ def overwritten(cache: Cache, python: Interpreter) -> Iterator[Overwritten]:
     for wheel in for_cuda:
         if lost := _files_lost(cache, wheel, base):
             yield Overwritten(
-                f"{wheel.name}=={wheel.version}",
+                wheel,
                 f"{base.name} has overwritten {len(lost)} files of {wheel.name}",
             )
+
+
+def edited_files(python: Interpreter, wheel: Distribution) -> list[str]:
+    """Return the files of a wheel that hold what none of the DSL's wheels has."""
+    libraries = filter(_is_library, python.distributions())
+    records = [inspection.listed_files(library.metadata) for library in libraries]
+    site = wheel.metadata.parent
+    edited = []
+    for name, recorded in inspection.listed_files(wheel.metadata).items():
+        if not recorded or name.endswith(".pyc") or not (site / name).is_file():
+            continue
+        known = {record.get(name) for record in records}
+        if disk.sha256(site / name) not in known:
+            edited.append(name)
+    return edited
 
 
 def _is_library(distribution: Distribution) -> bool:

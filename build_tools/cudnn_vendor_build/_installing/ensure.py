@@ -204,9 +204,10 @@ def _warn_of_stale_private_build(context: Context, pin: ResolvedPin) -> None:
     if not private:
         return
     if reason := suitability.why_not_the_pin(private, pin):
+        # To delete the folder could lose edits, and what earlier installs have kept.
         report.warn(
             f"the shim prefers the private build in {private.site}, but {reason}. "
-            f"Delete that folder, or run `{COMMAND} install --private`."
+            f"Run `{COMMAND} install --private`, or move that folder elsewhere."
         )
 
 

@@ -12,7 +12,7 @@ from cudnn_vendor import _files
 from .._context import Context
 from .._formats.wheel_reader import Wheel
 from .._pin import patch_applier, patch_files, published, trees
-from .._system import report, versions
+from .._system import disk, report, versions
 from .._system.errors import CudnnVendorError, SourceError
 from .old_copy import OldCopy
 
@@ -32,7 +32,7 @@ def as_patch(
         if name not in old.recorded or not _can_be_patched(name):
             continue
         after = _text_of(old, name)
-        if after is None:
+        if after is None or disk.sha256(old.site / name) in old.recorded[name]:
             continue
         before = _original(context, old, name, new)
         if before is not None and before != after:

@@ -107,7 +107,7 @@ def build_of(installed: Installed, pin: ResolvedPin | None = None) -> Build:
         source = Path(installed.editable.folder)
         is_pinned = pin is None or source == pin.folder
         return build_of_editable(build, source, is_pinned=is_pinned)
-    if installed.provenance or _looks_published(installed, pin):
+    if installed.provenance or looks_published(installed, pin):
         return build
     return build._replace(release=False)
 
@@ -193,7 +193,7 @@ def _difference_from_record(
     return None
 
 
-def _looks_published(installed: Installed, pin: ResolvedPin | None) -> bool:
+def looks_published(installed: Installed, pin: ResolvedPin | None) -> bool:
     """Return whether a copy with no provenance seems to be NVIDIA's own wheel."""
     if not installed.metadata:
         # The shim takes it for that too, since nothing says otherwise.

@@ -7,7 +7,8 @@ folder in the site. That is not in the cache, since a cache is pruned.
 import os
 import shlex
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
 from cudnn_vendor._copies import EDITABLE
@@ -22,6 +23,8 @@ from .old_copy import OldCopy
 
 # Python cannot import a folder whose name has a hyphen.
 _KEPT = "cudnn-vendor-kept"
+# This ends the name of a folder there that is needed only during the swap.
+_SPARE = "-spare"
 _NAMES_SHOWN = 10
 _DIGITS_IN_NAME = 8
 # A file whose name starts like this would be taken for a part of the new build.
@@ -30,8 +33,8 @@ _RESERVED = ("cudnn/_compiled_module", f"cudnn/{PROVENANCE}", f"cudnn/{EDITABLE}
 
 def keep(
     context: Context, old: OldCopy, names: list[str], wheel: Wheel, staged_site: Path
-) -> None:
-    """Keep some files of the old copy, and say where each of them now is."""
+) -> list[str]:
+    """Keep some files of the old copy, say where, and return those that stay."""
     of_others = old_copy.files_of_other_distributions(old.site)
     strays = _strays(old, names, of_others)
     staying = _in_nobodys_way(strays, wheel, staged_site)
@@ -43,6 +46,35 @@ def keep(
         users_strays = [name for name in strays if name not in of_others]
         if patch := hand_edits.as_patch(context, old, leaving, users_strays, wheel):
             _offer_patch(folder, patch, wheel)
+    return staying
+
+
+@contextmanager
+def spare_copy(site: Path, staying: list[str]) -> Iterator[None]:
+    """Hold a copy of the files that stay, and delete it once the block has succeeded.
+
+    A swap by two moves has a moment when they are only in the stage, which is deleted.
+    """
+    if not staying:
+        yield
+        return
+    folder = site / _KEPT / f"{_name_by_content(site, staying)}{_SPARE}"
+    _copy_all(site, staying, folder)
+    yield
+    disk.remove(folder)
+    # This fails if anything else is kept.
+    with suppress(OSError):
+        folder.parent.rmdir()
+
+
+def warn_of_spare_copies(site: Path) -> None:
+    """Say where an install that did not finish has left the files that were to stay."""
+    for folder in sorted(site.glob(f"{_KEPT}/*{_SPARE}")):
+        names = [os.path.relpath(path, folder) for path in disk.files_in(folder)]
+        report.warn(
+            f"an earlier install was interrupted, so these files are kept in {folder}: "
+            f"{_listed(names)}. Copy back any that you miss, and delete that folder."
+        )
 
 
 def _carry_over(
@@ -97,19 +129,31 @@ def _without_extensions(name: str) -> str:
 
 def set_aside(site: Path, names: list[str]) -> Path:
     """Copy files to a folder that is named by their content, and return that folder."""
-    paths = {name: Path(os.path.normpath(site / name)) for name in names}
-    contents = {name: _content_digest(path) for name, path in paths.items()}
-    folder = site / _KEPT / disk.digest_of(contents)[:_DIGITS_IN_NAME]
-    for name, path in paths.items():
-        if name.startswith("../"):
-            _copy(path, folder / "outside" / path.relative_to("/"))
-        else:
-            _copy(path, folder / name)
+    folder = site / _KEPT / _name_by_content(site, names)
+    _copy_all(site, names, folder)
     report.warn(
         f"no wheel has these files as they were, so they are kept in {folder}: "
         f"{_listed(names)}"
     )
     return folder
+
+
+def _name_by_content(site: Path, names: list[str]) -> str:
+    contents = {name: _content_digest(_path_of(site, name)) for name in names}
+    return disk.digest_of(contents)[:_DIGITS_IN_NAME]
+
+
+def _copy_all(site: Path, names: list[str], folder: Path) -> None:
+    for name in names:
+        path = _path_of(site, name)
+        if name.startswith("../"):
+            _copy(path, folder / "outside" / path.relative_to("/"))
+        else:
+            _copy(path, folder / name)
+
+
+def _path_of(site: Path, name: str) -> Path:
+    return Path(os.path.normpath(site / name))
 
 
 def _content_digest(path: Path) -> str:

@@ -1,7 +1,8 @@
 """The copy that an install replaces, and which of its files no wheel explains.
 
 A wheel explains a file if its RECORD lists that name with that content. Such a file can
-be had again. So can bytecode. Any other may be someone's only copy.
+be had again. So can bytecode. Any other may be someone's only copy, and so may all of a
+frontend that someone built by other means, since its wheel and its source may be gone.
 """
 
 import csv
@@ -11,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cudnn_vendor import _files
-from cudnn_vendor._records import DISTRIBUTION
+from cudnn_vendor._records import DISTRIBUTION, PROVENANCE
 
 from .._cache.digests import Digests
 from .._system import disk, interpreter, versions
@@ -29,6 +30,8 @@ class OldCopy(NamedTuple):
     version: str | None
     # Each name in a RECORD has its SHA-256, or several if installs lie over each other.
     recorded: dict[str, set[str]]
+    # This is True if it is neither a published wheel nor a build of ours.
+    is_users_build: bool
 
     @property
     def has_true_record(self) -> bool:
@@ -47,7 +50,12 @@ def read(site: Path, other_metadata: Iterable[Path]) -> OldCopy:
     for folder in folders:
         for name, digest in _listed_if_readable(folder).items():
             recorded.setdefault(name, set()).add(digest)
-    return OldCopy(site, _recorded_version(site, frontends), recorded)
+    return OldCopy(
+        site=site,
+        version=_recorded_version(site, frontends),
+        recorded=recorded,
+        is_users_build=any(_is_users_build(site, frontend) for frontend in frontends),
+    )
 
 
 def files(old: OldCopy) -> set[str]:
@@ -66,11 +74,15 @@ def unexplained(
 ) -> list[str]:
     """Return the files under some paths that neither an old wheel nor the new explains.
 
-    A copy that no RECORD describes is returned whole, so that it can be put back.
+    A user's build, or a copy that no RECORD describes, is returned whole, so that it
+    can be put back.
     """
     names = []
     for name in _files_under(old.site, paths):
         if _is_made_by_installing(name):
+            continue
+        if old.is_users_build:
+            names.append(name)
             continue
         known = set(old.recorded.get(_name_before_pip_moved_it(name, old), ()))
         if old.has_true_record and name in new:
@@ -94,6 +106,15 @@ def _listed_if_readable(metadata: Path) -> dict[str, str]:
         return inspection.listed_files(metadata)
     except (_files.UnreadableError, ValueError, csv.Error):
         return {}
+
+
+def _is_users_build(site: Path, frontend: interpreter.Distribution) -> bool:
+    listed = _listed_if_readable(frontend.metadata)
+    # With no RECORD there is no telling, and none of its files is explained anyway.
+    if not listed or f"cudnn/{PROVENANCE}" in listed:
+        return False
+    installed = inspection.Installed(frontend.version, site, frontend.metadata, listed)
+    return not inspection.looks_published(installed, pin=None)
 
 
 def _recorded_version(

@@ -90,9 +90,12 @@ def swap_in(context: Context, stage: Stage) -> None:
     with disk.writing_to(site):
         exchanges = _exchanges_that_install(site, wheel)
         exchanges |= _exchanges_that_remove(site, obsolete_files, set(exchanges))
+        staying: list[str] = []
         if names := old_copy.unexplained(old, exchanges, new_files, digests):
-            keeping.keep(context, old, names, wheel, _staged_site(site))
-        _exchange_all(exchanges)
+            staying = keeping.keep(context, old, names, wheel, _staged_site(site))
+        with keeping.spare_copy(site, staying):
+            _exchange_all(exchanges)
+    keeping.warn_of_spare_copies(site)
 
     # The next install checks every file, and need not read them for that.
     hashed = {name: digest for name, digest in new_files.items() if digest}
