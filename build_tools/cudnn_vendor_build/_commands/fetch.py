@@ -11,6 +11,7 @@ from .._compiling import (
 )
 from .._context import Context
 from .._installing import add_requirements, dependencies
+from .._installing.demands import Demands
 from .._pin import content, resolve
 from .._pin.pins import ResolvedPin
 from .._pin.trees import Tree
@@ -71,6 +72,8 @@ def _fetch_headers(context: Context, pin: ResolvedPin, tree: Tree) -> None:
 def _fetch_requirements(context: Context, pin: ResolvedPin) -> None:
     declared = metadata.of_pin(context, pin).requirements
     if needed := dependencies.select(declared, context.settings, context.python):
-        chosen = add_requirements.as_chosen(context, needed)
+        demands = Demands(context)
+        add_requirements.warn_of_overrides(context, demands, needed)
+        chosen = demands.after_overrides(needed)
         if lines := add_requirements.lines_to_download(context, chosen):
             requirement_wheels.download(context, lines)

@@ -28,16 +28,14 @@ def refuse_version_against_demands(context: Context, frontend: str) -> None:
         raise InstallError(clashes.describe(found), f"Nothing was changed. {remedy}")
 
 
-def as_chosen(context: Context, needs: list[str]) -> list[str]:
-    """Return the needs after the installer's overrides, and name those that matter."""
-    demands = Demands(context)
+def warn_of_overrides(context: Context, demands: Demands, needs: list[str]) -> None:
+    """Name each unmet need that the installer's settings set aside."""
     for need in _unmet(context, needs):
         if rules := demands.overrides_of(need):
             report.warn(
                 f"the frontend needs {need}, but you chose otherwise, "
                 f"with {rules[0].requirement} in {rules[0].place}. That choice stands."
             )
-    return demands.after_overrides(needs)
 
 
 def run(context: Context, frontend: str, needs: list[str], *, in_build: bool) -> bool:
@@ -97,8 +95,8 @@ def _demands_to_hold(demands: Demands, missing: list[str]) -> list[Demand]:
     replaced = {canonical(Requirement(need).name) for need in missing}
     held = []
     for demand in demands.beside(missing):
-        is_failed = demand.name in demands.versions and not demands.is_met(demand)
-        if demand.name in replaced or not is_failed:
+        is_absent = demand.name not in demands.versions
+        if demands.is_met(demand) or is_absent or demand.name in replaced:
             held.append(demand)
     return held
 
@@ -212,19 +210,31 @@ def _look_again(
 
 def _newly_failed(before: Demands, after: Demands, held: list[Demand]) -> list[Demand]:
     """Return the demands that are not met because of what the installer did."""
-    failed = []
-    for demand in held:
-        has_changed = before.versions.get(demand.name) != after.versions.get(
-            demand.name
-        )
-        if has_changed and not after.is_met(demand):
-            failed.append(demand)
+    failed = _ignored_by_installer(before, after, held)
+    # A package that was just installed has demands that `held` could not know of.
+    failed += _newly_failed_of_packages(before, after)
+    return list(dict.fromkeys(failed))
 
+
+def _ignored_by_installer(
+    before: Demands, after: Demands, held: list[Demand]
+) -> list[Demand]:
+    ignored = []
+    for demand in held:
+        old_version = before.versions.get(demand.name)
+        new_version = after.versions.get(demand.name)
+        if new_version != old_version and not after.is_met(demand):
+            ignored.append(demand)
+    return ignored
+
+
+def _newly_failed_of_packages(before: Demands, after: Demands) -> list[Demand]:
     failed_before = {
         demand for demand in before.of_packages if not before.is_met(demand)
     }
+    failed = []
     for demand in after.of_packages:
-        if after.is_met(demand) or demand in failed_before or demand in failed:
+        if after.is_met(demand) or demand in failed_before:
             continue
         # The frontend is yet to be installed.
         if demand.name != DISTRIBUTION and not before.overrides_of(demand.name):

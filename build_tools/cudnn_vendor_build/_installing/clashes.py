@@ -70,7 +70,7 @@ def _declared_by(context: Context, demands: Demands, pin: ResolvedPin) -> list[s
     installed = inspection.first_in(context.python.path)
     if installed and installed.metadata and installed.version == pin.wanted_version:
         return requirements.declared(installed.metadata)
-    if _has_no_wheel_for_python(context, pin) or not demands.beside([]):
+    if _has_no_wheel_for_python(context, pin) or not demands.limit_any_version():
         return []
     return list(metadata.of_pin(context, pin).requirements)
 
@@ -109,5 +109,5 @@ def _newest_that_fits(context: Context, demands: Demands) -> str | None:
 def _way_to_drop_demand(clash: Clash) -> str:
     demand = clash.demand
     if demand.origin is Origin.PACKAGE:
-        return f"replace or uninstall {demand.place}"
-    return f"change {demand.line} in {demand.place}"
+        return f"replace or uninstall {demand.source}"
+    return f"change {demand.line} in {demand.source}"

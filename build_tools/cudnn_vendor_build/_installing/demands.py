@@ -36,7 +36,7 @@ class Demand(NamedTuple):
 
     origin: Origin
     # This is a file of the project, a package's name, or a setting of the installer.
-    place: str
+    source: str
     requirement: Requirement
 
     @property
@@ -57,10 +57,10 @@ class Demand(NamedTuple):
 
     def __str__(self) -> str:
         if self.origin is Origin.PROJECT:
-            return f"the project requires {self.line}, in {self.place}"
+            return f"the project requires {self.line}, in {self.source}"
         if self.origin is Origin.PACKAGE:
-            return f"the installed {self.place} requires {self.line}"
-        return f"you chose the constraint {self.line}, in {self.place}"
+            return f"the installed {self.source} requires {self.line}"
+        return f"you chose the constraint {self.line}, in {self.source}"
 
 
 class Clash(NamedTuple):
@@ -152,26 +152,12 @@ class Demands:
         return taken
 
     def beside(self, needs: list[str]) -> list[Demand]:
-        """Return the demands that must hold when some needs have been met.
+        """Return the limits on versions that must hold when some needs are met."""
+        return self._limits(self._replaceable_for(needs))
 
-        To meet a need, the installer may replace that package and all that it requires.
-        So what those demand today is left out: it sees to the new ones' demands itself.
-        """
-        unmet = [found.requirement for found in requirements.unmet(needs, self._python)]
-        wanted = requirement_files.parsed(unmet)
-        wanted += [found for _, found in self._requirements_from(wanted)]
-        replaceable = {canonical(requirement.name) for requirement in wanted}
-
-        found = list(self.of_project)
-        found += [
-            demand for demand in self.of_packages if demand.place not in replaceable
-        ]
-        found += [
-            Demand(Origin.CONSTRAINT, rule.place, rule.requirement)
-            for rule in self.rules.constraints
-            if requirements.applies(rule.requirement, self._python)
-        ]
-        return [demand for demand in found if self._limits_a_version(demand)]
+    def limit_any_version(self) -> bool:
+        """Return whether anyone limits the version of anything but the frontend."""
+        return bool(self._limits(replaceable=set()))
 
     def clashes_with_needs(self, frontend: str, needs: list[str]) -> list[Clash]:
         """Return each demand that no version can meet together with a need."""
@@ -193,7 +179,8 @@ class Demands:
     def clashes_with_version(self, frontend: str) -> list[Clash]:
         """Return the demands that installing this frontend would go against.
 
-        To repair or patch the installed release does no harm to one that it fails too.
+        A demand that the installed release already fails does not count if that same
+        release is only to be repaired or patched, since that makes nothing worse.
         """
         is_same_release = versions.same(frontend, self.versions.get(DISTRIBUTION, ""))
         clashes = []
@@ -214,6 +201,34 @@ class Demands:
             for name, distribution in self._distributions.items()
             if name != DISTRIBUTION and requirement_files.parsed([name])
         }
+
+    def _replaceable_for(self, needs: list[str]) -> set[str]:
+        """Return each package that is needed and unmet, and all that those require."""
+        unmet = [found.requirement for found in requirements.unmet(needs, self._python)]
+        wanted = requirement_files.parsed(unmet)
+        wanted += [found for _, found in self._requirements_from(wanted)]
+        return {canonical(requirement.name) for requirement in wanted}
+
+    def _lasting(self, replaceable: set[str]) -> list[Demand]:
+        """Return the demands of the project, and of the packages that are sure to stay.
+
+        The installer itself sees to the demands of the packages that it replaces.
+        """
+        found = list(self.of_project)
+        for demand in self.of_packages:
+            holder = demand.source
+            if holder not in replaceable:
+                found.append(demand)
+        return found
+
+    def _limits(self, replaceable: set[str]) -> list[Demand]:
+        found = self._lasting(replaceable)
+        found += [
+            Demand(Origin.CONSTRAINT, rule.place, rule.requirement)
+            for rule in self.rules.constraints
+            if requirements.applies(rule.requirement, self._python)
+        ]
+        return [demand for demand in found if self._limits_a_version(demand)]
 
     def _limits_a_version(self, demand: Demand) -> bool:
         if demand.name == DISTRIBUTION or not demand.requirement.specifier:
@@ -239,13 +254,21 @@ class Demands:
                 yield holder, found
 
     def _is_out_of_date(self, holder: Distribution, requirement: Requirement) -> bool:
-        """Return whether the project's files now speak for its own earlier install."""
+        """Return whether the project's files overrule a line of its installed metadata.
+
+        That metadata is as old as the project's last install.
+        """
         project = self._project
         if not project.is_installed_as(holder):
             return False
-        stated = {canonical(found.requirement.name) for found in project.stated}
         name = canonical(requirement.name)
-        return project.is_complete or name in stated or name == DISTRIBUTION
+        if name == DISTRIBUTION:
+            # The pin says which frontend the project wants now.
+            return True
+        if project.is_complete:
+            return True
+        # A script may compute a requirement, and then only the metadata shows it.
+        return name in {canonical(found.requirement.name) for found in project.stated}
 
 
 def _name_in(line: str) -> str:

@@ -160,9 +160,13 @@ class _Install:
         needs = dependencies.select(declared, context.settings, context.python)
         if not requirements.unmet(needs, context.python):
             return []
-        from . import add_requirements  # An idle install is spared this import.
+        # An idle install is spared these imports.
+        from . import add_requirements
+        from .demands import Demands
 
-        needs = add_requirements.as_chosen(context, needs)
+        demands = Demands(context)
+        add_requirements.warn_of_overrides(context, demands, needs)
+        needs = demands.after_overrides(needs)
         missing = requirements.unmet(needs, context.python)
         if not missing:
             return []
