@@ -8,9 +8,11 @@ import sys
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
 import downloads
+from cudnn_vendor_build._installing import project_requirements
 from cudnn_vendor_build._system import requirements
 from indexes import frontend_wheel
 from projects import Project, Venv, replace, run, snapshot, tiny_wheel, write
@@ -102,15 +104,17 @@ def test_a_clash_is_named_by_pin_and_check_and_install_changes_nothing(host):
 
 
 @pytest.mark.parametrize(
-    ("file", "text"),
+    ("file", "text", "named"),
     [
-        ("requirements.txt", "-r more/dsl.txt  # kernels\r\n"),
-        ("setup.cfg", "[options]\ninstall_requires =\n  DSL ==2\n"),
-        ("setup.py", "setup(install_requires=['dsl[cu13]==2'])"),
-        ("build_tools/wants.py", "def wanted(): return ['dsl==2']"),
+        ("requirements.txt", "-r more/dsl.txt  # kernels\r\n", "more/dsl.txt"),
+        ("setup.cfg", "[options]\ninstall_requires =\n  DSL ==2  # why\n", None),
+        ("setup.cfg", "[options]\ninstall_requires=file: more/dsl.txt", "more/dsl.txt"),
+        ("setup.py", "setup(install_requires=['dsl[cu13]==2'])", None),
+        ("setup.py", 'if __name__ == "__main__": wanted = ["dsl==2"]', None),
+        ("build_tools/wants.py", "def wanted(): return ['dsl==2']", None),
     ],
 )
-def test_any_packaging_file_of_the_project_counts(host, file, text):
+def test_any_packaging_file_of_the_project_counts(host, file, text, named):
     with_dsl(host, "2")
     write(host.root / file, text)
     more = write(host.root / "more/dsl.txt", "")
@@ -118,7 +122,73 @@ def test_any_packaging_file_of_the_project_counts(host, file, text):
     said = host.tool(
         "check", "--no-installed" if file.endswith("txt") else "-q", code=1
     )
-    assert f"the project requires dsl==2, in {file}" in said.stdout
+    assert f"the project requires dsl==2, in {named or file}" in said.stdout
+
+
+@pytest.mark.parametrize(
+    ("entry", "line", "is_optional"),
+    [
+        ('"4.7.1"', "dsl==4.7.1", False),
+        ('"*"', "dsl", False),
+        ('"^4.7"', "dsl>=4.7,==4.*", False),
+        ('"^0.1.6"', "dsl>=0.1.6,==0.1.*", False),
+        ('">= 4, < 5"', "dsl>=4,<5", False),
+        ('{version = "~4.7", extras = ["a"]}', "dsl[a]>=4.7,==4.7.*", False),
+        ('[{version = "<5", python = "<3.9"}]', "dsl<5", True),
+    ],
+)
+def test_poetrys_table_is_read(tmp_path, entry, line, is_optional):
+    table = f'[tool.poetry.dependencies]\npython = "^3.10"\ndsl = {entry}\n'
+    write(tmp_path / "pyproject.toml", table)
+    (stated,) = project_requirements.read(tmp_path).stated
+    assert (stated.requirement, stated.is_optional) == (Requirement(line), is_optional)
+
+
+def test_a_scripts_branch_counts_only_if_the_installed_project_took_it(host):
+    with_dsl(host, "2")
+    write(host.root / "setup.py", "if old_gpu(): wanted.append('dsl==2')")
+    pretend(host.venv.site, "host", "0", "dsl==2")
+    assert "requires dsl==2, in setup.py" in host.tool("install", code=6).stderr
+    pretend(host.venv.site, "host", "0")
+    host.tool("install")
+    assert versions_in(host.venv.site)["dsl"] == "4"
+
+
+def test_a_package_from_a_folder_below_the_root_is_not_the_project(host):
+    with_dsl(host, "2")
+    require(host)
+    origin = pretend(host.venv.site, "quack", "1", "dsl==2") / "direct_url.json"
+    folder = write(host.root / "3rdparty/quack/quack.py", "").parent
+    write(origin, json.dumps({"url": folder.as_uri(), "dir_info": {}}))
+    assert "the installed quack requires dsl==2" in host.tool("install", code=6).stderr
+    write(origin, json.dumps({"url": host.root.as_uri(), "dir_info": {}}))
+    host.tool("install")
+
+
+def test_a_neighbour_that_is_broken_already_fails_neither_install_nor_check(host):
+    with_dsl(host, "4")
+    pretend(host.venv.site, "engine", "1", "dsl==2")
+    host.tool("install")
+    assert "clashes" not in host.tool("pin", "1.32.0").stderr
+    host.tool("check")
+
+
+@pytest.mark.parametrize("asker", ["project", "package"])
+def test_an_extra_that_another_asks_for_is_upgraded_too(host, asker):
+    site = host.venv.site
+    tiny_wheel(host.links, "dsl", "5", ["dsl-cu==5; extra == 'cu'"], extras=["cu"])
+    tiny_wheel(host.links, "dsl-cu", "5")
+    pretend(site, "dsl", "2", "dsl-cu==2; extra == 'cu'")
+    pretend(site, "dsl-cu", "2")
+    if asker == "project":
+        require(host, "dsl[cu]")
+        host.tool("fetch")
+        shutil.rmtree(host.links)
+        host.tool("install", "--offline")
+    else:
+        pretend(site, "engine", "1", "dsl[cu]")
+        host.tool("install")
+    assert versions_in(site)["dsl-cu"] == "5"
 
 
 def test_an_installed_package_counts_with_the_extras_that_are_asked_of_it(host):

@@ -47,8 +47,11 @@ def run(context: Context, frontend: str, needs: list[str], *, in_build: bool) ->
     demands = Demands(context)
     _refuse_needs_against_demands(context, demands, frontend, missing)
     held = _demands_to_hold(demands, missing)
+    extras = [
+        line for line in demands.extras_beside(missing) if _adds_an_extra(line, needs)
+    ]
     with report.step(f"Installing {', '.join(missing)}"):
-        result = _run_installer(context, needs, missing, held, in_build=in_build)
+        result = _run_installer(context, needs, extras, held, in_build=in_build)
         if result.code:
             raise _failure(result, held)
     _look_again(context, demands, needs, held)
@@ -56,7 +59,7 @@ def run(context: Context, frontend: str, needs: list[str], *, in_build: bool) ->
 
 
 def lines_to_download(context: Context, needs: list[str]) -> list[str]:
-    """Return the needs, with the project's own limits on the same packages.
+    """Return the needs, with the project's own limits and extras for them.
 
     They name an entry of the cache, so they must be the same on every machine.
     """
@@ -66,10 +69,23 @@ def lines_to_download(context: Context, needs: list[str]) -> list[str]:
         demand = Demand(Origin.PROJECT, stated.file, stated.requirement)
         if stated.is_optional or demand.name not in names:
             continue
-        applies = requirements.applies(stated.requirement, context.python)
-        if applies and stated.requirement.specifier:
+        if not requirements.applies(stated.requirement, context.python):
+            continue
+        if stated.requirement.specifier:
             lines.append(demand.line)
+        if stated.requirement.extras and _adds_an_extra(demand.name_with_extras, needs):
+            lines.append(demand.name_with_extras)
     return lines
+
+
+def _adds_an_extra(line: str, needs: list[str]) -> bool:
+    """Return whether a line asks for an extra that the needs do not ask for."""
+    requirement = Requirement(line)
+    further_extras = set(requirement.extras)
+    for need in map(Requirement, needs):
+        if canonical(need.name) == canonical(requirement.name):
+            further_extras -= need.extras
+    return bool(further_extras)
 
 
 def _unmet(context: Context, needs: list[str]) -> list[str]:
@@ -104,18 +120,20 @@ def _demands_to_hold(demands: Demands, missing: list[str]) -> list[Demand]:
 def _run_installer(
     context: Context,
     needs: list[str],
-    missing: list[str],
+    extras: list[str],
     held: list[Demand],
     *,
     in_build: bool,
 ) -> process.Result:
     # Named with their versions, the backends stay, whatever the resolver would like.
     backends = [f"{wheel.name}=={wheel.version}" for wheel in context.python.backends()]
+    wanted = [*_unmet(context, needs), *extras, *backends]
     to_download = lines_to_download(context, needs)
     with context.cache.scratch() as scratch:
         constraints = _write_constraints(scratch, needs, held)
-        arguments = [f"--constraint={constraints.as_uri()}", *missing, *backends]
+        arguments = [f"--constraint={constraints.as_uri()}", *wanted]
         if in_build and "UV" in os.environ:
+            to_download += [line for line in extras if line not in to_download]
             return _install_under_uv(context, to_download, arguments)
         return _install_as_the_user(context, to_download, arguments)
 

@@ -49,6 +49,12 @@ class Demand(NamedTuple):
         """The requirement without extras or a marker, as a constraint must be."""
         return f"{self.name}{self.requirement.specifier}"
 
+    @property
+    def name_with_extras(self) -> str:
+        """The requirement without a version or a marker."""
+        extras = ",".join(sorted(self.requirement.extras))
+        return f"{self.name}[{extras}]"
+
     def admits(self, version: str | None) -> bool:
         """Return whether a version meets it. None stands for a missing package."""
         if not version or not versions.is_valid(version):
@@ -102,7 +108,9 @@ class Demands:
         found = []
         for stated in self._project.stated:
             demand = Demand(Origin.PROJECT, stated.file, stated.requirement)
-            if stated.is_optional and not self.is_met(demand):
+            if stated.is_optional and not self._is_in_use(demand):
+                continue
+            if stated.is_in_branch and not self._is_in_projects_metadata(demand):
                 continue
             if requirements.applies(stated.requirement, self._python):
                 found.append(demand)
@@ -155,6 +163,23 @@ class Demands:
         """Return the limits on versions that must hold when some needs are met."""
         return self._limits(self._replaceable_for(needs))
 
+    def extras_beside(self, needs: list[str]) -> list[str]:
+        """Return the extras that others ask of what the installer may replace.
+
+        A constraint cannot name an extra, so these must be installed with the needs.
+        """
+        needed = {_name_in(need) for need in needs}
+        replaceable = self._replaceable_for(needs)
+        lines = set()
+        for demand in self._lasting(replaceable):
+            if not demand.requirement.extras or demand.name not in replaceable:
+                continue
+            if self.overrides_of(demand.name):
+                continue
+            if demand.name in needed or self._has_extras_of(demand):
+                lines.add(demand.name_with_extras)
+        return sorted(lines)
+
     def limit_any_version(self) -> bool:
         """Return whether anyone limits the version of anything but the frontend."""
         return bool(self._limits(replaceable=set()))
@@ -164,15 +189,14 @@ class Demands:
         if not needs:
             return []
         demands = self.beside(needs)
+        unmet = [found.requirement for found in requirements.unmet(needs, self._python)]
         clashes = []
         for need in needs:
-            specifier = Requirement(need).specifier
             for demand in demands:
-                if demand.name != _name_in(need):
+                # A need that is met changes nothing, so it cannot harm a package.
+                if demand.origin is Origin.PACKAGE and need not in unmet:
                     continue
-                if not requirements.can_be_met(
-                    specifier & demand.requirement.specifier
-                ):
+                if _exclude_each_other(need, demand):
                     clashes.append(Clash(frontend, need, demand))
         return clashes
 
@@ -193,6 +217,23 @@ class Demands:
     @cached_property
     def _project(self) -> ProjectRequirements:
         return project_requirements.read(self._context.settings.root)
+
+    def _is_in_use(self, demand: Demand) -> bool:
+        return self.is_met(demand) and self._has_extras_of(demand)
+
+    def _has_extras_of(self, demand: Demand) -> bool:
+        """Return whether all that a demand's extras add is installed."""
+        if not demand.requirement.extras:
+            return True
+        return not requirements.unmet([demand.name_with_extras], self._python)
+
+    def _is_in_projects_metadata(self, demand: Demand) -> bool:
+        """Return whether the project, as it is installed, has this very requirement."""
+        for holder in filter(self._project.is_installed_as, self._others().values()):
+            for requirement in _required_by(holder, [], self._python):
+                if Demand(Origin.PACKAGE, holder.name, requirement).line == demand.line:
+                    return True
+        return False
 
     def _others(self) -> dict[str, Distribution]:
         """Return what is installed, but for the frontend."""
@@ -273,6 +314,13 @@ class Demands:
 
 def _name_in(line: str) -> str:
     return canonical(Requirement(line).name)
+
+
+def _exclude_each_other(need: str, demand: Demand) -> bool:
+    if demand.name != _name_in(need):
+        return False
+    both = Requirement(need).specifier & demand.requirement.specifier
+    return not requirements.can_be_met(both)
 
 
 def _mentions_frontend(distribution: Distribution) -> bool:

@@ -85,8 +85,8 @@ def _files_in(variable: str) -> list[str]:
 def _in_files(whose: str, locations: list[str], folder: Path) -> Iterator[Rule]:
     for location in locations:
         path = requirement_files.path_of(location, folder)
-        for requirement in requirement_files.read(path):
-            yield Rule(f"{whose} file {location}", requirement)
+        for file, requirement in requirement_files.read(path):
+            yield Rule(f"{whose} file {file}", requirement)
 
 
 def _uv_settings(root: Path) -> dict[Path, dict[str, Any]]:

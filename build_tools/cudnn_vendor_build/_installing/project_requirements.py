@@ -3,6 +3,7 @@
 import ast
 import configparser
 import json
+import os
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -13,10 +14,15 @@ from packaging.requirements import Requirement
 from cudnn_vendor import _files
 from cudnn_vendor._settings import parse_toml
 
+from .._system import versions
 from .._system.interpreter import Distribution, canonical
 from . import requirement_files
 
 _PARSE_ERRORS = (_files.UnreadableError, configparser.Error, SyntaxError, ValueError)
+# With any of these keys, an entry of Poetry's table may not apply here.
+_POETRY_CONDITIONS = ("optional", "python", "platform")
+_BRANCHES = (ast.If, ast.IfExp, ast.Match, ast.ExceptHandler)
+_MAIN_GUARD = "__name__ == '__main__'"
 
 
 class Stated(NamedTuple):
@@ -26,6 +32,8 @@ class Stated(NamedTuple):
     requirement: Requirement
     # This is True for an extra, a group, or a string that a script may not use.
     is_optional: bool = False
+    # This is True for a string that a script uses only under some condition.
+    is_in_branch: bool = False
 
 
 class ProjectRequirements(NamedTuple):
@@ -42,12 +50,13 @@ class ProjectRequirements(NamedTuple):
         if distribution.name in self.names:
             return True
         try:
-            origin = _files.read_bytes(distribution.metadata / "direct_url.json")
-            url = str(json.loads(origin)["url"])
+            text = _files.read_bytes(distribution.metadata / "direct_url.json")
+            origin = json.loads(text)
+            source = requirement_files.path_of(str(origin["url"]), Path("/"))
+            source /= str(origin.get("subdirectory", ""))
         except (_files.UnreadableError, ValueError, KeyError, TypeError):
             return False
-        source = requirement_files.path_of(url, Path("/"))
-        return source.is_dir() and source.resolve().is_relative_to(self.root.resolve())
+        return source.resolve() == self.root.resolve()
 
 
 def read(root: Path) -> ProjectRequirements:
@@ -57,14 +66,16 @@ def read(root: Path) -> ProjectRequirements:
     setup_cfg = _setup_cfg(root)
     scripts = _scripts(root)
 
-    stated = [*_in_pyproject(root, document), *_in_setup_cfg(setup_cfg)]
+    stated = [*_in_pyproject(root, document), *_in_setup_cfg(root, setup_cfg)]
+    stated += _in_poetry_table(document)
     stated += _in_file(root, "requirements.txt")
     for file, script in scripts.items():
         stated += _in_script(file, script)
 
     names = [project.get("name"), setup_cfg.get("metadata", "name", fallback=None)]
+    names.append(_table(document, "tool", "poetry").get("name"))
     if "setup.py" in scripts:
-        names += _strings_given_to("name", scripts["setup.py"])
+        names += [node.value for node in _given_to_setup("name", scripts["setup.py"])]
     return ProjectRequirements(
         root=root,
         names={canonical(name) for name in names if isinstance(name, str)},
@@ -125,35 +136,92 @@ def _in_pyproject(root: Path, document: dict[str, Any]) -> Iterator[Stated]:
             yield Stated("pyproject.toml", requirement, is_optional=True)
 
 
-def _in_setup_cfg(parser: configparser.ConfigParser) -> Iterator[Stated]:
-    lines = parser.get("options", "install_requires", fallback="").splitlines()
-    for requirement in requirement_files.parsed(lines):
-        yield Stated("setup.cfg", requirement)
+def _in_poetry_table(document: dict[str, Any]) -> Iterator[Stated]:
+    for name, value in _table(document, "tool", "poetry", "dependencies").items():
+        if name == "python":
+            continue
+        for entry in _as_list(value):
+            details = entry if isinstance(entry, dict) else {"version": entry}
+            is_optional = any(details.get(key) for key in _POETRY_CONDITIONS)
+            for requirement in requirement_files.parsed([_poetry_line(name, details)]):
+                yield Stated("pyproject.toml", requirement, is_optional)
+
+
+def _poetry_line(name: str, details: dict[str, Any]) -> str:
+    """Return an entry of Poetry's table as a requirement in the standard form."""
+    extras = ",".join(map(str, _as_list(details.get("extras", []))))
+    clauses = str(details.get("version", "*")).replace(" ", "").split(",")
+    specifier = ",".join(_poetry_clause(clause) for clause in clauses if clause != "*")
+    line = f"{name}[{extras}]{specifier}"
+    if markers := details.get("markers"):
+        line += f"; {markers}"
+    return line
+
+
+def _poetry_clause(clause: str) -> str:
+    if clause.startswith(("^", "~")) and not clause.startswith("~="):
+        return versions.of_poetry_range(clause)
+    if clause[:1].isdigit():
+        return f"=={clause}"
+    return clause
+
+
+def _in_setup_cfg(root: Path, parser: configparser.ConfigParser) -> Iterator[Stated]:
+    required = parser.get("options", "install_requires", fallback="")
+    yield from _in_setup_cfg_value(root, required)
     if parser.has_section("options.extras_require"):
         for extra in parser["options.extras_require"].values():
-            for requirement in requirement_files.parsed(extra.splitlines()):
-                yield Stated("setup.cfg", requirement, is_optional=True)
+            for stated in _in_setup_cfg_value(root, extra):
+                yield stated._replace(is_optional=True)
+
+
+def _in_setup_cfg_value(root: Path, value: str) -> Iterator[Stated]:
+    lines = [requirement_files.without_comment(line) for line in value.splitlines()]
+    text = " ".join(lines).strip()
+    if text.startswith("file:"):
+        for file in text.removeprefix("file:").split(","):
+            yield from _in_file(root, file.strip())
+    else:
+        for requirement in requirement_files.parsed(lines):
+            yield Stated("setup.cfg", requirement)
 
 
 def _in_file(root: Path, file: str) -> Iterator[Stated]:
-    for requirement in requirement_files.read(root / file):
-        yield Stated(file, requirement)
+    for path, requirement in requirement_files.read(root / file):
+        yield Stated(os.path.relpath(path, root), requirement)
 
 
 def _in_script(file: str, script: ast.AST) -> Iterator[Stated]:
     """Yield each string that limits a version. A script is not run, so few are sure."""
-    sure = _strings_given_to("install_requires", script)
-    for requirement in requirement_files.parsed(sure):
-        yield Stated(file, requirement)
+    given_to_setup = _given_to_setup("install_requires", script)
+    in_branches = _nodes_in_branches(script)
+    for node in ast.walk(script):
+        if not isinstance(node, ast.Constant):
+            continue
+        is_in_branch = node in in_branches
+        for requirement in requirement_files.parsed([node.value]):
+            if node in given_to_setup and not is_in_branch:
+                yield Stated(file, requirement)
+            elif requirement.specifier:
+                yield Stated(
+                    file, requirement, is_optional=True, is_in_branch=is_in_branch
+                )
 
-    constants = [node for node in ast.walk(script) if isinstance(node, ast.Constant)]
-    others = [node.value for node in constants if node.value not in sure]
-    for requirement in requirement_files.parsed(others):
-        if requirement.specifier:
-            yield Stated(file, requirement, is_optional=True)
+
+def _nodes_in_branches(script: ast.AST) -> set[ast.AST]:
+    """Return the parts of a script that run only under some condition."""
+    nodes: set[ast.AST] = set()
+    for node in ast.walk(script):
+        if isinstance(node, _BRANCHES) and not _is_main_guard(node):
+            nodes.update(ast.walk(node))
+    return nodes
 
 
-def _strings_given_to(keyword: str, script: ast.AST) -> list[object]:
+def _is_main_guard(node: ast.AST) -> bool:
+    return isinstance(node, ast.If) and ast.unparse(node.test) == _MAIN_GUARD
+
+
+def _given_to_setup(keyword: str, script: ast.AST) -> list[ast.Constant]:
     """Return what is written out as an argument of `setup()`, alone or in a list."""
     values: list[ast.expr] = []
     for node in ast.walk(script):
@@ -162,4 +230,4 @@ def _strings_given_to(keyword: str, script: ast.AST) -> list[object]:
     items: list[ast.expr] = []
     for value in values:
         items += value.elts if isinstance(value, (ast.List, ast.Tuple)) else [value]
-    return [item.value for item in items if isinstance(item, ast.Constant)]
+    return [item for item in items if isinstance(item, ast.Constant)]

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from packaging.requirements import InvalidRequirement, Requirement
@@ -12,6 +13,13 @@ from cudnn_vendor import _files
 
 _COMMENT = re.compile(r"(^|\s)#.*")
 _OTHER_FILE = re.compile(r"(?:--requirement|--constraint|-r|-c)[ =]*(.+)")
+
+
+class Listed(NamedTuple):
+    """A requirement, and the file that has its line."""
+
+    file: Path
+    requirement: Requirement
 
 
 def parsed(lines: Iterable[object]) -> list[Requirement]:
@@ -27,23 +35,30 @@ def parsed(lines: Iterable[object]) -> list[Requirement]:
     return found
 
 
-def read(path: Path) -> list[Requirement]:
+def read(path: Path) -> list[Listed]:
     """Return the requirements in a file and in those that it names, if it is there."""
     found = []
     seen = set()
     waiting = [path]
     while waiting:
-        file = Path(os.path.realpath(waiting.pop()))
-        if file in seen:
+        file = waiting.pop()
+        real_path = os.path.realpath(file)
+        if real_path in seen:
             continue
-        seen.add(file)
+        seen.add(real_path)
         for line in _lines_of(file):
             if other := _OTHER_FILE.fullmatch(line):
                 waiting.append(file.parent / other[1].strip("\"'"))
             else:
                 without_options = line.partition(" --")[0]
-                found += parsed([without_options])
+                for requirement in parsed([without_options]):
+                    found.append(Listed(file, requirement))
     return found
+
+
+def without_comment(line: str) -> str:
+    """Return a line without its comment, and without the space around it."""
+    return _COMMENT.sub("", line).strip()
 
 
 def path_of(location: str, folder: Path) -> Path:
@@ -59,4 +74,4 @@ def _lines_of(path: Path) -> list[str]:
     except _files.UnreadableError:
         return []
     joined = text.replace("\\\n", " ")
-    return [_COMMENT.sub("", line).strip() for line in joined.splitlines()]
+    return [without_comment(line) for line in joined.splitlines()]

@@ -102,10 +102,8 @@ def standard_form(value: str) -> str:
     """Return a version as Poetry, Pipenv or pixi write it, as a standard specifier."""
     if value == "*":
         return ""
-    if value.startswith("^"):
-        return _of_poetry_range(value.removeprefix("^"), fixed_numbers=1)
-    if value.startswith("~") and not value.startswith("~="):
-        return _of_poetry_range(value.removeprefix("~"), fixed_numbers=2)
+    if value.startswith(("^", "~")) and not value.startswith("~="):
+        return versions.of_poetry_range(value)
     if value[:1].isdigit():
         return f"=={value}"
     return value
@@ -135,9 +133,3 @@ def _read_url(url: str) -> Asked | None:
     if "." in reference and versions.is_valid(reference):
         return Asked(f"=={reference}", is_source=True)
     return Asked(reference=reference, is_source=True)
-
-
-def _of_poetry_range(lowest: str, fixed_numbers: int) -> str:
-    """Return the range from a version on, in which its first numbers stay the same."""
-    series = ".".join(lowest.split(".")[:fixed_numbers])
-    return f">={lowest},=={series}.*"

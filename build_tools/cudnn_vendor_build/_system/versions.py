@@ -43,6 +43,22 @@ def same(one: str, other: str) -> bool:
     return as_version(one) == as_version(other)
 
 
+def of_poetry_range(text: str) -> str:
+    """Return the specifier that Poetry means by `^1.2` or by `~1.2`."""
+    lowest = text.lstrip("^~")
+    numbers = lowest.split(".")
+    if text.startswith("~"):
+        fixed = numbers[:2]
+    else:
+        # A caret fixes the numbers up to the first that is not zero.
+        fixed = []
+        for number in numbers:
+            fixed.append(number)
+            if number != "0":
+                break
+    return f">={lowest},=={'.'.join(fixed)}.*"
+
+
 def in_source(text: str) -> str | None:
     """Find the `__version__` literal in a module's source, without running it."""
     version = version_in_source(text)
