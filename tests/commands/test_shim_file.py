@@ -245,6 +245,8 @@ def test_the_one_file_prefers_a_private_build_with_no_tool_and_a_record_wins(ado
 def test_a_user_may_patch_an_accepted_release_and_no_remedy_hides_that_loss(adopted):
     wheel = built(adopted)
     user = user_of(adopted, wheel, None)
+    # With the framework's metadata there, `install` would refuse to leave its range.
+    shutil.rmtree(next(user.site.glob("mine-*.dist-info")))
     write(adopted.root / "fix.patch", NEW_FILE)
     for version, silent in (("1.23.0", True), ("1.22.1", False)):
         downloads.frontend_wheel(version)

@@ -42,7 +42,7 @@ def root(tmp_path):
 
 @pytest.fixture(autouse=True)
 def no_clashes(monkeypatch):
-    """Looking for one would fetch the pinned wheel, and no test here is about that."""
+    """Looking for one reads the whole environment, and no test here is about that."""
     monkeypatch.setattr(clashes, "of_pin", lambda *arguments: [])
 
 

@@ -1,6 +1,7 @@
 """A project's files change all together or not at all, and undoing loses no later edit."""
 
 import os
+import shutil
 
 import pytest
 
@@ -70,6 +71,10 @@ def test_after_a_kill_the_steps_are_undone_but_a_later_edit_stays(
         (root / name).write_bytes(data)
     with plans.exclusive(root):
         pass
+    if "old" in edits:  # git lacks its old content, so the copy of that must stay.
+        (copy,) = root.glob(".cudnn-vendor/replaced/*/old")
+        assert copy.read_bytes() == b"old"
+        shutil.rmtree(root / ".cudnn-vendor")
     assert snapshot(root) == before | edits
 
 

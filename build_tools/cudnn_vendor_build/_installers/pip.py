@@ -2,7 +2,6 @@
 
 import os
 import string
-import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -176,12 +175,14 @@ class Pip(Installer):
         arguments = [verb, "--only-binary=:all:", *options, *requirements]
         variables = self._variables_for_cache() | variables
         # Only pip's log tells an index that refused a login from an empty one.
-        with tempfile.NamedTemporaryFile("r", errors="replace") as log:
-            command = self._command(self.python, *arguments, f"--log={log.name}")
+        with self.cache.scratch() as scratch:
+            log = scratch / "pip.log"
+            log.touch()
+            command = self._command(self.python, *arguments, f"--log={log}")
             result = process.run(command, env=variables)
             if not result.code:
                 return
-            pip_output.check_login(result.text + log.read())
+            pip_output.check_login(result.text + log.read_text(errors="replace"))
         cause = f"pip could not download {', '.join(requirements)}:{result.tail(3)}"
         if pip_output.OTHER_PYTHON in result.text:
             raise NoWheelError(cause, REMEDY)

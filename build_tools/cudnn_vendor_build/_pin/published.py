@@ -60,7 +60,10 @@ def of_any_platform(context: Context, version: str, lock: Lock | None) -> Wheel:
     try:
         return get(context, version, lock)
     except ToolchainError:
-        listed = lock.wheels if lock and lock.wheels else hashes(context, version)
+        locked = lock.wheels if lock else ()
+        if context.settings.offline and not locked:
+            raise
+        listed = locked or hashes(context, version)
         if any(context.python.suits(wheel.name) for wheel in listed):
             raise
     download = _Download(version, _hashes_in(lock), foreign_name=listed[0].name)

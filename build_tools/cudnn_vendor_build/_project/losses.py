@@ -83,7 +83,12 @@ def is_private(root: Path, path: Path) -> bool:
 
 def is_working_file(root: Path, path: Path) -> bool:
     """Return whether a path is in the private folder, and is not one of the copies."""
-    return is_private(root, path) and root / _COPIES not in path.parents
+    return is_private(root, path) and not is_copy(root, path)
+
+
+def is_copy(root: Path, path: Path) -> bool:
+    """Return whether a path is one of the copies that a plan has kept."""
+    return root / _COPIES in path.parents
 
 
 def _is_bytecode(path: Path) -> bool:

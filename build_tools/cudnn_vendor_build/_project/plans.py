@@ -7,6 +7,7 @@ what a plan may replace.
 """
 
 import base64
+import hashlib
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -255,10 +256,14 @@ def _undo_files(root: Path, journal: Journal) -> None:
         disk.remove_partial(folder)
 
     new_folders = [root / name for name in reversed(journal.folders)]
+    # A file that was edited since is not restored, so it needs its copy.
+    keeps_copies = any(_was_edited_since(root, entry) for entry in journal.files)
     for entry in reversed(journal.files):
         path = root / entry.name
-        present_sha256 = disk.sha256(path) if path.is_file() else ""
-        if present_sha256 != entry.new_sha256:
+        if _present_sha256(path) != entry.new_sha256:
+            continue
+        if keeps_copies and losses.is_copy(root, path):
+            report.note(f"The copy {path} is kept")
             continue
         if path.is_dir():  # A new folder took this file's place.
             _remove_if_empty(new_folders)
@@ -267,6 +272,18 @@ def _undo_files(root: Path, journal: Journal) -> None:
         else:
             disk.write(path, base64.b64decode(entry.old))
     _remove_if_empty(new_folders)
+
+
+def _present_sha256(path: Path) -> str:
+    return disk.sha256(path) if path.is_file() else ""
+
+
+def _was_edited_since(root: Path, entry: Replaced) -> bool:
+    """Return whether a file that existed has neither its old content nor its new."""
+    if entry.old is None:
+        return False
+    old_sha256 = hashlib.sha256(base64.b64decode(entry.old)).hexdigest()
+    return _present_sha256(root / entry.name) not in (old_sha256, entry.new_sha256)
 
 
 def _remove_if_empty(folders: Iterable[Path]) -> None:
