@@ -25,6 +25,7 @@ from .._project import (
     own_files,
     pin_files,
     plans,
+    promised_range,
     shims,
     uv_project,
 )
@@ -37,7 +38,6 @@ from .._system.interpreter import Interpreter
 from ._front import Output, settings_of
 
 _OUR_DIRECT_REFERENCE = re.compile(r"cudnn[-_]vendor\s*@")
-_ANY_RELEASE = ">=1"
 
 
 class InitOptions(NamedTuple):
@@ -295,7 +295,7 @@ def _range_to_accept(settings: Settings, pin: ResolvedPin) -> str | None:
         return None
     ranges = []
     for declaration in find_requirements.in_project(settings):
-        specifier = declaration.value or _ANY_RELEASE
+        specifier = declaration.value or promised_range.ANY_RELEASE
         if not declaration.run_time or not versions.satisfies(pin.version, specifier):
             continue
         if versions.first_beyond(specifier, f"=={pin.version}"):

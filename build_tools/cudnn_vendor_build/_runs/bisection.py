@@ -12,6 +12,7 @@ from cudnn_vendor._records import DISTRIBUTION
 from .._pin import published, resolve, revisions
 from .._pin.kinds import ReleasePin
 from .._pin.pins import ResolvedPin
+from .._project import release_names
 from .._system import git, process, report
 from .._system.errors import COMMAND, SettingsError, SourceError, bullets
 from . import candidates, steps
@@ -102,7 +103,7 @@ def run(job: Job, old: str, new: str, *, of_backend: bool) -> tuple[Found, list[
     context = job.context
     settings, python = context.settings, context.python
     ends = [_end(job, which, of_backend) for which in (old, new)]
-    if all(map(candidates.is_version, ends)):
+    if all(map(release_names.is_version, ends)):
         old, new = sorted(ends, key=Version)
         name = candidates.backend_name(settings, python) if of_backend else DISTRIBUTION
         names = [
@@ -112,7 +113,7 @@ def run(job: Job, old: str, new: str, *, of_backend: bool) -> tuple[Found, list[
         ][::-1]
         pin = candidates.default_pin(context) if of_backend else None
         return _search(_Releases(job, names, of_backend, pin))
-    tags = [f"v{end}" if candidates.is_version(end) else end for end in ends]
+    tags = [f"v{end}" if release_names.is_version(end) else end for end in ends]
     with revisions.repository_with(context, tags, depth=None) as (repository, commits):
         base = git.answer(repository, "merge-base", *commits)
         old, new = commits[::-1] if base == commits[1] else commits
@@ -121,7 +122,7 @@ def run(job: Job, old: str, new: str, *, of_backend: bool) -> tuple[Found, list[
 
 
 def _end(job: Job, which: str, of_backend: bool) -> str:
-    find = candidates.backend_names if of_backend else candidates.frontend_names
+    find = candidates.backend_names if of_backend else release_names.of_frontends
     name, *more = find(job.context, which)
     if more:
         raise SettingsError(

@@ -1,61 +1,25 @@
 """Turn the names that a user gives into frontends and backends, and unpack them in the cache."""
 
-import re
 from dataclasses import replace
 from pathlib import Path
 
-from cudnn_vendor._records import DISTRIBUTION
-
-from .. import _settings
 from .._compiling import choose_headers
 from .._context import Context
-from .._pin import kinds, published, resolve, revisions
+from .._pin import kinds, resolve, revisions
 from .._pin.pins import ResolvedPin
+from .._project import release_names
 from .._settings import Settings
-from .._system import report, versions
-from .._system.errors import SettingsError, ToolchainError
+from .._system import report
+from .._system.errors import ToolchainError
 from .._system.interpreter import Interpreter
 from .._wheels import obtain
 from .._wheels.unpacked import unpacked_folder
 
 
-def is_version(which: str) -> bool:
-    """With a `v` before it, it is a tag."""
-    return bool(re.match(r"\d+\.", which)) and versions.is_valid(which)
-
-
-def _matching(context: Context, name: str, which: str) -> list[str]:
-    """Oldest first."""
-    try:
-        specifier = _settings.specifier(which)
-    except ValueError as error:
-        raise SettingsError(f"{which!r} names no release of {name}: {error}") from None
-    if not (found := [*published.releases(context, specifier, name)]):
-        raise SettingsError(f"no index lists {name}{specifier}", "Check the version.")
-    return found[::-1]
-
-
-def frontend_names(context: Context, which: str) -> list[str]:
-    """The versions that a word stands for. A tag, a commit and `pin` stand for themselves."""
-    if which in ("accept", "lowest"):
-        if not context.settings.accept:
-            raise SettingsError(
-                f"`{which}` needs the `accept` setting", "Give a specifier instead."
-            )
-        if which == "lowest":
-            return [published.lowest(context, context.settings.accept)]
-        return _matching(context, DISTRIBUTION, context.settings.accept)
-    if which == "latest":
-        return [published.latest(context)]
-    if re.match(r"\s*[<>=!~]", which):
-        return _matching(context, DISTRIBUTION, which)
-    return [_settings.version(which) if is_version(which) else kinds.as_revision(which)]
-
-
 def pin(context: Context, name: str) -> ResolvedPin:
     if name == "pin":
         return resolve.resolve(context)
-    if is_version(name):
+    if release_names.is_version(name):
         return kinds.ReleasePin(name)
     with revisions.repository_with(context, [name]) as (repository, (commit,)):
         return at_commit(context, repository, commit)
@@ -86,9 +50,13 @@ def backend_name(settings: Settings, python: Interpreter) -> str:
 def backend_names(context: Context, which: str) -> list[str]:
     """A wheel's version has four numbers. Fewer stand for the newest that starts with them."""
     name = backend_name(context.settings, context.python)
-    if is_version(which) and which.count(".") < 3:
-        return _matching(context, name, f"=={which}.*")[-1:]
-    return [which] if is_version(which) else _matching(context, name, f"{which},>=9")
+    if release_names.is_version(which) and which.count(".") < 3:
+        return release_names.matching(context, name, f"=={which}.*")[-1:]
+    return (
+        [which]
+        if release_names.is_version(which)
+        else release_names.matching(context, name, f"{which},>=9")
+    )
 
 
 def unpacked(

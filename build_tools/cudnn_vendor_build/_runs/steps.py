@@ -19,6 +19,7 @@ from .._formats import records
 from .._installers.interface import NoWheelError
 from .._installing import dependencies
 from .._pin.pins import ResolvedPin
+from .._project import release_names
 from .._settings import RUN_PREFIX
 from .._system import disk, interpreter, process, report, requirements
 from .._system.errors import BuildError, SettingsError, ToolchainError
@@ -60,7 +61,7 @@ def run_all(job: Job, frontends: list[str], backends: list[str]) -> list[Run]:
     """`run`: each combination, in the order given."""
     context = job.context
     names = (
-        name for it in frontends for name in candidates.frontend_names(context, it)
+        name for it in frontends for name in release_names.of_frontends(context, it)
     )
     pins = [candidates.pin(context, name) for name in dict.fromkeys(names)]
     versions = [
