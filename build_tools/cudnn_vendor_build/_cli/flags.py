@@ -1,7 +1,9 @@
 """The arguments of each subcommand. A flag named after a setting overrides it."""
 
+import math
 import os
-from argparse import ArgumentParser, BooleanOptionalAction
+from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction
+from contextlib import suppress
 
 
 def for_init(parser: ArgumentParser) -> None:
@@ -105,14 +107,38 @@ def for_diff(parser: ArgumentParser) -> None:
         "old",
         metavar="OLD",
         nargs="?",
-        help="a version, a wheel or a checkout (default: the pin)",
+        help="a version, a wheel, a checkout or a word such as lowest (default: pin)",
     )
-    parser.add_argument("new", metavar="NEW", help="the same, or latest")
+    parser.add_argument("new", metavar="NEW", help="the same, such as latest")
     _repeatable(
         parser,
         "--used-by",
         "PATH",
         "show only what this code uses, and exit 1 if that breaks",
+    )
+    _repeatable(
+        parser,
+        "--patch",
+        "PATH",
+        "print the change to this file or folder of the frontend, as a patch",
+    )
+    _downloading(parser)
+
+
+def for_audit(parser: ArgumentParser) -> None:
+    """Add the arguments of `audit`."""
+    parser.add_argument(
+        "paths", metavar="PATH", nargs="*", help="the code (default: the project)"
+    )
+    parser.add_argument(
+        "--frontend",
+        metavar="RANGE",
+        help="the releases to check (default: accept, or the project's requirement)",
+    )
+    parser.add_argument(
+        "--backend",
+        metavar="RANGE",
+        help="the backends that you support, to find checks that cannot fail",
     )
     _downloading(parser)
 
@@ -131,6 +157,12 @@ def for_run(parser: ArgumentParser) -> None:
         "WHICH",
         "a version or a specifier (default: the installed one)",
     )
+    _repeatable(
+        parser,
+        "--dsl",
+        "WHICH",
+        "a version or a specifier of the CuTe DSL, lowest or latest",
+    )
     _running_a_command(parser)
 
 
@@ -141,6 +173,11 @@ def for_bisect(parser: ArgumentParser) -> None:
     )
     parser.add_argument("new", metavar="NEW", help="the same, or latest")
     _switch(parser, "--backend", "OLD and NEW are backends")
+    _switch(parser, "--dsl", "OLD and NEW are releases of the CuTe DSL")
+    parser.add_argument(
+        "--match", metavar="REGEX", help="count only a failure whose output matches"
+    )
+    _switch(parser, "--metric", "find where the number on the last line moves")
     _running_a_command(parser)
 
 
@@ -274,6 +311,12 @@ def _running_a_command(parser: ArgumentParser) -> None:
     _downloading(parser)
     _python(parser)
     parser.add_argument(
+        "--timeout",
+        metavar="SECONDS",
+        type=_seconds,
+        help="stop a step that takes longer, and count it as failed",
+    )
+    parser.add_argument(
         "words", metavar="COMMAND", nargs="+", help="what to run, after `--`"
     )
 
@@ -332,6 +375,13 @@ def _repeatable(
         dest=dest,
         help=f"{summary}; repeatable",
     )
+
+
+def _seconds(text: str) -> float:
+    with suppress(ValueError):
+        if 0 < float(text) < math.inf:
+            return float(text)
+    raise ArgumentTypeError(f"{text!r} is not a number of seconds, such as 600")
 
 
 def _url_or_absolute_path(text: str) -> str:

@@ -50,6 +50,24 @@ _CACHE_ACTIONS = (
 
 # The help lists the subcommands under these headings.
 _BY_TASK: dict[str, list[Subcommand | SubcommandGroup]] = {
+    "check your code, committing nothing": [
+        Subcommand(
+            "audit",
+            "check the code against every frontend in its range",
+            flags.for_audit,
+        ),
+        Subcommand("diff", "show what an upgrade removes or changes", flags.for_diff),
+        Subcommand(
+            "run",
+            "run a command with other frontends, backends and CuTe DSLs",
+            flags.for_run,
+        ),
+        Subcommand(
+            "bisect",
+            "find the release or the commit where a command's result changes",
+            flags.for_bisect,
+        ),
+    ],
     "set up": [
         Subcommand(
             "init", "pin a frontend, and prepare a framework for it", flags.for_init
@@ -69,15 +87,6 @@ _BY_TASK: dict[str, list[Subcommand | SubcommandGroup]] = {
     ],
     "patch and upgrade": [
         SubcommandGroup("patch", "edit, save, add or drop a patch", _PATCH_ACTIONS),
-        Subcommand("diff", "show what an upgrade removes or changes", flags.for_diff),
-        Subcommand(
-            "run", "run a command with other frontends and backends", flags.for_run
-        ),
-        Subcommand(
-            "bisect",
-            "find the release or the commit where a command's result changes",
-            flags.for_bisect,
-        ),
         Subcommand("pin", "move the pin if asked, and write the lock", flags.for_pin),
     ],
     "release": [
@@ -101,9 +110,10 @@ _BY_NAME = {
 
 _EPILOG = """\
 example:
+  cudnn-vendor audit
+  cudnn-vendor bisect lowest latest -- pytest
   cudnn-vendor init 1.35.1 --shim src/mine
   cudnn-vendor install
-  cudnn-vendor diff latest --used-by src
 
 exit codes: 0 fine, 1 a check found a problem, 2 usage or settings, 3 source,
 4 toolchain, 5 build, 6 install
