@@ -11,9 +11,9 @@ from ._front import Output, context_of
 
 def main(arguments: Namespace) -> Output:
     flags = _flags_to_repeat(arguments)
-    job = Job(context_of(arguments), arguments.words, arguments.json, flags)
+    job = Job(context_of(arguments), arguments.words, arguments.timeout, arguments.json)
     found, advice = bisection.run(
-        job, arguments.old, arguments.new, of_backend=arguments.backend
+        job, arguments.old, arguments.new, flags, of_backend=arguments.backend
     )
     runs = table.as_data(found.runs.values())
     data = {"before": found.before, "after": found.after, "runs": runs}

@@ -8,7 +8,9 @@ from ._front import Output, context_of
 
 
 def main(arguments: Namespace) -> Output:
-    job = steps.Job(context_of(arguments), arguments.words, arguments.json, [])
+    job = steps.Job(
+        context_of(arguments), arguments.words, arguments.timeout, arguments.json
+    )
     runs = steps.run_all(job, arguments.frontend, arguments.backend)
     code = _exit_code(runs)
     data = {"ok": code == 0, "runs": table.as_data(runs)}
@@ -16,7 +18,7 @@ def main(arguments: Namespace) -> Output:
 
 
 def _exit_code(runs: list[steps.Run]) -> int:
-    if any(run.exit_code or steps.NOT_BUILT in run.notes for run in runs):
+    if any(run.exit_code or run.result is steps.Result.NOT_BUILT for run in runs):
         return 1
     if any(run.exit_code == 0 for run in runs):
         return 0

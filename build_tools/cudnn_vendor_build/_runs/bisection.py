@@ -16,7 +16,7 @@ from .._project import release_names
 from .._system import git, process, report
 from .._system.errors import COMMAND, SettingsError, SourceError, bullets
 from . import candidates, steps
-from .steps import NOT_BUILT, Job, Run
+from .steps import Candidate, Job, Result, Run
 
 _SKIP = 125
 
@@ -31,6 +31,7 @@ class Found(NamedTuple):
 
 class _Releases(NamedTuple):
     job: Job
+    flags: list[str]
     names: list[str]  # oldest first, from one end to the other
     of_backend: bool
     pin: ResolvedPin | None  # the frontend beside the backends
@@ -44,14 +45,14 @@ class _Releases(NamedTuple):
 
     def step(self, name: str, log: Path) -> Run:
         pin, backend = (self.pin, name) if self.of_backend else (ReleasePin(name), None)
-        return steps.step(self.job, pin, backend, log)
+        return steps.run_once(self.job, Candidate(pin, backend), log)
 
     def advice(self, found: Found) -> Iterator[str]:
         if self.of_backend:  # the library reports only three numbers
             limit = (">=" if found.is_fix else "<") + found.after.rpartition(".")[0]
             yield f'To keep users off the failing backends:\n  supports(backend="{limit}")'
             return
-        yield f"To find the commit:\n  {_again(self.job, f'v{found.before}', f'v{found.after}')}"
+        yield f"To find the commit:\n  {_again(self.job, self.flags, f'v{found.before}', f'v{found.after}')}"
         settings, last = self.job.context.settings, self.names[-1]
         accept = settings.accept or f">={self.names[0]}"
         if found.is_fix:
@@ -60,13 +61,14 @@ class _Releases(NamedTuple):
         else:
             is_latest = last == published.latest(self.job.context)
             ends = (f"v{last}", "origin/HEAD") if is_latest else (last, "latest")
-            yield f"To find a fix:\n  {_again(self.job, *ends)}"
+            yield f"To find a fix:\n  {_again(self.job, self.flags, *ends)}"
             accept = ",!=".join([accept, *self.names[self.names.index(found.after) :]])
         yield f'To exclude those that fail, pin one that passes, with:\n  accept = "{accept}"'
 
 
 class _Commits(NamedTuple):
     job: Job
+    flags: list[str]
     names: list[
         str
     ]  # the two ends; between them their merge base, if they have diverged
@@ -86,19 +88,21 @@ class _Commits(NamedTuple):
     def step(self, name: str, log: Path) -> Run:
         try:
             pin = candidates.at_commit(self.job.context, self.repository, name)
-            return steps.step(self.job, pin, None, log)
+            return steps.run_once(self.job, Candidate(pin), log)
         except SourceError as error:  # such as a version that is raised in two commits
             report.warn(str(error))
-            return Run(name, None, None, [NOT_BUILT])
+            return Run(name, None, None, Result.NOT_BUILT)
 
     def advice(self, found: Found) -> Iterator[str]:
         if found.is_fix:
             yield f"To carry the fix:\n  {COMMAND} patch add {found.after}"
         else:
-            yield f"To find a fix:\n  {_again(self.job, self.names[-1], 'origin/HEAD')}"
+            yield f"To find a fix:\n  {_again(self.job, self.flags, self.names[-1], 'origin/HEAD')}"
 
 
-def run(job: Job, old: str, new: str, *, of_backend: bool) -> tuple[Found, list[str]]:
+def run(
+    job: Job, old: str, new: str, flags: list[str], *, of_backend: bool
+) -> tuple[Found, list[str]]:
     """What was found, and what the user can do next."""
     context = job.context
     settings, python = context.settings, context.python
@@ -112,13 +116,13 @@ def run(job: Job, old: str, new: str, *, of_backend: bool) -> tuple[Found, list[
             old,
         ][::-1]
         pin = candidates.default_pin(context) if of_backend else None
-        return _search(_Releases(job, names, of_backend, pin))
+        return _search(_Releases(job, flags, names, of_backend, pin))
     tags = [f"v{end}" if release_names.is_version(end) else end for end in ends]
     with revisions.repository_with(context, tags, depth=None) as (repository, commits):
         base = git.answer(repository, "merge-base", *commits)
         old, new = commits[::-1] if base == commits[1] else commits
         names = [old, base, new] if base and base != old else [old, new]
-        return _search(_Commits(job, names, repository))
+        return _search(_Commits(job, flags, names, repository))
 
 
 def _end(job: Job, which: str, of_backend: bool) -> str:
@@ -158,7 +162,7 @@ def _search(space: _Releases | _Commits) -> tuple[Found, list[str]]:
             if None in (was, now)
             else "both ends give the same result"
         )
-        results = bullets(f"{name}: {run.result}" for name, run in runs.items())
+        results = bullets(f"{name}: {run.summary}" for name, run in runs.items())
         raise SettingsError(
             f"{fault}:{results}", "Give one end that passes, and one that fails."
         )
@@ -183,6 +187,6 @@ def _search(space: _Releases | _Commits) -> tuple[Found, list[str]]:
     return found, list(space.advice(found))
 
 
-def _again(job: Job, old: str, new: str) -> str:
-    words = ["bisect", old, new, *job.flags, "--", *job.command]
+def _again(job: Job, flags: list[str], old: str, new: str) -> str:
+    words = ["bisect", old, new, *flags, "--", *job.command]
     return f"{COMMAND} {process.pasteable(words)}"

@@ -2,6 +2,9 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
+
+from cudnn_vendor._dsl import DSL
 
 from .._compiling import choose_headers
 from .._context import Context
@@ -14,6 +17,21 @@ from .._system.errors import ToolchainError
 from .._system.interpreter import Interpreter
 from .._wheels import obtain
 from .._wheels.unpacked import unpacked_folder
+
+
+class Candidate(NamedTuple):
+    """What one run is to use. None stands for the installed one."""
+
+    frontend: ResolvedPin | None = None
+    backend: str | None = None
+    dsl: str | None = None
+
+
+def dsl_names(context: Context, which: str, frontend: ResolvedPin | None) -> list[str]:
+    """Return the releases of the DSL that a word stands for, oldest first."""
+    if release_names.is_version(which):
+        return [which]
+    return release_names.matching(context, DSL, which)
 
 
 def pin(context: Context, name: str) -> ResolvedPin:

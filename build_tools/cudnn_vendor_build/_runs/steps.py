@@ -5,7 +5,9 @@ import re
 import shutil
 import sys
 import tempfile
+import time
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,8 +27,11 @@ from .._system import disk, interpreter, process, report, requirements
 from .._system.errors import BuildError, SettingsError, ToolchainError
 from .._system.interpreter import Interpreter
 from . import candidates
+from .candidates import Candidate
+from .results import Result, Run
 
-NOT_BUILT = "does not build"
+__all__ = ["Candidate", "Job", "Result", "Run", "run_once"]
+
 # With no requirement, a record pins nothing. That is so for every release of the shim.
 _NO_PIN = records.BuildRecord("0", None, None, (), False, None)
 _BESIDE = ("cu13", "cublas", "cuda_nvrtc")
@@ -35,26 +40,13 @@ _ESCAPE = r"PYTHONPATH=(?!\S*PYTHONPATH)|python[\d.t]*(?: -[WX] ?\S+| -[BOPbsu]+
 _WORDS = "Give a program and its arguments as separate words, after `--`."
 
 
-class Run(NamedTuple):
-    frontend: str | None
-    backend: str | None
-    exit_code: int | None  # None if the command was not run
-    notes: list[str]
-    tail: str = ""  # the end of its output, if that was logged
-
-    @property
-    def result(self) -> str:
-        ending = f"failed (exit {self.exit_code})" if self.exit_code else "passed"
-        return "; ".join(
-            self.notes if self.exit_code is None else [ending, *self.notes]
-        )
-
-
 class Job(NamedTuple):
+    """The user's command, and how to run it."""
+
     context: Context
     command: list[str]
-    to_stderr: bool  # its output, so that ours can be JSON
-    flags: list[str]  # of ours, to repeat in a command that we suggest
+    timeout: float | None = None
+    output_to_stderr: bool = False  # so that ours can be JSON
 
 
 def run_all(job: Job, frontends: list[str], backends: list[str]) -> list[Run]:
@@ -69,16 +61,15 @@ def run_all(job: Job, frontends: list[str], backends: list[str]) -> list[Run]:
     ]
     chosen: Sequence[ResolvedPin | None] = pins or [candidates.default_pin(context)]
     return [
-        step(job, it, name)
+        run_once(job, Candidate(it, name))
         for it in chosen
         for name in dict.fromkeys(versions) or [None]
     ]
 
 
-def step(
-    job: Job, pin: ResolvedPin | None, backend: str | None, log: Path | None = None
-) -> Run:
-    """With None for either, the installed one is left in place."""
+def run_once(job: Job, candidate: Candidate, log: Path | None = None) -> Run:
+    """Run the command with a candidate. With a log, the whole output is in it."""
+    pin, backend = candidate.frontend, candidate.backend
     context = job.context
     settings, python = context.settings, context.python
     if not shutil.which(job.command[0], path=build_environment.search_path(python)):
@@ -92,20 +83,23 @@ def step(
     wheels = (
         [] if find_library(LIBCUDNN) else python.backends()
     )  # or which one loads is not known
-    run = Run(name, backend or (wheels[0].version if wheels else None), None, [])
+    run = Run(
+        name,
+        backend or (wheels[0].version if wheels else None),
+        candidate.dsl,
+        Result.PASSED,
+    )
     report.note(
         f"Trying frontend {run.frontend}" + f" on backend {backend}" * bool(backend)
     )
     try:
         folders = candidates.unpacked(context, pin, backend)
     except NoWheelError:
-        report.note(
-            text := f"skipped: it has no wheel for Python {python.short_version}"
-        )
-        return run._replace(notes=[text])
+        report.note(text := f"it has no wheel for Python {python.short_version}")
+        return replace(run, result=Result.NO_WHEEL, notes=(text,))
     except BuildError as error:
         report.warn(str(error))
-        return run._replace(notes=[NOT_BUILT])
+        return replace(run, result=Result.NOT_BUILT)
     infos = (info for folder in folders.values() for info in folder.glob("*.dist-info"))
     lines = dependencies.select(
         (it for info in infos for it in requirements.declared(info)), settings, python
@@ -115,7 +109,8 @@ def step(
         env = _steering(python, Path(root), folders)
         _refuse_others(job, env)
         disk.remove(mark := Path(root, "imported"))
-        output = sys.stderr if job.to_stderr else sys.stdout
+        output = sys.stderr if job.output_to_stderr else sys.stdout
+        started = time.monotonic()
         result = process.run(job.command, env=env, log=log, echo=output)
         if pin and not mark.exists() and not result.errors:
             report.warn(
@@ -129,8 +124,17 @@ def step(
     code = (
         result.code if result.code >= 0 else 128 - result.code
     )  # as a shell gives a signal
-    run = run._replace(exit_code=code, notes=notes, tail=result.tail(12))
-    report.note(f"{backend or name}: {run.result}" + f". The log is {log}" * bool(log))
+    run = replace(
+        run,
+        result=Result.FAILED if code else Result.PASSED,
+        exit_code=code,
+        seconds=time.monotonic() - started,
+        notes=tuple(notes),
+        log=log,
+        tail=result.tail(12),
+        last_line=result.text.strip().rpartition("\n")[2],
+    )
+    report.note(f"{backend or name}: {run.summary}" + f". The log is {log}" * bool(log))
     return run
 
 
