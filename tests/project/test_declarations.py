@@ -409,8 +409,9 @@ def test_a_marker_counts_as_the_installer_reads_it(root, marker, applies):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "latin-1"])
-def test_a_file_keeps_its_encoding_and_its_line_ends(root, encoding):
-    text = f"# caf\u00e9 {NAME}\r\n{NAME}==1.30.0\r\n"
+@pytest.mark.parametrize("end", ["\r\n", "\r"])
+def test_a_file_keeps_its_encoding_and_its_line_ends(root, encoding, end):
+    text = f"# caf\u00e9 {NAME}{end}{NAME}==1.30.0{end}"
     (root / "requirements.txt").write_bytes(text.encode(encoding))
     pin.run(Context(settings(root)), "1.33.0")
     expected = text.replace("1.30.0", "1.33.0").encode(encoding)

@@ -87,7 +87,7 @@ def mentioning_cudnn(settings: Settings) -> list[ProjectFile]:
     found = []
     for path in _own_among(paths or set(_walk(root)), settings):
         try:
-            text = _files.read_text(path)
+            text = with_plain_line_ends(_files.read_text(path))
         except _files.UnreadableError:
             continue
         is_binary = "\0" in text
@@ -96,6 +96,11 @@ def mentioning_cudnn(settings: Settings) -> list[ProjectFile]:
                 ProjectFile(path, path.relative_to(root), text, path in untracked)
             )
     return found
+
+
+def with_plain_line_ends(text: str) -> str:
+    """Return a text with LF at each line's end. To pip, a lone CR ends a line too."""
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _own_among(paths: set[Path], settings: Settings) -> Iterator[Path]:

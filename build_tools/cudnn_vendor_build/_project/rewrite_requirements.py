@@ -114,7 +114,7 @@ def _entries_in(file: ProjectFile, text: str) -> list[FrontendEntry]:
 
 
 def _clean(text: str) -> str:
-    return text.removeprefix("\ufeff").replace("\r\n", "\n")
+    return project_files.with_plain_line_ends(text.removeprefix("\ufeff"))
 
 
 def _differ_only_as_wanted(
