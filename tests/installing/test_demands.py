@@ -82,6 +82,29 @@ def on_uv(host, settings=""):
         file.write(f"[tool.uv]\nno-index = true\n{settings}\n")
 
 
+@pytest.mark.parametrize("edited", ["dsl_code.py", "bystander.py"])
+@pytest.mark.parametrize("installer", ["pip", "uv"])
+def test_an_edit_to_a_package_is_kept_if_it_is_upgraded(host, installer, edited):
+    site = host.venv.site
+    old = tiny_wheel(host.base, "dsl", "2", files={"dsl_code.py": b"# 2"})
+    bystander = tiny_wheel(host.base, "bystander", "1", files={"bystander.py": b""})
+    host.venv.pip("install", old, bystander, env=host.env())
+    write(site / edited, "# mine")
+    if installer == "uv":
+        on_uv(host)
+
+    said = host.tool("install").stderr
+
+    assert versions_in(site)["dsl"] == "4"
+    kept = list(site.glob("cudnn-vendor-kept/*/*"))
+    if edited == "bystander.py":
+        assert kept == [] and "kept" not in said.replace(str(host.base), "")
+        assert (site / edited).read_text() == "# mine"
+    else:
+        assert [path.read_text() for path in kept] == ["# mine"]
+        assert f"kept in {kept[0].parent}: dsl_code.py" in said
+
+
 def test_a_clash_is_named_by_pin_and_check_and_install_changes_nothing(host):
     host.configure(version="1.30.0")
     require(host, "dsl==2")

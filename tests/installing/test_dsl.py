@@ -82,10 +82,11 @@ def test_our_own_repair_keeps_an_edit_and_does_not_fail_in_silence(host, can_be_
     if can_be_had:
         host.tool("install")
         assert (host.venv.site / SHARED).read_text() == "cu13"
+        (kept,) = host.venv.site.glob("cudnn-vendor-kept/*/*/*")
     else:
         wheel.unlink()
         assert "could not be installed again" in host.tool("install", code=6).stderr
-    (kept,) = host.venv.site.glob("cudnn-vendor-kept/*/*/*")
+        kept = host.venv.site / "nvidia_cutlass_dsl/own.py"
     assert kept.read_text() == "# mine"
 
 

@@ -12,7 +12,14 @@ from .._context import Context
 from .._system import process, report, requirements
 from .._system.errors import InstallError, bullets
 from .._system.interpreter import canonical
-from . import clashes, dsl, installer_rules, keeping, project_requirements
+from . import (
+    clashes,
+    dsl,
+    edited_packages,
+    installer_rules,
+    keeping,
+    project_requirements,
+)
 from .demands import Demand, Demands, Origin
 
 # A resolver explains its failure in at most this many last lines.
@@ -50,7 +57,11 @@ def run(context: Context, frontend: str, needs: list[str], *, in_build: bool) ->
     extras = [
         line for line in demands.extras_beside(missing) if _adds_an_extra(line, needs)
     ]
-    with report.step(f"Installing {', '.join(missing)}"):
+    site = Path(context.python.site)
+    with (
+        keeping.if_changed(site, edited_packages.edited_files(site)),
+        report.step(f"Installing {', '.join(missing)}"),
+    ):
         result = _run_installer(context, needs, extras, held, in_build=in_build)
         if result.code:
             raise _failure(result, held)
@@ -178,10 +189,7 @@ def _install_as_the_user(
 def _install_again(
     context: Context, wheel: dsl.Overwritten, options: list[str]
 ) -> None:
-    """Give one of the DSL's wheels its files back, and first keep any edited one."""
-    if edited := dsl.edited_files(context.python, wheel.distribution):
-        keeping.set_aside(wheel.distribution.metadata.parent, edited)
-
+    """Give one of the DSL's wheels its files back."""
     installer = context.installer
     arguments = ["--force-reinstall", "--no-deps", wheel.requirement]
     result = installer.install(*options, *arguments)

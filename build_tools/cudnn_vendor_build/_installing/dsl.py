@@ -7,7 +7,6 @@ from typing import NamedTuple
 from cudnn_vendor._dsl import DSL
 
 from .._cache.cache import Cache
-from .._system import disk
 from .._system.interpreter import Distribution, Interpreter
 from . import inspection
 
@@ -39,21 +38,6 @@ def overwritten(cache: Cache, python: Interpreter) -> Iterator[Overwritten]:
                 wheel,
                 f"{base.name} has overwritten {len(lost)} files of {wheel.name}",
             )
-
-
-def edited_files(python: Interpreter, wheel: Distribution) -> list[str]:
-    """Return the files of a wheel that hold what none of the DSL's wheels has."""
-    libraries = filter(_is_library, python.distributions())
-    records = [inspection.listed_files(library.metadata) for library in libraries]
-    site = wheel.metadata.parent
-    edited = []
-    for name, recorded in inspection.listed_files(wheel.metadata).items():
-        if not recorded or name.endswith(".pyc") or not (site / name).is_file():
-            continue
-        known = {record.get(name) for record in records}
-        if disk.sha256(site / name) not in known:
-            edited.append(name)
-    return edited
 
 
 def _is_library(distribution: Distribution) -> bool:

@@ -42,7 +42,7 @@ def keep(
 
     leaving = sorted(set(names) - set(staying))
     if leaving:
-        folder = set_aside(old.site, leaving)
+        folder = _set_aside(old.site, leaving)
         users_strays = [name for name in strays if name not in of_others]
         if patch := hand_edits.as_patch(context, old, leaving, users_strays, wheel):
             _offer_patch(folder, patch, wheel)
@@ -61,6 +61,34 @@ def spare_copy(site: Path, staying: list[str]) -> Iterator[None]:
     folder = site / _KEPT / f"{_name_by_content(site, staying)}{_SPARE}"
     _copy_all(site, staying, folder)
     yield
+    _remove_spare(folder)
+
+
+@contextmanager
+def if_changed(site: Path, names: list[str]) -> Iterator[None]:
+    """Keep some files, and say where, if the block changes or deletes any of them."""
+    if not names:
+        yield
+        return
+    before = {name: _content_digest(_path_of(site, name)) for name in names}
+    folder = site / _KEPT / _name_by_content(site, names)
+    spare = folder.with_name(f"{folder.name}{_SPARE}")
+    _copy_all(site, names, spare)
+    try:
+        yield
+    finally:
+        if changed := [name for name in names if not _holds(site, name, before[name])]:
+            shutil.copytree(spare, folder, symlinks=True, dirs_exist_ok=True)
+            _say_where(folder, changed)
+        _remove_spare(spare)
+
+
+def _holds(site: Path, name: str, digest: str) -> bool:
+    path = _path_of(site, name)
+    return path.is_file() and _content_digest(path) == digest
+
+
+def _remove_spare(folder: Path) -> None:
     disk.remove(folder)
     # This fails if anything else is kept.
     with suppress(OSError):
@@ -127,15 +155,19 @@ def _without_extensions(name: str) -> str:
     return os.path.join(folder, file_name.partition(".")[0])
 
 
-def set_aside(site: Path, names: list[str]) -> Path:
+def _set_aside(site: Path, names: list[str]) -> Path:
     """Copy files to a folder that is named by their content, and return that folder."""
     folder = site / _KEPT / _name_by_content(site, names)
     _copy_all(site, names, folder)
+    _say_where(folder, names)
+    return folder
+
+
+def _say_where(folder: Path, names: list[str]) -> None:
     report.warn(
         f"no wheel has these files as they were, so they are kept in {folder}: "
         f"{_listed(names)}"
     )
-    return folder
 
 
 def _name_by_content(site: Path, names: list[str]) -> str:

@@ -48,7 +48,7 @@ def read(site: Path, other_metadata: Iterable[Path]) -> OldCopy:
 
     recorded: dict[str, set[str]] = {}
     for folder in folders:
-        for name, digest in _listed_if_readable(folder).items():
+        for name, digest in listed_if_readable(folder).items():
             recorded.setdefault(name, set()).add(digest)
     return OldCopy(
         site=site,
@@ -97,11 +97,12 @@ def files_of_other_distributions(site: Path) -> set[str]:
     names: set[str] = set()
     for distribution in interpreter.distributions_in(site):
         if distribution.name != DISTRIBUTION:
-            names.update(_listed_if_readable(distribution.metadata))
+            names.update(listed_if_readable(distribution.metadata))
     return names
 
 
-def _listed_if_readable(metadata: Path) -> dict[str, str]:
+def listed_if_readable(metadata: Path) -> dict[str, str]:
+    """Return the files of a RECORD with their hashes, or none if it is damaged."""
     try:
         return inspection.listed_files(metadata)
     except (_files.UnreadableError, ValueError, csv.Error):
@@ -109,7 +110,7 @@ def _listed_if_readable(metadata: Path) -> dict[str, str]:
 
 
 def _is_users_build(site: Path, frontend: interpreter.Distribution) -> bool:
-    listed = _listed_if_readable(frontend.metadata)
+    listed = listed_if_readable(frontend.metadata)
     # With no RECORD there is no telling, and none of its files is explained anyway.
     if not listed or f"cudnn/{PROVENANCE}" in listed:
         return False
@@ -124,7 +125,7 @@ def _recorded_version(
     if len(frontends) != 1:
         return None
     frontend = frontends[0]
-    if inspection.INIT not in _listed_if_readable(frontend.metadata):
+    if inspection.INIT not in listed_if_readable(frontend.metadata):
         return None
     try:
         of_package = versions.in_source(_files.read_text(site / inspection.INIT))
