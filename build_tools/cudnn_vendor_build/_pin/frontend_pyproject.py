@@ -1,5 +1,6 @@
 """Read what the frontend's own pyproject.toml declares."""
 
+import posixpath
 from typing import Any, NamedTuple
 
 from packaging.markers import Marker
@@ -28,6 +29,8 @@ class FrontendPyproject(NamedTuple):
     metadata: Metadata
     # Each package has a list of globs.
     package_data: dict[str, list[str]]
+    # This is the file that holds the metadata's description.
+    readme: str | None
 
 
 @failing_as(SourceError)
@@ -43,11 +46,18 @@ def read(tree: FileContents) -> FrontendPyproject:
             build_requirements=list(build_system.get("requires", ["setuptools"])),
             metadata=metadata,
             package_data=dict(setuptools.get("package-data", {})),
+            readme=_readme(document.get("project", {})),
         )
     except (AttributeError, TypeError, ValueError) as error:
         raise SourceError(
             f"the frontend's pyproject.toml is malformed: {error}", "Restore it."
         ) from error
+
+
+def _readme(project: Any) -> str | None:
+    readme = project.get("readme", {})
+    name = readme if isinstance(readme, str) else readme.get("file")
+    return posixpath.normpath(name) if name else None
 
 
 def _metadata(project: Any) -> Metadata:

@@ -4,6 +4,7 @@ git may be absent, or may refuse a folder that another user owns. Neither stops 
 build, and we never change git's settings to get round it.
 """
 
+import io
 import os
 from pathlib import Path
 from typing import NamedTuple
@@ -197,6 +198,25 @@ def blobs(checkout: Path, commit: str) -> dict[str, Blob] | None:
         mode, kind, object_id = fields.split()
         if kind == "blob":
             found[name] = Blob(mode, object_id)
+    return found
+
+
+def contents(checkout: Path, object_ids: list[str], *, offline: bool) -> list[bytes]:
+    """Return the content of each of some files, which are named by their ids."""
+    request = "".join(f"{object_id}\n" for object_id in object_ids).encode()
+    result = run(checkout, "cat-file", "--batch", stdin=request, offline=offline)
+    output = io.BytesIO(result.data)
+    found = []
+    for object_id in object_ids:
+        # A line with the id, the kind and the size comes before each, and one after.
+        size = output.readline().rpartition(b" ")[2].strip()
+        if not size.isdigit():
+            raise SourceError(
+                f"git could not read file {object_id:.12}:{result.tail(3)}",
+                "Run the command again when the checkout's remote can be reached.",
+            )
+        found.append(output.read(int(size)))
+        output.readline()
     return found
 
 
