@@ -26,6 +26,7 @@ Kind = Literal[
     "wheels",
     "published",
     "unpacked",
+    "tables",
     "sources",
     "include",
     "headers",

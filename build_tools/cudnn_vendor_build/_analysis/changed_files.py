@@ -1,0 +1,22 @@
+"""The files that differ between two frontends."""
+
+from .._context import Context
+from .._pin import published, trees
+from .._pin.trees import Tree
+
+# Each path has its old and its new content. That is None where the file is absent.
+ChangedFiles = dict[str, tuple[bytes | None, bytes | None]]
+
+
+def between(context: Context, old_version: str, new_version: str) -> ChangedFiles:
+    """Return the files that differ between two releases, by their source paths."""
+    old, new = (
+        trees.of_wheel(published.of_any_platform(context, version, None))
+        for version in (old_version, new_version)
+    )
+    return of_trees(old, new)
+
+
+def of_trees(old: Tree, new: Tree) -> ChangedFiles:
+    """Return the files that only one of two trees has, or that hold other text."""
+    return {name: (old.get(name), new.get(name)) for name in old.differing(new)}

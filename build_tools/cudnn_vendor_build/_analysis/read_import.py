@@ -1,0 +1,104 @@
+"""Ask a child process what `import cudnn` binds: the compiled names, and more.
+
+The import also shows the methods that the frontend makes in loops.
+"""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from .._context import Context
+from .._system import disk, process
+from .._system.interpreter import PROBES
+from . import signatures
+from .outlines import Entry, Form, Outline, Reference
+
+# The probe describes each module in this way, by its name.
+Loaded = dict[str, dict[str, Any]]
+
+_TIMEOUT_SECONDS = 120
+
+
+class ImportFailedError(Exception):
+    """The frontend does not import with nothing but the standard library."""
+
+
+def ask(context: Context, files: Mapping[str, bytes]) -> Loaded:
+    """Import a frontend, given its files by their names in a wheel."""
+    with context.cache.scratch() as scratch:
+        site = scratch / "site"
+        answer = scratch / "names.json"
+        disk.write_tree(site, files)
+        # With these flags no installed package can be imported, and nothing is written.
+        python = [context.python.executable, "-I", "-S", "-B"]
+        result = process.run(
+            [*python, PROBES / "api.py", site, answer],
+            env=process.environment(),
+            seconds=_TIMEOUT_SECONDS,
+        )
+        if result.code:
+            last_line = result.text.strip().rpartition("\n")[2]
+            reason = last_line.replace(f"{site}/", "") or f"Python {result.ending()}"
+            raise ImportFailedError(reason)
+        loaded: Loaded = json.loads(answer.read_bytes())
+    return loaded
+
+
+def completed(written: Outline, described: dict[str, Any]) -> Outline:
+    """Return the outline of some source, completed by what its import bound."""
+    names = dict(written.names)
+    for name, description in described.items():
+        names[name] = _entry(description, written.names.get(name))
+    return written._replace(names=names, binds_more=False)
+
+
+def _entry(description: dict[str, Any], written: Entry | None) -> Entry:
+    form = Form(description["form"])
+    if form is Form.CLASS:
+        return _class(description, written)
+    if form is Form.FUNCTION:
+        # The source spells defaults as their author did, and a repr does not.
+        is_shown = written and written.form is form and written.signatures
+        if written and is_shown and description.get("is_as_written"):
+            return written
+        return _function(description)
+    target = description.get("target")
+    if form is Form.VALUE and written and written.form is Form.LINK:
+        # With its requirements installed, the frontend may bind something else.
+        return written
+    return Entry(form, _reference(target) if target else None)
+
+
+def _class(description: dict[str, Any], written: Entry | None) -> Entry:
+    members = written.members if written else None
+    if members is None:
+        has_hook = "__getattr__" in description["names"]
+        bases = tuple(map(_reference, description["bases"]))
+        members = Outline({}, bases, serves_more=has_hook)
+    described = dict(description["names"])
+    if "__init__" in members.names:
+        described.pop("__init__", None)
+    return Entry(Form.CLASS, members=completed(members, described))
+
+
+def _function(description: dict[str, Any]) -> Entry:
+    lines = description["signatures"]
+    overloads = [stated for stated in map(signatures.of_text, lines) if stated]
+    if len(overloads) < len(lines):
+        return Entry(Form.FUNCTION)
+    found = tuple(stated.signature for stated in overloads)
+    if description["is_bound"]:
+        found = tuple(signature.without_self() for signature in found)
+    results = {stated.returns for stated in overloads}
+    returns = _named_class(results.pop()) if len(results) == 1 else None
+    return Entry(Form.FUNCTION, returns, found)
+
+
+def _named_class(text: str) -> Reference | None:
+    module, _, name = text.rpartition(".")
+    is_one_name = all(part.isidentifier() for part in text.split("."))
+    return Reference(module, (name,)) if module and is_one_name else None
+
+
+def _reference(parts: list[str]) -> Reference:
+    return Reference(parts[0], tuple(parts[1:]))
