@@ -1,0 +1,29 @@
+"""Compare the output that the manual shows with a command's real output.
+
+The manual shows output in a `text` block. In it, `...` stands for any text in a line.
+A block may leave lines out, but those that it shows must be whole, and in order.
+"""
+
+import re
+
+from projects import REPOSITORY
+
+
+def assert_shown(page, phrase, output):
+    """Check the one block of a page that holds a phrase against the real output."""
+    text = (REPOSITORY / page).read_text()
+    blocks = re.findall(r"(?ms)^```text\n(.*?)^```", text)
+    matching = [block for block in blocks if phrase in block]
+    assert len(matching) == 1, f"{len(matching)} blocks of {page} hold {phrase!r}"
+    assert_matches(matching[0], output)
+
+
+def assert_matches(block, output):
+    """Check that the real output has each line of a block, in order."""
+    remaining = (line.rstrip() for line in output.splitlines())
+    for shown in block.splitlines():
+        if shown.strip() in ("", "..."):
+            continue
+        pattern = ".*".join(re.escape(part) for part in shown.rstrip().split("..."))
+        found = any(re.fullmatch(pattern, line) for line in remaining)
+        assert found, f"The manual shows\n{shown}\nbut the output is\n{output}"
