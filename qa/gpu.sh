@@ -14,7 +14,7 @@ for wheel in "$@"; do
   echo "== $(basename "$wheel")"
   site=$(mktemp -d -p "$work")
   "$python" -m zipfile -e "$wheel" "$site"
-  # An empty folder as the root means no pin, so any version can be tried.
+  # The root is a folder that pins nothing, so the package accepts any version.
   run=(env "CUDNN_VENDOR_ROOT=$site" "PYTHONPATH=$site${PYTHONPATH:+:$PYTHONPATH}" "$python" -m)
   "${run[@]}" cudnn_vendor_build doctor --gpu || status=1
   "${run[@]}" pytest -q -m "gpu or torch" tests/runtime/test_gpu.py tests/runtime/test_torch.py || status=1
