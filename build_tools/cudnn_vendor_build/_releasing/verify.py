@@ -37,7 +37,7 @@ def run(
         wheels = _wheels_at(path)
         findings = list(_check_index(path, wheels))
         packages = _read_packages(path, wheels)
-        findings.append(ok("RECORD", f"every file of {len(wheels)} wheels matches"))
+        findings.append(ok("RECORD", "every file of each wheel matches"))
 
         frontends = [wheel for wheel in wheels if wheel.name == DISTRIBUTION]
         if not_one_version := _check_one_version(frontends):
