@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from packaging.requirements import Requirement
+from packaging.specifiers import InvalidSpecifier
 
 from cudnn_vendor import _files
 from cudnn_vendor._settings import parse_toml
@@ -150,20 +151,25 @@ def _in_poetry_table(document: dict[str, Any]) -> Iterator[Stated]:
 def _poetry_line(name: str, details: dict[str, Any]) -> str:
     """Return an entry of Poetry's table as a requirement in the standard form."""
     extras = ",".join(map(str, _as_list(details.get("extras", []))))
-    clauses = str(details.get("version", "*")).replace(" ", "").split(",")
-    specifier = ",".join(_poetry_clause(clause) for clause in clauses if clause != "*")
+    specifier = _poetry_specifier(str(details.get("version", "*")))
     line = f"{name}[{extras}]{specifier}"
     if markers := details.get("markers"):
         line += f"; {markers}"
     return line
 
 
-def _poetry_clause(clause: str) -> str:
-    if clause.startswith(("^", "~")) and not clause.startswith("~="):
-        return versions.of_poetry_range(clause)
-    if clause[:1].isdigit():
-        return f"=={clause}"
-    return clause
+def _poetry_specifier(constraint: str) -> str:
+    """Return a constraint as a specifier, which has no way to write Poetry's `||`."""
+    alternatives = []
+    for alternative in constraint.replace(" ", "").split("||"):
+        clauses = map(versions.standard_form, alternative.split(","))
+        alternatives.append(",".join(filter(None, clauses)))
+    if len(alternatives) == 1:
+        return alternatives[0]
+    try:
+        return versions.spanning(alternatives)
+    except InvalidSpecifier:
+        return ""
 
 
 def _in_setup_cfg(root: Path, parser: configparser.ConfigParser) -> Iterator[Stated]:

@@ -8,7 +8,8 @@ from typing import Any
 from cudnn_vendor import _files
 from cudnn_vendor._settings import parse_toml
 
-from . import entries, entries_in_shell, requirement_spellings, text_search
+from .._system import versions
+from . import entries, entries_in_shell, text_search
 from .entries import Entry
 
 # A table, a section or a key with such a name holds requirements.
@@ -104,7 +105,7 @@ def _of_package(name: str, value: Any, run_time: bool) -> Iterator[Entry]:
     table = value if isinstance(value, dict) else {"version": value}
     if "version" in table:
         version = str(table["version"])
-        specifier = requirement_spellings.standard_form(version)
+        specifier = versions.standard_form(version)
         yield Entry(name + specifier, run_time, detached_version=version)
     if "url" in table:
         yield Entry(f"{name} @ {table['url']}")

@@ -98,17 +98,6 @@ def names_frontend(requirement: str) -> bool:
     return bool(re.match(rf"\s*{FRONTEND_NAME}", requirement, re.IGNORECASE))
 
 
-def standard_form(value: str) -> str:
-    """Return a version as Poetry, Pipenv or pixi write it, as a standard specifier."""
-    if value == "*":
-        return ""
-    if value.startswith(("^", "~")) and not value.startswith("~="):
-        return versions.of_poetry_range(value)
-    if value[:1].isdigit():
-        return f"=={value}"
-    return value
-
-
 def span_of_value(text: str, end_of_name: int) -> slice | None:
     """Return where a file spells what it asks for, after the frontend's name."""
     for pattern in (_SPECIFIER_AFTER_NAME, _VALUE_AFTER_KEY):

@@ -184,7 +184,7 @@ def _with_specifiers(text: str, specifiers: dict[int, str]) -> str:
 
 def _in_style_of(old_value: str, specifier: str) -> str:
     """Return a specifier as it is to be written. An exact one keeps its spacing."""
-    old_specifier = requirement_spellings.standard_form(old_value)
+    old_specifier = versions.standard_form(old_value)
     if _is_exact(old_specifier) and _is_exact(specifier):
         return _VERSION_IN_SPECIFIER.sub(specifier.removeprefix("=="), old_value)
     return specifier

@@ -15,6 +15,8 @@ __all__ = [
     "public",
     "same",
     "satisfies",
+    "spanning",
+    "standard_form",
     "widest",
 ]
 
@@ -43,7 +45,18 @@ def same(one: str, other: str) -> bool:
     return as_version(one) == as_version(other)
 
 
-def of_poetry_range(text: str) -> str:
+def standard_form(clause: str) -> str:
+    """Return a version as Poetry, Pipenv or pixi write it, as a standard specifier."""
+    if clause == "*":
+        return ""
+    if clause.startswith(("^", "~")) and not clause.startswith("~="):
+        return _of_caret_or_tilde(clause)
+    if clause[:1].isdigit():
+        return f"=={clause}"
+    return clause
+
+
+def _of_caret_or_tilde(text: str) -> str:
     """Return the specifier that Poetry means by `^1.2` or by `~1.2`."""
     lowest = text.lstrip("^~")
     numbers = lowest.split(".")
@@ -87,21 +100,39 @@ def widest(specifiers: Sequence[str]) -> str:
     return max(specifiers, key=number_admitted)
 
 
-def _turning_points(specifiers: Sequence[str]) -> list[str]:
+def spanning(specifiers: Sequence[str]) -> str:
+    """Return the narrowest range with no gap that holds each of some specifiers."""
+    releases = _turning_points(specifiers, first="0.0.0")
+    admitted = [
+        release
+        for release in releases
+        if any(satisfies(release, specifier) for specifier in specifiers)
+    ]
+    if not admitted:
+        return ""
+    later = releases[releases.index(admitted[-1]) + 1 :]
+    if not later:
+        return f">={admitted[0]}"
+    return f">={admitted[0]},<{later[0]}"
+
+
+def _turning_points(
+    specifiers: Sequence[str], first: str = _FIRST_RELEASE
+) -> list[str]:
     """Return, in order, each release at which a specifier may change its answer.
 
     Any other release gets the same answers as the nearest of these below it, so
     trying these is as good as trying all. `packaging` compares ranges itself only
     from 26.3, and many images hold an older one.
     """
-    releases = {_FIRST_RELEASE}
+    releases = {first}
     for clause in SpecifierSet(",".join(specifiers)):
         boundary = clause.version.removesuffix(".*")
         # `===` takes any text.
         if is_valid(boundary):
             releases.update(_at_and_after(Version(boundary)))
     ordered = sorted(releases, key=Version)
-    return ordered[ordered.index(_FIRST_RELEASE) :]
+    return ordered[ordered.index(first) :]
 
 
 def _at_and_after(boundary: Version) -> list[str]:
