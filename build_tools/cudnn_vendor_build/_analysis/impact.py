@@ -3,10 +3,16 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from . import surface
-from .scopes import Scopes
-from .surface import Parameter, Symbol
+from . import uses
+from .symbols import Absent, Passing, Signature, Symbol
+from .table import ApiTable
 from .uses import Call, Use
+
+_UNSEEN = (
+    "uses through a name that is computed, a function's argument, a container or "
+    "`import *`",
+    "keywords that reach a call through a dictionary that another function made",
+)
 
 
 class Impact(NamedTuple):
@@ -17,102 +23,62 @@ class Impact(NamedTuple):
     breaks: bool
 
 
-def of_uses(uses: list[Use], old: Scopes, new: Scopes) -> list[Impact]:
-    found: dict[Impact, None] = {}
-    for use in uses:
-        parts = use.name.split(".")
-        before, after = (list(surface.walk(side, parts)) for side in (old, new))
-        if after[-1] is None and len(before) >= len(after) and before[len(after) - 1]:
-            gone = ".".join(parts[: len(after)])
-            found[Impact(use.file, use.line, gone, "removed", not use.asked)] = None
-        elif (
-            use.call
-            and len(before) == len(after) == len(parts)
-            and before[-1]
-            and after[-1]
-        ):
-            lines = dict(use.keyword_lines)
-            for parameter, change, breaks in _of_call(use.call, before[-1], after[-1]):
-                line = lines.get(parameter, use.line)
-                found[
-                    Impact(use.file, line, use.name, change, breaks and not use.asked)
-                ] = None
-    return sorted(found)
+def of_paths(
+    paths: list[str], old: ApiTable, new: ApiTable
+) -> tuple[list[Impact], list[str]]:
+    """Return the changes that some code meets, and what could not be seen in it."""
+    found, unreadable = uses.find(paths)
+    not_parsed = [f"{name}, which does not parse" for name in unreadable]
+    return of_uses(found, old, new), [*_UNSEEN, *not_parsed]
 
 
-def _positional(parameters: dict[str, Parameter]) -> list[str]:
-    return [
-        name for name, each in parameters.items() if each.kind.startswith("positional")
-    ]
+def of_uses(found: list[Use], old: ApiTable, new: ApiTable) -> list[Impact]:
+    return sorted({each for use in found for each in _of_use(use, old, new)})
 
 
-def _of_call(call: Call, old: Symbol, new: Symbol) -> Iterator[tuple[str, str, bool]]:
-    """Each parameter whose change this call meets, the change, and whether it breaks the call."""
-    if old.parameters is None or new.parameters is None:
+def _of_use(use: Use, old: ApiTable, new: ApiTable) -> Iterator[Impact]:
+    before, after = old.look_up(use.name), new.look_up(use.name)
+    if isinstance(after, Absent):
+        if isinstance(old.look_up(after.missing), Symbol):
+            yield Impact(use.file, use.line, after.missing, "removed", not use.asked)
         return
-    was_at = _positional(old.parameters)[: call.positional]
-    is_at = _positional(new.parameters)[: call.positional]
+    match before, after:
+        case Symbol(signatures=[was]), Symbol(signatures=[now]) if use.call:
+            lines = dict(use.keyword_lines)
+            for parameter, change, breaks in _of_call(use.call, was, now):
+                line = lines.get(parameter, use.line)
+                yield Impact(use.file, line, use.name, change, breaks and not use.asked)
+
+
+def _of_call(
+    call: Call, old: Signature, new: Signature
+) -> Iterator[tuple[str, str, bool]]:
+    """Yield each parameter whose change a call meets, the change, and if it breaks."""
+    before, after = old.by_name, new.by_name
+    was_at = old.positional[: call.positional]
+    is_at = new.positional[: call.positional]
     for at, name in enumerate(was_at):
-        if name != (now := is_at[at] if at < len(is_at) else None):
-            renamed = (
-                name not in new.parameters
-                and now is not None
-                and now not in old.parameters
-            )
-            unsure = renamed or (now is None and "*args" in new.parameters)
-            yield (
-                name,
-                f"argument {at + 1} was {name}, and is {now or 'not named'}",
-                not unsure,
-            )
-            if not renamed:
-                break
-    for name in sorted(call.keywords & old.parameters.keys()):
-        if name not in new.parameters:
-            loose = "**kwargs" in new.parameters
-            yield (
-                name,
-                f"lost {name}" + ", which **kwargs may still take" * loose,
-                not loose,
-            )
-        elif new.parameters[name].kind == "positional-only":
+        now = is_at[at] if at < len(is_at) else None
+        if name == now:
+            continue
+        renamed = name not in after and now is not None and now not in before
+        unsure = renamed or (now is None and new.takes_args)
+        change = f"argument {at + 1} was {name}, and is {now or 'not named'}"
+        yield name, change, not unsure
+        if not renamed:
+            break
+    for name in sorted(call.keywords & before.keys()):
+        if name not in after and new.takes_kwargs:
+            yield name, f"lost {name}, which **kwargs may still take", False
+        elif name not in after:
+            yield name, f"lost {name}", True
+        elif after[name].passing is Passing.POSITIONAL_ONLY:
             yield name, f"{name} became positional-only", True
-    for name, now_is in new.parameters.items():
-        was = old.parameters.get(name)
-        if (
-            name in call.keywords
-            or name in is_at
-            or name in was_at
-            or now_is.kind == "variadic"
-        ):
+    for name, now_is in after.items():
+        was = before.get(name)
+        if name in call.keywords or name in is_at or name in was_at:
             continue
         if now_is.default is None and (was is None or was.default is not None):
             yield name, f"now requires {name}", call.complete
         elif was and was.default not in (None, now_is.default):
             yield name, f"default of {name}: {was.default} -> {now_is.default}", False
-
-
-def changes(old: Symbol, new: Symbol) -> Iterator[str]:
-    """How a name has changed, whoever uses it."""
-    if old.kind != new.kind and "opaque" not in (old.kind, new.kind):
-        yield f"was a {old.kind}, and is a {new.kind}"
-    if old.parameters is None or new.parameters is None:
-        return
-    for name in old.parameters | new.parameters:
-        was, now = old.parameters.get(name), new.parameters.get(name)
-        if not was or not now:
-            required = now and now.default is None and now.kind != "variadic"
-            yield (
-                f"lost {name}"
-                if was
-                else f"gained {name}" + " (required)" * bool(required)
-            )
-        elif now.kind != was.kind:
-            yield f"{name} became {now.kind}"
-        elif now.default != was.default:
-            yield f"default of {name}: {was.default or 'required'} -> {now.default or 'required'}"
-    before, after = _positional(old.parameters), _positional(new.parameters)
-    if moved := [
-        n for at, n in enumerate(before) if n in after and after.index(n) != at
-    ]:
-        yield f"positions moved, from {moved[0]} on"

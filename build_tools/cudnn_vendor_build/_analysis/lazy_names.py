@@ -62,6 +62,18 @@ class ModuleCode(Expressions):
                 names[name] = _entry(answer.value)
         return Outline(names, serves_more=serves_more)
 
+    def listed_for(self, factory: ast.Call) -> Outline:
+        """Return the names in the table from which a call makes a `__getattr__`."""
+        names = {}
+        for argument in factory.args:
+            table = self.value(argument, self._variables)
+            for row in table.items() if isinstance(table, dict) else ():
+                match row:
+                    case str(name), (str(module), str(attribute)):
+                        origin = Reference(absolute(module, self.package))
+                        names[name] = Entry(Form.LINK, origin.child(attribute))
+        return Outline(names, serves_more=True)
+
     def call_own(self, function: Any, arguments: list[Any]) -> Any:
         """Return what a call of one of the module's functions gives."""
         if function == Reference(self.module, ("globals",)):

@@ -38,6 +38,8 @@ class Form(str, Enum):
     CLASS = "class"
     FUNCTION = "function"
     VALUE = "value"
+    # It is a value that a method sets on an instance.
+    ATTRIBUTE = "attribute"
     # It is an import or an alias.
     LINK = "link"
     # It is a link that is there only if its target is, as a lazy name is.
@@ -86,14 +88,15 @@ def absolute(name: str, package: str) -> str:
     return f"{base}.{rest}" if rest else base
 
 
-def to_bytes(outline: Outline) -> bytes:
+def to_bytes(outline: Outline | None) -> bytes:
     """Return an outline as JSON, in which each of these tuples is a list."""
     return json.dumps(outline, separators=(",", ":")).encode()
 
 
-def from_bytes(data: bytes) -> Outline:
+def from_bytes(data: bytes) -> Outline | None:
     """Return the outline that `to_bytes` wrote."""
-    return _outline(*json.loads(data))
+    fields = json.loads(data)
+    return _outline(*fields) if fields else None
 
 
 def _outline(

@@ -4,44 +4,63 @@ The import also shows the methods that the frontend makes in loops.
 """
 
 import json
-from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from .._context import Context
+from .._formats.wheel_reader import Wheel
+from .._pin import trees
+from .._pin.trees import Tree
 from .._system import disk, process
 from .._system.interpreter import PROBES
 from . import signatures
 from .outlines import Entry, Form, Outline, Reference
 
-# The probe describes each module in this way, by its name.
-Loaded = dict[str, dict[str, Any]]
-
 _TIMEOUT_SECONDS = 120
 
 
-class ImportFailedError(Exception):
-    """The frontend does not import with nothing but the standard library."""
+class Imported(NamedTuple):
+    """The probe's description of each module that was loaded, or why there is none."""
+
+    modules: dict[str, dict[str, Any]]
+    why_not: str | None = None
 
 
-def ask(context: Context, files: Mapping[str, bytes]) -> Loaded:
-    """Import a frontend, given its files by their names in a wheel."""
+def ask(context: Context, files: Tree, wheel: Wheel) -> Imported:
+    """Import a frontend's Python files, around the compiled module of a wheel."""
+    python = context.python
+    if not python.suits(wheel.path.name):
+        return Imported({}, f"it has no wheel for {python.abi} on {python.machine}")
     with context.cache.scratch() as scratch:
         site = scratch / "site"
         answer = scratch / "names.json"
-        disk.write_tree(site, files)
+        disk.write_tree(site, _importable(files, wheel))
         # With these flags no installed package can be imported, and nothing is written.
-        python = [context.python.executable, "-I", "-S", "-B"]
+        command = [python.executable, "-I", "-S", "-B"]
         result = process.run(
-            [*python, PROBES / "api.py", site, answer],
+            [*command, PROBES / "api.py", site, answer],
             env=process.environment(),
+            cwd=scratch,
             seconds=_TIMEOUT_SECONDS,
         )
-        if result.code:
-            last_line = result.text.strip().rpartition("\n")[2]
-            reason = last_line.replace(f"{site}/", "") or f"Python {result.ending()}"
-            raise ImportFailedError(reason)
-        loaded: Loaded = json.loads(answer.read_bytes())
-    return loaded
+        if answer.exists() and not result.code:
+            return Imported(json.loads(answer.read_bytes()))
+    last_line = result.text.strip().rpartition("\n")[2].replace(f"{site}/", "")
+    reason = last_line or f"Python {result.ending()}"
+    return Imported({}, f"importing it failed with {reason!r}")
+
+
+def _importable(files: Tree, wheel: Wheel) -> Tree:
+    """Return the package and the wheel's libraries, laid out as in a wheel."""
+    hashes = {
+        name.removeprefix("python/"): files.hashes[name]
+        for name in filter(trees.in_package, files)
+    }
+    libraries = {name: wheel.hashes[name] for name in wheel.hashes if ".so" in name}
+
+    def load(name: str) -> bytes:
+        return wheel.read(name) if name in libraries else files[f"python/{name}"]
+
+    return Tree(hashes | libraries, load)
 
 
 def completed(written: Outline, described: dict[str, Any]) -> Outline:

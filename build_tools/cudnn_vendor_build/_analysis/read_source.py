@@ -4,9 +4,10 @@ import ast
 import re
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 
-from . import signatures
+from . import instance_attributes, signatures, skeletons
 from .lazy_names import ModuleCode, imported_by
 from .outlines import UNKNOWN_BASE, UNREAD, Entry, Form, Outline, Reference
 
@@ -50,14 +51,23 @@ _REPLACES_ITSELF = re.compile(rb"sys\.modules\[__name__\] *=[^=]")
 def outline(source: bytes, module: str, package: str) -> Outline | None:
     """Return the names that a module binds, or None if it does not parse."""
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            tree = ast.parse(source)
+        tree = _parsed(source)
         if _REPLACES_ITSELF.search(source):
             return UNREAD
         return _Reader(source, tree, module, package).module_outline()
     except (SyntaxError, ValueError, RecursionError):
         return None
+
+
+def _parsed(source: bytes) -> ast.Module:
+    """Return a file's syntax tree, without the functions' bodies if none is needed."""
+    needs_bodies = b"__getattr__" in source or _WRITE_TO_GLOBALS.search(source)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        if not needs_bodies:
+            with suppress(SyntaxError):
+                return ast.parse(skeletons.of(source))
+        return ast.parse(source)
 
 
 class _Reader:
@@ -101,6 +111,9 @@ class _Reader:
         for node in reversed(body):
             if isinstance(node, ast.FunctionDef) and node.name == "__getattr__":
                 return self._code.served_by(node)
+            match node:
+                case ast.Assign([ast.Name(id="__getattr__")], ast.Call() as factory):
+                    return self._code.listed_for(factory)
         return Outline({}, serves_more="__getattr__" in names)
 
     def _possible_globals(self) -> Names:
@@ -255,24 +268,23 @@ class _Reader:
         if is_record:
             names.setdefault("__init__", _record_constructor(node, bases))
 
-        attributes = set(_instance_attributes(node))
+        attributes = set(instance_attributes.set_by(node))
         served = self._served(node.body, names)
         is_plain = decorators <= _PLAIN_CLASS_DECORATORS and not node.keywords
+        if not is_plain or "__new__" in names:
+            bases += (UNKNOWN_BASE,)
+        set_on_self = sorted(attributes - {instance_attributes.ANY})
         members = Outline(
-            served.names | dict.fromkeys(sorted(attributes), Entry(Form.VALUE)) | names,
-            bases if is_plain else (*bases, UNKNOWN_BASE),
+            served.names | dict.fromkeys(set_on_self, Entry(Form.ATTRIBUTE)) | names,
+            bases,
             binds_more=node.name in self._given_to_setattr,
-            serves_more=served.serves_more or _ANY_ATTRIBUTE in attributes,
+            serves_more=served.serves_more or instance_attributes.ANY in attributes,
         )
-        members.names.pop(_ANY_ATTRIBUTE, None)
         return Entry(Form.CLASS, members=members)
 
     def _base(self, node: ast.expr) -> Reference:
         generic = node.value if isinstance(node, ast.Subscript) else node
         return self._reference(generic) or UNKNOWN_BASE
-
-
-_ANY_ATTRIBUTE = "*"
 
 
 def _either(first: Entry, second: Entry | None) -> Entry:
@@ -314,56 +326,3 @@ def _stored_names(node: ast.AST) -> Iterator[str]:
         case _:
             for child in ast.iter_child_nodes(node):
                 yield from _stored_names(child)
-
-
-def _instance_attributes(node: ast.ClassDef) -> Iterator[str]:
-    """Yield the attributes that a class's code sets on its instances."""
-    for statement in _statements(node.body):
-        match statement:
-            case ast.Assign(targets=[ast.Name(id="__slots__")], value=slots):
-                for item in ast.walk(slots):
-                    if isinstance(item, ast.Constant):
-                        yield str(item.value)
-            case ast.Assign(targets=targets):
-                for target in targets:
-                    yield from _attributes_in(target)
-            case ast.AnnAssign(target=target) | ast.For(target=target):
-                yield from _attributes_in(target)
-            case ast.Expr(value=ast.Call() as call):
-                yield from _attributes_set_by(call)
-
-
-def _attributes_in(target: ast.expr) -> Iterator[str]:
-    match target:
-        case ast.Attribute(value=ast.Name(id="self" | "cls"), attr=name):
-            yield name
-        case ast.Tuple(elts=targets) | ast.List(elts=targets):
-            for inner in targets:
-                yield from _attributes_in(inner)
-        case ast.Subscript(value=ast.Attribute(attr="__dict__"), slice=key):
-            yield _attribute_named_by(key)
-
-
-def _attributes_set_by(call: ast.Call) -> Iterator[str]:
-    match call.func, call.args:
-        case (
-            ast.Name(id="setattr") | ast.Attribute(attr="__setattr__"),
-            [ast.Name(id="self" | "cls"), name, _],
-        ):
-            yield _attribute_named_by(name)
-        case ast.Attribute(value=ast.Attribute(attr="__dict__"), attr="update"), _:
-            yield _ANY_ATTRIBUTE
-
-
-def _attribute_named_by(node: ast.expr) -> str:
-    return str(node.value) if isinstance(node, ast.Constant) else _ANY_ATTRIBUTE
-
-
-def _statements(body: list[ast.stmt]) -> Iterator[ast.stmt]:
-    """Yield some statements, and all those inside them."""
-    waiting = list(body)
-    while waiting:
-        node = waiting.pop()
-        yield node
-        for block in ("body", "orelse", "finalbody", "handlers", "cases"):
-            waiting += getattr(node, block, ())

@@ -28,6 +28,7 @@ _PARAMETER = re.compile(
 )
 # pybind11 shows an enum's member as <data_type.HALF: 2>.
 _ENUM_MEMBER = re.compile(r"<([\w.]+): -?\d+>")
+_ADDRESS = re.compile(r" at 0x[0-9a-f]+")
 # Both libraries call a parameter so if it was given no name.
 _UNNAMED = re.compile(r"arg\d*")
 
@@ -124,7 +125,9 @@ def _parameter(item: str, passing: Passing) -> Parameter | None:
     found = _PARAMETER.fullmatch(item)
     if not found:
         return None
-    default = found["default"] and _ENUM_MEMBER.sub(r"\1", found["default"])
+    default = found["default"]
+    if default:
+        default = _ADDRESS.sub("", _ENUM_MEMBER.sub(r"\1", default))
     parameter = Parameter(found["name"], passing, default)
     return _by_position(parameter) if _UNNAMED.fullmatch(found["name"]) else parameter
 

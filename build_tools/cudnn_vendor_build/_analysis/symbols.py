@@ -1,5 +1,6 @@
 """What a table of the frontend's API says about one name."""
 
+from collections.abc import Callable, Collection
 from enum import Enum
 from typing import NamedTuple
 
@@ -74,6 +75,8 @@ class Symbol(NamedTuple):
     signatures: tuple[Signature, ...] = ()
     # This is the frontend's class that a call gives, if that is known.
     returns: str | None = None
+    # If it is known where `**kwargs` go, this gives all that they might still take.
+    other_keywords: Callable[[], Collection[str]] | None = None
 
     def takes(self, keyword: str) -> bool | None:
         """Return whether a call may pass a keyword, or None if that is not known."""
@@ -81,9 +84,11 @@ class Symbol(NamedTuple):
             return True
         if not self.signatures:
             return None
-        if any(signature.takes_kwargs for signature in self.signatures):
-            return None
-        return False
+        if not any(signature.takes_kwargs for signature in self.signatures):
+            return False
+        if self.other_keywords and keyword not in self.other_keywords():
+            return False
+        return None
 
 
 class Absent(NamedTuple):

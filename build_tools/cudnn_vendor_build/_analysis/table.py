@@ -6,18 +6,12 @@ from collections.abc import Callable, Collection, Iterator
 from functools import cache
 from typing import NamedTuple
 
-from .outlines import COMPILED_MODULE, PACKAGE, UNREAD, Entry, Form, Outline, Reference
-from .symbols import Absent, Answer, Passing, Signature, Symbol, SymbolKind, Unknown
+from . import graph_classes
+from .outlines import UNREAD, Entry, Form, Outline, Reference
+from .symbols import Absent, Answer, Symbol, SymbolKind, Unknown
 
 CALL = "()"
 
-# The `__getattr__` of each of these classes asks an object of another class.
-_FORWARDS = {
-    Reference("cudnn._pygraph", ("pygraph",)): (
-        Reference(COMPILED_MODULE, ("backend_graph",))
-    ),
-    Reference("cudnn.wrapper", ("Graph",)): Reference(PACKAGE, ("pygraph",)),
-}
 # Each of these bases gives a class no name that the class beside it lacks.
 _STANDARD_BASES: dict[str, type] = {
     "abc.ABC": abc.ABC,
@@ -38,6 +32,7 @@ _KINDS = {
     Form.CLASS: SymbolKind.CLASS,
     Form.FUNCTION: SymbolKind.FUNCTION,
     Form.VALUE: SymbolKind.VALUE,
+    Form.ATTRIBUTE: SymbolKind.VALUE,
 }
 
 
@@ -65,6 +60,7 @@ class ApiTable:
         version: str,
         modules: Collection[str],
         read_outline: Callable[[str], Outline | None],
+        read_words: Callable[[], Collection[str]],
         why_not_compiled: str | None,
     ) -> None:
         self.version = version
@@ -74,6 +70,8 @@ class ApiTable:
         # These are the modules that a look-up has met, and that do not parse.
         self.unreadable: set[str] = set()
         self._read_outline = cache(read_outline)
+        self._read_words = cache(read_words)
+        self._packages = {module.rpartition(".")[0] for module in modules}
         self._answers: dict[str, Answer] = {}
         self._being_followed: set[Reference] = set()
 
@@ -89,6 +87,10 @@ class ApiTable:
         """
         return module in self.modules
 
+    def is_package(self, module: str) -> bool:
+        """Return whether a module holds others."""
+        return module in self._packages
+
     def look_up(self, dotted: str) -> Answer:
         """Say what `a.b.c` gives, or `from a.b import c`.
 
@@ -99,12 +101,22 @@ class ApiTable:
             self._answers[dotted] = self._answer(dotted)
         return self._answers[dotted]
 
-    def names_in(self, dotted: str) -> list[str]:
-        """Return the names that a module, a class or a value is known to have."""
+    def names_in(self, dotted: str, *, of_instance: bool = False) -> list[str]:
+        """Return the names that a module, a class or a value is known to have.
+
+        With `of_instance`, the attributes that methods set are among them.
+        """
         owner = self._best_walk(dotted.split("."))[-1]
         if isinstance(owner, _Miss):
             return []
-        return sorted(set(self._names_of(owner, frozenset())))
+        names = []
+        for name in sorted(set(self._names_of(owner, frozenset()))):
+            step = self._member(owner, name)
+            if isinstance(step, _Miss):
+                continue
+            if of_instance or step.entry.form is not Form.ATTRIBUTE:
+                names.append(name)
+        return names
 
     def outline(self, module: str) -> Outline:
         """Return the names that a module binds, with its imports not followed."""
@@ -226,25 +238,38 @@ class ApiTable:
         return self._member(found, name) if isinstance(found, _Found) else _Miss.UNKNOWN
 
     def _forwarded(self, owner: _Found, name: str) -> _Step:
-        if owner.place not in _FORWARDS:
+        forward = graph_classes.FORWARDS.get(owner.place)
+        if not forward:
             return _Miss.UNKNOWN
-        step = self._inherited(_FORWARDS[owner.place], name)
-        # The hook may change the arguments, so the parameters are not known.
-        return _OPAQUE if isinstance(step, _Found) else step
+        if name.startswith(forward.withheld):
+            return _Miss.ABSENT
+        step = self._inherited(forward.to, name)
+        if isinstance(step, _Found) and not forward.keeps_arguments:
+            return _OPAQUE
+        return step
 
     def _class_of(self, value: _Found) -> _Found | None:
-        return self._target_class(value) if value.entry.form is Form.VALUE else None
+        is_value = value.entry.form is Form.VALUE
+        return self._class_at(value.entry.target) if is_value else None
 
     def _result_class(self, called: _Found) -> _Found | None:
         if called.entry.form is Form.CLASS:
             return called
-        is_function = called.entry.form is Form.FUNCTION
-        return self._target_class(called) if is_function else None
+        if called.entry.form is not Form.FUNCTION:
+            return None
+        wrapped = self._wrapped(called)
+        if wrapped and wrapped.entry.target:
+            return self._class_at(
+                graph_classes.WRAPPED_RESULTS.get(wrapped.entry.target)
+            )
+        stated = called.entry.target
+        return self._class_at(graph_classes.RESULTS.get(called.place, stated))
 
-    def _target_class(self, found: _Found) -> _Found | None:
-        step = self._follow(found.entry.target) if found.entry.target else None
-        is_class = isinstance(step, _Found) and step.entry.form is Form.CLASS
-        return step if isinstance(step, _Found) and is_class else None
+    def _class_at(self, reference: Reference | None) -> _Found | None:
+        step = self._follow(reference) if reference else None
+        if isinstance(step, _Found) and step.entry.form is Form.CLASS:
+            return step
+        return None
 
     def _names_of(self, owner: _Found, seen: frozenset[Reference]) -> Iterator[str]:
         holder = owner if self._members(owner) else self._class_of(owner)
@@ -252,38 +277,41 @@ class ApiTable:
         if not holder or not outline or holder.place in seen:
             return
         yield from outline.names
-        for base in map(self._follow, outline.bases):
+        forward = graph_classes.FORWARDS.get(holder.place)
+        bases = list(outline.bases)
+        if forward and forward.keeps_arguments and outline.serves_more:
+            bases.append(forward.to)
+        for base in map(self._follow, bases):
             if isinstance(base, _Found):
                 yield from self._names_of(base, seen | {holder.place})
 
     def _symbol(self, found: _Found) -> Symbol:
         result = self._result_class(found)
-        return Symbol(
+        symbol = Symbol(
             _KINDS.get(found.entry.form, SymbolKind.OPAQUE),
             home=found.place.dotted,
-            signatures=self._signatures(found),
             returns=result.place.dotted if result else None,
         )
+        is_class = found.entry.form is Form.CLASS
+        called = self._member(found, "__init__") if is_class else found
+        if isinstance(called, _Miss):
+            return symbol
+        wrapped = self._wrapped(called)
+        if not wrapped:
+            return symbol._replace(signatures=called.entry.signatures)
+        [wrapper] = called.entry.signatures
+        signatures = tuple(
+            graph_classes.around(wrapper, inner) for inner in wrapped.entry.signatures
+        )
+        return symbol._replace(signatures=signatures, other_keywords=self._read_words)
 
-    def _signatures(self, found: _Found) -> tuple[Signature, ...]:
-        if found.entry.form is Form.CLASS:
-            constructor = self._member(found, "__init__")
-            if isinstance(constructor, _Miss):
-                return ()
-            return constructor.entry.signatures
-        match found.entry.signatures:
-            case [Signature(takes_args=True, takes_kwargs=True) as wrapper]:
-                wrapped = self._wrapped_signatures(found.place)
-                return tuple(_around(wrapper, each) for each in wrapped) or (wrapper,)
-        return found.entry.signatures
-
-    def _wrapped_signatures(self, method: Reference) -> tuple[Signature, ...]:
-        """Return the signatures of the method to which one passes its arguments."""
-        owner = Reference(method.module, method.path[:-1])
-        if owner not in _FORWARDS:
-            return ()
-        step = self._follow(_FORWARDS[owner].child(method.path[-1]))
-        return step.entry.signatures if isinstance(step, _Found) else ()
+    def _wrapped(self, method: _Found) -> _Found | None:
+        """Return the compiled method to which one passes its spare arguments."""
+        if len(method.entry.signatures) != 1:
+            return None
+        inner = graph_classes.wrapped_by(method.place, method.entry.signatures[0])
+        step = self._follow(inner) if inner else None
+        return step if isinstance(step, _Found) and step.entry.signatures else None
 
 
 def _module(name: str) -> _Found:
@@ -297,12 +325,3 @@ def _instance_of(found: _Found) -> _Found:
 def _is_special(name: str) -> bool:
     """Return whether Python may supply a name, or hide it, as it does `__x`."""
     return name.startswith("__") or (name.startswith("_") and "__" in name)
-
-
-def _around(wrapper: Signature, inner: Signature) -> Signature:
-    """Return the signature of a wrapper that takes `*args` and `**kwargs` for another."""
-    if wrapper.positional:
-        return wrapper
-    own = [each for each in wrapper.parameters if each.name not in inner.by_name]
-    own = [each._replace(passing=Passing.KEYWORD_ONLY) for each in own]
-    return Signature((*inner.parameters, *own), inner.takes_args, takes_kwargs=True)

@@ -61,6 +61,8 @@ def _redacted(value: object) -> object:
         return {key: _redacted(item) for key, item in value.items()}
     if isinstance(value, list):
         return [_redacted(item) for item in value]
+    if isinstance(value, bytes):  # A file's content has to stay as it is.
+        return os.fsdecode(value)
     if isinstance(value, (str, os.PathLike)):
         return report.redact(os.fspath(value))
     return value
