@@ -1,12 +1,14 @@
 """`run`: a command with frontends and backends that are not installed."""
 
 import json
+import re
 import shutil
 import signal
 import sys
 import time
 import zipfile
 from pathlib import Path
+from types import NoneType
 
 import pytest
 
@@ -25,6 +27,7 @@ from projects import (
 )
 
 pytestmark = pytest.mark.slow
+PYTHON = "{}.{}".format(*sys.version_info)
 VERSION = ("python", "-c", "import cudnn; print('got', cudnn.__version__)")
 
 
@@ -58,20 +61,32 @@ def test_the_table_and_the_json(host, installer):
     check = (
         "import cudnn, sys; print('out'); sys.exit(3 * (cudnn.__version__ == '1.25.0'))"
     )
-    words = ("--frontend", ">=1.23,<1.26", "--", "python", "-c", check)
-    assert host.tool("run", *words, code=1).stdout.splitlines() == [
-        *("out", "out", "frontend  backend  result", "1.23.0    -        passed"),
-        "1.24.0    -        skipped: it has no wheel for Python {}.{}".format(
-            *sys.version_info
-        ),
-        "1.25.0    -        failed (exit 3)",
+    words = (*frontends("1.25.0", ">=1.23,<1.25"), "--", "python", "-c", check)
+    text = host.tool("run", *words, code=1).stdout
+    assert re.sub(r" \d\.\d ", " 0.0 ", text).splitlines() == [
+        "out",
+        "out",
+        "frontend  backend  dsl  seconds  result",
+        "1.23.0    -        -    0.0      passed",
+        f"1.24.0    -        -    -        skipped: it has no wheel for Python {PYTHON}",
+        "1.25.0    -        -    0.0      failed (exit 3)",
     ]
     done = host.tool("run", "--json", *words, code=1)
-    rows = zip(("1.23.0", "1.24.0", "1.25.0"), (0, None, 3), strict=True)
-    runs = [
-        {"frontend": name, "backend": None, "exit_code": code} for name, code in rows
+    data = json.loads(done.stdout)
+    assert [type(row.pop("seconds")) for row in data["runs"]] == [
+        float,
+        NoneType,
+        float,
     ]
-    assert json.loads(done.stdout) == {"ok": False, "runs": runs}
+    others = {"backend": None, "dsl": None}
+    assert data == {
+        "ok": False,
+        "runs": [
+            {"frontend": "1.23.0", "result": "passed", "exit_code": 0, **others},
+            {"frontend": "1.24.0", "result": "no-wheel", "exit_code": None, **others},
+            {"frontend": "1.25.0", "result": "failed", "exit_code": 3, **others},
+        ],
+    }
     assert "out\n" in done.stderr
 
 
@@ -87,37 +102,20 @@ def test_the_table_and_the_json(host, installer):
         (["--frontend", "1.24.0", "--", "true"], 4, "skipped"),
         (["--frontend", "accept", "--offline", "--", "true"], 4, "needs an index"),
         (["--backend", "newest", "--", "true"], 2, "names no release"),
-        (["--", "python", "-I", "-c", "open('ran', 'w')"], 4, "drops PYTHONPATH"),
-        (
-            ["--", "sh", "-c", "touch ran; python -W error -BIc 1"],
-            4,
-            "drops PYTHONPATH",
-        ),
-        (["--", "env", "PYTHONPATH=src", "touch", "ran"], 4, "drops PYTHONPATH"),
-        (
-            [
-                "--",
-                "sh",
-                "-c",
-                "PYTHONPATH=src:$PYTHONPATH python -c 'import cudnn' -I",
-            ],
-            0,
-            "passed",
-        ),
         (
             ["--frontend", "pin", "--frontend", "1.99.0", "--", "false"],
             4,
             "1.23.0: failed",
         ),
-        (["--", "sh", "-c", "kill -SEGV $$"], 1, "failed (exit 139)"),
-        (["--", "true"], 0, "passed; the command never imported it"),
-        (["--", "printf", "%s|", "--", "--json", "a b;$(x)"], 0, "--|--json|a b;$(x)|"),
+        (["--", "sh", "-c", "kill -SEGV $$"], 1, "failed (SIGSEGV)"),
+        (["--", "sh", "-c", "kill -KILL $$"], 1, "killed (SIGKILL)"),
+        (["--", "true"], 1, "not tried; the command never used the frontend"),
+        (["--", "printf", "%s|", "--", "--json", "a b;$(x)"], 1, "--|--json|a b;$(x)|"),
     ],
 )
 def test_how_it_ends(host, words, code, text):
     write(host.root / "no-shebang", "\0", 0o755)
     assert text in host.tool("run", *words, code=code).output
-    assert not (host.root / "ran").exists()
 
 
 def test_it_works_outside_a_project_that_cannot_be_written_to_under_uv(host):
@@ -279,7 +277,8 @@ def test_a_real_backend_wins_over_the_environments_even_after_torch(by_version):
     code = "import torch, cudnn_vendor as v; print('got', v.require(backend='>=9').backend_version())"
     words = ("run", "--backend", "9.24", "--", "python", "-c", code)
     done = by_version.tool(*words)
-    assert got(done) == ["92400"] and "1.23.0    9.24.0.43  passed\n" in done.stdout
+    assert got(done) == ["92400"]
+    assert re.search(r"1.23.0 +9.24.0.43 .* passed\n", done.stdout)
 
     write(
         by_version.venv.site / "torch.py",

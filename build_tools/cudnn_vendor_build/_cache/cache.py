@@ -127,6 +127,12 @@ class Cache:
         self.prune(self.limit, spare_recent=True)
         return folder
 
+    @contextmanager
+    def keeping(self, folder: Path) -> Iterator[None]:
+        """Keep every command from pruning an item, however long the block takes."""
+        with self.mutex(_kept_prefix(folder) + os.urandom(8).hex()):
+            yield
+
     def names(self, kind: Kind, pattern: str) -> list[str]:
         """Return the names of the items that match a glob."""
         names: set[str] = set()
@@ -187,7 +193,8 @@ class Cache:
     def prune(self, limit: int, *, spare_recent: bool = False) -> list[Item]:
         """Remove the oldest items until the rest fit, and return those removed.
 
-        A limit of 0 removes everything. While other commands run, recent items stay.
+        A limit of 0 removes everything. While other commands run, recent items stay,
+        and so do those that they are keeping.
         """
         items = self.items()
         self._remove_abandoned_scratch()
@@ -229,8 +236,15 @@ class Cache:
             age = _age(item.path)
             if not is_held or age is None or age < minimum_age:
                 return False
+            if self._is_kept(item.path):
+                return False
             self.discard(item.path)
             return True
+
+    def _is_kept(self, folder: Path) -> bool:
+        prefix = _kept_prefix(folder)
+        stems = _mutex_stems(self.root / "locks")
+        return any(_is_held(stem) for stem in stems if stem.name.startswith(prefix))
 
     def _prune_memos(self, *, remove_all: bool) -> None:
         for memo in _children(self.root / "digests"):
@@ -249,11 +263,17 @@ class Cache:
         """Return whether another process holds any mutex of this cache."""
         stems = _mutex_stems(self.root / "locks")
         stems.discard(_mark_in_use(self.root))
-        for stem in stems:
-            with mutex.held(stem, wait=False) as is_abandoned:
-                if not is_abandoned:
-                    return True
-        return False
+        return any(map(_is_held, stems))
+
+
+def _is_held(stem: Path) -> bool:
+    with mutex.held(stem, wait=False) as is_abandoned:
+        return not is_abandoned
+
+
+def _kept_prefix(folder: Path) -> str:
+    """Return how the name of each mutex that keeps an item starts."""
+    return f"kept-{folder.parent.name}-{folder.name}-"
 
 
 @cache

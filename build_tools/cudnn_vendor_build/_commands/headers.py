@@ -9,7 +9,7 @@ from ._front import Output, context_of, path_output
 
 
 def run(context: Context, *, cmake_dir: bool = False) -> Path:
-    """Return the folder. Nothing is compiled."""
+    """Return the folder. Under `run`, it is the candidate's. Nothing is compiled."""
     pin = frontend_headers.pin_for_headers(context)
     if cmake_dir:
         return frontend_headers.cmake_dir(context, pin)

@@ -89,7 +89,10 @@ def releases(
     machine = context.python.machine
     for release in _listed(context, name, specifier):
         # Some releases of the backend have wheels only for another machine.
-        is_for_machine = any(machine in file.name for file in release.files)
+        is_for_machine = any(
+            machine in file.name or file.name.endswith("-any.whl")
+            for file in release.files
+        )
         if name == DISTRIBUTION or is_for_machine:
             yield release.version
 

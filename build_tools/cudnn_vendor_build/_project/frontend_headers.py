@@ -12,10 +12,11 @@ from .._formats import identity, records
 from .._formats.records import BuildRecord
 from .._installing import inspection
 from .._installing.inspection import Installed
-from .._pin import content, resolve, trees
+from .._pin import content, kinds, resolve, trees
 from .._pin.pins import ResolvedPin
 from .._system import disk, interpreter, report, versions
 from .._system.errors import COMMAND, SourceError, ToolchainError
+from . import tried_frontend
 
 _TEMPLATES = Path(__file__).parent / "data"
 _CMAKE_PACKAGE = "lib/cmake/cudnn_frontend"
@@ -23,14 +24,17 @@ _CMAKE_PACKAGE = "lib/cmake/cudnn_frontend"
 
 def pin_for_headers(context: Context) -> ResolvedPin:
     """Resolve the pin. The checkout may be empty if the installed headers are used."""
-    uses_installed = context.settings.compile_against == "installed"
+    tried = tried_frontend.find()
+    if tried and not context.settings.is_pinned:
+        return kinds.ReleasePin(versions.public(tried.version))
+    uses_installed = bool(tried) or context.settings.compile_against == "installed"
     return resolve.resolve(context, describe=uses_installed)
 
 
 def include_dir(context: Context, pin: ResolvedPin) -> Path:
     """Return the folder of the headers to compile against."""
     if installed := _installed_to_compile_against(context, pin):
-        _warn_of_missing_patches(installed, pin)
+        _prepare_to_use(installed, pin)
         return installed.site / "include"
     if pin.folder and not pin.patches:
         return pin.folder / "include"
@@ -40,9 +44,10 @@ def include_dir(context: Context, pin: ResolvedPin) -> Path:
 def cmake_dir(context: Context, pin: ResolvedPin) -> Path:
     """Return the CMake package's folder. It offers CUDA's and cuDNN's headers too."""
     headers = files(context, pin)
+    version = build_record(context, pin).version
     try:
         newest_tested = choose_headers.newest_tested(headers)
-        fallbacks = download_headers.folders(context, pin.version, newest_tested)
+        fallbacks = download_headers.folders(context, version, newest_tested)
     except ToolchainError as error:
         report.warn(
             f"no CUDA and cuDNN headers are offered, so add your own: {error.cause}"
@@ -54,7 +59,7 @@ def cmake_dir(context: Context, pin: ResolvedPin) -> Path:
 def files(context: Context, pin: ResolvedPin) -> trees.Tree:
     """Return the headers to compile against, by their paths in a checkout."""
     if installed := _installed_to_compile_against(context, pin):
-        _warn_of_missing_patches(installed, pin)
+        _prepare_to_use(installed, pin)
         return _headers_in(installed.site)
     headers = _headers_of_pin(context, pin)
     if not headers:
@@ -84,7 +89,12 @@ def build_record(context: Context, pin: ResolvedPin) -> BuildRecord:
 def _installed_to_compile_against(
     context: Context, pin: ResolvedPin
 ) -> Installed | None:
-    """Return the frontend whose headers are used, if `compile-against` asks for it."""
+    """Return the frontend whose headers are used, if they are not the pin's.
+
+    That is the candidate under `run`, or the one that `compile-against` asks for.
+    """
+    if tried := tried_frontend.find():
+        return tried
     if context.settings.compile_against == "pin":
         return None
     # An isolated build has a frontend of its own, from build-system.requires.
@@ -102,7 +112,7 @@ def _installed_to_compile_against(
 
 
 def _why_not_compile_against(installed: Installed, pin: ResolvedPin) -> str | None:
-    if not (installed.site / "include/cudnn_frontend_version.h").is_file():
+    if not _has_headers(installed):
         return "has no headers"
     copy = inspection.build_of(installed, pin)
     match, reason = compare(copy, pin.build(), pin.accept, in_project=False)
@@ -111,6 +121,23 @@ def _why_not_compile_against(installed: Installed, pin: ResolvedPin) -> str | No
     if pin.accept:
         return f"{reason}, nor in `accept`"
     return reason
+
+
+def _has_headers(installed: Installed) -> bool:
+    return (installed.site / "include/cudnn_frontend_version.h").is_file()
+
+
+def _prepare_to_use(installed: Installed, pin: ResolvedPin) -> None:
+    """Check a frontend whose headers are about to be handed out."""
+    if not tried_frontend.find():
+        _warn_of_missing_patches(installed, pin)
+    elif _has_headers(installed):
+        tried_frontend.mark_as_used()
+    else:
+        raise SourceError(
+            f"the {installed.version} wheel that `run` is trying holds no headers",
+            "Try a later release.",
+        )
 
 
 def _warn_of_missing_patches(installed: Installed, pin: ResolvedPin) -> None:

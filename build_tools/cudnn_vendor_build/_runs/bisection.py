@@ -105,11 +105,10 @@ def run(
 ) -> tuple[Found, list[str]]:
     """What was found, and what the user can do next."""
     context = job.context
-    settings, python = context.settings, context.python
     ends = [_end(job, which, of_backend) for which in (old, new)]
     if all(map(release_names.is_version, ends)):
         old, new = sorted(ends, key=Version)
-        name = candidates.backend_name(settings, python) if of_backend else DISTRIBUTION
+        name = candidates.backend_name(context) if of_backend else DISTRIBUTION
         names = [
             new,
             *published.releases(context, f">{old},<{new}", name),

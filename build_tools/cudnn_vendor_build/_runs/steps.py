@@ -1,43 +1,39 @@
-"""Run the command once, with one frontend and one backend. Nothing is installed."""
+"""Run the command once, with one candidate. Nothing is installed."""
 
-import os
-import re
 import shutil
+import signal
 import sys
-import tempfile
-import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from cudnn_vendor._backend import LIBCUDNN
+from cudnn_vendor._dsl import DSL
 from cudnn_vendor._libraries import find_library
-from cudnn_vendor._records import BUILD_RECORD, DISTRIBUTION
+from cudnn_vendor._records import DISTRIBUTION
 
 from .._compiling import build_environment
 from .._context import Context
-from .._formats import records
 from .._installers.interface import NoWheelError
 from .._installing import dependencies
-from .._pin.pins import ResolvedPin
-from .._project import release_names
-from .._settings import RUN_PREFIX
-from .._system import disk, interpreter, process, report, requirements
-from .._system.errors import BuildError, SettingsError, ToolchainError
+from .._system import interpreter, process, report, requirements
+from .._system.errors import BuildError, SettingsError
 from .._system.interpreter import Interpreter
-from . import candidates
+from .._system.probes import steering
+from . import candidates, evidence, overlay
 from .candidates import Candidate
-from .results import Result, Run
+from .evidence import Doubt, Lapse
+from .overlay import Overlay
+from .results import SIGNALLED, Result, Run
 
 __all__ = ["Candidate", "Job", "Result", "Run", "run_once"]
 
-# With no requirement, a record pins nothing. That is so for every release of the shim.
-_NO_PIN = records.BuildRecord("0", None, None, (), False, None)
-_BESIDE = ("cu13", "cublas", "cuda_nvrtc")
-_CHECK = "import sitecustomize; sitecustomize.check()"
-_ESCAPE = r"PYTHONPATH=(?!\S*PYTHONPATH)|python[\d.t]*(?: -[WX] ?\S+| -[BOPbsu]+)* -[BOPbsu]*[EIS]"
-_WORDS = "Give a program and its arguments as separate words, after `--`."
+_PARTS = (steering.FRONTEND, steering.BACKEND, steering.DSL)
+_KILLED_CODES = (SIGNALLED + signal.SIGKILL, SIGNALLED + signal.SIGTERM)
+_TAIL_LINES = 12
+_SECONDS_TO_IMPORT_TORCH = 300
 
 
 class Job(NamedTuple):
@@ -49,146 +45,170 @@ class Job(NamedTuple):
     output_to_stderr: bool = False  # so that ours can be JSON
 
 
-def run_all(job: Job, frontends: list[str], backends: list[str]) -> list[Run]:
-    """`run`: each combination, in the order given."""
-    context = job.context
-    names = (
-        name for it in frontends for name in release_names.of_frontends(context, it)
-    )
-    pins = [candidates.pin(context, name) for name in dict.fromkeys(names)]
-    versions = [
-        name for it in backends for name in candidates.backend_names(context, it)
-    ]
-    chosen: Sequence[ResolvedPin | None] = pins or [candidates.default_pin(context)]
-    return [
-        run_once(job, Candidate(it, name))
-        for it in chosen
-        for name in dict.fromkeys(versions) or [None]
-    ]
-
-
 def run_once(job: Job, candidate: Candidate, log: Path | None = None) -> Run:
-    """Run the command with a candidate. With a log, the whole output is in it."""
-    pin, backend = candidate.frontend, candidate.backend
+    """Run the command with a candidate. With a log, the whole output is in that file.
+
+    On Ctrl-C the command gets SIGINT and time to end, and KeyboardInterrupt is raised.
+    """
     context = job.context
-    settings, python = context.settings, context.python
-    if not shutil.which(job.command[0], path=build_environment.search_path(python)):
-        raise SettingsError(
-            f"`{job.command[0]}` cannot be started: it was not found", _WORDS
-        )
-    name = python.versions().get(DISTRIBUTION)
-    if pin:
-        is_commit = pin.revision and pin.revision == pin.commit and not pin.patches
-        name = pin.commit if is_commit else pin.wanted_version
-    wheels = (
-        [] if find_library(LIBCUDNN) else python.backends()
-    )  # or which one loads is not known
-    run = Run(
-        name,
-        backend or (wheels[0].version if wheels else None),
-        candidate.dsl,
-        Result.PASSED,
-    )
-    report.note(
-        f"Trying frontend {run.frontend}" + f" on backend {backend}" * bool(backend)
-    )
+    _require_program(job)
+    row = _row_for(context.python, candidate)
+    label = _label(candidate, row)
+    report.note(f"Trying {label}")
     try:
-        folders = candidates.unpacked(context, pin, backend)
+        with _kept_in_cache(context, candidate) as folders:
+            run = _run_with(job, candidate, folders, replace(row, log=log))
     except NoWheelError:
-        report.note(text := f"it has no wheel for Python {python.short_version}")
-        return replace(run, result=Result.NO_WHEEL, notes=(text,))
+        note = f"it has no wheel for Python {context.python.short_version}"
+        run = replace(row, result=Result.NO_WHEEL, notes=(note,))
     except BuildError as error:
         report.warn(str(error))
-        return replace(run, result=Result.NOT_BUILT)
-    infos = (info for folder in folders.values() for info in folder.glob("*.dist-info"))
-    lines = dependencies.select(
-        (it for info in infos for it in requirements.declared(info)), settings, python
-    )
-    notes = [f"needs {each}" for each in requirements.unmet(lines, python)]
-    with tempfile.TemporaryDirectory(prefix=RUN_PREFIX) as root:
-        env = _steering(python, Path(root), folders)
-        _refuse_others(job, env)
-        disk.remove(mark := Path(root, "imported"))
-        output = sys.stderr if job.output_to_stderr else sys.stdout
-        started = time.monotonic()
-        result = process.run(job.command, env=env, log=log, echo=output)
-        if pin and not mark.exists() and not result.errors:
-            report.warn(
-                f"the command never imported frontend {name}. Does it keep PYTHONPATH?"
-            )
-            notes.append("the command never imported it")
-    if result.errors:
-        raise SettingsError(
-            f"`{job.command[0]}` cannot be started: {result.errors}", _WORDS
-        )
-    code = (
-        result.code if result.code >= 0 else 128 - result.code
-    )  # as a shell gives a signal
-    run = replace(
-        run,
-        result=Result.FAILED if code else Result.PASSED,
-        exit_code=code,
-        seconds=time.monotonic() - started,
-        notes=tuple(notes),
-        log=log,
-        tail=result.tail(12),
-        last_line=result.text.strip().rpartition("\n")[2],
-    )
-    report.note(f"{backend or name}: {run.summary}" + f". The log is {log}" * bool(log))
+        run = replace(row, result=Result.NOT_BUILT)
+
+    if run.log:
+        report.note(f"{label}: {run.summary}. The log is {run.log}")
+    else:
+        report.note(f"{label}: {run.summary}")
     return run
 
 
-def _steering(
-    python: Interpreter, root: Path, folders: dict[str, Path]
-) -> dict[str, str]:
-    """The variables that make every process of the command take the candidates."""
-    shutil.copy(interpreter.PROBES / "steering.py", root / "sitecustomize.py")
-    for (
-        name,
-        folder,
-    ) in folders.items():  # links, since the cache's path may hold a colon
-        (root / name).symlink_to(folder)
-    env = process.environment(PATH=build_environment.search_path(python))
-    paths = {
-        "PYTHONPATH": [root, *(root / name for name in folders), env.get("PYTHONPATH")]
-    }
-    if "frontend" in folders:  # a shim then sees no pin and no private build
-        (root / BUILD_RECORD).write_bytes(records.to_bytes(_NO_PIN))
-        env["CUDNN_VENDOR_ROOT"] = str(root)
-    if "backend" in folders:
-        # cuDNN looks for cuBLAS and NVRTC beside its own wheel, where this one has none.
-        beside = (
-            Path(site, "nvidia", name, "lib")
-            for site in python.path
-            for name in _BESIDE
-        )
-        ours, theirs = root / "backend/nvidia/cudnn/lib", env.get("LD_LIBRARY_PATH")
-        paths["LD_LIBRARY_PATH"] = [ours, theirs, *filter(Path.is_dir, beside)]
-        paths["LD_PRELOAD"] = [
-            LIBCUDNN,
-            env.get("LD_PRELOAD"),
-        ]  # or torch's RPATH would choose
-    return env | {
-        name: ":".join(str(at) for at in each if at) for name, each in paths.items()
-    }
+def _require_program(job: Job) -> None:
+    """Refuse a mistyped command, before anything is downloaded or compiled for it."""
+    program = job.command[0]
+    search_path = build_environment.search_path(job.context.python)
+    # The overlay has a `python`, even where the environment has only `python3`.
+    if program != "python" and not shutil.which(program, path=search_path):
+        raise _cannot_start(job, "it was not found")
 
 
-def _refuse_others(job: Job, env: dict[str, str]) -> None:
-    """Ask the command's own Python, if it starts with one."""
-    is_python = re.fullmatch(r"python[\d.]*t?", os.path.basename(job.command[0]))
-    python = job.command[0] if is_python else job.context.python.executable
-    result = process.run([python, "-B", "-c", _CHECK], env=env, seconds=300)
-    causes = [
-        f"{python} gets {it}" for it in re.findall(r"(?m)^wrong: (.*)", result.text)
-    ]
-    causes += [f"{python} ignores PYTHONPATH:{result.tail(2)}"] * (
-        "steered" not in result.text
+def _cannot_start(job: Job, reason: str) -> SettingsError:
+    return SettingsError(
+        f"`{job.command[0]}` cannot be started: {reason}",
+        "Give a program and its arguments as separate words, after `--`.",
     )
-    causes += [
-        f"`{it}` drops PYTHONPATH" for it in re.findall(_ESCAPE, " ".join(job.command))
-    ]
-    if causes:
-        remedy = "Remove what does that. You can set PYTHONPATH before you start cudnn-vendor."
-        raise ToolchainError(
-            f"the candidate would not be used, since {causes[0]}", remedy
+
+
+def _row_for(python: Interpreter, candidate: Candidate) -> Run:
+    """Return the row of a run that has yet to start."""
+    installed = python.versions()
+    frontend = installed.get(DISTRIBUTION)
+    if candidate.frontend:
+        frontend = candidates.frontend_name(candidate.frontend)
+    backend = candidate.backend or _installed_backend(python)
+    return Run(frontend, backend, candidate.dsl or installed.get(DSL), Result.NOT_USED)
+
+
+def _installed_backend(python: Interpreter) -> str | None:
+    wheels = python.backends()
+    # If the system has a cuDNN too, it is not known which of them loads.
+    if not wheels or find_library(LIBCUDNN):
+        return None
+    return wheels[0].version
+
+
+def _label(candidate: Candidate, row: Run) -> str:
+    """Name a run, for the lines that show progress."""
+    names = {
+        "frontend": row.frontend,
+        "backend": candidate.backend,
+        "DSL": candidate.dsl,
+    }
+    parts = [f"{part} {name}" for part, name in names.items() if name]
+    return ", ".join(parts) or "the environment as it is"
+
+
+@contextmanager
+def _kept_in_cache(context: Context, candidate: Candidate) -> Iterator[dict[str, Path]]:
+    """Yield the folder of each part of a candidate. No pruning takes it meanwhile."""
+    folders = {}
+    with ExitStack() as stack:
+        for part in _PARTS:
+            if folder := candidates.unpacked(context, part, candidate):
+                stack.enter_context(context.cache.keeping(folder))
+                folders[part] = folder
+        yield folders
+
+
+def _run_with(
+    job: Job, candidate: Candidate, folders: Mapping[str, Path], row: Run
+) -> Run:
+    """Run the command with the unpacked candidate, and fill in its row."""
+    needs = _unmet_requirements(job.context, folders)
+    with overlay.made(job.context.python, folders) as made:
+        if candidate.backend:
+            _check_backend(made)
+        with evidence.witnessed(made) as witness:
+            ending = _supervise(job, made, row.log)
+        evidence.refuse_if_overruled(made)
+        doubts = witness.doubts()
+
+    code = ending.result.code
+    exit_code = code if code >= 0 else SIGNALLED - code
+    serious = [doubt for doubt in doubts if _matters(doubt, candidate, exit_code)]
+    result = _result_of(ending, exit_code, serious)
+    if result is Result.NOT_USED:
+        report.warn(f"{serious[0].cause}. {serious[0].remedy}")
+    return replace(
+        row,
+        result=result,
+        exit_code=exit_code,
+        seconds=ending.seconds,
+        notes=(*(doubt.cause for doubt in doubts), *needs),
+        tail=ending.result.tail(_TAIL_LINES),
+        last_line=ending.last_line,
+    )
+
+
+def _unmet_requirements(context: Context, folders: Mapping[str, Path]) -> list[str]:
+    """Return a note for each thing that the candidate needs, and will not find."""
+    declared = []
+    for folder in folders.values():
+        for distribution in interpreter.distributions_in(folder):
+            declared += requirements.declared(distribution.metadata)
+    path = [*map(str, folders.values()), *context.python.path]
+    python = context.python._replace(path=path)
+    needed = dependencies.select(declared, context.settings, python)
+    unmet = requirements.unmet(dict.fromkeys(needed), python)
+    return [f"needs {each}" for each in unmet]
+
+
+def _check_backend(made: Overlay) -> None:
+    """Stop before a long command if torch or the frontend brings its own cuDNN."""
+    code = f"import {overlay.MODULE}; {overlay.MODULE}.check_backend()"
+    command = [str(made.executable), "-B", "-c", code]
+    process.run(command, env=made.variables(), seconds=_SECONDS_TO_IMPORT_TORCH)
+    evidence.refuse_if_overruled(made)
+
+
+def _supervise(job: Job, made: Overlay, log: Path | None) -> process.Ending:
+    try:
+        return process.supervise(
+            made.command(job.command),
+            env=made.variables(),
+            echo=sys.stderr if job.output_to_stderr else sys.stdout,
+            log=log,
+            timeout=job.timeout,
         )
+    except process.CannotStartError as error:
+        raise _cannot_start(job, str(error)) from None
+
+
+def _matters(doubt: Doubt, candidate: Candidate, exit_code: int) -> bool:
+    """Return whether a doubt keeps the exit code from being the candidate's result."""
+    if exit_code:
+        return doubt.spoils_a_failure
+    if doubt.part == steering.FRONTEND and doubt.lapse is Lapse.NEVER_USED:
+        return candidate.is_frontend_named or not (candidate.backend or candidate.dsl)
+    return True
+
+
+def _result_of(ending: process.Ending, exit_code: int, doubts: list[Doubt]) -> Result:
+    if any(doubt.spoils_a_failure for doubt in doubts):
+        return Result.NOT_USED
+    if ending.timed_out:
+        return Result.TIMED_OUT
+    if doubts:
+        return Result.NOT_USED
+    if exit_code in _KILLED_CODES:
+        return Result.KILLED
+    return Result.FAILED if exit_code else Result.PASSED

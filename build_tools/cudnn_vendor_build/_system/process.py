@@ -1,17 +1,20 @@
 """The one place that runs other programs: argument lists, a log, and no survivors."""
 
+import math
 import os
 import re
 import select
 import shlex
 import signal
 import subprocess
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
-from . import report
+from . import process_tree, report
+from .transcript import Transcript, without_colours
 
 Command = Sequence[str | os.PathLike[str]]
 
@@ -19,11 +22,16 @@ Command = Sequence[str | os.PathLike[str]]
 _CANNOT_START = 127
 _LONGEST_QUOTED_LINE = 400
 _CHUNK_BYTES = 1 << 16
+# A pipe holds at most a megabyte.
+_CHUNKS_IN_A_PIPE = 16
 _SECONDS_TO_STOP = 2
+_SECONDS_TO_CLEAN_UP = 15
+_POLL_SECONDS = 0.02
+# Every process of a user's command inherits this, which is how a daemon is found.
+_FAMILY_VARIABLE = "_CUDNN_VENDOR_COMMAND"
 
 # ninja starts a line with [3/40], and make with [ 12%].
 _PROGRESS = r"\[[ \d/%]+\]"
-_COLOUR_CODE = rb"\x1b\[[0-9;]*[mK]"
 
 # If we are killed outright, the shell's input closes with no line sent. It then
 # stops the process group that is its argument.
@@ -57,6 +65,19 @@ class Result(NamedTuple):
         return f"exited with status {self.code}"
 
 
+class Ending(NamedTuple):
+    """How a user's command ended. Its output is known only if it was logged."""
+
+    result: Result  # with only the end of the output
+    seconds: float
+    timed_out: bool
+    last_line: str  # of standard output
+
+
+class CannotStartError(Exception):
+    """The system would not start a user's command."""
+
+
 def ask(
     command: Command, *, env: Mapping[str, str] | None = None, stdin: bytes = b""
 ) -> Result:
@@ -79,18 +100,22 @@ def run(
     cwd: str | os.PathLike[str] | None = None,
     log: Path | None = None,
     seconds: int | None = None,
-    echo: TextIO | None = None,
 ) -> Result:
     """Run a slow program, showing progress. Whatever ends us ends it and its children.
 
-    It is killed if it is silent for `seconds`. Its output also goes to `log` and to
-    `echo`. With `echo` and no `log`, it gets our own streams, and we read nothing.
+    It is killed if it is silent for `seconds`. Its output also goes to `log`.
     """
     heading = f"$ {pasteable(command)}"
     report.detail(heading)
     try:
         child = subprocess.Popen(
-            command, env=env, cwd=cwd, start_new_session=True, **_streams(log, echo)
+            command,
+            env=env,
+            cwd=cwd,
+            start_new_session=True,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
         )
     except OSError as error:
         return Result(_CANNOT_START, b"", str(error))
@@ -101,12 +126,47 @@ def run(
         for line in map(report.redact, _lines_from(child, seconds)):
             output.append(line)
             print(line, file=log_file)
-            if echo:
-                print(line, file=echo, flush=True)
-            else:
-                report.detail(line)
+            report.detail(line)
         child.wait()
     return Result(child.returncode, "\n".join(output).encode())
+
+
+def supervise(
+    command: Command,
+    *,
+    env: Mapping[str, str],
+    echo: TextIO,
+    log: Path | None = None,
+    timeout: float | None = None,
+) -> Ending:
+    """Run a user's command, whose output goes to `echo`, and also to `log`.
+
+    With no log it gets our own streams, so a debugger works. After `timeout` seconds
+    it is stopped, with all that it has started. On Ctrl-C it gets time to clean up.
+    """
+    report.detail(f"$ {pasteable(command)}")
+    family = os.urandom(8).hex()
+    with _open_log(log) as log_file:
+        transcript = Transcript(log_file, echo)
+        started = time.monotonic()
+        child = _start(command, {**env, _FAMILY_VARIABLE: family}, echo, log)
+        running = _Supervised(child, f"{_FAMILY_VARIABLE}={family}", transcript)
+        with child, _guarded(child):
+            try:
+                is_in_time = running.wait(timeout)
+                seconds = time.monotonic() - started
+                if not is_in_time:
+                    running.stop()
+            except KeyboardInterrupt as interrupt:
+                # The front raises this for SIGTERM too, with the signal's number.
+                running.interrupt(
+                    interrupt.args[0] if interrupt.args else signal.SIGINT
+                )
+                raise
+            finally:
+                running.finish()
+    result = Result(child.returncode, transcript.end.encode())
+    return Ending(result, seconds, not is_in_time, transcript.last_line)
 
 
 def pasteable(command: Command) -> str:
@@ -129,14 +189,20 @@ def environment(**changes: str | None) -> dict[str, str]:
     return env
 
 
-def _streams(log: Path | None, echo: TextIO | None) -> dict[str, Any]:
-    if echo and not log:
-        return {"stdout": echo}
-    return {
-        "stdin": subprocess.DEVNULL,
-        "stdout": subprocess.PIPE,
-        "stderr": subprocess.STDOUT,
-    }
+def _start(
+    command: Command, env: Mapping[str, str], echo: TextIO, log: Path | None
+) -> subprocess.Popen[bytes]:
+    streams: dict[str, Any] = {"stdout": echo}
+    if log:
+        streams = {
+            "stdin": subprocess.DEVNULL,
+            "stdout": subprocess.PIPE,
+            "stderr": subprocess.PIPE,
+        }
+    try:
+        return subprocess.Popen(command, env=env, start_new_session=True, **streams)
+    except OSError as error:
+        raise CannotStartError(error) from None
 
 
 def _open_log(log: Path | None) -> TextIO:
@@ -159,7 +225,7 @@ def _lines_from(child: subprocess.Popen[bytes], patience: int | None) -> Iterato
                 break
             silent_seconds = 0
             *lines, unfinished_line = (unfinished_line + chunk).split(b"\n")
-            for line in map(_without_colours, lines):
+            for line in map(without_colours, lines):
                 if re.match(_PROGRESS, line):
                     progress = line
                 yield line
@@ -173,12 +239,7 @@ def _lines_from(child: subprocess.Popen[bytes], patience: int | None) -> Iterato
                 _kill_session(child)
         report.tick(progress)
     if unfinished_line:
-        yield _without_colours(unfinished_line)
-
-
-def _without_colours(line: bytes) -> str:
-    """Decode a line, and drop the colours that CLICOLOR_FORCE brings even to a pipe."""
-    return re.sub(_COLOUR_CODE, b"", line).decode("utf-8", "replace")
+        yield without_colours(unfinished_line)
 
 
 @contextmanager
@@ -204,8 +265,69 @@ def _kill_session(child: subprocess.Popen[bytes]) -> None:
         os.killpg(child.pid, signal.SIGTERM)
         child.wait(_SECONDS_TO_STOP)
     # ninja gives each compiler its own process group, but they stay in the session.
-    all_pids = [int(name) for name in os.listdir("/proc") if name.isdigit()]
-    for pid in all_pids:
-        with suppress(OSError):
-            if os.getsid(pid) == child.pid:
-                os.kill(pid, signal.SIGKILL)
+    process_tree.send(process_tree.in_session(child.pid), signal.SIGKILL)
+
+
+class _Supervised:
+    """A user's command that is running, with all that it has started."""
+
+    def __init__(
+        self, child: subprocess.Popen[bytes], variable: str, transcript: Transcript
+    ) -> None:
+        self._child = child
+        self._variable = variable
+        self._transcript = transcript
+        self._pipes = [pipe for pipe in (child.stdout, child.stderr) if pipe]
+
+    def wait(self, seconds: float | None) -> bool:
+        """Pass the output on until the command ends. Return whether it did in time."""
+        deadline = time.monotonic() + (math.inf if seconds is None else seconds)
+        while self._child.poll() is None:
+            if time.monotonic() >= deadline:
+                return False
+            if self._pipes:
+                self._read(_POLL_SECONDS)
+            else:
+                with suppress(subprocess.TimeoutExpired):
+                    self._child.wait(None if seconds is None else _POLL_SECONDS)
+        return True
+
+    def interrupt(self, number: int) -> None:
+        """Pass our signal on, and give the command time to end. A second ends it."""
+        with suppress(OSError, KeyboardInterrupt):
+            os.killpg(self._child.pid, number)
+            self.wait(_SECONDS_TO_CLEAN_UP)
+        self.stop()
+
+    def stop(self) -> None:
+        """End the command and all that it has started, by force if need be."""
+        # They are listed first, since a process whose parent has died is hard to trace.
+        pids = process_tree.started_by(self._child.pid, self._variable)
+        try:
+            process_tree.send(pids, signal.SIGTERM)
+            self.wait(_SECONDS_TO_STOP)
+        finally:
+            pids |= process_tree.started_by(self._child.pid, self._variable)
+            process_tree.send(pids, signal.SIGKILL)
+        self._child.wait()
+
+    def finish(self) -> None:
+        """Take the rest of the output, and end what lingers in the session.
+
+        A `tee` needs a moment. A daemon, such as sccache, has left the session.
+        """
+        deadline = time.monotonic() + _SECONDS_TO_STOP
+        while time.monotonic() < deadline and process_tree.in_session(self._child.pid):
+            self._read(_POLL_SECONDS)
+        process_tree.send(process_tree.in_session(self._child.pid), signal.SIGKILL)
+        for _ in range(_CHUNKS_IN_A_PIPE):
+            self._read(0)
+        self._transcript.finish()
+
+    def _read(self, seconds: float) -> None:
+        ready, _, _ = select.select(self._pipes, [], [], seconds)
+        for pipe in ready:
+            if chunk := os.read(pipe.fileno(), _CHUNK_BYTES):
+                self._transcript.add(chunk, is_stdout=pipe is self._child.stdout)
+            else:
+                self._pipes.remove(pipe)

@@ -3,6 +3,13 @@ get_filename_component(_cudnn_vendor_prefix "${CMAKE_CURRENT_LIST_DIR}/../../.."
 set(cudnn_frontend_INCLUDE_DIR "${_cudnn_vendor_prefix}/include")
 set(cudnn_frontend_RECORD "${_cudnn_vendor_prefix}/cudnn-frontend.json")
 
+# Under `cudnn-vendor run`, a package that was found earlier gives the candidate's headers too.
+set(_cudnn_vendor_run "$ENV{CUDNN_VENDOR_ROOT}")
+if(_cudnn_vendor_run MATCHES "/cudnn-vendor-run-[^/]*$")
+  get_filename_component(cudnn_frontend_INCLUDE_DIR "${_cudnn_vendor_run}/frontend/include" REALPATH)
+  file(TOUCH "${_cudnn_vendor_run}/marks/frontend.used")
+endif()
+
 # The plain name is the one that the frontend's own CMake project exports.
 if(NOT TARGET cudnn_frontend)
   add_library(cudnn_frontend INTERFACE IMPORTED)

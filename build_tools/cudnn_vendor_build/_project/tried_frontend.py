@@ -1,0 +1,38 @@
+"""The frontend that `run` is trying, for a command of ours that it has started."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from .._installing import inspection
+from .._installing.inspection import Installed
+from .._settings import RUN_PREFIX
+from .._system.errors import SourceError
+from .._system.probes import steering
+
+
+def find() -> Installed | None:
+    """Return the candidate, or None if this process is not under `run`."""
+    root = _folder_of_run()
+    if root is None:
+        return None
+    folder = (root / steering.FRONTEND).resolve()
+    candidate = inspection.first_in([str(folder)])
+    if candidate is None:
+        raise SourceError(
+            f"the frontend that `run` was trying is no longer in {folder}",
+            "Start `run` again, or unset CUDNN_VENDOR_ROOT.",
+        )
+    return candidate
+
+
+def mark_as_used() -> None:
+    """Tell `run` that its command has used the candidate."""
+    if root := _folder_of_run():
+        with suppress(OSError):
+            (root / steering.MARKS / f"{steering.FRONTEND}.{steering.USED}").touch()
+
+
+def _folder_of_run() -> Path | None:
+    root = Path(os.environ.get("CUDNN_VENDOR_ROOT", ""))
+    return root if root.name.startswith(RUN_PREFIX) else None
