@@ -99,8 +99,8 @@ def run_step(work: Path) -> None:
         with_pip,
         _trial(*with_uv, "python", *code, cwd=work),
     )
-    row("a cached step of `run`, against pip", ours, by_pip, "s", 0.5)
-    row("the same, against `uv run --with`", ours, by_uv, "s", None)
+    row("a cached step of `run`, against pip", ours, by_pip, "s", 0.3)
+    row("the same, against `uv run --with`", ours, by_uv, "s", 1.5)
 
 
 def scaling(work: Path) -> None:

@@ -189,6 +189,8 @@ def _decode_record(document: dict[str, Any], kind: Any, path: tuple[str, ...]) -
 
 def _decode(value: Any, annotation: Any, path: tuple[str, ...]) -> Any:
     """Check a JSON value against a field's annotation, and convert it."""
+    if type(value) is annotation:  # Most fields are plain strings.
+        return value
     if NoneType in get_args(annotation):
         if value is None:
             return None

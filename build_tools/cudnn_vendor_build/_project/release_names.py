@@ -9,7 +9,6 @@ from .._context import Context
 from .._pin import kinds, published
 from .._system import versions
 from .._system.errors import SettingsError
-from . import promised_range
 
 
 def of_frontends(context: Context, which: str) -> list[str]:
@@ -53,6 +52,9 @@ def matching(context: Context, name: str, which: str) -> list[str]:
 
 
 def _promised(context: Context, word: str) -> str:
+    # Its parsers are slow to import, and most words need none.
+    from . import promised_range
+
     specifier = promised_range.of_project(context.settings)
     if specifier is None:
         raise SettingsError(
