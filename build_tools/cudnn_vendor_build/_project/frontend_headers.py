@@ -53,7 +53,8 @@ def cmake_dir(context: Context, pin: ResolvedPin) -> Path:
             f"no CUDA and cuDNN headers are offered, so add your own: {error.cause}"
         )
         fallbacks = []
-    return _export(context, pin, headers, fallbacks) / _CMAKE_PACKAGE
+    exported = _export(context, pin, headers, fallbacks)
+    return tried_frontend.for_this_run_only(exported) / _CMAKE_PACKAGE
 
 
 def files(context: Context, pin: ResolvedPin) -> trees.Tree:

@@ -33,6 +33,20 @@ def mark_as_used() -> None:
             (root / steering.MARKS / f"{steering.FRONTEND}.{steering.USED}").touch()
 
 
+def for_this_run_only(folder: Path) -> Path:
+    """Return a path to a folder. Under `run`, it is a link that ends with the run.
+
+    A build folder that has remembered it then cannot go on using the candidate.
+    """
+    root = _folder_of_run()
+    if root is None:
+        return folder
+    link = root / folder.name
+    with suppress(FileExistsError):
+        link.symlink_to(folder)
+    return link
+
+
 def _folder_of_run() -> Path | None:
     root = Path(os.environ.get("CUDNN_VENDOR_ROOT", ""))
     return root if root.name.startswith(RUN_PREFIX) else None

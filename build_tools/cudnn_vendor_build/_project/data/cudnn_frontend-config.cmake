@@ -8,6 +8,8 @@ set(_cudnn_vendor_run "$ENV{CUDNN_VENDOR_ROOT}")
 if(_cudnn_vendor_run MATCHES "/cudnn-vendor-run-[^/]*$")
   get_filename_component(cudnn_frontend_INCLUDE_DIR "${_cudnn_vendor_run}/frontend/include" REALPATH)
   file(TOUCH "${_cudnn_vendor_run}/marks/frontend.used")
+  # This file ends with the run, so the next build configures again.
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${_cudnn_vendor_run}/cudnn-frontend.json")
 endif()
 
 # The plain name is the one that the frontend's own CMake project exports.
