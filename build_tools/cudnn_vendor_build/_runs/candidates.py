@@ -88,9 +88,8 @@ def dsl_names(context: Context, which: str, frontend: ResolvedPin | None) -> lis
     if which == "latest":
         return release_names.matching(context, DSL, ">=0")[-1:]
     if which == "lowest":
-        return release_names.matching(context, DSL, _admitted_dsl(context, frontend))[
-            :1
-        ]
+        admitted = _admitted_dsl(context, frontend)
+        return release_names.matching(context, DSL, admitted)[:1]
     if release_names.is_specifier(which):
         return release_names.matching(context, DSL, which)
     if not release_names.is_version(which):

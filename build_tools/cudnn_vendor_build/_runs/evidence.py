@@ -69,8 +69,8 @@ _CAUSES = {
 }
 _START_BY_NAME = (
     "Have the command start Python as `python` or `sys.executable`. "
-    "Any other Python must get PYTHONPATH, and no -E or -I. "
-    "For tox, add `-x testenv.pass_env+=PYTHONPATH`."
+    "Any other Python must keep PYTHONPATH, and have no -E or -I. "
+    "In tox, name PYTHONPATH in `pass_env`."
 )
 _REMEDIES = {
     Lapse.NEVER_USED: f"Give a command that uses it. {_START_BY_NAME}",
@@ -130,13 +130,20 @@ class Witness:
             self._opened |= self._watch.opened()
 
     def doubts(self) -> list[Doubt]:
-        """Return the most serious doubt about each part. The command has ended."""
-        doubts = map(self._doubt_about, self._overlay.folders)
-        return [doubt for doubt in doubts if doubt]
+        """Return the most serious doubt about each part. The command has ended.
+
+        A frontend is always among the parts, if only the installed one.
+        """
+        parts = dict.fromkeys([steering.FRONTEND, *self._overlay.folders])
+        doubts = [doubt for doubt in map(self._doubt_about, parts) if doubt]
+        # A part that is at fault explains why the command did not get to the others.
+        faults = [doubt for doubt in doubts if doubt.lapse is not Lapse.NEVER_USED]
+        return faults or doubts
 
     def _doubt_about(self, part: str) -> Doubt | None:
         overlay = self._overlay
-        if not overlay.folders[part].is_dir():
+        folder = overlay.folders.get(part)
+        if folder and not folder.is_dir():
             return Doubt(part, Lapse.REMOVED)
         if other := self._other_copy(part):
             return Doubt(part, Lapse.USED_ANOTHER, other)
@@ -162,6 +169,8 @@ class Witness:
     def _was_used(self, part: str) -> bool:
         if _mark(self._overlay, part, steering.USED) is not None:
             return True
+        if part != steering.BACKEND:
+            return False
         # This is how a C++ program shows. Every process preloads libcudnn itself,
         # which opens its parts only when it is called.
         libraries = self._overlay.folders[part] / steering.BACKEND_LIBRARIES

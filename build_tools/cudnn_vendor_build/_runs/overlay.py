@@ -31,6 +31,18 @@ MODULE = "_cudnn_vendor_steering"
 _NO_PIN = records.BuildRecord("0", None, None, (), False, None)
 # cuDNN looks for these beside its own wheel, where a candidate has none.
 _BESIDE_THE_BACKEND = ("cu13", "cublas", "cuda_nvrtc")
+# CMake keeps the paths of these in its build folder, which outlives the overlay.
+_NOT_FORWARDED = ("cmake", "cpack", "ctest", "ninja")
+# tox drops every variable that it is not told to pass. These are the sections for its
+# tests and its builds, as tox.ini, tox.toml and pyproject.toml name them.
+_TOX_SECTIONS = (
+    "testenv",
+    "pkgenv",
+    "env_run_base",
+    "env_pkg_base",
+    "tool.tox.env_run_base",
+    "tool.tox.env_pkg_base",
+)
 _SITE_NAMES = ("site-packages", "dist-packages")
 _PYTHON_NAME = r"python[\d.]*t?"
 _LONGEST_FIRST_LINES = 1024
@@ -91,6 +103,7 @@ class Overlay:
             lists["LD_PRELOAD"] = [LIBCUDNN, env.get("LD_PRELOAD")]
         for name, entries in lists.items():
             env[name] = os.pathsep.join(str(entry) for entry in entries if entry)
+        env["TOX_OVERRIDE"] = _tox_overrides(env.get("TOX_OVERRIDE"))
         return env
 
     def command(self, words: list[str]) -> list[str]:
@@ -117,6 +130,17 @@ def made(python: Interpreter, folders: Mapping[str, Path]) -> Iterator[Overlay]:
         _forward_scripts(overlay)
         _mirror_nvidia(overlay, site)
         yield overlay
+
+
+def _tox_overrides(theirs: str | None) -> str:
+    """Return the user's overrides of tox's settings, and ours after them."""
+    # Under its newer name, pass_env, this would make an old tox drop their `passenv`.
+    ours = [
+        f"{section}.passenv+={name}"
+        for section in _TOX_SECTIONS
+        for name in ("PYTHONPATH", "CUDNN_VENDOR_ROOT", "LD_PRELOAD")
+    ]
+    return ";".join([theirs, *ours] if theirs else ours)
 
 
 def _write_steering(overlay: Overlay) -> None:
@@ -194,6 +218,8 @@ def _forward_scripts(overlay: Overlay) -> None:
     scripts = Path(overlay.python.scripts)
     (overlay.root / steering.OVERLAY / "scripts").symlink_to(scripts)
     for script in scripts.glob("*"):
+        if script.name in _NOT_FORWARDED:
+            continue
         flags = _flags_of_script(script, overlay.python)
         forwarder = overlay.executable.with_name(script.name)
         if flags is not None and not forwarder.exists():

@@ -144,6 +144,9 @@ def _run_with(
 
     code = ending.result.code
     exit_code = code if code >= 0 else SIGNALLED - code
+    if row.frontend is None and folders:
+        # A backend or a DSL is being tried by itself.
+        doubts = [doubt for doubt in doubts if doubt.part != steering.FRONTEND]
     serious = [doubt for doubt in doubts if _matters(doubt, candidate, exit_code)]
     result = _result_of(ending, exit_code, serious)
     if result is Result.NOT_USED:

@@ -76,6 +76,8 @@ def from_overlay() -> None:
     _begin()
     _add_the_environment()
     _steer()
+    if FRONTEND not in _folders:
+        sys.meta_path.insert(0, _InstalledFrontend())
 
 
 def from_pythonpath() -> None:
@@ -215,31 +217,43 @@ class _Finder:
         if name == DSL_FOLDER and DSL in _folders:
             return _find_dsl_folder()
         part = _part_of_package(name.partition(".")[0])
-        if part is None:
+        if part is None or part not in _folders:
             return None
         if path is None:
             return _find_package(part)
         spec = PathFinder.find_spec(name, path)
-        if spec is None and self._is_found_by_another(name, path):
+        if spec is None and _found_by_another(self, name, path):
             raise ModuleNotFoundError(f"No module named {name!r}", name=name)
         return spec
 
     def find_distributions(self, context: Any = None) -> tuple[()]:
         """Notice a gate that asks `importlib.metadata` about a candidate by name."""
         part = _part_of_distribution(getattr(context, "name", None) or "")
-        if part:
+        if part and part in _folders:
             _mark_used(part)
         return ()
 
-    def invalidate_caches(self) -> None:
-        """Do nothing, since nothing is remembered."""
 
-    def _is_found_by_another(self, name: str, path: Any) -> bool:
-        return any(
-            finder.find_spec(name, path)
-            for finder in sys.meta_path
-            if finder is not self and hasattr(finder, "find_spec")
-        )
+class _InstalledFrontend:
+    """Marks the use of the installed frontend, in a run that tries no other."""
+
+    def find_spec(
+        self, name: str, path: Any = None, target: object = None
+    ) -> ModuleSpec | None:
+        """Answer the import system, as an entry of `sys.meta_path`."""
+        if name != PACKAGES[FRONTEND]:
+            return None
+        spec = _found_by_another(self, name, path)
+        if spec is None or spec.origin is None:  # A bare folder has no origin.
+            return None
+        _mark(FRONTEND, USED)
+        return _with_our_loader(spec)
+
+    def find_distributions(self, context: Any = None) -> tuple[()]:
+        """Notice a gate that asks `importlib.metadata` about it by name."""
+        if _part_of_distribution(getattr(context, "name", None) or "") == FRONTEND:
+            _mark(FRONTEND, USED)
+        return ()
 
 
 class _Loader(SourceFileLoader):
@@ -266,9 +280,25 @@ def _find_package(part: str) -> ModuleSpec:
     if spec is None:
         _mark(part, BROKEN, f"{folder} holds no {name}")
         raise ModuleNotFoundError(f"No module named {name!r}", name=name)
+    return _with_our_loader(spec)
+
+
+def _with_our_loader(spec: ModuleSpec) -> ModuleSpec:
     if spec.origin and isinstance(spec.loader, SourceFileLoader):
-        spec.loader = _Loader(name, spec.origin)
+        spec.loader = _Loader(spec.name, spec.origin)
     return spec
+
+
+def _found_by_another(ours: object, name: str, path: Any) -> ModuleSpec | None:
+    """Return what the finders after ours give for a module."""
+    finders: list[Any] = sys.meta_path
+    later = finders[finders.index(ours) + 1 :] if ours in finders else []
+    for finder in later:
+        if hasattr(finder, "find_spec"):
+            spec: ModuleSpec | None = finder.find_spec(name, path)
+            if spec:
+                return spec
+    return None
 
 
 def _find_dsl_folder() -> ModuleSpec | None:
@@ -289,23 +319,23 @@ def _hide_other_distributions() -> None:
             # No public name gives the folder, and reading each METADATA is slow.
             folder = str(getattr(distribution, "_path", ""))
             part = _part_of_distribution(os.path.basename(folder))
-            if part is None or _is_in(folder, part):
+            if part is None or part not in _folders or _is_in(folder, part):
                 yield distribution
 
     PathFinder.find_distributions = staticmethod(find_visible)  # type: ignore[method-assign]
 
 
 def _part_of_package(name: str) -> str | None:
-    for part in _folders:
-        if PACKAGES.get(part) == name:
+    for part, package in PACKAGES.items():
+        if package == name:
             return part
     return None
 
 
 def _part_of_distribution(name: str) -> str | None:
     normalised = name.lower().replace("-", "_").replace(".", "_")
-    for part in _folders:
-        if normalised.startswith(_DISTRIBUTIONS[part]):
+    for part, prefixes in _DISTRIBUTIONS.items():
+        if normalised.startswith(prefixes):
             return part
     return None
 
