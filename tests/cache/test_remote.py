@@ -192,7 +192,7 @@ def test_a_server_that_never_finishes_is_given_up(
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         assert (
             remote_cache.Remote(f"http://127.0.0.1:{server.server_port}").fetch(
-                "module", tmp_path
+                ["module"], tmp_path
             )
             is None
         )

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cudnn_vendor_build._compiling import keys, variables
+from cudnn_vendor_build._compiling import keys, module_source, variables
 from cudnn_vendor_build._pin import patch_applier, patch_files, trees
 from cudnn_vendor_build._pin.kinds import RevisionPin
 from cudnn_vendor_build._system import disk, interpreter
@@ -29,14 +29,15 @@ def key(files=FILES, patches=(), python=PYTHON, profile="fast", **variables):
     parsed = tuple(patch_files.parse("x", text.encode()) for text in patches)
     pin = RevisionPin("1.23.0", patches=parsed, digest=trees.digest(tree.hashes))
     with mock.patch.object(os, "environ", variables):
-        module = keys.of_module(patch_applier.apply(tree, parsed), python, profile)
+        source = module_source.of(patch_applier.apply(tree, parsed))
+        module = keys.of_module(source, python, profile)
         return Keys(keys.of_wheel(pin, python, profile), disk.digest_of(module))
 
 
 @given(
     st.sampled_from(sorted(FILES)),
     st.sampled_from(["edit", "rename", "delete"]),
-    st.binary(min_size=1),
+    st.binary().map(lambda data: f"# {data.hex()}".encode()),
 )
 def test_any_change_to_a_file_changes_the_key(name, change, data):
     files = {other: FILES[other] for other in FILES if other != name}

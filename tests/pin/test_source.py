@@ -164,7 +164,7 @@ def test_a_new_commit_of_the_same_version_is_rebuilt_and_reinstalled(warm):
     new = commit(warm.checkout)
     warm.tool("pin", "--offline")
     assert "was built from commit" in warm.evaluate("info()['warning']")
-    assert "differs in native source" in warm.tool("install").stderr
+    assert "differs in include/cudnn_frontend.h\n" in warm.tool("install").stderr
     assert (warm.facts()["answer"], warm.provenance()["commit"]) == (50, new)
 
 

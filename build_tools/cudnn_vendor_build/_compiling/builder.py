@@ -7,7 +7,7 @@ from pathlib import Path
 from .._context import Context
 from .._formats.records import FileHash, Module
 from .._formats.wheel_reader import Wheel
-from .._pin import frontend_version, trees
+from .._pin import frontend_version
 from .._pin.trees import Tree
 from .._system import disk, process, report, versions
 from .._system.errors import BuildError
@@ -18,6 +18,7 @@ from . import (
     depfiles,
     elf,
     keys,
+    module_source,
     staging,
     strategies,
     unity_build,
@@ -65,7 +66,7 @@ def built(
             glibc=floors.glibc,
             libstdcxx=floors.libstdcxx,
             cudnn_tested=toolchain.cudnn_tested,
-            read=_package_files_read(tree, staged),
+            read=_files_read(tree, staged),
         )
         yield result.wheel, module
 
@@ -118,8 +119,11 @@ def _module_in(wheel: Wheel, log: Path) -> bytes:
     )
 
 
-def _package_files_read(tree: Tree, staged: StagedBuild) -> tuple[FileHash, ...]:
-    """Return the package's files that the compiler read. The key leaves those out."""
-    read = depfiles.read(staged.source, staged.env)
-    names = [name for name in read if name in tree and trees.in_package(name)]
+def _files_read(tree: Tree, staged: StagedBuild) -> tuple[FileHash, ...]:
+    """Return the documents and the package's files that the compiler read.
+
+    The key may lack one, if a macro or an option of the compiler put its name together.
+    """
+    read = depfiles.read(staged.source, staged.env) & tree.hashes.keys()
+    names = [name for name in read if not module_source.is_always_read(name)]
     return tuple(FileHash(name, tree.hashes[name]) for name in sorted(names))

@@ -29,16 +29,14 @@ def of_wheel(pin: ResolvedPin, python: Interpreter, profile: Profile) -> str:
 
 
 def of_module(
-    tree: trees.Tree, python: Interpreter, profile: Profile
+    source: trees.Tree, python: Interpreter, profile: Profile
 ) -> dict[str, str]:
     """Return the inputs whose digest is a module's key.
 
-    No change under python/cudnn/ affects them.
+    `source` is the part of a tree that `module_source.of` gives.
     """
-    return {
-        NATIVE_SOURCE: trees.digest_outside_package(tree),
-        **_build_inputs(python, profile),
-    }
+    digest = trees.digest(source.hashes)
+    return {NATIVE_SOURCE: digest, **_build_inputs(python, profile)}
 
 
 def _build_inputs(python: Interpreter, profile: Profile) -> dict[str, str]:

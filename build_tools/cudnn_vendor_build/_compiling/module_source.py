@@ -12,9 +12,7 @@ from pathlib import PurePosixPath
 from .._pin import frontend_pyproject, trees
 from .._pin.trees import Tree
 
-_DOCUMENT_ENDINGS = (".md", ".rst", "requirements.txt")
-# setuptools ships these among the metadata, though nothing names them.
-_LICENCE_PREFIXES = ("LICENSE", "LICENCE", "COPYING", "NOTICE", "AUTHORS")
+_HEADER_ENDINGS = (".h", ".hpp")
 _CMAKE_ENDINGS = ("CMakeLists.txt", ".cmake")
 _SCRIPT_ENDINGS = (*_CMAKE_ENDINGS, ".py", ".sh", ".in", "Makefile")
 # These name the package's files only to ship them, which a repack does too.
@@ -27,7 +25,7 @@ _DIRECTIVE = re.compile(r"#.*")
 
 def of(tree: Tree) -> Tree:
     """Return the part of a tree that can shape its module."""
-    found = {name for name in tree if _is_always_read(name)}
+    found = {name for name in tree if is_always_read(name)}
     readers = set(found)
     while readers:
         readers = _named_by(readers, tree) - found
@@ -35,15 +33,9 @@ def of(tree: Tree) -> Tree:
     return tree.only(found.__contains__)
 
 
-def is_document(name: str) -> bool:
-    """Return whether this is text for people, which a build seldom reads."""
-    if trees.is_header(name) or name.startswith(_LICENCE_PREFIXES):
-        return False
-    return name.endswith(_DOCUMENT_ENDINGS)
-
-
-def _is_always_read(name: str) -> bool:
-    return not trees.in_package(name) and not is_document(name)
+def is_always_read(name: str) -> bool:
+    """Return whether this is taken to shape the module, though nothing names it."""
+    return not trees.in_package(name) and not trees.is_document(name)
 
 
 def _named_by(readers: set[str], tree: Tree) -> set[str]:
@@ -59,11 +51,15 @@ def _named_by(readers: set[str], tree: Tree) -> set[str]:
         else:
             in_directives |= _words_of_directives(name, tree)
 
-    others = {name for name in tree if not _is_always_read(name)}
+    others = {name for name in tree if not is_always_read(name)}
     outside_package = {name for name in others if not trees.in_package(name)}
     not_python = {name for name in others if not trees.is_python(name)}
+    included = _called(others, in_directives)
+    if any(map(trees.in_package, included)):
+        # The compiler searches the package, where a header may hide the system's.
+        included |= {name for name in others if name.endswith(_HEADER_ENDINGS)}
     return (
-        _called(others, in_directives)
+        included
         | _matching(not_python, in_scripts)
         | _matching(outside_package, in_packaging)
     )
@@ -101,7 +97,8 @@ def _matching(names: set[str], words: set[str]) -> set[str]:
     globs = [f"*{word}" for word in words if "*" in word or word.startswith(".")]
     matching = _called(names, words)
     for name in names:
-        is_named_by_stem = is_document(name) and PurePosixPath(name).stem in words
+        stem = PurePosixPath(name).stem
+        is_named_by_stem = trees.is_document(name) and stem in words
         if is_named_by_stem or any(fnmatchcase(name, glob) for glob in globs):
             matching.add(name)
     return matching

@@ -118,19 +118,24 @@ class ResolvedPin(ABC):
     def _patch_outside_package(self) -> str | None:
         for patch in self.patches:
             for name in patch.files():
-                if trees.in_package(name):
+                if self._can_be_repacked(name):
                     continue
                 is_python = name.endswith(".py")
                 kind = "a file outside cudnn/" if is_python else "native code"
                 return f"the patch {patch.record.name} changes {kind} ({name})"
         return None
 
+    def _can_be_repacked(self, name: str) -> bool:
+        """Return whether a change to a file may leave the compiled module as it is."""
+        # Only the whole source can show that the build does not read a document.
+        return trees.in_package(name) or (self.has_source and trees.is_document(name))
+
     def _doubt_about_native_source(self) -> str | None:
         if self.files_match_release or self._native_files_match_release:
             return None
         # The release's commit proves nothing about a file that has been edited since.
         for name in self.edits or ():
-            if not trees.in_package(name):
+            if not self._can_be_repacked(name):
                 return f"{name} is edited"
         if self.commit_matches_release:
             return None

@@ -37,6 +37,9 @@ _LEFTOVERS = (
     ".whl",
     "~",
 )
+_DOCUMENT_ENDINGS = (".md", ".rst", "requirements.txt")
+# setuptools ships these among the metadata, though nothing names them.
+_LICENCE_PREFIXES = ("LICENSE", "LICENCE", "COPYING", "NOTICE", "AUTHORS")
 
 
 class Tree(FileContents):
@@ -199,6 +202,13 @@ def is_data(name: str) -> bool:
 def is_header(name: str) -> bool:
     """Return whether this lies among the public C++ headers."""
     return name.startswith("include/")
+
+
+def is_document(name: str) -> bool:
+    """Return whether this is text for people, which a build seldom reads."""
+    if is_header(name) or name.startswith(_LICENCE_PREFIXES):
+        return False
+    return name.endswith(_DOCUMENT_ENDINGS)
 
 
 def in_wheel(name: str) -> bool:

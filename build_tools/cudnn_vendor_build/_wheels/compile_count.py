@@ -39,7 +39,7 @@ def _without_text(files: _Files) -> _FrozenFiles:
     for name, object_id in files.items():
         if trees.is_python(name):
             continue
-        if not module_source.is_document(name):
+        if not trees.is_document(name):
             kept[name] = object_id
         elif trees.in_package(name):
             # A new file of the package may need a build, to learn whether it ships.

@@ -37,12 +37,18 @@ def learn(module: Module, tree: Tree, wheel: Wheel) -> Module:
 
 def can_reuse(module: Module, tree: Tree) -> bool:
     """Return whether a module with the tree's key is what compiling it would give."""
-    if any(tree.hashes.get(file.name) != file.sha256 for file in module.read):
+    if changed_since_read(module, tree):
         return False
     if _ships_by_globs(module):
         return True
     # The globs did not explain the build, so only a build can say if a new file ships.
     return module.data_names == _digest_of_data_names(tree)
+
+
+def changed_since_read(module: Module, tree: Tree) -> list[str]:
+    """Return the files that a module's build was seen to read, and that now differ."""
+    hashes = tree.hashes
+    return [file.name for file in module.read if hashes.get(file.name) != file.sha256]
 
 
 def shipped(module: Module, tree: Tree, base: Tree) -> Tree:

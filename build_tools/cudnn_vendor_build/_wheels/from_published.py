@@ -1,5 +1,6 @@
 """Get the pin's wheel with NVIDIA's compiled module: as published, or repacked."""
 
+from .._compiling import module_source
 from .._formats.records import Module
 from .._formats.wheel_reader import Wheel
 from .._pin import content, published, trees
@@ -25,6 +26,7 @@ def get(request: WheelRequest, *, local: bool) -> Wheel:
         source = content.pristine(context, pin)
         shipped = trees.of_wheel(wheel)
         _check_same_source(pin, source, shipped)
+        _check_changes_are_not_compiled(request, source)
         generated = _generated_files(pin, source, shipped)
     if request.remote and context.settings.push:
         report.warn(
@@ -34,6 +36,34 @@ def get(request: WheelRequest, *, local: bool) -> Wheel:
     if pin.files_match_release and not pin.patches and not local:
         return wheel
     return _repacked(request, wheel, generated)
+
+
+def around_module_of(request: WheelRequest, release: Tree) -> Wheel:
+    """Return a commit's wheel, whose build reads the same files as a release's did.
+
+    Raise ToolchainError unless the published wheel was made from those.
+    """
+    wheel = published.get(request.context, request.pin.version)
+    shipped = trees.of_wheel(wheel)
+    if name := trees.first_conflict(release, shipped):
+        raise ToolchainError(f"its {name} is not the tag's")
+    package = {name for name in shipped if trees.in_package(name)}
+    return _repacked(request, wheel, generated=package - set(release))
+
+
+def _check_changes_are_not_compiled(request: WheelRequest, source: Tree) -> None:
+    """Refuse a patch or an edit to a data file or a document that the build reads."""
+    pin = request.pin
+    changed = set(pin.edits or ())
+    for patch in pin.patches:
+        changed.update(patch.files())
+    if all(map(trees.is_python, changed)):
+        return
+    patched = content.patched(request.context, pin)
+    read = {*module_source.of(source), *module_source.of(patched)}
+    for name in sorted(changed & read):
+        if not module_source.is_always_read(name):
+            raise ToolchainError(f"its module is compiled from {name}, which differs")
 
 
 def _check_same_source(pin: ResolvedPin, source: Tree, shipped: Tree) -> None:

@@ -5,12 +5,12 @@
 
 from typing import NamedTuple
 
-from .._compiling import choose_headers, keys
+from .._compiling import choose_headers
 from .._formats.wheel_reader import Wheel
 from .._pin import content
-from .._pin.trees import Tree
-from .._system import disk, report
-from . import cache_miss, contents, reuse, stored_wheels
+from .._system import report
+from . import cache_miss, contents, reuse, stored_wheels, wanted_module
+from .wanted_module import WantedModule
 from .wheel_request import WheelRequest
 
 
@@ -47,30 +47,30 @@ def _check_cudnn_variables(request: WheelRequest) -> None:
 def _reuse_or_compile(request: WheelRequest) -> _Obtained:
     context = request.context
     tree = content.patched(context, request.pin, whole=True)
-    inputs = keys.of_module(tree, context.python, context.settings.profile)
-    module_key = disk.digest_of(inputs)
+    wanted = wanted_module.of(context, tree)
 
-    with context.cache.mutex(f"module-{stored_wheels.short_key(module_key)}"):
+    with context.cache.mutex(f"module-{stored_wheels.short_key(wanted.key)}"):
         # Another process may have made the wheel while we waited for the mutex.
         reused = (
             reuse.cached_wheel(request)
-            or reuse.cached_module(request, tree, module_key)
-            or reuse.remote_module(request, tree, module_key)
+            or reuse.cached_module(request, wanted)
+            or reuse.remote_module(request, wanted)
         )
         if reused:
             return _Obtained(reused, was_compiled_now=False)
-        return _Obtained(_compile(request, tree, inputs), was_compiled_now=True)
+        return _Obtained(_compile(request, wanted), was_compiled_now=True)
 
 
-def _compile(request: WheelRequest, tree: Tree, inputs: dict[str, str]) -> Wheel:
+def _compile(request: WheelRequest, wanted: WantedModule) -> Wheel:
     from .._compiling import builder, toolchain
 
     context = request.context
+    tree = wanted.tree
     tools = toolchain.prepare(context, tree)
     reason = cache_miss.explain(
-        context.cache, inputs, tools.cudnn_version, tools.cuda_version
+        context.cache, wanted, tools.cudnn_version, tools.cuda_version
     )
     report.note(f"Building cuDNN frontend {request.pin.version}: {reason}")
-    with builder.built(context, tree, tools, inputs) as (wheel, module):
+    with builder.built(context, tree, tools, wanted.inputs) as (wheel, module):
         module = contents.learn(module, tree, wheel)
-        return stored_wheels.put(request, wheel, tree, module)
+        return stored_wheels.put(request, wheel, tree, module, wanted.source)

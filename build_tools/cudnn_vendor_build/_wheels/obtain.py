@@ -10,10 +10,8 @@ from .._pin.pins import ResolvedPin
 from .._settings import Settings
 from .._system import report
 from .._system.errors import COMMAND, BuildError, ToolchainError, failing_as
-from . import from_published, from_source, wheel_request
+from . import cache_miss, from_published, from_source, wheel_request
 from .wheel_request import WheelRequest
-
-_EDITS_SHOWN = 3
 
 
 @failing_as(BuildError)
@@ -70,7 +68,6 @@ def _warn_of_edits(pin: ResolvedPin) -> None:
     if not pin.edited:
         return
     edits = pin.edits or ["its content is not the lock's"]
-    shown = ", ".join(edits[:_EDITS_SHOWN])
-    if len(edits) > _EDITS_SHOWN:
-        shown += f", and {len(edits) - _EDITS_SHOWN} more"
-    report.warn(f"the checkout's uncommitted edits are built: {shown}")
+    report.warn(
+        f"the checkout's uncommitted edits are built: {cache_miss.some_of(edits)}"
+    )

@@ -41,15 +41,18 @@ class Remote:
         else:
             self._storage = _UrlStorage(self.location)
 
-    def fetch(self, module: str, folder: Path) -> Wheel | None:
-        """Download the wheel that holds a module, into an empty folder."""
-        try:
-            return self._download(f"{module}.json", folder)
-        except FileNotFoundError:
-            if self.is_folder and not Path(self.location).is_dir():
-                report.warn(f"the remote cache {self.location} does not exist")
-        except Exception as error:  # Each storage library has exceptions of its own.
-            self._warn("read", error)
+    def fetch(self, modules: list[str], folder: Path) -> Wheel | None:
+        """Download into an empty folder the wheel of the first module that is there."""
+        for module in modules:
+            try:
+                return self._download(f"{module}.json", folder)
+            except FileNotFoundError:
+                continue
+            except Exception as error:  # Each storage library has its own exceptions.
+                self._warn("read", error)
+                return None
+        if self.is_folder and not Path(self.location).is_dir():
+            report.warn(f"the remote cache {self.location} does not exist")
         return None
 
     def push(self, module: str, wheel: Path, scratch: Path, *, replace: bool) -> None:

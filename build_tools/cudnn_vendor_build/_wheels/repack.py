@@ -12,7 +12,7 @@ from .._formats import records
 from .._formats.records import Module, OwnFile, Provenance
 from .._formats.wheel_reader import PROVENANCE, Wheel
 from .._formats.wheel_writer import Writer
-from .._pin import trees
+from .._pin import frontend_pyproject, trees
 from . import contents
 
 
@@ -36,7 +36,7 @@ def write(
     files = _choose_files(base, tree, provenance.module, stem)
     hashes = tuple(OwnFile(name, _hash_of(name, files, base)) for name in own_files)
     files.written[PROVENANCE] = records.to_bytes(provenance._replace(own_files=hashes))
-    files.written[f"{stem}.dist-info/METADATA"] = _metadata(base, version)
+    files.written[f"{stem}.dist-info/METADATA"] = _metadata(base, tree, version)
 
     # A wheel's name ends in its tags for the Python, the ABI and the platform.
     tags = base.path.name.split("-")[-3:]
@@ -77,9 +77,16 @@ def _hash_of(name: str, files: _NewFiles, base: Wheel) -> str | None:
     return None
 
 
-def _metadata(base: Wheel, version: str) -> bytes:
+def _metadata(base: Wheel, tree: trees.Tree, version: str) -> bytes:
+    """Return the old metadata with the new version, and the tree's own readme."""
     line = f"Version: {version}".encode()
-    return re.sub(rb"(?m)^Version:.*$", line, base.metadata(), count=1)
+    metadata = re.sub(rb"(?m)^Version:.*$", line, base.metadata(), count=1)
+    readme = frontend_pyproject.read(tree).readme
+    if readme is None or readme not in tree:
+        return metadata
+    # An empty line parts the fields from the description.
+    fields = re.split(rb"\n\r?\n", metadata)[0].rstrip(b"\n")
+    return fields + b"\n\n" + tree[readme].removesuffix(b"\n") + b"\n"
 
 
 def _write_archive(path: Path, stem: str, files: _NewFiles, base: Wheel) -> None:

@@ -1,13 +1,15 @@
 """Spare a compile with a module that exists already, here or in the remote cache."""
 
+from collections.abc import Sequence
+
 from cudnn_vendor._files import UnreadableError
 
 from .._compiling import choose_headers, keys
 from .._formats.records import Module
 from .._formats.wheel_reader import Wheel
-from .._pin.trees import Tree
 from .._system import report
-from . import contents, stored_wheels
+from . import stored_wheels
+from .wanted_module import WantedModule
 from .wheel_request import WheelRequest
 
 # With no sign of any CUDA on the machine, a build downloads the headers of this one.
@@ -24,19 +26,19 @@ def cached_wheel(request: WheelRequest) -> Wheel | None:
     return None
 
 
-def cached_module(request: WheelRequest, tree: Tree, module_key: str) -> Wheel | None:
-    """Repack the module of a cached wheel that differs only in the package's files."""
-    for entry in stored_wheels.sibling_entries(request, module_key):
+def cached_module(request: WheelRequest, wanted: WantedModule) -> Wheel | None:
+    """Repack the module of a cached wheel whose build read the same files."""
+    for entry in stored_wheels.sibling_entries(request, wanted.keys):
         sibling = stored_wheels.get(request.context.cache, entry)
         if sibling is None:
             continue
-        module = _usable_module(request, sibling, "cached", module_key)
-        if module and contents.can_reuse(module, tree):
-            return stored_wheels.put_reused(request, sibling, tree, module)
+        module = _usable_module(request, sibling, "cached", wanted.keys)
+        if module and wanted.is_in(sibling, module):
+            return stored_wheels.put_reused(request, sibling, wanted.tree, module)
     return None
 
 
-def remote_module(request: WheelRequest, tree: Tree, module_key: str) -> Wheel | None:
+def remote_module(request: WheelRequest, wanted: WantedModule) -> Wheel | None:
     """Repack the module that the remote cache has for this tree, if it has one."""
     if request.remote is None:
         return None
@@ -45,15 +47,16 @@ def remote_module(request: WheelRequest, tree: Tree, module_key: str) -> Wheel |
         choose_headers.cuda(context.python, context.settings).version
         or _DOWNLOADED_CUDA
     )
-    name = _remote_name(request, module_key, choose_headers.newest_tested(tree), cuda)
+    tested = choose_headers.newest_tested(wanted.tree)
+    names = [_remote_name(request, key, tested, cuda) for key in wanted.keys]
 
     with context.cache.scratch() as scratch:
-        fetched = request.remote.fetch(name, scratch)
+        fetched = request.remote.fetch(names, scratch)
         if fetched is None:
             return None
-        module = _usable_module(request, fetched, "remote", module_key)
-        if module and contents.can_reuse(module, tree):
-            return stored_wheels.put_reused(request, fetched, tree, module)
+        module = _usable_module(request, fetched, "remote", wanted.keys)
+        if module and wanted.is_in(fetched, module):
+            return stored_wheels.put_reused(request, fetched, wanted.tree, module)
     return None
 
 
@@ -81,12 +84,12 @@ def _remote_name(
 
 
 def _usable_module(
-    request: WheelRequest, wheel: Wheel, which: str, module_key: str | None = None
+    request: WheelRequest, wheel: Wheel, which: str, module_keys: Sequence[str] = ()
 ) -> Module | None:
     """Return the record of a wheel's module, if that module can be used here.
 
-    `which` names the wheel's cache in a warning. With `module_key`, the module must
-    have that key.
+    `which` names the wheel's cache in a warning. With `module_keys`, the module must
+    have one of them.
     """
     context = request.context
     not_used = f"the {which} build is not used"
@@ -95,7 +98,7 @@ def _usable_module(
     except UnreadableError as error:
         report.warn(f"{not_used}: {error}")
         return None
-    if provenance is None or (module_key and provenance.module.key != module_key):
+    if provenance is None or (module_keys and provenance.module.key not in module_keys):
         report.warn(
             f"{not_used}: it was built from other inputs, or for another Python"
         )

@@ -6,16 +6,23 @@ An entry's name says where its module came from, and ends in the request's stamp
     MODULEKEY-cudnnVERSION-cudaMAJOR-STAMP
 """
 
+from collections.abc import Mapping
 from pathlib import Path
 
-from .._cache.cache import Cache
+from cudnn_vendor._files import UnreadableError
+
+from .._cache.cache import Cache, Checksums
 from .._compiling import choose_headers
-from .._formats.records import Module, Provenance
+from .._formats import records
+from .._formats.records import FileHash, Module, Provenance
 from .._formats.wheel_reader import Wheel
 from .._pin.trees import Tree
 from .._system import report
 from . import contents, repack
 from .wheel_request import STAMP_LENGTH, WheelRequest
+
+# This lies beside a wheel, so that a later build can say which file has changed.
+_SOURCE = "source.json"
 
 
 def short_key(module_key: str | None) -> str:
@@ -38,9 +45,11 @@ def compiled_entries(request: WheelRequest) -> list[str]:
     return request.context.cache.names("wheels", f"*-cudnn*-{request.stamp}")
 
 
-def sibling_entries(request: WheelRequest, module_key: str) -> list[str]:
-    """Return the entries of other wheels whose module has this key."""
-    entries = request.context.cache.names("wheels", f"{short_key(module_key)}-*")
+def sibling_entries(request: WheelRequest, module_keys: list[str]) -> list[str]:
+    """Return the entries of other wheels whose module has one of these keys."""
+    entries = []
+    for key in module_keys:
+        entries += request.context.cache.names("wheels", f"{short_key(key)}-*")
     return [entry for entry in entries if not entry.endswith(request.stamp)]
 
 
@@ -59,22 +68,48 @@ def get(cache: Cache, entry: str) -> Wheel | None:
     return _wheel_in(folder) if folder else None
 
 
-def put(request: WheelRequest, base: Wheel, tree: Tree, module: Module) -> Wheel:
-    """Store the requested wheel: the module in `base`, with the tree's package."""
-    pin = request.pin
-    provenance = _provenance(request, module)
-    own_files = contents.own_files(pin, module, tree, base)
+def source_hashes(wheel: Path) -> dict[str, str]:
+    """Return the files that a stored wheel's module came from, if they are known."""
+    try:
+        source = records.read(Checksums, wheel.with_name(_SOURCE))
+    except (UnreadableError, OSError):
+        return {}
+    return {file.name: file.sha256 for file in source.files}
 
-    def fill(folder: Path) -> None:
-        repack.write(folder, base, tree, pin.local_version, provenance, own_files)
 
-    return _wheel_in(request.context.cache.put("wheels", _entry(request, module), fill))
+def put(
+    request: WheelRequest, base: Wheel, tree: Tree, module: Module, source: Tree
+) -> Wheel:
+    """Store the requested wheel: the module in `base`, with the tree's package.
+
+    `source` is the part of the tree that the module's build can read.
+    """
+    return _put(request, base, tree, module, source.hashes)
 
 
 def put_reused(request: WheelRequest, base: Wheel, tree: Tree, module: Module) -> Wheel:
     """Do as `put` does, and tell the user that the module was not compiled now."""
     with report.step(f"Repacking the {module.origin} module with the pinned package"):
-        return put(request, base, tree, module)
+        return _put(request, base, tree, module, source_hashes(base.path))
+
+
+def _put(
+    request: WheelRequest,
+    base: Wheel,
+    tree: Tree,
+    module: Module,
+    source: Mapping[str, str],
+) -> Wheel:
+    pin = request.pin
+    provenance = _provenance(request, module)
+    own_files = contents.own_files(pin, module, tree, base)
+    listing = Checksums(tuple(FileHash(name, source[name]) for name in sorted(source)))
+
+    def fill(folder: Path) -> None:
+        repack.write(folder, base, tree, pin.local_version, provenance, own_files)
+        (folder / _SOURCE).write_bytes(records.to_bytes(listing))
+
+    return _wheel_in(request.context.cache.put("wheels", _entry(request, module), fill))
 
 
 def _entry(request: WheelRequest, module: Module) -> str:
