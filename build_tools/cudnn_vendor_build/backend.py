@@ -10,6 +10,7 @@ import tarfile
 from collections.abc import Mapping
 from pathlib import Path
 
+from cudnn_vendor._checkouts import UV_PROJECT
 from cudnn_vendor._records import DISTRIBUTION
 
 from . import _settings
@@ -17,7 +18,7 @@ from ._build_hooks.rendering import rendering
 from ._context import Context
 from ._pin import resolve
 from ._pin.pins import ResolvedPin
-from ._project import following, sdist
+from ._project import following, sdist, uv_deletions
 from ._settings import Settings
 from ._system import disk, interpreter
 from ._system.errors import COMMAND, SettingsError
@@ -81,6 +82,9 @@ def _pin_to_build(context: Context) -> ResolvedPin:
     pin = resolve.resolve(context, init=not settings.prebuilt)
     if not settings.allow_unpinned:
         _require_project_admits(settings, pin)
+    small_project = settings.root / UV_PROJECT
+    if pin.folder and small_project.is_dir():
+        uv_deletions.watch(pin.folder, small_project)
     return pin
 
 

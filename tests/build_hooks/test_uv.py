@@ -7,7 +7,10 @@ import sys
 import sysconfig
 from pathlib import Path
 
+import pytest
+
 import downloads
+from installers.installer_versions import OLDEST_UV, uv_program
 from projects import (
     ANSWER_PATCH,
     GREETING_PATCH,
@@ -94,6 +97,44 @@ def test_a_fresh_clone_of_a_patched_checkout(warm, our_wheels):
     write(host.checkout / "python/cudnn/new.py", "")
     host.uv("sync")
     assert list(host.root.glob(".venv/lib/*/*/cudnn/new.py")) and host.compiles() == []
+
+
+@pytest.mark.parametrize(
+    ("uv", "flags"), [(OLDEST_UV, []), ("uv", []), ("uv", ["--frozen"])]
+)
+def test_a_file_that_is_deleted_from_the_checkout_leaves_the_build(
+    warm, our_wheels, uv, flags
+):
+    host = on_uv(warm, our_wheels, GREETING_PATCH)
+    program = uv_program(uv) if uv == OLDEST_UV else uv
+    package = host.checkout / "python/cudnn"
+
+    def run_uv(*words):
+        return run(program, *words, "--no-index", cwd=host.root, env=host.env())
+
+    def sync():
+        return run_uv("sync", *flags).stderr
+
+    def installed():
+        sync()
+        return sorted(path.name for path in host.root.glob(".venv/lib/*/*/cudnn/x?.py"))
+
+    for name in ("x1.py", "x2.py", "x3.py"):
+        write(package / name, "")
+    # uv would notice if the newest file went.
+    write(package / "newest.py", "")
+    run_uv("lock")
+    assert installed() == ["x1.py", "x2.py", "x3.py"]
+    (package / "x1.py").unlink()
+    assert installed() == ["x2.py", "x3.py"]
+    (package / "x2.py").rename(host.base / "trash")
+    assert installed() == ["x3.py"]
+
+    if flags:  # With no lock to check, uv reads the times before the links change.
+        sync()
+    assert "nvidia-cudnn-frontend" not in sync()
+    assert "__pycache__" not in git(host.root, "status", "--short", "-uall")
+    assert host.compiles() == []
 
 
 def test_beside_a_range_uv_builds_the_patched_pin_until_it_is_dropped(warm, our_wheels):

@@ -14,6 +14,7 @@ from .._pin.pins import ResolvedPin
 from .._settings import Settings
 from .._system import interpreter, report
 from .._system.errors import SettingsError
+from . import uv_deletions
 from .plans import Files
 from .pyproject import Pyproject
 from .requirement_spellings import names_frontend
@@ -105,6 +106,7 @@ def _cache_keys(settings: Settings) -> list[dict[str, str]]:
     if settings.source:
         checkout = _glob_for(settings.root, str(settings.source))
         patterns += [f"{checkout}/{pattern}" for pattern in _BUILD_INPUTS]
+        patterns.append(f"{uv_deletions.LINKS}/*")
     return [{"file": pattern} for pattern in patterns]
 
 
