@@ -91,6 +91,13 @@ def test_damaged_files_are_noticed_and_repaired(warm, damage):
     warm.tool("check")
 
 
+def test_an_uncommitted_edit_is_installed_with_no_unpacked_copy_in_the_cache(warm):
+    replace(warm.checkout / "python/cudnn/greeting.py", "hello", "edited")
+    warm.tool("install")
+    assert warm.facts()["greeting"] == "edited"
+    assert list(warm.cache.glob("v1/unpacked/*")) == []
+
+
 def test_install_copies_from_the_entry_that_run_unpacked(warm):
     warm.tool("run", "--frontend", "pin", "--", "python", "-c", "import cudnn")
     (entry,) = warm.cache.glob("v1/unpacked/*")

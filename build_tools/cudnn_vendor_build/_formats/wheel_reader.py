@@ -11,7 +11,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from stat import S_IXUSR
 
@@ -172,6 +172,8 @@ def parse_record(text: str) -> dict[str, str]:
     return hashes
 
 
+# One install reads several RECORDs, and they list mostly the same hashes.
+@lru_cache(maxsize=8192)
 def _in_hex(spelled_hash: str) -> str:
     if not spelled_hash.startswith("sha256="):
         return ""

@@ -1,4 +1,4 @@
-"""Copy an unpacked wheel into a folder, with the records that pip and uv uninstall by.
+"""Copy a wheel's files into a folder, with the records that pip and uv uninstall by.
 
 The files are real copies. Through a hard link, an edit in an environment would reach
 the cache.
@@ -6,8 +6,7 @@ the cache.
 
 import io
 import os
-import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import installer
@@ -22,17 +21,19 @@ from .editable import Overlay
 
 _ADDED_METADATA = {"INSTALLER": b"cudnn-vendor\n", "REQUESTED": b""}
 
+_Read = Callable[[str], bytes]
+
 
 def copy(
     wheel: Wheel,
-    unpacked: Path,
+    read: _Read,
     overlay: Overlay,
     *,
     python: Interpreter,
     site: Path,
     root: Path,
 ) -> None:
-    """Install into `site` as if `root` were "/". `unpacked` holds the wheel's files."""
+    """Install into `site` as if `root` were "/". `read` gives the wheel's files."""
     # The wheel says which files there are, since `run` leaves bytecode beside them.
     names = [name for name in wheel.hashes if not overlay.hides(name)]
     ordinary = [name for name in names if not _is_special(wheel, name)]
@@ -40,8 +41,8 @@ def copy(
 
     # `installer` would resolve and hash each of thousands of files, which is slow.
     # It gets only the special ones, and writes the scripts and the records.
-    _copy_files(ordinary, unpacked, root / site.relative_to("/"))
-    source = _Source(wheel, unpacked, special, overlay)
+    _copy_files(ordinary, read, root / site.relative_to("/"))
+    source = _Source(wheel, read, special, overlay)
     target = _Target(_schemes(python, site), python.executable, "posix")
     target.destdir = str(root)
     target.copied = [_row_of_record(wheel, name) for name in ordinary]
@@ -55,11 +56,12 @@ def _is_special(wheel: Wheel, name: str) -> bool:
     return top_folder.endswith(".data") or is_bytecode or wheel.is_executable(name)
 
 
-def _copy_files(names: list[str], source: Path, target: Path) -> None:
+def _copy_files(names: list[str], read: _Read, target: Path) -> None:
     for folder in {os.path.dirname(name) for name in names}:
         (target / folder).mkdir(parents=True, exist_ok=True)
     for name in names:
-        shutil.copyfile(f"{source}/{name}", f"{target}/{name}")
+        with open(f"{target}/{name}", "wb") as file:
+            file.write(read(name))
 
 
 def _row_of_record(wheel: Wheel, name: str) -> RecordEntry:
@@ -85,28 +87,30 @@ def _schemes(python: Interpreter, site: Path) -> dict[str, str]:
 
 
 class _Source(WheelSource):
-    """Gives `installer` some files of an unpacked wheel, and those of an overlay."""
+    """Gives `installer` some files of a wheel, and those of an overlay."""
 
     def __init__(
-        self, wheel: Wheel, unpacked: Path, names: list[str], overlay: Overlay
+        self, wheel: Wheel, read: _Read, names: list[str], overlay: Overlay
     ) -> None:
         distribution, version = wheel.info.removesuffix(".dist-info").split("-")
         super().__init__(distribution, version)
         self._wheel = wheel
-        self._unpacked = unpacked
+        self._read = read
         self._names = names
         self._overlay = overlay
 
     @property
     def dist_info_filenames(self) -> list[str]:
-        return os.listdir(self._unpacked / self._wheel.info)
+        prefix = f"{self._wheel.info}/"
+        names = [name for name in self._wheel.hashes if name.startswith(prefix)]
+        return [name.removeprefix(prefix) for name in names]
 
     def read_dist_info(self, filename: str) -> str:
-        return (self._unpacked / self._wheel.info / filename).read_bytes().decode()
+        return self._read(f"{self._wheel.info}/{filename}").decode()
 
     def get_contents(self) -> Iterator[WheelContentElement]:
         for name in self._names:
-            data = (self._unpacked / name).read_bytes()
+            data = self._read(name)
             yield _element(name, data, is_executable=self._wheel.is_executable(name))
         for name, data in self._overlay.added.items():
             yield _element(name, data, is_executable=False)

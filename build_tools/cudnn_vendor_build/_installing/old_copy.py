@@ -138,15 +138,20 @@ def _recorded_version(
 def _files_under(site: Path, paths: Iterable[Path]) -> Iterator[str]:
     """Yield the name of each file and link at or below some paths."""
     for path in paths:
-        yield from _files_at(str(path), os.path.relpath(path, site))
+        name = os.path.relpath(path, site)
+        if os.path.islink(path) or os.path.isfile(path):
+            yield name
+        elif os.path.isdir(path):
+            yield from _files_in(str(path), name)
 
 
-def _files_at(path: str, name: str) -> Iterator[str]:
-    if os.path.islink(path) or os.path.isfile(path):
-        yield name
-    elif os.path.isdir(path):
-        for child in os.listdir(path):
-            yield from _files_at(f"{path}/{child}", f"{name}/{child}")
+def _files_in(folder: str, name: str) -> Iterator[str]:
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.is_symlink() or entry.is_file():
+                yield f"{name}/{entry.name}"
+            elif entry.is_dir():
+                yield from _files_in(entry.path, f"{name}/{entry.name}")
 
 
 def _is_made_by_installing(name: str) -> bool:

@@ -17,7 +17,7 @@ from .._system import disk, process, report
 from .._system.errors import InstallError
 from .._system.interpreter import Interpreter
 from .._system.probes import trial
-from .._wheels.unpacked import unpacked_folder
+from .._wheels import unpacked
 from . import copying, inspection, keeping, old_copy
 from .editable import Overlay
 from .old_copy import OldCopy
@@ -49,8 +49,8 @@ def staged(
     try:
         disk.remove(root)  # A killed install may have left one.
         with report.step(f"Unpacking {wheel.path.name}"), disk.writing_to(site):
-            source = unpacked_folder(context.cache, wheel)
-            copying.copy(wheel, source, overlay, python=python, site=site, root=root)
+            read = unpacked.reader(context.cache, wheel)
+            copying.copy(wheel, read, overlay, python=python, site=site, root=root)
         yield stage
     finally:
         disk.remove(root)

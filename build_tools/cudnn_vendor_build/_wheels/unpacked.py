@@ -1,5 +1,6 @@
 """Keep a wheel's files unpacked in the cache, for both `run` and `install`."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from .._cache.cache import Cache
@@ -17,3 +18,18 @@ def unpacked_folder(cache: Cache, wheel: Wheel) -> Path:
     name_and_version = wheel.info.removesuffix(".dist-info")
     digest = disk.digest_of(wheel.hashes)
     return cache.ensure("unpacked", f"{name_and_version}-{digest[:16]}", unpack)
+
+
+def reader(cache: Cache, wheel: Wheel) -> Callable[[str], bytes]:
+    """Return the cheapest function that reads each of a wheel's files by its name."""
+    provenance = wheel.provenance()
+    if provenance and provenance.edited:
+        # The next edit makes this wheel obsolete, so an unpacked copy would not pay.
+        return wheel.read
+    folder = unpacked_folder(cache, wheel)
+
+    def read(name: str) -> bytes:
+        with open(f"{folder}/{name}", "rb", buffering=0) as file:
+            return file.readall()
+
+    return read
