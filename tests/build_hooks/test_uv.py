@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import downloads
+import shown_output
 from installers.installer_versions import OLDEST_UV, uv_program
 from projects import (
     ANSWER_PATCH,
@@ -65,6 +66,7 @@ def on_uv(host, our_wheels, patch, settings=""):
         "init", "--uv", "--shim", "mine", "--record-in", "mine"
     )
     assert "is a local path" in done.stderr and "setup.py" not in done.stdout
+    shown_output.assert_shown("docs/uv.md", "Wrote", done.stdout)
     refer_to_our_wheel(host.root / WHEEL_PROJECT / "pyproject.toml", our_wheels)
     return host
 

@@ -12,6 +12,7 @@ from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
 import downloads
+import shown_output
 from cudnn_vendor_build._installing import project_requirements
 from cudnn_vendor_build._system import requirements
 from indexes import frontend_wheel
@@ -29,10 +30,7 @@ def host(tmp_path):
     host = Project(tmp_path)
     host.links = tmp_path / "links"
     for version, need in NEEDS.items():
-        name = f"nvidia_cudnn_frontend-{version}.dist-info/METADATA"
-        lines = ["Metadata-Version: 2.1", f"Name: {FRONTEND}", f"Version: {version}"]
-        metadata = "\n".join([*lines, f"Requires-Dist: {need}", ""])
-        frontend_wheel(host.links, version, files={name: metadata})
+        publish(host.links, version, need)
     for version in "1234":
         tiny_wheel(host.links, "dsl", version, [f"dsl-libs=={version}"])
         tiny_wheel(host.links, "dsl-libs", version)
@@ -43,6 +41,14 @@ def host(tmp_path):
     )
     host.configure(version="1.32.0")
     return host
+
+
+def publish(links, version, need):
+    """Write a tiny release of the frontend that has one requirement."""
+    name = f"nvidia_cudnn_frontend-{version}.dist-info/METADATA"
+    lines = ["Metadata-Version: 2.1", f"Name: {FRONTEND}", f"Version: {version}"]
+    metadata = "\n".join([*lines, f"Requires-Dist: {need}", ""])
+    frontend_wheel(links, version, files={name: metadata})
 
 
 def pretend(site, name, version, *requires):
@@ -103,6 +109,15 @@ def test_an_edit_to_a_package_is_kept_if_it_is_upgraded(host, installer, edited)
     else:
         assert [path.read_text() for path in kept] == ["# mine"]
         assert f"kept in {kept[0].parent}: dsl_code.py" in said
+
+
+def test_the_manual_shows_a_clash(host):
+    for version, floor in {"1.31.0": "4.6.2", "1.32.0": "4.8.0"}.items():
+        publish(host.links, version, f"{DSL}>={floor}")
+    next(host.links.glob("*-1.33.0-*")).unlink()
+    require(host, f"{DSL}==4.7.1")
+    refusal = host.tool("install", code=6).stderr
+    shown_output.assert_shown("docs/building.md", "clashes with", refusal)
 
 
 def test_a_clash_is_named_by_pin_and_check_and_install_changes_nothing(host):

@@ -12,6 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import downloads
+import shown_output
 from indexes import frontend_wheel
 from projects import Project, replace, run, unzip, write
 
@@ -79,6 +80,7 @@ def test_an_edit_by_hand_becomes_a_patch_that_patch_add_takes(host, saved):
     said = host.tool("install").stderr
     assert (package / "graph.py").read_text() == GRAPH
     assert (kept_folder(said) / "cudnn/graph.py").read_bytes() == saved
+    shown_output.assert_shown("docs/building.md", "edited by hand", said)
 
     add_the_patch(host, said)
     shutil.rmtree(package / "helper")

@@ -23,6 +23,7 @@ from projects import (
     write,
 )
 
+MANUAL = "docs/building.md"
 HEADER = "include/cudnn_frontend.h"
 FACTS = "python/parts/facts.cpp"
 CMAKE = "python/CMakeLists.txt"
@@ -117,7 +118,8 @@ def test_a_new_header_that_hides_another_is_compiled_and_named(cold):
     plain = cold.checkout / "python/plain.cpp"
     plain.write_text('#include "cudnn/offset.h"\n' + plain.read_text())
     replace(cold.checkout / FACTS, "answer(),", "answer() + OFFSET,")
-    cold.tool("install")
+    first = cold.tool("install")
+    shown_output.assert_shown(MANUAL, "no usable build", first.stderr + first.stdout)
     assert cold.facts()["answer"] == 43
 
     write(cold.checkout / "python/cudnn/offset.h", "#define OFFSET 2\n")
@@ -129,7 +131,7 @@ def test_a_new_header_that_hides_another_is_compiled_and_named(cold):
 def test_the_manual_shows_why_a_module_is_compiled(warm):
     replace(warm.checkout / HEADER, "42", "43")
     progress = warm.tool("install").stderr
-    shown_output.assert_shown("docs/building.md", "nearest cached build", progress)
+    shown_output.assert_shown(MANUAL, "nearest cached build", progress)
 
 
 def test_a_change_that_the_compiler_reads_never_rides_on_the_published_module(
