@@ -86,7 +86,10 @@ def test_a_journal_is_undone(old):
     assert "interrupted" in old.tool("version", code=3).stderr
     old.tool("pin", "--offline")
     after = snapshot(old.root)
-    assert [name for name in before if before[name] != after[name]] == []
+    # `pin` also adds the cache key by which uv notices a deleted file.
+    uv_project = "3rdparty/cudnn-frontend-wheel/pyproject.toml"
+    assert [name for name in before if before[name] != after[name]] == [uv_project]
+    assert "__pycache__/*" in (old.root / uv_project).read_text()
     assert [name for name in after.keys() - before if "__pycache__" not in name] == []
 
 
