@@ -1,17 +1,13 @@
 """Make the table of a frontend's API, and keep that of each release in the cache."""
 
-import io
-import json
-import zipfile
-from pathlib import Path
+from functools import partial
 
 from .._context import Context
 from .._formats.wheel_reader import Wheel
 from .._pin import published, trees
 from .._pin.trees import Tree
 from .._system import report
-from . import outlines, read_import
-from .outlines import Outline
+from . import read_import, stored_tables
 from .read_import import Imported
 from .read_package import PackageReader
 from .table import ApiTable
@@ -19,11 +15,7 @@ from .table import ApiTable
 __all__ = ["RECIPE", "ApiTable", "of_files", "of_release", "of_source"]
 
 # Raise this when the same wheel would give another table.
-RECIPE = 2
-
-# This holds a member for each module, so that a look-up reads only what it needs.
-_ARCHIVE = "outlines.zip"
-_WORDS = "words.txt"
+RECIPE = 4
 
 
 def of_release(context: Context, version: str) -> ApiTable:
@@ -31,28 +23,23 @@ def of_release(context: Context, version: str) -> ApiTable:
     cache = context.cache
     whole = f"{version}-recipe{RECIPE}"
     if entry := cache.get("tables", whole):
-        return _unpacked(version, (entry / _ARCHIVE).read_bytes())
+        return stored_tables.read(version, entry)
 
     # A Python that has no wheel reads only the files. Another Python asks again.
-    partial = f"{whole}-{context.python.abi}-{context.python.machine}"
+    files_only = f"{whole}-{context.python.abi}-{context.python.machine}"
     with cache.mutex(f"tables-{whole}"):
-        if entry := cache.get("tables", whole) or cache.get("tables", partial):
-            return _unpacked(version, (entry / _ARCHIVE).read_bytes())
+        if entry := cache.get("tables", whole) or cache.get("tables", files_only):
+            return stored_tables.read(version, entry)
         wheel = published.of_any_platform(context, version, None)
+        is_for_this_python = context.python.suits(wheel.path.name)
         with report.step(f"Reading the API of {version}"):
-            files = trees.of_wheel(wheel)
-            imported = read_import.ask(context, files, wheel)
-            packed = _packed(PackageReader(files, imported), imported.why_not)
-
-        def fill(folder: Path) -> None:
-            (folder / _ARCHIVE).write_bytes(packed)
-
-        # An import that failed may work next time, so that table is not kept.
-        if imported.why_not is None:
-            cache.put("tables", whole, fill)
-        elif not context.python.suits(wheel.path.name):
-            cache.put("tables", partial, fill)
-    return _unpacked(version, packed)
+            reader = _reader(context, trees.of_wheel(wheel), wheel)
+            if is_for_this_python and reader.why_not_compiled:
+                # An import that failed may work next time, so this table is not kept.
+                return reader.table(version)
+            name = whole if is_for_this_python else files_only
+            fill = partial(stored_tables.write, reader, wheel)
+            return stored_tables.read(version, cache.put("tables", name, fill))
 
 
 def of_files(
@@ -64,40 +51,13 @@ def of_files(
     """
     if wheel is None:
         return of_source(version, files)
-    return _read_on_demand(version, files, read_import.ask(context, files, wheel))
+    return _reader(context, files, wheel).table(version)
 
 
 def of_source(version: str, files: Tree) -> ApiTable:
     """Return the table of some files that have no compiled module. None is run."""
-    return _read_on_demand(version, files, Imported({}, why_not="it is not built"))
+    return PackageReader(files, Imported({}, why_not="it is not built")).table(version)
 
 
-def _read_on_demand(version: str, files: Tree, imported: Imported) -> ApiTable:
-    reader = PackageReader(files, imported)
-    return ApiTable(
-        version, reader.modules, reader.outline, reader.words, imported.why_not
-    )
-
-
-def _packed(reader: PackageReader, why_not_compiled: str | None) -> bytes:
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.comment = json.dumps(why_not_compiled).encode()
-        archive.writestr(_WORDS, "\n".join(sorted(reader.words())))
-        for module in reader.modules:
-            archive.writestr(module, reader.outline_as_bytes(module))
-    return buffer.getvalue()
-
-
-def _unpacked(version: str, packed: bytes) -> ApiTable:
-    archive = zipfile.ZipFile(io.BytesIO(packed))
-
-    def read_outline(module: str) -> Outline | None:
-        return outlines.from_bytes(archive.read(module))
-
-    def read_words() -> set[str]:
-        return set(archive.read(_WORDS).decode().split())
-
-    modules = [name for name in archive.namelist() if name != _WORDS]
-    why_not_compiled = json.loads(archive.comment)
-    return ApiTable(version, modules, read_outline, read_words, why_not_compiled)
+def _reader(context: Context, files: Tree, wheel: Wheel) -> PackageReader:
+    return PackageReader(files, read_import.ask(context, files, wheel))

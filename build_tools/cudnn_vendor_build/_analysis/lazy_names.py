@@ -35,6 +35,7 @@ class ModuleCode(Expressions):
         super().__init__(module, package)
         self._variables: Variables = {"__name__": module, "__package__": package}
         self._globals: dict[Any, Any] = {}
+        self._optional_globals: set[str] = set()
         self._depth = 0
         for statement in body:
             with suppress(LookUpError):
@@ -45,6 +46,7 @@ class ModuleCode(Expressions):
         """Return the names that the import puts into `globals()`."""
         values = self._stored_at_import
         names = {name: _entry(values[name]) for name in values if isinstance(name, str)}
+        names.update(dict.fromkeys(self._optional_globals, Entry(Form.OPTIONAL)))
         return Outline(names, binds_more=UNDECIDED in values)
 
     def served_by(self, hook: ast.FunctionDef) -> Outline:
@@ -156,11 +158,15 @@ class ModuleCode(Expressions):
         # Such a test refuses a name only for want of a requirement.
         if isinstance(node.body[-1], ast.Raise):
             return self._follow(node.orelse, variables)
-        match node:
-            case ast.If(test=ast.Call(func=ast.Name(id="hasattr")), orelse=[]):
-                if not self._depth:  # It copies a name, if the original is there.
-                    return self._follow(node.body, variables)
+        if not self._depth and _is_only_for_hasattr(node):
+            self._copy_optional_names(node.body, variables)
+            return None
         return self._pass_over(node, variables)
+
+    def _copy_optional_names(self, body: list[ast.stmt], variables: Variables) -> None:
+        before = set(self._globals)
+        self._follow(body, variables)
+        self._optional_globals |= self._globals.keys() - before - {UNDECIDED}
 
     def _loop(self, node: ast.For, variables: Variables) -> _Returned | None:
         items = self.value(node.iter, variables)
@@ -214,6 +220,11 @@ def imported_by(
         else:
             top = alias.name.partition(".")[0]
             yield top, Reference(top)
+
+
+def _is_only_for_hasattr(node: ast.If) -> bool:
+    """Return whether this is an `if hasattr(...)` with no `else`."""
+    return ast.unparse(node.test).startswith("hasattr(") and not node.orelse
 
 
 def _forget_grown_sequence(node: ast.expr, variables: Variables) -> None:

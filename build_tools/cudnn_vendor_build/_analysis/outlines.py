@@ -48,6 +48,8 @@ class Form(str, Enum):
     OPAQUE = "opaque"
     # It is bound only once some function has run.
     POSSIBLE = "possible"
+    # The import copies it from the compiled module, if that was built with it.
+    OPTIONAL = "optional"
 
 
 class Entry(NamedTuple):

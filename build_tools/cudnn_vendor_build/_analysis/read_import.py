@@ -16,6 +16,8 @@ from . import signatures
 from .outlines import Entry, Form, Outline, Reference
 
 _TIMEOUT_SECONDS = 120
+# These files are over half of a wheel, and only a compiler reads them.
+_KERNEL_SOURCE = ".cu"
 
 
 class Imported(NamedTuple):
@@ -54,6 +56,7 @@ def _importable(files: Tree, wheel: Wheel) -> Tree:
     hashes = {
         name.removeprefix("python/"): files.hashes[name]
         for name in filter(trees.in_package, files)
+        if not name.endswith(_KERNEL_SOURCE)
     }
     libraries = {name: wheel.hashes[name] for name in wheel.hashes if ".so" in name}
 
@@ -65,7 +68,11 @@ def _importable(files: Tree, wheel: Wheel) -> Tree:
 
 def completed(written: Outline, described: dict[str, Any]) -> Outline:
     """Return the outline of some source, completed by what its import bound."""
-    names = dict(written.names)
+    names = {
+        name: entry
+        for name, entry in written.names.items()
+        if entry.form is not Form.OPTIONAL
+    }
     for name, description in described.items():
         names[name] = _entry(description, written.names.get(name))
     return written._replace(names=names, binds_more=False)

@@ -1,18 +1,22 @@
 """Make the outline of a module from its source. None of it is run."""
 
 import ast
+import gc
+import posixpath
 import re
 import warnings
 from collections.abc import Iterator
-from contextlib import suppress
-from functools import cached_property
+from contextlib import contextmanager
+from functools import cached_property, lru_cache
 
-from . import instance_attributes, signatures, skeletons
+from . import instance_attributes, signatures
 from .lazy_names import ModuleCode, imported_by
 from .outlines import UNKNOWN_BASE, UNREAD, Entry, Form, Outline, Reference
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Names = dict[str, Entry]
+
+_MOST_REMEMBERED = 1024
 
 # A function is called in the same way with these as without them.
 _PLAIN_DECORATORS = {
@@ -48,26 +52,49 @@ _WRITE_TO_GLOBALS = re.compile(
 _REPLACES_ITSELF = re.compile(rb"sys\.modules\[__name__\] *=[^=]")
 
 
-def outline(source: bytes, module: str, package: str) -> Outline | None:
-    """Return the names that a module binds, or None if it does not parse."""
-    try:
-        tree = _parsed(source)
+# Most files are the same in the next release.
+@lru_cache(maxsize=_MOST_REMEMBERED)
+def outline(path: str, source: bytes) -> Outline | None:
+    """Return the names that a file of the package binds, if it parses."""
+    with _no_collection():
+        tree = parse(source)
+        if tree is None:
+            return None
         if _REPLACES_ITSELF.search(source):
             return UNREAD
-        return _Reader(source, tree, module, package).module_outline()
-    except (SyntaxError, ValueError, RecursionError):
-        return None
+        package = module_at(posixpath.dirname(path))
+        try:
+            return _Reader(source, tree, module_at(path), package).module_outline()
+        except RecursionError:
+            return None
 
 
-def _parsed(source: bytes) -> ast.Module:
-    """Return a file's syntax tree, without the functions' bodies if none is needed."""
-    needs_bodies = b"__getattr__" in source or _WRITE_TO_GLOBALS.search(source)
+def module_at(path: str) -> str:
+    """Return the name under which a file or a folder of the package is imported."""
+    stem = path.removeprefix("python/").removesuffix(".py")
+    return stem.removesuffix("/__init__").replace("/", ".")
+
+
+def parse(source: bytes) -> ast.Module | None:
+    """Return a file's syntax tree, or None if it does not parse."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        if not needs_bodies:
-            with suppress(SyntaxError):
-                return ast.parse(skeletons.of(source))
-        return ast.parse(source)
+        try:
+            return ast.parse(source)
+        except (SyntaxError, ValueError, RecursionError):
+            return None
+
+
+@contextmanager
+def _no_collection() -> Iterator[None]:
+    """Pause the garbage collector, which would rescan a syntax tree as it grows."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 class _Reader:
@@ -255,6 +282,9 @@ class _Reader:
             return Entry(Form.FUNCTION)
         signature = signatures.of_definition(node.args)
         if is_in_class and "staticmethod" not in decorators:
+            if signature.positional and signature.positional[0] not in ("self", "cls"):
+                # It may be meant for a call on the class, which passes no instance.
+                return Entry(Form.FUNCTION)
             signature = signature.without_self()
         returns = None if "contextmanager" in decorators else node.returns
         return Entry(Form.FUNCTION, self._annotated(returns), (signature,))

@@ -19,6 +19,7 @@ _STANDARD_BASES: dict[str, type] = {
     "builtins.Exception": Exception,
     "builtins.RuntimeError": RuntimeError,
     "builtins.ValueError": ValueError,
+    "builtins.dict": dict,
     "builtins.int": int,
     "builtins.str": str,
     "enum.Enum": enum.Enum,
@@ -216,7 +217,7 @@ class ApiTable:
         return owner.entry.members
 
     def _resolved(self, place: Reference, entry: Entry) -> _Step:
-        if entry.form is Form.POSSIBLE:
+        if entry.form in (Form.POSSIBLE, Form.OPTIONAL):
             return _Miss.UNKNOWN
         if entry.form not in (Form.LINK, Form.LAZY) or not entry.target:
             return _Found(place, entry)
