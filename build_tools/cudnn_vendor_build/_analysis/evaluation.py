@@ -103,11 +103,14 @@ class Expressions:
                     value = [UNDECIDED] * len(targets)
                 for inner, item in zip(targets, value, strict=True):
                     self.assign(inner, item, variables)
-            case ast.Subscript(value=owner, slice=key_node):
+            case ast.Subscript(value=owner, slice=key):
                 table = self.value(owner, variables)
-                key = self.value(key_node, variables)
-                if isinstance(table, dict):
-                    table[key if is_constant(key) else UNDECIDED] = value
+                self.store(table, self.value(key, variables), value)
+
+    def store(self, table: Any, key: Any, value: Any) -> None:
+        """Follow `table[key] = value`."""
+        if isinstance(table, dict):
+            table[key if is_constant(key) else UNDECIDED] = value
 
     def call_own(self, function: Any, arguments: list[Any]) -> Any:
         """Return what a call of anything but a built-in gives."""
@@ -128,8 +131,7 @@ class Expressions:
         for key_node, value_node in zip(node.keys, node.values, strict=True):
             value = self.value(value_node, variables)
             if key_node:
-                key = self.value(key_node, variables)
-                table[key if is_constant(key) else UNDECIDED] = value
+                self.store(table, self.value(key_node, variables), value)
             else:
                 table.update(value if isinstance(value, dict) else {UNDECIDED: None})
         return table

@@ -21,6 +21,7 @@ from .outlines import Entry, Form, Outline, Reference, absolute
 # No table has this key, so a `__getattr__` that serves it may serve anything.
 _NO_NAME = "<no name>"
 _DEEPEST_CALL = 5
+_SYS_MODULES = Reference("sys", ("modules",))
 
 
 @dataclass(frozen=True)
@@ -36,11 +37,14 @@ class ModuleCode(Expressions):
         self._variables: Variables = {"__name__": module, "__package__": package}
         self._globals: dict[Any, Any] = {}
         self._optional_globals: set[str] = set()
+        self._aliases: dict[str, str] = {}
         self._depth = 0
         for statement in body:
             with suppress(LookUpError):
                 self._step(statement, self._variables)
         self._stored_at_import = dict(self._globals)
+        # These are the modules that the import puts into `sys.modules`.
+        self.aliases = tuple(self._aliases.items())
 
     def stored(self) -> Outline:
         """Return the names that the import puts into `globals()`."""
@@ -75,6 +79,13 @@ class ModuleCode(Expressions):
                         origin = Reference(absolute(module, self.package))
                         names[name] = Entry(Form.LINK, origin.child(attribute))
         return Outline(names, serves_more=True)
+
+    def store(self, table: Any, key: Any, value: Any) -> None:
+        """Follow `table[key] = value`, and note a second name for a module."""
+        super().store(table, key, value)
+        is_module = isinstance(value, Reference) and not value.path
+        if table == _SYS_MODULES and isinstance(key, str) and is_module:
+            self._aliases[key] = value.module
 
     def call_own(self, function: Any, arguments: list[Any]) -> Any:
         """Return what a call of one of the module's functions gives."""

@@ -74,6 +74,8 @@ class Outline(NamedTuple):
     serves_more: bool = False
     # These are the names in a module's `__all__`.
     exported: tuple[str, ...] = ()
+    # Its import puts modules into `sys.modules`. Each pair is a name, and the real one.
+    aliases: tuple[tuple[str, str], ...] = ()
 
 
 UNREAD = Outline({}, binds_more=True)
@@ -102,7 +104,12 @@ def from_bytes(data: bytes) -> Outline | None:
 
 
 def _outline(
-    names: Any, bases: Any, binds_more: bool, serves_more: bool, exported: Any
+    names: Any,
+    bases: Any,
+    binds_more: bool,
+    serves_more: bool,
+    exported: Any,
+    aliases: Any,
 ) -> Outline:
     return Outline(
         {name: _entry(*fields) for name, fields in names.items()},
@@ -110,6 +117,7 @@ def _outline(
         binds_more,
         serves_more,
         tuple(exported),
+        tuple(map(tuple, aliases)),
     )
 
 

@@ -123,6 +123,7 @@ class _Reader:
             binds_more=stored.binds_more or self._hands_out_globals(),
             serves_more=served.serves_more,
             exported=tuple(self._exported()),
+            aliases=self._code.aliases if b"sys.modules[" in self._source else (),
         )
 
     @cached_property

@@ -86,7 +86,7 @@ class ApiTable:
 
         A lazy attribute, such as `cudnn.grouped_gemm` from 1.27.0, is not one.
         """
-        return module in self.modules
+        return self._real_name(module) is not None
 
     def is_package(self, module: str) -> bool:
         """Return whether a module holds others."""
@@ -126,6 +126,16 @@ class ApiTable:
             self.unreadable.add(module)
         return outline or UNREAD
 
+    def _real_name(self, module: str) -> str | None:
+        """Return the module that an import of a name gives, if it gives one."""
+        if module in self.modules:
+            return module
+        package = module.rpartition(".")[0]
+        if package not in self.modules:
+            return None
+        real_name = dict(self.outline(package).aliases).get(module)
+        return real_name if real_name in self.modules else None
+
     def _answer(self, dotted: str) -> Answer:
         parts = dotted.split(".")
         steps = self._best_walk(parts)
@@ -144,8 +154,8 @@ class ApiTable:
         """
         walks = []
         for count in range(1, max(len(parts), 2)):
-            module = ".".join(parts[:count])
-            if module not in self.modules:
+            module = self._real_name(".".join(parts[:count]))
+            if not module:
                 break
             steps: list[_Step] = [_module(module) for _ in range(count)]
             steps += self._walk(_module(module), parts[count:])
