@@ -3,8 +3,9 @@
 import pytest
 
 import downloads
-from cudnn_vendor_build._analysis import impact, uses
+from cudnn_vendor_build._analysis import uses
 from cudnn_vendor_build._analysis.scopes import Scopes
+from cudnn_vendor_build._auditing import impact
 from projects import replace, write
 
 OLD = {

@@ -7,11 +7,12 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from .._analysis import api_changes, chosen_files, compare, impact, sides
+from .._analysis import api_changes, chosen_files, compare, sides
 from .._analysis.api_changes import ApiChanges
 from .._analysis.compare import Change
-from .._analysis.impact import Impact
 from .._analysis.sides import Side
+from .._auditing import impact
+from .._auditing.impact import Impact
 from .._context import Context
 from .._patch_queue import merging
 from .._system.errors import SettingsError

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from . import uses
-from .symbols import Absent, Passing, Signature, Symbol
-from .table import ApiTable
-from .uses import Call, Use
+from .._analysis import uses
+from .._analysis.symbols import Absent, Passing, Signature, Symbol
+from .._analysis.table import ApiTable
+from .._analysis.uses import Call, Use
 
 _UNSEEN = (
     "uses through a name that is computed, a function's argument, a container or "
