@@ -69,9 +69,8 @@ def test_colour_on_a_terminal_alone(root, no_colour):
 
 
 def test_the_pre_commit_hook_runs_check(root):
-    (entry,) = re.findall(
-        r"entry: (.*)", (REPOSITORY / ".pre-commit-hooks.yaml").read_text()
-    )
+    hooks = (REPOSITORY / ".pre-commit-hooks.yaml").read_text()
+    (entry,) = re.findall(r"entry: (cudnn-vendor check.*)", hooks)
     run(*shlex.split(entry), cwd=root)
     write(root / "requirements.txt", "nvidia-cudnn-frontend==1.0\n")
     run(*shlex.split(entry), cwd=root, code=1)

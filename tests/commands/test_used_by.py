@@ -3,8 +3,7 @@
 import pytest
 
 import downloads
-from cudnn_vendor_build._analysis import uses
-from cudnn_vendor_build._analysis.scopes import Scopes
+from auditing.frontends import table
 from cudnn_vendor_build._auditing import impact
 from projects import replace, write
 
@@ -19,10 +18,9 @@ NEW = {
 }
 
 
-def scopes(files):
-    return Scopes(
-        {f"python/cudnn/{name}": text.encode() for name, text in files.items()}
-    )
+def impacts(path):
+    found, _ = impact.of_paths([str(path)], table("1.1.0", OLD), table("1.2.0", NEW))
+    return found
 
 
 @pytest.mark.parametrize(
@@ -57,14 +55,21 @@ def scopes(files):
             "def kernel():\n from cudnn import run\n return run\ndef f(self):\n kw = {'d': 1}\n kw['b'] = 2\n self.kernel()(1, **kw)",
             [(6, "lost b", True)],
         ),
+        ("import cudnn\nif cudnn.__version__ < '1.2':\n cudnn.gone()", []),
+        (
+            "import cudnn\nif cudnn.__version__ < '1.3':\n cudnn.gone()",
+            [(3, "removed", True)],
+        ),
+        (
+            "try:\n from cudnn import gone\nexcept ImportError:\n gone = None",
+            [(2, "removed", False)],
+        ),
+        ("import cudnn\ncudnn.gone()  # cudnn-vendor: ignore", []),
     ],
 )
 def test_each_way_of_using_a_name(tmp_path, code, expected):
-    found, _ = uses.find([str(write(tmp_path / "code.py", code))])
-    assert [
-        (each.line, each.change, each.breaks)
-        for each in impact.of_uses(found, scopes(OLD), scopes(NEW))
-    ] == expected
+    found = impacts(write(tmp_path / "code.py", code))
+    assert [(each.line, each.change, each.breaks) for each in found] == expected
 
 
 def test_on_real_releases(by_version):
@@ -80,7 +85,7 @@ def test_on_real_releases(by_version):
         "Breaks your code:\n  src/a.py:3: cudnn.grouped_gemm_quant_wrapper_sm100: lost c_dtype"
         in text
     )
-    assert "src/broken.py, which does not parse" in text and "Added" not in text
+    assert "src/broken.py:1: this file does not parse" in text and "Added" not in text
     replace(source, "c_dtype=x, ", "")
     by_version.tool("diff", "1.22.1", "1.23.0", "--used-by", "src")
     by_version.tool("diff", "1.23.0", "--used-by", "absent", code=2)
@@ -105,11 +110,12 @@ def test_a_new_licence_is_reported(by_version):
 def test_the_module_is_followed_from_another_files_variable(tmp_path, code):
     write(tmp_path / "mine/__init__.py", "fe = frontend.import_cudnn_frontend()")
     path = write(tmp_path / "mine/use.py", code)
-    (found,) = impact.of_uses(uses.find([str(tmp_path)])[0], scopes(OLD), scopes(NEW))
+    (found,) = impacts(tmp_path)
     assert found == (str(path), 2, "cudnn.gone", "removed", True)
 
 
 def test_a_variable_that_is_assigned_its_own_attributes_stays_small(tmp_path):
-    lines = ["import cudnn", "x = cudnn.pygraph()", *(f"x = x.a{n}" for n in range(12))]
-    found, _ = uses.find([str(write(tmp_path / "code.py", "\n".join(lines)))])
-    assert len(found) < 1000 and "cudnn.pygraph.a0" in {use.name for use in found}
+    steps = (f"if flag{n}:\n x = x.a{n}" for n in range(40))
+    lines = ["import cudnn", "x = cudnn.Op()", *steps, "x.old()"]
+    (found,) = impacts(write(tmp_path / "code.py", "\n".join(lines)))
+    assert (found.name, found.change) == ("cudnn.Op.old", "removed")

@@ -7,7 +7,7 @@ from itertools import groupby
 from .._analysis.symbols import Absent, Signature, Symbol, SymbolKind
 from .._analysis.table import CALL, ApiTable
 from .records import Outcomes, Raises, Shape, Use
-from .values import EVERY, UNKNOWN, Known, Member, Releases, Value, just
+from .values import EVERY, UNKNOWN, Known, Member, Releases, Value, either, just
 
 PACKAGE = "cudnn"
 GRAPH = "cudnn.pygraph"
@@ -23,11 +23,9 @@ class Api:
         self.tables = tables
         self._sets = [1 << at for at in range(len(tables))]
         self._sets[-1] = EVERY << (len(tables) - 1)
-        self.version = Value(
-            {
-                Known(table.version, is_version=True): releases
-                for releases, table in self.each()
-            }
+        self.version = either(
+            Value({Known(table.version, is_version=True): release})
+            for release, table in self.each()
         )
         self.has = cache(self._has)
         self.lacking = cache(self._lacking)

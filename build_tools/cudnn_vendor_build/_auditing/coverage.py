@@ -13,13 +13,13 @@ class Coverage:
 
     def __init__(self, api: Api, probes: Iterable[Probe]) -> None:
         self._api = api
-        self._by_last_word: defaultdict[str, set[Probe]] = defaultdict(set)
-        for probe in probes:
+        self._by_word: defaultdict[str, set[Probe]] = defaultdict(set)
+        for probe in (each for each in probes if each.covers):
             words = [probe.keyword or probe.attribute or ""]
             if probe.name and not probe.keyword:
                 words = probe.name.split(".")
             for word in words:
-                self._by_last_word[word].add(probe)
+                self._by_word[word].add(probe)
 
     def of_use(self, use: Use) -> Releases:
         """Return the releases on which a probe covers a use."""
@@ -39,7 +39,7 @@ class Coverage:
         """Return the probes with a word. One in a test does nothing for the users."""
         return [
             probe
-            for probe in self._by_last_word.get(word, ())
+            for probe in self._by_word.get(word, ())
             if use.place.module.is_test or not probe.place.module.is_test
         ]
 

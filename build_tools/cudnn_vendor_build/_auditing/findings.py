@@ -16,6 +16,8 @@ from .promises import Promise
 from .records import BackendCheck, Check, Place, Use
 from .values import EVERY, Releases
 
+NEVER_SEEN_IN_CODE = "uses through an object that another library hands over"
+
 
 class Finding(NamedTuple):
     """One entry of the report. The fields are the keys of its JSON."""
@@ -118,14 +120,17 @@ def private_names(analysis: Analysis, api: Api, promise: Promise) -> Iterator[Fi
             yield _at(place, "frontend", "note", text, remedy, _shown(name), "internal")
 
 
-def unseen(analysis: Analysis, api: Api) -> Iterator[Finding]:
-    """Yield what could not be read, in the project and in the releases."""
+def unseen_in_code(analysis: Analysis) -> Iterator[Finding]:
+    """Yield what could not be read or worked out in the project."""
     for module in analysis.unparsed:
         text = f"this file {module.fault}, so it was not audited"
         yield _at(Place(module, module.fault_line), "unseen", "note", text, "")
     for place, what in sorted(analysis.unseen, key=lambda it: (_order(it[0]), it[1])):
         yield _at(place, "unseen", "note", what, "")
 
+
+def unseen_in_releases(api: Api) -> Iterator[Finding]:
+    """Yield the releases whose compiled module could not be asked for its names."""
     by_reason: defaultdict[str, Releases] = defaultdict(int)
     for release, table in api.each():
         if table.why_not_compiled:

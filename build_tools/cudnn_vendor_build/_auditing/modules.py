@@ -16,10 +16,13 @@ from pathlib import Path
 
 from . import files
 
+# A statement may also start after a lone CR, or after the last byte of a BOM.
 _REACHES_THE_FRONTEND = re.compile(
     rb"""
-      \b import \s [\w \t,.]* (?<![\w.]) cudnn \b     # import os, cudnn
-    | \b from \s+ cudnn \b
+      (^|[;:\r\xbf]) [ \t]* import [ \t]+                   # a statement,
+      ( [\w.]+ (\s+ as \s+ \w+)? \s* , [\s\\]* )*     # perhaps with other modules
+      cudnn \b
+    | (^|[;:\r\xbf]) [ \t]* from [ \t]+ cudnn [\w.]* [ \t\\]
     | (import|load|module|spec) \w* [(\[] \s* ["'] cudnn [."']
     | ^ [A-Z_]+ \s* = \s* ["'] cudnn ["']             # a constant for the import
     | ["'] nvidia [-_] cudnn [-_] frontend

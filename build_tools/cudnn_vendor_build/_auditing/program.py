@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from . import arguments, calls, classes, expressions, imports, statements
+from . import arguments, calls, classes, expressions, fixtures, imports, statements
 from .api import Api
 from .arguments import Call
 from .classes import ClassFacts
@@ -42,6 +42,7 @@ class Program:
         self.subclasses: defaultdict[ast.ClassDef, list[ast.ClassDef]]
         self.subclasses = defaultdict(list)
         self.functions_named: defaultdict[str, list[Function]] = defaultdict(list)
+        self.fixtures: list[tuple[str, Function]] = []
         # A decorator lets some functions run only on these releases.
         self.limits: dict[ast.AST, Releases] = {}
         # These modules were met, and passed over because they were not followed.
@@ -101,9 +102,14 @@ class Program:
             self._defined.append(function)
             if not function.enclosing and not isinstance(function.node, ast.Lambda):
                 self.functions_named[function.node.name].append(function)
+                if fixtures.decorator_of(function):
+                    self.fixtures.append((function.node.name, function))
 
     def visit_module(self, module: Module) -> Frame:
         """Return a module's frame. In a circular import it is not yet complete."""
+        package = self.modules.package_of(module)
+        if package and package in self.modules.followed:
+            self.visit_module(package)
         if module in self.module_frames:
             return self.module_frames[module]
         tree = module.tree
@@ -163,6 +169,7 @@ class Program:
         if isinstance(node, ast.Lambda):
             statements.leave(frame, frame.evaluate(node.body))
         else:
+            fixtures.set_up(frame, function)
             statements.execute(frame, node.body)
             if frame.state.reach or not frame.exits:
                 statements.leave(frame, NONE)

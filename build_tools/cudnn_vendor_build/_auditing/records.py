@@ -65,6 +65,8 @@ class Probe(NamedTuple):
     attribute: str | None = None
     # The project sets this name itself, on one of the frontend's objects.
     is_supplied: bool = False
+    # This says whether it covers the uses in other places.
+    covers: bool = True
 
 
 class Check(NamedTuple):

@@ -13,7 +13,7 @@ from . import comparisons, conditions, constants, dictionaries, imports, marks, 
 from .api import PACKAGE
 from .arguments import Call
 from .frames import Frame
-from .records import BackendCheck, Raises, Use
+from .records import BackendCheck, Probe, Raises, Use
 from .values import (
     EVERY,
     NONE,
@@ -82,7 +82,9 @@ def _get_symbol(frame: Frame, given: Call) -> Value:
     for name in map(_dotted, names.texts()):
         symbol = imports.of_frontend(frame, name)
         if default:
-            present = probes.has_name(frame, given.node, name)
+            # This copes with a missing name here, and says nothing of other places.
+            frame.probe(Probe(frame.place(given.node), name, covers=False))
+            present = frame.program.api.has(name)
             results += [symbol.only(present.true_on), default.only(present.false_on)]
         else:
             frame.use(Use(frame.place(given.node), name, Raises.SHIM_ERROR))

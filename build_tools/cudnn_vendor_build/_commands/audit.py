@@ -14,7 +14,10 @@ from .._auditing.findings import Finding, Floor
 from .._auditing.promises import Promise
 from ._front import Output, context_of
 
-_NEVER_SEEN = "what a call does, the keywords behind a **kwargs, and C++"
+_NEVER_SEEN = (
+    findings.NEVER_SEEN_IN_CODE,
+    "keywords that the frontend takes with **kwargs, any change of behaviour, and C++",
+)
 
 
 def main(arguments: Namespace) -> Output:
@@ -33,7 +36,7 @@ def main(arguments: Namespace) -> Output:
         *findings.dead_gates(code, promise),
         *findings.private_names(code, api, promise),
     ]
-    unseen = list(findings.unseen(code, api))
+    unseen = [*findings.unseen_in_code(code), *findings.unseen_in_releases(api)]
     data = {
         "ok": not problems,
         "floor": floor.version,
@@ -45,7 +48,7 @@ def main(arguments: Namespace) -> Output:
         _floor(floor),
         "Not seen:",
         *(f"  {_with_place(finding, finding.text)}" for finding in unseen),
-        f"  {_NEVER_SEEN}",
+        *(f"  {text}" for text in _NEVER_SEEN),
     ]
     return Output(data, "\n".join(lines), 1 if problems else 0)
 
