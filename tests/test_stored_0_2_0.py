@@ -90,7 +90,9 @@ def test_a_journal_is_undone(old):
     uv_project = "3rdparty/cudnn-frontend-wheel/pyproject.toml"
     assert [name for name in before if before[name] != after[name]] == [uv_project]
     assert "__pycache__/*" in (old.root / uv_project).read_text()
-    assert [name for name in after.keys() - before if "__pycache__" not in name] == []
+    # git lacks that file here, so its old content is kept.
+    added = [name for name in after.keys() - before if "__pycache__" not in name]
+    assert all(name.startswith(".cudnn-vendor/replaced") for name in added)
 
 
 def test_an_editable_install_runs_its_folder_and_is_replaced_by_a_plain_one(
