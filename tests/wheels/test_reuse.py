@@ -210,6 +210,70 @@ def history(cold, index):
     return cold
 
 
+def tried(host, name, **variables):
+    """Return what a candidate's module and package say, and the tool's progress."""
+    code = "import cudnn; print(cudnn.facts()['answer'], cudnn.GREETING)"
+    command = ["--", host.venv.python, "-c", code]
+    done = host.tool("run", "--frontend", name, *command, **variables)
+    return done.stdout.splitlines()[0], done.stderr
+
+
+def test_a_tag_and_the_commits_with_its_native_files_take_the_published_module(history):
+    tag = git(history.checkout, "rev-parse", "HEAD")
+    assert tried(history, tag)[0] == "42 hello"
+    assert tried(history, history.commits[0])[0] == "42 hello"
+    assert tried(history, history.commits[1])[0] == "42 later"
+    assert history.compiles() == []
+
+    said, progress = tried(history, history.commits[2])
+    assert said == "43 later"
+    shown_output.assert_shown(MANUAL, "module is not used", progress)
+    assert "is not used" not in tried(history, history.commits[2])[1]
+
+
+def test_a_tag_is_fetched_where_there_is_no_checkout(by_revision, index):
+    by_revision.variables["PIP_FIND_LINKS"] = index
+    git(by_revision.upstream, "checkout", "-q", "-b", "later", "v1.23.0")
+    write(by_revision.upstream / "README.md", "")
+    commit(by_revision.upstream)
+    assert tried(by_revision, "later")[0] == "42 hello"
+    assert by_revision.compiles() == []
+
+
+@pytest.mark.parametrize(
+    ("doubt", "reason"),
+    [
+        ("moved tag", f"its {HEADER} is not the tag's"),
+        ("no tag", "the tag v1.23.0 is not at hand"),
+        ("options", "CXXFLAGS is set"),
+        ("no wheel", "1.23.0"),
+    ],
+)
+def test_a_commit_is_compiled_where_the_proof_fails(history, doubt, reason):
+    name = history.commits[0]
+    variables = {"CXX": "/nowhere"}
+    if doubt == "moved tag":
+        replace(history.checkout / HEADER, "42", "43")
+        name = commit(history.checkout)
+        git(history.checkout, "tag", "-f", "v1.23.0")
+    elif doubt == "no tag":
+        git(history.checkout, "tag", "-d", "v1.23.0")
+        git(history.checkout, "remote", "set-url", "origin", history.root)
+    elif doubt == "options":
+        variables["CXXFLAGS"] = "-fsanitize=address"
+    else:
+        variables["PIP_FIND_LINKS"] = history.root
+    done = history.tool("run", "--frontend", name, "--", "true", code=None, **variables)
+    [note] = [line for line in done.stderr.splitlines() if "is not used" in line]
+    assert reason in note
+    assert "/nowhere" in done.stderr
+
+
+def test_the_projects_own_pin_is_tried_as_the_project_builds_it(history):
+    assert tried(history, "pin")[0] == "42 hello"
+    assert history.compiles()
+
+
 def test_commits_that_share_a_module_are_counted_once(history):
     context = Context(settings_at(history.cache))
     checkout = history.checkout

@@ -18,7 +18,7 @@ from .._project import release_names
 from .._system import interpreter, report, requirements
 from .._system.errors import SettingsError, ToolchainError
 from .._system.probes import steering
-from .._wheels import obtain
+from .._wheels import candidate_wheel
 from .._wheels.unpacked import unpacked_folder
 from . import dsl_wheels
 
@@ -153,7 +153,7 @@ def _admitted_dsl(context: Context, frontend: ResolvedPin | None) -> str:
 
 
 def _unpacked_frontend(context: Context, frontend: ResolvedPin) -> Path:
-    wheel = obtain.obtain(context, frontend)
+    wheel = candidate_wheel.get(context, frontend)
     return unpacked_folder(context.cache, wheel)
 
 
