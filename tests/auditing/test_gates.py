@@ -504,11 +504,15 @@ FLOWS = {
             cudnn.new()
     """,
     "a fixture that skips": """
+        --- conftest.py
+        import pytest
+        from main import NEW
         @pytest.fixture
         def recent():
             if not NEW:
                 pytest.skip("old")
-            yield cudnn
+        --- test_it.py
+        import cudnn
         def test_a(recent):
             cudnn.new()
         def test_b():

@@ -50,11 +50,11 @@ class Api:
         having = self.has(use.name, use.needs_module).true_on
         if not having and not use.is_sure:
             return 0
-        if use.raises is not Raises.ATTRIBUTE_ERROR:
+        if use.raises in (Raises.MODULE_NOT_FOUND, Raises.SHIM_ERROR):
             return ~having
-        # A release that lacks the attribute's owner fails at another use.
+        # A release that lacks the name's owner fails at another use.
         owner = use.name.rpartition(".")[0]
-        return self.has(owner).true_on & ~having
+        return self.has(owner, use.raises is Raises.IMPORT_ERROR).true_on & ~having
 
     def named(self, releases: Releases) -> str:
         """Name some releases, with a span for each run of three or more."""

@@ -3,6 +3,7 @@
 import ast
 from typing import TYPE_CHECKING, NamedTuple
 
+from . import constants
 from .values import (
     UNKNOWN,
     Class,
@@ -10,7 +11,6 @@ from .values import (
     Entry,
     Function,
     FunctionNode,
-    Items,
     Member,
     Value,
     either,
@@ -105,10 +105,9 @@ def bound(function: Function, call: Call) -> dict[str, Value]:
             is_sure = entry.is_certain and not ~entry.releases
             given = entry.value.only(entry.releases)
             values[entry.key] = given if is_sure else either([given, rest])
-    if signature.vararg and call.is_complete and positional[len(by_position) :]:
-        values[signature.vararg.arg] = just(
-            Items(tuple(positional[len(by_position) :]))
-        )
+    if signature.vararg and call.is_complete:
+        rest_by_position = positional[len(by_position) :]
+        values[signature.vararg.arg] = constants.sequence(rest_by_position)
     others = tuple(entry for entry in call.keywords if entry.key not in names)
     if signature.kwarg and others:
         values[signature.kwarg.arg] = just(Entries(others))

@@ -108,8 +108,7 @@ def _arguments(frame: Frame, node: ast.Call) -> Call:
             keywords.append(dictionaries.entry(frame, keyword, keyword.arg, value))
         else:
             keywords += dictionaries.entries_of(value)
-    is_spread = any(isinstance(argument, ast.Starred) for argument in node.args)
-    is_complete = not is_spread and all(keyword.arg for keyword in node.keywords)
+    is_complete = is_aligned and all(keyword.arg for keyword in node.keywords)
     return Call(node, positional, keywords, is_complete)
 
 

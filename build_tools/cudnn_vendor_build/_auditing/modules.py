@@ -1,8 +1,4 @@
-"""A project's modules: which of them matter, and what each import refers to.
-
-Most files of a large project have nothing to do with the frontend. They are told
-apart by their text, since parsing them is what would take the time.
-"""
+"""A project's modules: which of them matter, and what each import refers to."""
 
 import ast
 import os
@@ -14,28 +10,10 @@ from collections.abc import Collection, Iterable
 from functools import cached_property
 from pathlib import Path
 
-from . import files
+from . import files, scanning
+from .scanning import Import
 
-# A statement may also start after a lone CR, or after the last byte of a BOM.
-_REACHES_THE_FRONTEND = re.compile(
-    rb"""
-      (^|[;:\r\xbf]) [ \t]* import [ \t]+                   # a statement,
-      ( [\w.]+ (\s+ as \s+ \w+)? \s* , [\s\\]* )*     # perhaps with other modules
-      cudnn \b
-    | (^|[;:\r\xbf]) [ \t]* from [ \t]+ cudnn [\w.]* [ \t\\]
-    | (import|load|module|spec) \w* [(\[] \s* ["'] cudnn [."']
-    | ^ [A-Z_]+ \s* = \s* ["'] cudnn ["']             # a constant for the import
-    | ["'] nvidia [-_] cudnn [-_] frontend
-    | cudnn_vendor | import_cudnn_frontend | cudnn_\w+_version_at_least
-    | \b require \( \)
-    """,
-    re.VERBOSE | re.MULTILINE | re.IGNORECASE,
-)
-_GATES_WITHOUT_THE_WORD = (b"get_symbol(", b"supports(symbols", b"supports(param")
-# This starts with a fixed word, which makes the search many times faster.
-_IMPORTED_NAMES = re.compile(rb"import[ \t]*(\([^)]*\)|(?:\\\r?\n|[^\n])*)")
-_WORD = re.compile(rb"\w+|\*")
-_STAR = b"*"
+_WORD = re.compile(rb"\w+")
 _GLOBAL = re.compile(rb"global [\w \t,]+")
 _IGNORE = re.compile(rb"""\#\s*cudnn-vendor:\s*ignore\b(?!["'])""")
 
@@ -111,7 +89,9 @@ class Modules:
         self.followed: dict[Module, None] = {}
         self._by_stem = {_stem(module.path): module for module in self.all}
         self._folders = {folder for stem in self._by_stem for folder in stem.parents}
-        self._importers: defaultdict[bytes, list[Module]] = defaultdict(list)
+        # Each import is kept under every word that may be a module's name.
+        self._imports: defaultdict[str, list[tuple[Module, Import]]] = defaultdict(list)
+        self._requests: set[tuple[Module, frozenset[str] | None]] = set()
         self._top_level: defaultdict[str, list[Path]] = defaultdict(list)
         for stem in sorted({*self._by_stem, *self._folders}):
             if stem.parent not in self._by_stem:
@@ -145,51 +125,55 @@ class Modules:
         stems = (base.joinpath(*parts) for base in bases)
         return next(filter(self.exists, stems), None)
 
-    def follow_users(self, module: Module, names: Collection[str]) -> None:
-        """Follow the modules that import a module, and mention one of its names."""
-        words = [name.encode() for name in names]
-        candidates = {
-            importer: None
-            for word in (module.name.encode(), *words)
-            for importer in self._importers.get(word, ())
-            if importer not in self.followed
-        }
-        if not candidates:
+    def follow_users(self, module: Module, names: Collection[str] | None) -> None:
+        """Follow the modules that get one of a module's names, or with None, any."""
+        request = (module, None if names is None else frozenset(names))
+        if request in self._requests:
             return
-        # A package passes on all that it imports with a star.
-        words.append(re.escape(module.name.encode()) + rb"\s+import\s+\*")
-        mention = re.compile(rb"\b(%b)(?!\w)" % b"|".join(words))
-        for importer in candidates:
-            if mention.search(importer.source()):
+        self._requests.add(request)
+        stem = _stem(module.path)
+        # Only `from . import name` does not name the package.
+        candidates = [*self._imports[module.name], *self._imports[""]]
+        for importer, statement in candidates:
+            if importer not in self.followed and self._gets(
+                importer, statement, stem, names
+            ):
                 self.followed[importer] = None
+
+    def _gets(
+        self,
+        importer: Module,
+        statement: Import,
+        stem: Path,
+        names: Collection[str] | None,
+    ) -> bool:
+        """Return whether an import gives a module one of some names of another."""
+        dotted = statement.module.lstrip(".")
+        if not dotted and stem.name not in (*statement.names, *importer.path.parts):
+            return False
+        origin = self.find(importer, dotted, len(statement.module) - len(dotted))
+        if origin is None:
+            return False
+        if origin == stem and statement.names:
+            return names is None or not {"*", *names}.isdisjoint(statement.names)
+        if statement.names:
+            has_module = origin == stem.parent and stem.name in statement.names
+        else:
+            has_module = origin.is_relative_to(stem)
+        if not has_module or names is None:
+            return has_module
+        source = importer.source()
+        return any(f".{name}".encode() in source for name in names)
 
     def _scan(self, module: Module) -> None:
         source = module.source()
         module.size = len(source)
-        if _reaches_the_frontend(source):
+        if scanning.reaches_the_frontend(source):
             self.followed[module] = None
-        for word in _words_of_imports(source):
-            self._importers[word].append(module)
-
-
-def _reaches_the_frontend(source: bytes) -> bool:
-    if any(word in source for word in _GATES_WITHOUT_THE_WORD):
-        return True
-    if b"cudnn" not in source:
-        return False
-    # Only the text near the word is searched, since the pattern is slow.
-    return any(
-        _REACHES_THE_FRONTEND.search(source, max(at.start() - 200, 0), at.end() + 40)
-        for at in re.finditer(b"cudnn", source)
-    )
-
-
-def _words_of_imports(source: bytes) -> set[bytes]:
-    words = set()
-    for match in _IMPORTED_NAMES.finditer(source):
-        line_start = source.rfind(b"\n", 0, match.start()) + 1
-        words.update(_WORD.findall(source, line_start, match.end()))
-    return words - {b"from", b"import", b"as", _STAR}
+        for statement in set(scanning.imports_in(source)):
+            parts = statement.module.lstrip(".").split(".")
+            for word in {*parts, *statement.names}:
+                self._imports[word].append((module, statement))
 
 
 def _stem(path: Path) -> Path:

@@ -41,8 +41,8 @@ def _follow_importers(
     program: Program, module: Module, visit: Visit, names: set[str]
 ) -> None:
     if any(visit.fails_on.values()) or visit.returns_on != EVERY:
-        names.add(module.name)
-    if names:
+        program.modules.follow_users(module, None)
+    elif names:
         program.modules.follow_users(module, names)
 
 
