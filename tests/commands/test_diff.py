@@ -1,7 +1,12 @@
 """`diff`: what changes between two frontends."""
 
+import shutil
+
+import pytest
+
 import downloads
-from projects import git, write
+import indexes
+from projects import Project, git, snapshot, write
 
 
 def diff(project, old, new):
@@ -62,3 +67,74 @@ def test_diff_of_checkouts_imports_nothing(project, upstream):
         "not a version, a wheel or a checkout"
         in project.tool("diff", "x", "y", code=2).stderr
     )
+
+
+@pytest.fixture
+def clone(tmp_path):
+    """A project that never ran `init`, with an index of two small releases."""
+    clone = Project(tmp_path)
+    clone.links = tmp_path / "links"
+    clone.variables["PIP_FIND_LINKS"] = clone.links
+    clone.wheels = [
+        indexes.frontend_wheel(clone.links, version, files={"cudnn/ops.py": text})
+        for version, text in (("1.25.0", "def old(): ..."), ("1.26.0", "new = 1"))
+    ]
+    with open(clone.root / "pyproject.toml", "a") as file:
+        file.write('dependencies = ["nvidia-cudnn-frontend>=1.25"]\n')
+    return clone
+
+
+def test_the_words_of_run_work_in_a_clone_that_never_ran_init(clone):
+    before = snapshot(clone.root)
+    result = clone.json("diff", "lowest", "latest")
+    assert (result["old"], result["removed"]) == ("1.25.0", ["cudnn.ops.old"])
+    assert (
+        "stands for 2 releases" in clone.tool("diff", "accept", "latest", code=2).stderr
+    )
+    assert "diff lowest latest" in clone.tool("diff", "lowest", code=2).stderr
+
+    clone.venv.pip("install", clone.wheels[-1], env=clone.env())
+    result = clone.json("diff", "lowest")
+    assert (result["old"], result["removed"]) == ("1.26.0", ["cudnn.ops.new"])
+    assert snapshot(clone.root) == before
+
+
+def test_a_table_is_made_once_and_needs_no_wheel_after_that(clone):
+    write(clone.root / "code.py", "from cudnn.kernels.gemm import launch")
+    files = {"cudnn/kernels/gemm.py": "def launch(): ..."}
+    indexes.frontend_wheel(clone.links, "1.26.0", files=files)
+    first = clone.tool("audit", code=1)
+    assert "Reading the API of 1.25.0" in first.stderr
+    shutil.rmtree(clone.cache / "v1/published")
+    again = clone.tool("audit", code=1)
+    assert again.stdout == first.stdout
+    assert "Reading" not in again.stderr and "Downloading" not in again.stderr
+
+
+def test_an_import_that_fails_is_reported_and_tried_again(clone):
+    files = {"cudnn/__init__.py": "import numpy\n", "cudnn/ops.py": ""}
+    indexes.frontend_wheel(clone.links, "1.26.0", files=files)
+    for _ in range(2):
+        done = clone.tool("diff", "1.25.0", "1.26.0")
+        assert "Removed:\n  cudnn.ops.old\n" in done.stdout
+        assert "module of 1.26.0: importing it failed" in done.stdout
+        assert "Reading the API of 1.26.0" in done.stderr
+
+
+def test_a_release_with_no_wheel_for_this_python_is_still_read(clone):
+    tag = f"cp39-cp39-{indexes.PLATFORM}"
+    indexes.frontend_wheel(clone.links, "1.24.0", tag, {"cudnn/ops.py": "older = 1"})
+    result = clone.json("diff", "1.24.0", "1.25.0")
+    assert result["removed"] == ["cudnn.ops.older"]
+    assert "the compiled module of 1.24.0: it has no wheel for" in result["unseen"][0]
+
+
+def test_a_pinned_source_at_a_release_has_its_compiled_names(by_revision, index):
+    by_revision.tool("pin", "--offline")
+    by_revision.variables["PIP_FIND_LINKS"] = index
+    for old in ("pin", "v1.23.0"):
+        unseen = by_revision.json("diff", old, "v1.31.0")["unseen"]
+        assert [line for line in unseen if "compiled" in line] == [
+            "the compiled module of 1.31.0: it is not built, "
+            "and its published wheel cannot be had"
+        ]

@@ -42,21 +42,17 @@ def of_release(context: Context, version: str) -> ApiTable:
             return stored_tables.read(version, cache.put("tables", name, fill))
 
 
-def of_files(
-    context: Context, version: str, files: Tree, wheel: Wheel | None = None
-) -> ApiTable:
-    """Return the table of some files, with the compiled module of a wheel if given.
+def of_files(context: Context, version: str, files: Tree, wheel: Wheel) -> ApiTable:
+    """Return the table of some files, around the compiled module of a wheel.
 
     It is not kept, and reads a file only when a look-up needs it.
     """
-    if wheel is None:
-        return of_source(version, files)
     return _reader(context, files, wheel).table(version)
 
 
-def of_source(version: str, files: Tree) -> ApiTable:
+def of_source(version: str, files: Tree, why_not: str = "it is not built") -> ApiTable:
     """Return the table of some files that have no compiled module. None is run."""
-    return PackageReader(files, Imported({}, why_not="it is not built")).table(version)
+    return PackageReader(files, Imported({}, why_not)).table(version)
 
 
 def _reader(context: Context, files: Tree, wheel: Wheel) -> PackageReader:

@@ -17,6 +17,7 @@ _WHOLE_TREE = "."
 _TOP_FOLDERS = ("python", "cudnn", "include")
 _MOST_LISTED = 10
 _NEAR_ENOUGH = 0.85
+_SEE_THE_FILES = "Leave out --patch to see which files differ."
 _LINE_NUMBER = re.compile(r"(:\d+)+:?$")
 _VERSION_LINE = re.compile(
     rb"""
@@ -39,7 +40,8 @@ class Chosen(NamedTuple):
 def under(paths: list[str], old: Side, new: Side) -> Chosen:
     """Return the files that differ under some paths. Each path has to hold one."""
     before, after = old.files, new.files
-    if not (old.has_source and new.has_source):
+    has_source = old.has_source and new.has_source
+    if not has_source:
         before, after = before.only(trees.in_wheel), after.only(trees.in_wheel)
     known = _with_folders({*before, *after})
     span = f"{old.build.version} and {new.build.version}"
@@ -47,14 +49,19 @@ def under(paths: list[str], old: Side, new: Side) -> Chosen:
 
     names: set[str] = set()
     for path in paths:
-        place = _place_of(path, known, span)
+        place = _place_of(path, known)
+        if not place:
+            raise SettingsError(
+                f"{span} have no file or folder {path}",
+                _advice(path, known, has_source=has_source),
+            )
         differing = _part(before, place).differing(_part(unversioned, place))
         if not differing:
             has_version = _part(before, place).differing(_part(after, place))
             except_version = ", apart from the version number" if has_version else ""
             raise SettingsError(
                 f"{place} is the same in {span}{except_version}",
-                "Leave out --patch to see which files differ.",
+                _SEE_THE_FILES,
             )
         names.update(differing)
 
@@ -83,7 +90,7 @@ def _part(files: Tree, place: str) -> Tree:
     return files.only(lambda name: f"{name}/".startswith(f"{place}/"))
 
 
-def _place_of(given: str, known: set[str], span: str) -> str:
+def _place_of(given: str, known: set[str]) -> str | None:
     """Return the source tree's path for one from a wheel, a traceback or a log."""
     if not given.strip():
         raise SettingsError("--patch got an empty path", "Give a file or a folder.")
@@ -102,17 +109,19 @@ def _place_of(given: str, known: set[str], span: str) -> str:
             + bullets(longer[:_MOST_LISTED]),
             "Give one of them in full.",
         )
-    raise SettingsError(
-        f"{span} have no file or folder {given}",
-        _advice(path, known),
-    )
+    return None
 
 
-def _advice(path: str, known: set[str]) -> str:
+def _advice(path: str, known: set[str], *, has_source: bool) -> str:
     nearest = get_close_matches(_spellings(path)[-1], known, n=1, cutoff=_NEAR_ENOUGH)
     if nearest:
         return f"Did you mean `{nearest[0]}`?"
-    return "Leave out --patch to see which files differ."
+    if has_source:
+        return _SEE_THE_FILES
+    return (
+        f"{_SEE_THE_FILES} A wheel has only the package and the headers. "
+        "For other files, name both sides by their tags, such as v1.23.0."
+    )
 
 
 def _spellings(path: str) -> list[str]:

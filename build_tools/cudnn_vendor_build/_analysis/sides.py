@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from cudnn_vendor._checkouts import is_checkout
-from cudnn_vendor._records import Build
+from cudnn_vendor._records import DISTRIBUTION, Build
 
 from .._context import Context
 from .._formats.wheel_reader import Wheel
@@ -22,9 +22,11 @@ from .._pin import (
     trees,
 )
 from .._pin.frontend_pyproject import Metadata
+from .._pin.pins import ResolvedPin
 from .._pin.trees import Tree
 from .._project import release_names
-from .._system.errors import SettingsError, first_few
+from .._system import report, versions
+from .._system.errors import COMMAND, SettingsError, ToolchainError, first_few
 from .._wheels import metadata
 from . import api_tables
 from .table import ApiTable
@@ -49,6 +51,21 @@ class Side:
     read_table: Callable[[], ApiTable]
 
 
+def default_name(context: Context, other: str) -> str:
+    """Name the frontend to compare another with: the pin, or else the installed one."""
+    if context.settings.is_pinned:
+        return PIN
+    installed = context.python.versions().get(DISTRIBUTION)
+    if installed and versions.public(installed) == installed:
+        report.note(f"The project has no pin, so OLD is the installed {installed}.")
+        return installed
+    raise SettingsError(
+        f"there is nothing to compare {other} with: the project has no pin, "
+        "and no published release of the frontend is installed",
+        f"Name both frontends, as in `{COMMAND} diff lowest latest`.",
+    )
+
+
 def named(context: Context, name: str) -> Side:
     """Return the frontend that a version, a path or one of `run`'s words names."""
     if name == PIN:
@@ -57,7 +74,7 @@ def named(context: Context, name: str) -> Side:
         return _of_release(context, name)
     if is_checkout(name):
         checkout = checkouts.Checkout(Path(name).absolute(), context.cache)
-        return _of_source(context, checkout.tree, name)
+        return _of_source(checkout.tree, name)
     if Path(name).is_file():
         return _of_wheel(context, Wheel(Path(name)))
     if release_names.is_version(name) or release_names.is_specifier(name):
@@ -110,39 +127,58 @@ def _of_revision(context: Context, name: str) -> Side:
         exported = checkouts.exported(
             repository, commit, context.cache, offline=offline
         )
-    return _of_source(context, exported.tree, name)
+    side = _of_source(exported.tree, name)
+    version = side.build.version
+    if name != f"v{version}":
+        return side
+    table = partial(_table_at_release, context, version, side.files, side.files)
+    return replace(side, read_table=table)
 
 
-def _of_source(context: Context, files: Tree, name: str) -> Side:
+def _of_source(files: Tree, name: str) -> Side:
     version = frontend_version.read(files, name)
     return Side(
         Build(version),
         frontend_pyproject.read(files).metadata,
         files,
         has_source=True,
-        read_table=partial(api_tables.of_files, context, version, files),
+        read_table=partial(api_tables.of_source, version, files),
     )
 
 
 def _of_pin(context: Context) -> Side:
     pin = resolve.from_lock(context)
     unpatched = content.shipped(context, replace(pin, patches=()))
-
-    def read_table() -> ApiTable:
-        if not pin.has_source and not pin.patches:
-            return api_tables.of_release(context, pin.version)
-        # A patch to the bindings may change the compiled names. One to a header cannot.
-        keeps_bindings = all(patch.is_within_wheel() for patch in pin.patches)
-        wheel = None
-        if keeps_bindings and not pin.has_source:
-            wheel = published.get(context, pin.version, pin.lock)
-        patched = content.shipped(context, pin)
-        return api_tables.of_files(context, pin.version, patched, wheel)
-
     return Side(
         Build(pin.version, patches=pin.patch_records),
         metadata.of_pin(context, pin),
         unpatched,
         pin.has_source,
-        read_table,
+        read_table=partial(_table_of_pin, context, pin, unpatched),
     )
+
+
+def _table_of_pin(context: Context, pin: ResolvedPin, unpatched: Tree) -> ApiTable:
+    if not pin.has_source and not pin.patches:
+        return api_tables.of_release(context, pin.version)
+    patched = content.shipped(context, pin)
+    is_at_release = not replace(pin, patches=()).why_not_published_module()
+    # A patch to the bindings may change the compiled names. One to a header cannot.
+    keeps_bindings = all(patch.is_within_wheel() for patch in pin.patches)
+    if is_at_release and keeps_bindings:
+        return _table_at_release(context, pin.version, unpatched, patched)
+    return api_tables.of_source(pin.version, patched)
+
+
+def _table_at_release(
+    context: Context, version: str, unpatched: Tree, patched: Tree
+) -> ApiTable:
+    """Return the table of a release's source, around its published compiled module."""
+    try:
+        wheel = published.get(context, version)
+    except ToolchainError:
+        why_not = "it is not built, and its published wheel cannot be had"
+        return api_tables.of_source(version, patched, why_not)
+    if trees.first_conflict(unpatched.only(trees.is_header), trees.of_wheel(wheel)):
+        return api_tables.of_source(version, patched)
+    return api_tables.of_files(context, version, patched, wheel)

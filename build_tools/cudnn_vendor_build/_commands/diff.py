@@ -52,7 +52,7 @@ def main(arguments: Namespace) -> Output:
             "Run `diff` once with each.",
         )
     context = context_of(arguments)
-    names = (arguments.old or sides.PIN, arguments.new)
+    names = (arguments.old or sides.default_name(context, arguments.new), arguments.new)
     old, new = (sides.named(context, name) for name in names)
     if arguments.patch:
         return _patch(context, old, new, arguments.patch)
