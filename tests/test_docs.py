@@ -36,6 +36,11 @@ def blocks(page):
     return re.findall(r"(?ms)^```(\w+)\n(.*?)^```", page.read_text())
 
 
+def words_of(line):
+    """Return the words of a shell's command, without a redirection."""
+    return shlex.split(line.partition(" > ")[0], comments=True)
+
+
 def text_of(name):
     return (REPOSITORY / "docs" / name).read_text()
 
@@ -51,9 +56,7 @@ def test_the_examples_run_in_order(warm, page):
     )
     for kind, code in blocks(page):
         commands = (
-            [shlex.split(line, comments=True) for line in code.splitlines()]
-            if "sh" in kind
-            else []
+            [words_of(line) for line in code.splitlines()] if "sh" in kind else []
         )
         for arguments in (
             words[1:] for words in commands if words[:1] == ["cudnn-vendor"]

@@ -25,14 +25,7 @@ def between(old: ApiTable, new: ApiTable) -> ApiChanges:
     """Compare the public names of two frontends."""
     old_names = public_names(old)
     new_names = public_names(new)
-    changed = {}
-    for name, before in old_names.items():
-        after = new.look_up(name)
-        if not isinstance(after, Symbol):
-            continue
-        if ways := list(_ways_changed(before, after)):
-            changed[name] = ways
-    changed = {name: changed[name] for name in _shortest(changed, old_names)}
+    changed = _changed_in(new, old_names)
     for name in _no_longer_modules(old_names, old, new):
         changed.setdefault(name, []).append("is an attribute, and cannot be imported")
     return ApiChanges(
@@ -85,6 +78,18 @@ def _with_members(
         for member in table.names_in(name):
             if not member.startswith("_"):
                 yield from _with_members(table, f"{name}.{member}", depth + 1)
+
+
+def _changed_in(table: ApiTable, names: PublicNames) -> dict[str, list[str]]:
+    """Return the ways in which a table's definition of each name differs."""
+    changed = {}
+    for name, before in names.items():
+        after = table.look_up(name)
+        if not isinstance(after, Symbol):
+            continue
+        if ways := list(_ways_changed(before, after)):
+            changed[name] = ways
+    return {name: changed[name] for name in _shortest(changed, names)}
 
 
 def _lacking_in(table: ApiTable, names: PublicNames) -> list[str]:

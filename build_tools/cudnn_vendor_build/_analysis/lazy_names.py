@@ -108,9 +108,10 @@ class ModuleCode(Expressions):
     def _ask(self, hook: ast.FunctionDef, name: str) -> _Returned | None:
         """Return what a hook gives for a name, or None if it raises."""
         self._globals = {UNDECIDED: UNDECIDED}
-        arguments = [UNDECIDED for _self in hook.args.args[1:]]
+        is_method = len(hook.args.args) > 1
+        arguments = [UNDECIDED, name] if is_method else [name]
         try:
-            return _Returned(self.call_own(hook, [*arguments, name]))
+            return _Returned(self.call_own(hook, arguments))
         except LookUpError:
             return None
 

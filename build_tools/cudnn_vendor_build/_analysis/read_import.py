@@ -84,8 +84,7 @@ def _entry(description: dict[str, Any], written: Entry | None) -> Entry:
         return _class(description, written)
     if form is Form.FUNCTION:
         # The source spells defaults as their author did, and a repr does not.
-        is_shown = written and written.form is form and written.signatures
-        if written and is_shown and description.get("is_as_written"):
+        if written and written.signatures and description.get("is_as_written"):
             return written
         return _function(description)
     target = description.get("target")

@@ -57,7 +57,7 @@ _REPLACES_ITSELF = re.compile(rb"sys\.modules\[__name__\] *=[^=]")
 def outline(path: str, source: bytes) -> Outline | None:
     """Return the names that a file of the package binds, if it parses."""
     with _no_collection():
-        tree = parse(source)
+        tree = _parsed(source)
         if tree is None:
             return None
         if _REPLACES_ITSELF.search(source):
@@ -75,7 +75,7 @@ def module_at(path: str) -> str:
     return stem.removesuffix("/__init__").replace("/", ".")
 
 
-def parse(source: bytes) -> ast.Module | None:
+def _parsed(source: bytes) -> ast.Module | None:
     """Return a file's syntax tree, or None if it does not parse."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
@@ -117,13 +117,14 @@ class _Reader:
         stored = Outline({})
         if _WRITE_TO_GLOBALS.search(self._source):
             stored = self._code.stored()
+        aliases = self._code.aliases if b"sys.modules[" in self._source else ()
         return Outline(
             self._possible_globals() | served.names | self._names | stored.names,
             bases=tuple(self._star_imports),
             binds_more=stored.binds_more or self._hands_out_globals(),
             serves_more=served.serves_more,
             exported=tuple(self._exported()),
-            aliases=self._code.aliases if b"sys.modules[" in self._source else (),
+            aliases=aliases,
         )
 
     @cached_property
@@ -167,6 +168,9 @@ class _Reader:
                         if isinstance(item, ast.Constant):
                             yield str(item.value)
 
+    def _is_class_body(self, names: Names) -> bool:
+        return names is not self._names
+
     def _bind_all(self, body: list[ast.stmt], names: Names) -> None:
         for node in body:
             self._bind(node, names)
@@ -174,7 +178,7 @@ class _Reader:
     def _bind(self, node: ast.stmt, names: Names) -> None:
         match node:
             case ast.FunctionDef() | ast.AsyncFunctionDef():
-                names[node.name] = self._function(node, names is not self._names)
+                names[node.name] = self._function(node, self._is_class_body(names))
             case ast.ClassDef():
                 names[node.name] = self._class(node)
             case ast.Import() | ast.ImportFrom():
@@ -188,7 +192,7 @@ class _Reader:
                     self._assign(target, self._assigned(value, names), names)
             case ast.AnnAssign(target=target, value=ast.expr() as value):
                 self._assign(target, self._assigned(value, names), names)
-            case ast.AnnAssign(target=target) if names is not self._names:
+            case ast.AnnAssign(target=target) if self._is_class_body(names):
                 self._assign(target, Entry(Form.VALUE), names)
             case ast.Delete(targets=targets):
                 for target in targets:
@@ -233,7 +237,7 @@ class _Reader:
     def _assigned(self, value: ast.expr, names: Names) -> Entry:
         """Return what an assignment binds its target to."""
         match value:
-            case ast.Name(id=name) if names is not self._names and name in names:
+            case ast.Name(id=name) if self._is_class_body(names) and name in names:
                 return names[name]
             case ast.Name() | ast.Attribute():
                 return self._alias(value, names)
@@ -248,7 +252,7 @@ class _Reader:
     def _alias(self, value: ast.expr, names: Names) -> Entry:
         target = self._reference(value)
         # A function that is put in a class loses its first parameter.
-        if not target or names is not self._names:
+        if not target or self._is_class_body(names):
             return Entry(Form.OPAQUE)
         return Entry(Form.LINK, target)
 

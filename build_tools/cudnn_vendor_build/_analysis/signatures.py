@@ -44,7 +44,7 @@ def of_definition(given: ast.arguments) -> Signature:
     """Return the signature of a `def`."""
     named = [(each.arg, Passing.POSITIONAL_ONLY) for each in given.posonlyargs]
     named += [(each.arg, Passing.EITHER) for each in given.args]
-    required = [None for _ in named[len(given.defaults) :]]
+    required = [None] * (len(named) - len(given.defaults))
     named += [(each.arg, Passing.KEYWORD_ONLY) for each in given.kwonlyargs]
     defaults = [*required, *given.defaults, *given.kw_defaults]
     parameters = tuple(

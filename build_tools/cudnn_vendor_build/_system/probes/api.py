@@ -1,6 +1,7 @@
 """Import the frontend in a folder with no backend, and describe all that it loaded."""
 
 import ctypes
+import enum
 import importlib
 import inspect
 import json
@@ -42,10 +43,9 @@ def _hide_backend() -> None:
 
 def _names_in(owner: object, module: str, prefix: str) -> dict[str, Description]:
     members = dict(vars(owner))
-    if isinstance(owner, type):
+    if isinstance(owner, enum.EnumMeta):
         # From Python 3.11, an enum may hold a descriptor in a member's place.
-        enum_members = getattr(owner, "__members__", None)
-        members.update(enum_members if hasattr(enum_members, "keys") else {})  # type: ignore[arg-type]
+        members.update(owner.__members__)
     return {
         name: _describe(value, module, prefix + name)
         for name, value in members.items()
@@ -101,12 +101,14 @@ def _function(value: Any, module: str, place: str, *, is_bound: bool) -> Descrip
     if not isinstance(original, FunctionType):
         lines = _stated_signatures(value)
         return {"form": "function", "signatures": lines, "is_bound": is_bound}
+    is_in_place = (original.__module__, original.__qualname__) == (module, place)
+    # A function that is made in a loop may have been given its names afterwards.
+    has_own_name = original.__code__.co_name == place.rpartition(".")[2]
     return {
         "form": "function",
         "signatures": [_python_signature(value)],
         "is_bound": is_bound,
-        "is_as_written": (original.__module__, original.__qualname__) == (module, place)
-        and original.__code__.co_name == place.rpartition(".")[2],
+        "is_as_written": is_in_place and has_own_name,
     }
 
 
