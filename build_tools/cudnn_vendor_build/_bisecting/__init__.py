@@ -1,0 +1,1 @@
+"""`bisect`: find the candidate at which the result of a command changes."""
