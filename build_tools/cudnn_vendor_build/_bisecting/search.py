@@ -7,6 +7,8 @@ since the judge remembers every run, and it undoes a turn that was taken by chan
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
+from .._system import report
+
 
 class Span(NamedTuple):
     """Two candidates, the older first."""
@@ -83,6 +85,7 @@ class Search:
         self._ends = ends
         self._history = history
         self._judge = judge
+        self._middles: set[str] = set()
 
     def run(self) -> Boundary:
         """Return the boundary, once every result that it rests on has been repeated."""
@@ -130,8 +133,13 @@ class Search:
         names = self._history.between(self.span)
         centre = (len(names) - 1) / 2
         for index in sorted(range(len(names)), key=lambda index: abs(index - centre)):
-            if self._judge.has_result(names[index]):
-                return names[index]
+            name = names[index]
+            if name not in self._middles:
+                left = len(set(names) - self._middles)
+                report.note(f"{left} left to try, in about {left.bit_length()} steps")
+                self._middles.add(name)
+            if self._judge.has_result(name):
+                return name
         return None
 
     def _branch_with_the_change(self) -> Span | None:

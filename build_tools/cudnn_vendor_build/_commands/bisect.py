@@ -1,43 +1,110 @@
-"""`bisect`: find the release, the commit or the backend at which a result changes."""
+"""`bisect`: find the release or the commit at which a command's result changes."""
 
-import shlex
+import re
 from argparse import Namespace
 
-from .._runs import bisection, table
-from .._runs.bisection import Found
+from .._bisecting import by_metric, by_result, histories
+from .._bisecting.histories import Commits
+from .._bisecting.request import Request, Varied
+from .._bisecting.trials import Trials
+from .._runs import table
 from .._runs.steps import Job
+from .._system import report
+from .._system.errors import SettingsError
+from .._wheels import compile_count
 from ._front import Output, context_of
+
+_NOT_STEADY = 1
 
 
 def main(arguments: Namespace) -> Output:
-    flags = _flags_to_repeat(arguments)
-    job = Job(context_of(arguments), arguments.words, arguments.timeout, arguments.json)
-    found, advice = bisection.run(
-        job, arguments.old, arguments.new, flags, of_backend=arguments.backend
-    )
-    runs = table.as_data(found.runs.values())
-    data = {"before": found.before, "after": found.after, "runs": runs}
-    return Output(data, "\n\n".join([_text(found, job), *advice]))
+    """List the candidates, search them, and return what was found."""
+    request = _request(arguments)
+    conclude = by_metric.conclude if request.is_metric else by_result.conclude
+    with histories.between_ends(request, arguments.old, arguments.new) as history:
+        if isinstance(history, Commits):
+            _announce_compiles(history)
+        trials = Trials(request, history)
+        boundary, paragraphs = conclude(trials)
+        runs = trials.in_order()
 
-
-def _flags_to_repeat(arguments: Namespace) -> list[str]:
-    given = {
-        "root": arguments.root,
-        "cache-dir": arguments.cache_dir,
-        "python": arguments.python,
+    data = {
+        "before": boundary.before if boundary else None,
+        "after": boundary.after if boundary else None,
+        "runs": table.as_data(runs),
     }
-    return [f"--{name}={value}" for name, value in given.items() if value]
+    return Output(data, "\n\n".join(paragraphs), 0 if boundary else _NOT_STEADY)
 
 
-def _text(found: Found, job: Job) -> str:
-    """Text for a bug report."""
-    was, now = ("fails", "passes") if found.is_fix else ("passes", "fails")
-    failing = found.before if found.is_fix else found.after
-    lines = [f"The command {was} with {found.before}, and {now} with {found.after}."]
-    if found.skipped:
-        skipped = ", ".join(sorted(found.skipped))
-        lines.append(f"These lie between, and could not be tried: {skipped}")
-    lines.append(f"Command: {shlex.join(job.command)}")
-    lines.append(f"Python {job.context.python.version}, {job.context.python.machine}")
-    output = f"Its output with {failing} ends:{found.runs[failing].tail}"
-    return "\n\n".join(["\n".join(lines), table.as_text(found.runs.values()), output])
+def _request(arguments: Namespace) -> Request:
+    """Check the flags, before any work is done."""
+    if arguments.metric and arguments.match is not None:
+        raise SettingsError(
+            "--match picks a failure, and --metric needs a command that passes",
+            "Give only one of them.",
+        )
+    varied = _varied(arguments)
+    pattern = _pattern(arguments.match)
+    job = Job(
+        context_of(arguments),
+        arguments.words,
+        timeout=arguments.timeout,
+        output_to_stderr=arguments.json,
+    )
+    return Request(
+        job,
+        varied,
+        pattern,
+        is_metric=arguments.metric,
+        project_flags=_project_flags(arguments),
+        python=arguments.python,
+    )
+
+
+def _varied(arguments: Namespace) -> Varied:
+    if arguments.backend and arguments.dsl:
+        raise SettingsError(
+            "--backend and --dsl each say what OLD and NEW are",
+            "Give only one of them.",
+        )
+    if arguments.backend:
+        return Varied.BACKEND
+    return Varied.DSL if arguments.dsl else Varied.FRONTEND
+
+
+def _pattern(text: str | None) -> re.Pattern[str] | None:
+    if text is None:
+        return None
+    if not text:
+        raise SettingsError("--match is empty", "Give some words of the failure.")
+    try:
+        return re.compile(text)
+    except (re.error, OverflowError) as error:
+        raise SettingsError(
+            f"--match {text!r} is not a regular expression: {error}",
+            "Put a backslash before a character such as ( or [ to match it as it is.",
+        ) from None
+
+
+def _project_flags(arguments: Namespace) -> list[str]:
+    flags = []
+    if arguments.root:
+        flags.append(f"--root={arguments.root}")
+    if arguments.cache_dir:
+        flags.append(f"--cache-dir={arguments.cache_dir}")
+    if arguments.offline:
+        flags.append("--offline")
+    return flags
+
+
+def _announce_compiles(history: Commits) -> None:
+    """Say what the search may cost, while there is still time to stop it."""
+    commits = history.reachable()
+    modules = compile_count.at_most(history.context, history.repository, commits)
+    steps = len(history.ends) + (len(commits) - len(history.ends)).bit_length()
+    compiles = min(modules, steps)
+    noun = "compile" if compiles == 1 else "compiles"
+    report.note(
+        f"There are {len(commits)} commits to search. "
+        f"That may need {compiles} {noun}, less any that are cached or published."
+    )

@@ -1,18 +1,23 @@
 """Fetch a tag or a commit of the frontend with git."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+from cudnn_vendor._checkouts import is_checkout
+
 from .._context import Context
-from .._settings import UPSTREAM
+from .._settings import UPSTREAM, Settings
 from .._system import git, process, report
 from .._system.errors import COMMAND, CudnnVendorError, SourceError, ToolchainError
 from . import checkouts
 from .checkouts import Checkout
 
 _SHA256_COMMIT_LENGTH = 64
+_SHORT_COMMIT = r"[0-9a-fA-F]{4,39}"
+_EVERY_BRANCH_AND_TAG = ["refs/heads/*:refs/remotes/*", "refs/tags/*:refs/tags/*"]
 # git says one of these when the repository answers, and lacks what was asked for.
 _SIGNS_OF_UNKNOWN_REVISION = ("find remote ref", "not our ref", "unadvertised object")
 
@@ -71,15 +76,31 @@ def repository_with(
 
     `depth` is how many commits of history each one needs. None asks for all of it.
     """
-    folder = context.settings.source
-    if folder and git.head(folder):
+    folder = _own_repository(context.settings)
+    if folder:
         commits = _commits_in(folder, names)
         if commits and (depth or _share_history(folder, commits)):
             yield CommitsInRepository(folder, commits)
             return
         context = _preferring_remote_of(context, folder)
-    with _temporary_repository(context, names, depth) as fetched:
+    if any(map(_may_be_short_commit, names)):
+        fetching = _whole_repository(context, names)
+    else:
+        fetching = _temporary_repository(context, names, depth)
+    with fetching as fetched:
         yield fetched
+
+
+def _own_repository(settings: Settings) -> Path | None:
+    """Return the project's checkout, or the project if it is a clone of the frontend."""
+    folder = settings.source
+    if not folder and is_checkout(settings.root):
+        folder = settings.root
+    return folder if folder and git.head(folder) else None
+
+
+def _may_be_short_commit(name: str) -> bool:
+    return bool(re.fullmatch(_SHORT_COMMIT, name))
 
 
 def _from_cache(context: Context, commit: str | None) -> FetchedRevision | None:
@@ -118,24 +139,65 @@ def _preferring_remote_of(context: Context, checkout: Path) -> Context:
 def _temporary_repository(
     context: Context, names: list[str], depth: int | None
 ) -> Iterator[CommitsInRepository]:
+    """Fetch some revisions, which the server must know by those names."""
+    refs = [f"refs/wanted/{number}" for number in range(len(names))]
+    refspecs = list(map(_refspec, names, refs))
+    with _fetched(context, names, refspecs, depth) as folder:
+        yield CommitsInRepository(folder, _require(context, folder, names, refs))
+
+
+@contextmanager
+def _whole_repository(
+    context: Context, names: list[str]
+) -> Iterator[CommitsInRepository]:
+    """Fetch every branch and tag too, since no server finds a commit by its start."""
+    refspecs = list(_EVERY_BRANCH_AND_TAG)
+    refs = []
+    for number, name in enumerate(names):
+        if _may_be_short_commit(name):
+            refs.append(name)
+        else:
+            refs.append(f"refs/wanted/{number}")
+            refspecs.append(_refspec(name, refs[-1]))
+    with _fetched(context, names, refspecs, depth=None) as folder:
+        yield CommitsInRepository(folder, _require(context, folder, names, refs))
+
+
+def _refspec(name: str, ref: str) -> str:
+    return f"{name.removeprefix('origin/')}:{ref}"
+
+
+@contextmanager
+def _fetched(
+    context: Context, names: list[str], refspecs: list[str], depth: int | None
+) -> Iterator[Path]:
+    """Yield a new repository, into which some refs have been fetched."""
     url = context.settings.repository
     offline = context.is_offline
-    refs = [f"refs/wanted/{number}" for number in range(len(names))]
-
     arguments = ["-c", "gc.auto=0", "fetch"]
     if depth:
         arguments.append(f"--depth={depth}")
-    arguments += ["--no-tags", "--", url]
-    for name, ref in zip(names, refs, strict=True):
-        arguments.append(f"{name.removeprefix('origin/')}:{ref}")
+    arguments += ["--no-tags", "--", url, *refspecs]
 
     with context.cache.scratch() as scratch:
         with report.step(f"Fetching {' and '.join(names)} from {url}"):
             result = _create_and_fetch(scratch, arguments, names[0], offline=offline)
-            commits = _commits_in(scratch, refs)
-            if result.code or not commits:
+            if result.code:
                 raise _fetch_failure(url, names, result.tail(3), offline=offline)
-        yield CommitsInRepository(scratch, commits)
+        yield scratch
+
+
+def _require(
+    context: Context, repository: Path, names: list[str], refs: list[str]
+) -> list[str]:
+    """Return the commit of each ref. `names` has what the user calls them."""
+    commits = []
+    for name, ref in zip(names, refs, strict=True):
+        commit = git.find_commit(repository, ref)
+        if not commit:
+            raise _unknown(context.settings.repository, [name])
+        commits.append(commit)
+    return commits
 
 
 def _create_and_fetch(
@@ -156,10 +218,11 @@ def _fetch_failure(
 ) -> CudnnVendorError:
     wanted = " or ".join(names)
     if any(sign in output for sign in _SIGNS_OF_UNKNOWN_REVISION):
-        return UnknownRevisionError(
-            f"{url} has no {wanted}",
-            "Check the spelling. A commit must be given in full.",
-        )
+        # git names the first one that it did not find.
+        named = [
+            name for name in names if name.removeprefix("origin/") in output.split()
+        ]
+        return _unknown(url, named or names)
     cause = f"git could not fetch {wanted} from {url}:{output}"
     if offline:
         return ToolchainError(
@@ -169,4 +232,11 @@ def _fetch_failure(
     return ToolchainError(
         cause,
         "Check that git is installed, your network, and the `repository` setting.",
+    )
+
+
+def _unknown(url: str, names: list[str]) -> UnknownRevisionError:
+    return UnknownRevisionError(
+        f"{url} has no {' or '.join(names)}",
+        "Check the spelling. If it is a commit, give it in full.",
     )

@@ -1,0 +1,47 @@
+"""Write the commands that `bisect` suggests, each with those of the user's flags that it takes."""
+
+from .._system import process
+from .._system.errors import COMMAND
+from .request import Request, Varied
+
+
+def bisect(request: Request, old: str, new: str) -> str:
+    """Return the same search, between other ends."""
+    words = ["bisect", old, new]
+    if request.varied is not Varied.FRONTEND:
+        words.append(request.varied.value)
+    if request.pattern:
+        words.append(f"--match={request.pattern.pattern}")
+    if request.is_metric:
+        words.append("--metric")
+    return _running_the_command(request, words)
+
+
+def run(request: Request, which: list[str]) -> str:
+    """Return the command that tries some candidates, one after another."""
+    words = ["run"]
+    for each in which:
+        words += [request.varied.value, each]
+    return _running_the_command(request, words)
+
+
+def install(request: Request) -> str:
+    """Return the command that installs the pin where the search ran."""
+    return other(request, "install", *_python_flag(request))
+
+
+def other(request: Request, *words: str) -> str:
+    """Return a command that needs only to find the project and the cache."""
+    return f"{COMMAND} {process.pasteable([*words, *request.project_flags])}"
+
+
+def _running_the_command(request: Request, words: list[str]) -> str:
+    job = request.job
+    flags = _python_flag(request)
+    if job.timeout:
+        flags.append(f"--timeout={job.timeout:.15g}")
+    return f"{other(request, *words, *flags)} -- {process.pasteable(job.command)}"
+
+
+def _python_flag(request: Request) -> list[str]:
+    return [f"--python={request.python}"] if request.python else []
