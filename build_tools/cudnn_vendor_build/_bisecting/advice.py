@@ -1,9 +1,10 @@
-"""Say what to do once a boundary is known. It rests on runs, or says what it assumes."""
+"""Say what to do about a boundary. Advice rests on runs, or says what it assumes."""
 
 from typing import NamedTuple
 
 from packaging.version import Version
 
+from cudnn_vendor._checkouts import is_checkout
 from cudnn_vendor._dsl import DSL
 from cudnn_vendor._records import DISTRIBUTION
 
@@ -15,9 +16,12 @@ from .._system import versions
 from .._system.errors import CudnnVendorError
 from . import next_commands, ranges, suspects
 from .histories import Commits, Releases
+from .next_commands import paragraph
 from .request import Request, Varied
 from .search import Boundary
-from .votes import Vote
+
+# The library reports only so many of the four numbers of its wheel.
+_NUMBERS_OF_BACKEND = 3
 
 
 class Discovery(NamedTuple):
@@ -25,28 +29,26 @@ class Discovery(NamedTuple):
 
     boundary: Boundary
     is_fix: bool
-    # This has the result of each candidate that was run.
-    votes: dict[str, Vote]
-    # These are the words with which the command fails.
+    # These two are in order, the oldest first.
+    tried: list[str]
+    failing: list[str]
+    # These are the line that says why the command fails, and the end of its output.
     message: str
+    output: list[str]
 
 
 def after(request: Request, history: Releases | Commits, found: Discovery) -> list[str]:
     """Return the paragraphs of advice."""
     if isinstance(history, Commits):
-        return [_for_commit(request, found)]
+        return _for_commit(request, found)
     if request.varied is Varied.BACKEND:
         return [_for_backend(found)]
     if request.varied is Varied.DSL:
-        return [_for_dsl(found)]
+        requirement = DSL + _limit(found, found.boundary.after)
+        return [paragraph(f"{_keeping_users_off(found)}, require", requirement)]
     if found.is_fix:
         return _for_fix(request, history, found)
     return _for_break(request, history, found)
-
-
-def paragraph(heading: str, *lines: str) -> str:
-    """Return a heading, and some lines to copy under it."""
-    return "\n  ".join([f"{heading}:", *lines])
 
 
 def finding_the_commit(request: Request, boundary: Boundary) -> str:
@@ -66,46 +68,50 @@ def pinned_version(context: Context) -> str | None:
         return None
 
 
-def _for_commit(request: Request, found: Discovery) -> str:
+def _for_commit(request: Request, found: Discovery) -> list[str]:
+    commit = found.boundary.after
     if not found.is_fix:
-        command = next_commands.bisect(request, found.boundary.after, "origin/HEAD")
-        return paragraph("To find a fix, if the newest commit passes", command)
+        return [_finding_a_fix_in_commits(request, commit)]
+    if is_checkout(request.context.settings.root):
+        # A clone of the frontend has no pin to patch.
+        return []
     heading = "To carry the fix"
     if found.boundary.skipped:
         heading += ", assuming that it is in none of those that could not be tried"
-    command = next_commands.other(request, "patch", "add", found.boundary.after)
-    return paragraph(heading, *_pinning_first(request), command)
+    commands = [
+        *_pinning_first(request),
+        next_commands.other(request, "patch", "add", commit),
+    ]
+    return [paragraph(heading, *commands)]
 
 
 def _for_backend(found: Discovery) -> str:
-    # The library reports only three of a wheel's four numbers.
-    first, last = (
-        ".".join(name.split(".")[:3])
-        for name in (found.boundary.after, found.boundary.before)
+    before, after = (
+        ".".join(name.split(".")[:_NUMBERS_OF_BACKEND])
+        for name in (found.boundary.before, found.boundary.after)
     )
-    if first == last:
-        return f"No gate can tell these two apart, since both report {first}."
+    # A gate compares a fourth number with the version of the backend's wheel.
+    first = found.boundary.after if before == after else after
     gate = f'supports(backend="{_limit(found, first)}")'
-    return paragraph(
-        f"To keep users off the failing backends, {_assuming(found)}", gate
-    )
+    return paragraph(f"{_keeping_users_off(found)}, ask the shim", gate)
 
 
-def _for_dsl(found: Discovery) -> str:
-    requirement = DSL + _limit(found, found.boundary.after)
-    heading = f"To keep users off the failing releases, {_assuming(found)}, require"
-    return paragraph(heading, requirement)
-
-
-def _limit(found: Discovery, first: str) -> str:
-    return f">={first}" if found.is_fix else f"<{first}"
-
-
-def _assuming(found: Discovery) -> str:
-    """Return what a limit at the boundary takes for granted."""
+def _limit(found: Discovery, first_changed: str) -> str:
+    """Return the range on the side of a boundary that passes."""
     if found.is_fix:
-        return f"assuming that all before {found.boundary.after} fail and the rest pass"
-    return f"assuming that all before {found.boundary.after} pass and the rest fail"
+        return f">={first_changed}"
+    if found.boundary.skipped:
+        return f"<={found.boundary.before}"
+    return f"<{first_changed}"
+
+
+def _keeping_users_off(found: Discovery) -> str:
+    """Return the purpose of a limit at the boundary, and what that assumes."""
+    if found.is_fix:
+        passing = f"all from {found.boundary.after} on"
+    else:
+        passing = f"all up to {found.boundary.before}"
+    return f"To keep users off the failure, assuming that {passing} pass"
 
 
 def _for_break(request: Request, history: Releases, found: Discovery) -> list[str]:
@@ -113,92 +119,106 @@ def _for_break(request: Request, history: Releases, found: Discovery) -> list[st
         finding_the_commit(request, found.boundary),
         _finding_a_fix(request, history.ends.new),
     ]
-    failing = [name for name in history.names if found.votes.get(name) is Vote.FAILS]
-    narrower = ranges.without(_promised(request, history), failing)
-    if narrower:
+    if pinned_version(request.context) in found.failing:
+        paragraphs.append(_pinning(request, "To pin one that passes", found))
+    promised = _promised(request, history)
+    if promised and (narrower := ranges.without(promised, found.failing)):
         heading = "To exclude those that were seen to fail"
-        if request.context.settings.is_pinned:
-            heading += ", pin one that passes"
         paragraphs.append(_requiring(request, heading, narrower))
 
     later = history.names[history.names.index(found.boundary.after) :]
-    not_run = [name for name in later if name not in found.votes]
-    if not_run:
+    if not_run := [name for name in later if name not in found.tried]:
         heading = "To try the later ones that were not run"
         paragraphs.append(paragraph(heading, next_commands.run(request, not_run)))
     return paragraphs
 
 
 def _finding_a_fix(request: Request, newest_tried: str) -> str:
-    if Version(newest_tried) < Version(published.latest(request.context)):
-        command = next_commands.bisect(request, newest_tried, "latest")
-        return paragraph("To find a fix, if the latest release passes", command)
-    command = next_commands.bisect(request, f"v{newest_tried}", "origin/HEAD")
+    if next(published.releases(request.context, f">{newest_tried}"), None) is None:
+        return _finding_a_fix_in_commits(request, f"v{newest_tried}")
+    command = next_commands.bisect(request, newest_tried, "latest")
+    return paragraph("To find a fix, if the latest release passes", command)
+
+
+def _finding_a_fix_in_commits(request: Request, failing: str) -> str:
+    command = next_commands.bisect(request, failing, "origin/HEAD")
     return paragraph("To find a fix, if the newest commit passes", command)
 
 
 def _for_fix(request: Request, history: Releases, found: Discovery) -> list[str]:
     fixed = found.boundary.after
-    paragraphs = [finding_the_commit(request, found.boundary)]
     pinned = pinned_version(request.context)
-    if pinned and Version(pinned) < Version(fixed):
-        paragraphs.append(_upgrading(request, fixed))
-    narrower = ranges.starting_at(_promised(request, history), fixed)
-    if narrower:
-        heading = f"To require the fix, {_assuming(found)}"
-        paragraphs.append(_requiring(request, heading, narrower))
-    return paragraphs + _carrying(request, found, pinned)
+    lacks_fix = pinned is not None and Version(pinned) < Version(fixed)
+
+    paragraphs = []
+    if lacks_fix:
+        paragraphs.append(_pinning(request, "To take the fix", found))
+    promised = _promised(request, history)
+    if promised and (narrower := ranges.starting_at(promised, fixed)):
+        paragraphs.append(_requiring(request, _keeping_users_off(found), narrower))
+    paragraphs.append(finding_the_commit(request, found.boundary))
+    can_carry = lacks_fix or not request.context.settings.is_pinned
+    return paragraphs + _from_release_to_patch(request, found, can_carry=can_carry)
 
 
-def _upgrading(request: Request, release: str) -> str:
-    heading = "To take the fix"
+def _pinning(request: Request, heading: str, found: Discovery) -> str:
+    """Return the advice to pin the side of the boundary that passes."""
+    release = found.boundary.after if found.is_fix else found.boundary.before
     accept = request.context.settings.accept
     if accept and not versions.satisfies(release, accept):
         heading += f", widen `accept` so that it admits {release}, and run"
     return paragraph(heading, next_commands.other(request, "pin", release, "--refresh"))
 
 
-def _promised(request: Request, history: Releases) -> str:
-    return (
-        promised_range.of_project(request.context.settings) or f">={history.ends.old}"
-    )
+def _promised(request: Request, history: Releases) -> str | None:
+    """Return the range to narrow. A pin with no `accept` has none."""
+    settings = request.context.settings
+    if settings.is_pinned:
+        return settings.accept
+    promised = promised_range.of_project(settings)
+    if promised is None or ranges.is_one_release(promised):
+        return f">={history.ends.old}"
+    return promised
 
 
 def _requiring(request: Request, heading: str, specifier: str) -> str:
     """Return the advice to change the range, wherever this project keeps it."""
     if request.context.settings.is_pinned:
-        return paragraph(f"{heading}, and set", f'accept = "{specifier}"')
+        return paragraph(f"{heading}, set", f'accept = "{specifier}"')
     return paragraph(f"{heading}, require", DISTRIBUTION + specifier)
 
 
-def _carrying(request: Request, found: Discovery, pinned: str | None) -> list[str]:
+def _from_release_to_patch(
+    request: Request, found: Discovery, *, can_carry: bool
+) -> list[str]:
     """Return the way from the release with the fix to a patch of the one before."""
     before, fixed, _ = found.boundary
     changed = changed_files.between(request.context, before, fixed)
     if not changed:
         return []
-    paths = suspects.holding(found.message, changed)
-    if not paths:
+    likely = suspects.among(changed, found.message, found.output)
+    if likely is None:
         folders = sorted({path.partition("/")[0] for path in changed})
         heading = "No changed file holds the failure's words. To read the whole change"
         return [paragraph(heading, _diff(request, found.boundary, folders))]
 
-    heading = f"Files that changed: {len(changed)}. These hold the failure's words"
+    count = "1 file" if len(changed) == 1 else f"{len(changed)} files"
+    files = paragraph(f"{fixed} changes {count}, and {likely.clue}", *likely.paths)
+    diff = _diff(request, found.boundary, likely.paths)
+    if not can_carry or is_checkout(request.context.settings.root):
+        return [files, paragraph("To read what changed there", diff)]
+
     patch = f"fix-from-{fixed}.patch"
-    writing = f"{_diff(request, found.boundary, paths)} > {patch}"
-    paragraphs = [
-        paragraph(heading, *paths),
-        paragraph("To write all that changed in those as a patch", writing),
+    carrying = [
+        *_pinning_first(request, before),
+        next_commands.other(request, "patch", "add", patch),
+        next_commands.install(request),
     ]
-    if pinned is None or Version(pinned) < Version(fixed):
-        commands = [
-            *_pinning_first(request, before),
-            next_commands.other(request, "patch", "add", patch),
-            next_commands.install(request),
-        ]
-        heading = "To carry that patch, once you have cut from it what is not the fix"
-        paragraphs.append(paragraph(heading, *commands))
-    return paragraphs
+    return [
+        files,
+        paragraph("To write what changed there as a patch", f"{diff} > {patch}"),
+        paragraph("If it has the fix, cut out the rest. Then, to carry it", *carrying),
+    ]
 
 
 def _diff(request: Request, boundary: Boundary, paths: list[str]) -> str:

@@ -1,4 +1,4 @@
-"""Find where a number that the command prints moves from one end's value to the other's."""
+"""Find where a number that the command prints moves from one end's to the other's."""
 
 import math
 import re
@@ -9,6 +9,7 @@ from . import advice, conclusions, next_commands, running
 from .conclusions import Conclusion
 from .histories import Releases
 from .measures import MeasureJudge
+from .next_commands import paragraph
 from .request import Varied
 from .search import AlikeEndsError, Boundary, Span, UnsteadyError
 from .trials import Trials
@@ -104,7 +105,7 @@ def _describe(trials: Trials, judge: MeasureJudge, boundary: Boundary) -> list[s
     request = trials.request
     if others:
         commands = [next_commands.bisect(request, *span) for span in others]
-        paragraphs.append(advice.paragraph("To find the rest of the move", *commands))
+        paragraphs.append(paragraph("To find the rest of the move", *commands))
     if isinstance(trials.history, Releases) and request.varied is Varied.FRONTEND:
         paragraphs.append(advice.finding_the_commit(request, boundary))
     return paragraphs
@@ -129,9 +130,7 @@ def _other_moves(trials: Trials, judge: MeasureJudge, boundary: Boundary) -> lis
 
 def _all_numbers(trials: Trials, judge: MeasureJudge) -> str:
     names = trials.history.in_order(judge.numbers)
-    return advice.paragraph(
-        "The numbers", *(_numbers_of(judge, name) for name in names)
-    )
+    return paragraph("The numbers", *(_numbers_of(judge, name) for name in names))
 
 
 def _numbers_of(judge: MeasureJudge, name: str) -> str:

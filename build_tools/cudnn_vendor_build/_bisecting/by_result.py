@@ -7,11 +7,12 @@ from packaging.version import Version
 from .._project import promised_range
 from .._runs.results import Result, Run
 from .._system import report
-from .._system.errors import SettingsError, bullets
+from .._system.errors import CudnnVendorError, SettingsError, bullets
 from . import advice, conclusions, logs, next_commands, running, symptoms
 from .advice import Discovery
 from .conclusions import Conclusion
 from .histories import Releases
+from .next_commands import paragraph
 from .request import Varied
 from .search import AlikeEndsError, Boundary, UnsteadyError
 from .symptoms import Symptom
@@ -35,7 +36,7 @@ def conclude(trials: Trials) -> Conclusion:
         lines = ["The results are not steady, so no boundary is named."]
         lines += [voter.tally(name) for name in trials.history.in_order(judge.flaky())]
         return Conclusion(None, conclusions.with_evidence(trials, lines))
-    return Conclusion(boundary, _describe(voter, judge, boundary))
+    return _at_boundary(voter, judge, boundary)
 
 
 class _Voter:
@@ -92,7 +93,7 @@ class _Voter:
         return run.result is Result.TIMED_OUT
 
 
-def _describe(voter: _Voter, judge: VoteJudge, boundary: Boundary) -> list[str]:
+def _at_boundary(voter: _Voter, judge: VoteJudge, boundary: Boundary) -> Conclusion:
     """Return the boundary, the runs, the failure's output and the advice."""
     trials = voter.trials
     before, after, _ = boundary
@@ -107,12 +108,32 @@ def _describe(voter: _Voter, judge: VoteJudge, boundary: Boundary) -> list[str]:
     failed = voter.runs(failing, Vote.FAILS)[-1]
     if failed.tail:
         paragraphs.append(f"Its output with {failing} ends:{failed.tail}")
+    passed = voter.runs(passing, Vote.PASSES)[-1]
+    if notes := [note for note in failed.notes if note not in passed.notes]:
+        heading = f"This holds for {failing} and not for {passing}, and may be why"
+        paragraphs.append(paragraph(heading, *notes))
 
     if warning := _about_another_failure(voter, judge, failing, passing):
-        return [*paragraphs, warning]
-    message = _message(voter, failing, passing)
-    found = Discovery(boundary, is_fix, judge.tried(), message)
-    return paragraphs + advice.after(trials.request, trials.history, found)
+        return Conclusion(boundary, [*paragraphs, warning], failures_differ=True)
+    tried = trials.history.in_order(trials.runs)
+    found = Discovery(
+        boundary,
+        is_fix,
+        tried,
+        failing=[name for name in tried if judge.majority(name) is Vote.FAILS],
+        message=_message(voter, failing, passing),
+        output=logs.last_lines(failed, trials.request.job.command),
+    )
+    return Conclusion(boundary, paragraphs + _advice(trials, found))
+
+
+def _advice(trials: Trials, found: Discovery) -> list[str]:
+    try:
+        return advice.after(trials.request, trials.history, found)
+    except CudnnVendorError as error:
+        # An index that has gone away must not cost the answer to a long search.
+        report.warn(f"no advice can be given: {error.cause}")
+        return []
 
 
 def _symptoms(voter: _Voter, failing: str, passing: str) -> list[Symptom]:
@@ -124,7 +145,7 @@ def _symptoms(voter: _Voter, failing: str, passing: str) -> list[Symptom]:
 
 
 def _message(voter: _Voter, failing: str, passing: str) -> str:
-    """Return the words with which a candidate fails. --match says which line that is."""
+    """Return the line that says why a candidate fails. --match can pick it."""
     request = voter.trials.request
     if request.pattern:
         failed = voter.runs(failing, Vote.FAILS)[-1]
@@ -158,7 +179,7 @@ def _about_another_failure(
         )
     command = next_commands.bisect(request._replace(pattern=pattern), *ends)
     heading = f"To count only the failure of {end}, use --match"
-    return f"{text}\n{advice.paragraph(heading, command)}"
+    return f"{text}\n{paragraph(heading, command)}"
 
 
 def _alike_ends(trials: Trials, judge: VoteJudge) -> SettingsError:
@@ -184,8 +205,8 @@ def _looking_between(trials: Trials) -> list[str]:
         if pinned and Version(old) < Version(pinned) < Version(new):
             heading = f"The pin, {pinned}, lies between them. If it fails"
             command = next_commands.bisect(request, "pin", new)
-            paragraphs.append(advice.paragraph(heading, command))
+            paragraphs.append(paragraph(heading, command))
         if promised_range.of_project(request.context.settings):
             which = "accept"
     command = next_commands.run(request, [which])
-    return [*paragraphs, advice.paragraph("To look for one that fails", command)]
+    return [*paragraphs, paragraph("To look for one that fails", command)]

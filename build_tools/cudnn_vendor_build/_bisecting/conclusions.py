@@ -1,8 +1,10 @@
 """The text with which a search ends. It is meant to be pasted into a bug report."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from .._runs import table
+from .._runs.results import Result, Run
 from .._system import process
 from .._system.errors import first_few
 from .histories import Commits
@@ -18,6 +20,8 @@ class Conclusion(NamedTuple):
     # This is None if the results were not steady.
     boundary: Boundary | None
     paragraphs: list[str]
+    # The failure at the boundary is not the one at the failing end.
+    failures_differ: bool = False
 
 
 def of_boundary(trials: Trials, boundary: Boundary, lines: list[str]) -> list[str]:
@@ -41,7 +45,14 @@ def with_evidence(trials: Trials, lines: list[str]) -> list[str]:
         f"Command: {process.pasteable(job.command)}",
         f"Python {python.version}, {python.machine}",
     ]
-    return ["\n".join(lines), table.as_text(trials.in_order())]
+    return ["\n".join(lines), table.as_text(map(_briefly, trials.in_order()))]
+
+
+def _briefly(run: Run) -> Run:
+    """Drop the notes of a run that has a result, which would fill every row."""
+    if run.result in (Result.PASSED, Result.FAILED):
+        return replace(run, notes=())
+    return run
 
 
 def _about_commits(history: Commits, boundary: Boundary) -> str:

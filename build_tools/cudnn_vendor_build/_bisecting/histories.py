@@ -15,7 +15,7 @@ from .._project import release_names
 from .._runs import candidates
 from .._runs.candidates import Candidate
 from .._system import git, report
-from .._system.errors import SettingsError, SourceError
+from .._system.errors import SettingsError, SourceError, ToolchainError
 from .request import Request, Varied
 from .search import Span
 
@@ -66,7 +66,7 @@ class Commits:
     ends: Span
 
     def between(self, span: Span) -> list[str]:
-        # No commit is listed before its parent, so trying the middle one halves the list.
+        # No commit comes before its parent, so the middle one halves the list.
         names = self._list("--ancestry-path", f"{span.old}..{span.new}")
         return [name for name in names if name != span.new]
 
@@ -177,6 +177,11 @@ def _releases(request: Request, ends: Span, frontend: ResolvedPin | None) -> Rel
     oldest, newest = map(Version, ends)
     if oldest == newest:
         raise _same_ends(ends.old)
+    if request.context.settings.offline:
+        raise ToolchainError(
+            f"only an index can list the releases between {ends.old} and {ends.new}",
+            "Leave out --offline, or try those that you have with `run`.",
+        )
     specifier = f">={ends.old},<={ends.new}"
     if request.varied is Varied.FRONTEND:
         listed = list(published.releases(request.context, specifier))

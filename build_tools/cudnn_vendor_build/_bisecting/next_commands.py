@@ -1,8 +1,13 @@
-"""Write the commands that `bisect` suggests, each with those of the user's flags that it takes."""
+"""Write the commands that `bisect` suggests, with the flags that the user gave."""
 
 from .._system import process
 from .._system.errors import COMMAND
 from .request import Request, Varied
+
+
+def paragraph(heading: str, *lines: str) -> str:
+    """Return a heading, and some lines to copy under it."""
+    return "\n  ".join([f"{heading}:", *lines])
 
 
 def bisect(request: Request, old: str, new: str) -> str:

@@ -5,6 +5,14 @@ from packaging.specifiers import SpecifierSet
 from .._system import versions
 
 
+def is_one_release(specifier: str) -> bool:
+    """Return whether a range names one release, and so cannot be narrowed."""
+    return any(
+        clause.operator in ("==", "===") and not clause.version.endswith(".*")
+        for clause in SpecifierSet(specifier)
+    )
+
+
 def without(specifier: str, failing: list[str]) -> str | None:
     """Return a range less some releases, or None if it admits none of them."""
     admitted = [name for name in failing if versions.satisfies(name, specifier)]

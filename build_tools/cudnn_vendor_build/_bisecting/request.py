@@ -24,7 +24,7 @@ class Request(NamedTuple):
     # Only a failure whose output matches this counts.
     pattern: re.Pattern[str] | None
     is_metric: bool
-    # These are the flags that say where the project and the cache are, as they were given.
+    # These say where the project and the cache are, as the user gave them.
     project_flags: list[str]
     python: str | None
 

@@ -1,8 +1,10 @@
 """Run a search over some trials, and explain why it could not start or go on."""
 
+from .._runs.results import Result
 from .._system import report
 from .._system.errors import SettingsError
-from . import advice, next_commands
+from . import next_commands
+from .next_commands import paragraph
 from .search import Boundary, Judge, Search, UntriedError
 from .trials import Trials
 
@@ -16,19 +18,24 @@ def find_boundary(trials: Trials, judge: Judge) -> Boundary:
         raise _untried(trials, error.name) from None
     except KeyboardInterrupt:
         command = next_commands.bisect(trials.request, *search.span)
-        report.warn(advice.paragraph("the search is not finished. To go on", command))
+        report.warn(paragraph("the search is not finished. To go on", command))
         raise
 
 
 def _untried(trials: Trials, name: str) -> SettingsError:
     request = trials.request
-    result = trials.as_bullets([name]) + trials.runs[name][-1].tail
+    run = trials.runs[name][-1]
+    result = trials.as_bullets([name]) + run.tail
     if name not in trials.history.ends:
         return SettingsError(
             f"the ends are on two branches, whose fork cannot be tried:{result}",
             "Give two commits of one branch.",
         )
-    if request.is_metric:
+    if run.result is Result.NOT_USED:
+        remedy = "The command must use the candidate. The warning above says how."
+    elif run.result in (Result.NO_WHEEL, Result.NOT_BUILT):
+        remedy = "Give another end."
+    elif request.is_metric:
         remedy = "With --metric, the command must pass at both ends."
     elif request.pattern:
         remedy = "Give one end that passes, and one whose failure matches --match."

@@ -23,6 +23,7 @@ _INCIDENTAL = r"""(?x)
     | \b0x[0-9a-fA-F]+                # an address
     | \b[0-9a-f]{12,}\b               # a hash
     | (?<![A-Za-z_\d])\d+(?:\.\d+)*(?:e[-+]?\d+)?  # a number, but not the 16 of fp16
+    | (?<=recursion\ depth\ exceeded).+  # where the stack happened to run out
 """
 
 

@@ -40,10 +40,6 @@ class VoteJudge:
         [(vote, _)] = self._votes[name].most_common(1)
         return vote
 
-    def tried(self) -> dict[str, Vote]:
-        """Return the result of each candidate that has been run."""
-        return {name: self.majority(name) for name in self._votes}
-
     def flaky(self) -> list[str]:
         """Return the candidates whose runs disagree."""
         return [name for name, votes in self._votes.items() if len(votes) > 1]

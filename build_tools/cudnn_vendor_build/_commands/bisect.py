@@ -4,10 +4,12 @@ import re
 from argparse import Namespace
 
 from .._bisecting import by_metric, by_result, histories
-from .._bisecting.histories import Commits
+from .._bisecting.conclusions import Conclusion
+from .._bisecting.histories import Commits, Releases
 from .._bisecting.request import Request, Varied
 from .._bisecting.trials import Trials
 from .._runs import table
+from .._runs.results import Run
 from .._runs.steps import Job
 from .._system import report
 from .._system.errors import SettingsError
@@ -22,18 +24,26 @@ def main(arguments: Namespace) -> Output:
     request = _request(arguments)
     conclude = by_metric.conclude if request.is_metric else by_result.conclude
     with histories.between_ends(request, arguments.old, arguments.new) as history:
-        if isinstance(history, Commits):
-            _announce_compiles(history)
+        report.note(_cost(history))
         trials = Trials(request, history)
-        boundary, paragraphs = conclude(trials)
-        runs = trials.in_order()
+        conclusion = conclude(trials)
+        data = _as_data(conclusion, trials.in_order())
 
-    data = {
+    text = "\n\n".join(conclusion.paragraphs)
+    if arguments.json:
+        report.note(text)
+    return Output(data, text, 0 if conclusion.boundary else _NOT_STEADY)
+
+
+def _as_data(conclusion: Conclusion, runs: list[Run]) -> dict[str, object]:
+    boundary = conclusion.boundary
+    return {
         "before": boundary.before if boundary else None,
         "after": boundary.after if boundary else None,
+        "skipped": boundary.skipped if boundary else [],
+        "failures_differ": conclusion.failures_differ,
         "runs": table.as_data(runs),
     }
-    return Output(data, "\n\n".join(paragraphs), 0 if boundary else _NOT_STEADY)
 
 
 def _request(arguments: Namespace) -> Request:
@@ -97,14 +107,17 @@ def _project_flags(arguments: Namespace) -> list[str]:
     return flags
 
 
-def _announce_compiles(history: Commits) -> None:
+def _cost(history: Releases | Commits) -> str:
     """Say what the search may cost, while there is still time to stop it."""
+    if isinstance(history, Releases):
+        return f"Searching {len(history.names)} releases, of which none needs a compile"
     commits = history.reachable()
     modules = compile_count.at_most(history.context, history.repository, commits)
-    steps = len(history.ends) + (len(commits) - len(history.ends)).bit_length()
+    ends = len(history.ends)
+    steps = ends + (len(commits) - ends).bit_length()
     compiles = min(modules, steps)
     noun = "compile" if compiles == 1 else "compiles"
-    report.note(
-        f"There are {len(commits)} commits to search. "
-        f"That may need {compiles} {noun}, less any that are cached or published."
+    return (
+        f"Searching {len(commits)} commits, which may need {compiles} {noun}, "
+        "less any that are cached or published"
     )

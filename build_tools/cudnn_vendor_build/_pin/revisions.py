@@ -92,7 +92,7 @@ def repository_with(
 
 
 def _own_repository(settings: Settings) -> Path | None:
-    """Return the project's checkout, or the project if it is a clone of the frontend."""
+    """Return the project's checkout, or the project itself if it is the frontend."""
     folder = settings.source
     if not folder and is_checkout(settings.root):
         folder = settings.root
