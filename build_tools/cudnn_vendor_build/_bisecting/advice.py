@@ -108,10 +108,10 @@ def _limit(found: Discovery, first_changed: str) -> str:
 def _keeping_users_off(found: Discovery) -> str:
     """Return the purpose of a limit at the boundary, and what that assumes."""
     if found.is_fix:
-        passing = f"all from {found.boundary.after} on"
+        failing = f"before {found.boundary.after}"
     else:
-        passing = f"all up to {found.boundary.before}"
-    return f"To keep users off the failure, assuming that {passing} pass"
+        failing = f"after {found.boundary.before}"
+    return f"To keep users off it, assuming that all {failing} fail and the rest pass"
 
 
 def _for_break(request: Request, history: Releases, found: Discovery) -> list[str]:
