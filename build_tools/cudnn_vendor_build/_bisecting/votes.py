@@ -15,9 +15,8 @@ class Vote(Enum):
     SKIPPED = "skipped"
 
 
-# A candidate's vote is certain when it leads the others by this many runs. Blame takes
-# one more, since a command fails by chance more often than it passes by chance.
-_LEAD = {Vote.PASSES: 2, Vote.FAILS: 3}
+# A candidate's vote is certain when it leads the others by this many runs.
+_LEAD = 3
 # Once any two runs have disagreed, the command is known to be flaky.
 _LEAD_IF_FLAKY = 4
 # Ends that are alike blame nobody, and the user is waiting to hear of the mistake.
@@ -74,7 +73,7 @@ class VoteJudge:
             raise UnsteadyError
 
     def _is_certain(self, name: str) -> bool:
-        needed = _LEAD_IF_FLAKY if self.flaky() else _LEAD[self.majority(name)]
+        needed = _LEAD_IF_FLAKY if self.flaky() else _LEAD
         return self._lead(name) >= needed
 
     def _lead(self, name: str) -> int:
