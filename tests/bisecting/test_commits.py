@@ -29,7 +29,7 @@ def test_sixteen_commits_of_python_compile_once_and_the_fix_can_be_added(
 ):
     host = by_revision.with_cached(warm_cache, "headers")
     commits = history(host.upstream, 16, fixed_at=11)
-    done = host.tool("bisect", "1.23.0", commits[-1][:7], *IS_FIXED)
+    done = host.tool("bisect", "work~16", commits[-1][:7], *IS_FIXED)
     assert f"fails with {commits[10]}, and passes with {commits[11]}" in done.stdout
     assert f"\n{commits[11]:.12} Fix the greeting\n" in done.stdout
     assert_shown("docs/regressions.md", "Changed:", done.stderr + done.stdout)
@@ -46,7 +46,9 @@ def test_inside_a_clone_of_the_frontend_it_takes_the_commits_from_there(warm):
     git(warm.base, "clone", "-q", warm.checkout, clone)
     commits = history(clone, 3, fixed_at=1)
     before = snapshot(clone)
-    done = warm.tool("bisect", "HEAD~3", commits[2][:8], *IS_FIXED, cwd=clone / "python")
+    done = warm.tool(
+        "bisect", "HEAD~3", commits[2][:8], *IS_FIXED, cwd=clone / "python"
+    )
     assert f"fails with {commits[0]}, and passes with {commits[1]}" in done.stdout
     assert "Fetching" not in done.stderr and " init" not in done.stdout
     assert snapshot(clone) == before

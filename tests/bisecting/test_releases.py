@@ -19,7 +19,12 @@ pytestmark = pytest.mark.slow
     [
         (("1.20.0", "latest"), "n >= 21", ("1.20.0", "1.21.0"), []),
         (("1.27", "lowest"), "n < 23", ("1.22.0", "1.23.0"), []),
-        (("pin", "latest"), "125 if n == 26 else n > 25", ("1.25.0", "1.27.0"), ["1.26.0"]),
+        (
+            ("pin", "latest"),
+            "125 if n == 26 else n > 25",
+            ("1.25.0", "1.27.0"),
+            ["1.26.0"],
+        ),
     ],
 )
 def test_it_finds_a_break_or_a_fix(pinned, given, expression, expected, skipped):
@@ -89,7 +94,9 @@ def test_after_a_fix_it_offers_the_upgrade_and_says_what_the_floor_assumes(pinne
     assert "--patch" not in report
 
 
-RAISING = 'def go():\n    raise ValueError("the stride of a tensor " "must be positive")\n'
+RAISING = (
+    'def go():\n    raise ValueError("the stride of a tensor " "must be positive")\n'
+)
 
 
 @pytest.mark.parametrize(
@@ -163,11 +170,17 @@ def test_it_bisects_backends(pinned):
         run("cc", "-shared", f"-Wl,-soname,{library.name}", source, "-o", library)
         files = {f"nvidia/cudnn/lib/{library.name}": library.read_bytes()}
         version = f"9.{minor}.0.1"
-        files = unzip(tiny_wheel(pinned.base, "nvidia-cudnn-cu13", version, files=files))
+        files = unzip(
+            tiny_wheel(pinned.base, "nvidia-cudnn-cu13", version, files=files)
+        )
         [tags] = [name for name in files if name.endswith("/WHEEL")]
-        files[tags] = files[tags].replace(b"-any", f"-linux_{platform.machine()}".encode())
+        files[tags] = files[tags].replace(
+            b"-any", f"-linux_{platform.machine()}".encode()
+        )
         pack(files, pinned.links)
     code = "import ctypes, cudnn; exit(ctypes.CDLL('libcudnn.so.9').cudnnGetVersion() < 22)"
-    done = pinned.tool("bisect", "--backend", "9.20", "9.23", "--", "python", "-c", code)
+    done = pinned.tool(
+        "bisect", "--backend", "9.20", "9.23", "--", "python", "-c", code
+    )
     assert "fails with 9.21.0.1, and passes with 9.22.0.1" in done.stdout
     assert 'supports(backend=">=9.22.0")' in done.stdout

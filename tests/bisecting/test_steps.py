@@ -36,13 +36,16 @@ def test_unsteady_results_name_no_boundary_and_give_no_advice(bare):
 
 def test_a_step_that_is_killed_is_tried_again(bare):
     killing = "if (n, attempt) == (21, 1): os.kill(os.getpid(), signal.SIGKILL)"
-    result = bare.json("bisect", "1.20.0", "1.22.0", *script(f"{killing}\nexit(n > 21)"))
+    result = bare.json(
+        "bisect", "1.20.0", "1.22.0", *script(f"{killing}\nexit(n > 21)")
+    )
     assert ends(result) == ("1.21.0", "1.22.0")
     assert results_of("1.21.0", result) == ["killed", *["passed"] * 3]
 
 
 @pytest.mark.parametrize(
-    ("name", "words"), [("SIGKILL", "killed (SIGKILL)"), ("SIGSEGV", "failed (SIGSEGV)")]
+    ("name", "words"),
+    [("SIGKILL", "killed (SIGKILL)"), ("SIGSEGV", "failed (SIGSEGV)")],
 )
 def test_a_signal_that_ends_every_run_is_the_failure(bare, name, words):
     command = script(f"if n > 20: os.kill(os.getpid(), signal.{name})")

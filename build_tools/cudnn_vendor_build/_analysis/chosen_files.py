@@ -45,7 +45,7 @@ def under(paths: list[str], old: Side, new: Side) -> Chosen:
         before, after = before.only(trees.in_wheel), after.only(trees.in_wheel)
     known = _with_folders({*before, *after})
     span = f"{old.build.version} and {new.build.version}"
-    unversioned = _with_version_of(before, after)
+    unversioned = with_version_of(before, after)
 
     names: set[str] = set()
     for path in paths:
@@ -137,7 +137,7 @@ def _spellings(path: str) -> list[str]:
     return spellings
 
 
-def _with_version_of(old: Tree, new: Tree) -> Tree:
+def with_version_of(old: Tree, new: Tree) -> Tree:
     """Return the new files, with the old lines that state the version."""
     changes = {}
     for name in (CHECKOUT_INIT, CHECKOUT_VERSION_HEADER):

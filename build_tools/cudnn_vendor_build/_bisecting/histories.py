@@ -153,6 +153,8 @@ def _names(request: Request, which: str, frontend: ResolvedPin | None) -> list[s
         return candidates.backend_names(request.context, which)
     if request.varied is Varied.DSL:
         return candidates.dsl_names(request.context, which, frontend)
+    if revisions.is_ancestor_name(which):
+        return [which]
     return release_names.of_frontends(request.context, which)
 
 

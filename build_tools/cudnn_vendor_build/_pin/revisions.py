@@ -17,6 +17,7 @@ from .checkouts import Checkout
 
 _SHA256_COMMIT_LENGTH = 64
 _SHORT_COMMIT = r"[0-9a-fA-F]{4,39}"
+_STEPS_BACK = r"([~^]\d*)+$"
 _EVERY_BRANCH_AND_TAG = ["refs/heads/*:refs/remotes/*", "refs/tags/*:refs/tags/*"]
 # git says one of these when the repository answers, and lacks what was asked for.
 _SIGNS_OF_UNKNOWN_REVISION = ("find remote ref", "not our ref", "unadvertised object")
@@ -43,7 +44,10 @@ class CommitsInRepository(NamedTuple):
 
 def fetch(context: Context, revision: str) -> FetchedRevision:
     """Fetch whatever a revision names now, and put its files in the cache."""
-    with _temporary_repository(context, [revision], depth=1) as (repository, [commit]):
+    # A pin takes no short commit, which a later one could make ambiguous.
+    ref = "refs/wanted/pin"
+    with _fetched(context, [revision], [_refspec(revision, ref)], 1) as repository:
+        [commit] = _require(context, repository, [revision], [ref])
         fetch_head = (repository / ".git/FETCH_HEAD").read_bytes()
         is_branch = revision == "HEAD" or b"\tbranch '" in fetch_head
         checkout = checkouts.exported(repository, commit, context.cache, offline=True)
@@ -83,12 +87,13 @@ def repository_with(
             yield CommitsInRepository(folder, commits)
             return
         context = _preferring_remote_of(context, folder)
-    if any(map(_may_be_short_commit, names)):
-        fetching = _whole_repository(context, names)
-    else:
-        fetching = _temporary_repository(context, names, depth)
-    with fetching as fetched:
+    with _temporary_repository(context, names, depth) as fetched:
         yield fetched
+
+
+def is_ancestor_name(name: str) -> bool:
+    """Return whether a name counts back from a revision, as `HEAD~3` does."""
+    return bool(re.fullmatch(rf"\w[\w./+-]*{_STEPS_BACK}", name))
 
 
 def _own_repository(settings: Settings) -> Path | None:
@@ -97,10 +102,6 @@ def _own_repository(settings: Settings) -> Path | None:
     if not folder and is_checkout(settings.root):
         folder = settings.root
     return folder if folder and git.head(folder) else None
-
-
-def _may_be_short_commit(name: str) -> bool:
-    return bool(re.fullmatch(_SHORT_COMMIT, name))
 
 
 def _from_cache(context: Context, commit: str | None) -> FetchedRevision | None:
@@ -139,28 +140,23 @@ def _preferring_remote_of(context: Context, checkout: Path) -> Context:
 def _temporary_repository(
     context: Context, names: list[str], depth: int | None
 ) -> Iterator[CommitsInRepository]:
-    """Fetch some revisions, which the server must know by those names."""
-    refs = [f"refs/wanted/{number}" for number in range(len(names))]
-    refspecs = list(map(_refspec, names, refs))
-    with _fetched(context, names, refspecs, depth) as folder:
-        yield CommitsInRepository(folder, _require(context, folder, names, refs))
-
-
-@contextmanager
-def _whole_repository(
-    context: Context, names: list[str]
-) -> Iterator[CommitsInRepository]:
-    """Fetch every branch and tag too, since no server finds a commit by its start."""
-    refspecs = list(_EVERY_BRANCH_AND_TAG)
-    refs = []
+    """Fetch some revisions into a new repository."""
+    refspecs = []
+    local_names = []
     for number, name in enumerate(names):
-        if _may_be_short_commit(name):
-            refs.append(name)
+        start = re.sub(_STEPS_BACK, "", name)
+        steps_back = name.removeprefix(start)
+        if re.fullmatch(_SHORT_COMMIT, start):
+            # No server finds a commit by its start.
+            refspecs += _EVERY_BRANCH_AND_TAG
+            local_names.append(name)
+            depth = None
         else:
-            refs.append(f"refs/wanted/{number}")
-            refspecs.append(_refspec(name, refs[-1]))
-    with _fetched(context, names, refspecs, depth=None) as folder:
-        yield CommitsInRepository(folder, _require(context, folder, names, refs))
+            ref = f"refs/wanted/{number}"
+            refspecs.append(_refspec(start, ref))
+            local_names.append(ref + steps_back)
+    with _fetched(context, names, refspecs, depth) as folder:
+        yield CommitsInRepository(folder, _require(context, folder, names, local_names))
 
 
 def _refspec(name: str, ref: str) -> str:
@@ -188,12 +184,12 @@ def _fetched(
 
 
 def _require(
-    context: Context, repository: Path, names: list[str], refs: list[str]
+    context: Context, repository: Path, names: list[str], local_names: list[str]
 ) -> list[str]:
-    """Return the commit of each ref. `names` has what the user calls them."""
+    """Return the commit of each local name. `names` has what the user calls them."""
     commits = []
-    for name, ref in zip(names, refs, strict=True):
-        commit = git.find_commit(repository, ref)
+    for name, local_name in zip(names, local_names, strict=True):
+        commit = git.find_commit(repository, local_name)
         if not commit:
             raise _unknown(context.settings.repository, [name])
         commits.append(commit)
