@@ -4,13 +4,12 @@ from typing import NamedTuple
 
 from packaging.version import Version
 
-from cudnn_vendor._checkouts import is_checkout
 from cudnn_vendor._dsl import DSL
 from cudnn_vendor._records import DISTRIBUTION
 
 from .._analysis import changed_files
 from .._context import Context
-from .._pin import published, resolve
+from .._pin import published, resolve, revisions
 from .._project import promised_range
 from .._system import versions
 from .._system.errors import CudnnVendorError
@@ -72,8 +71,7 @@ def _for_commit(request: Request, found: Discovery) -> list[str]:
     commit = found.boundary.after
     if not found.is_fix:
         return [_finding_a_fix_in_commits(request, commit)]
-    if is_checkout(request.context.settings.root):
-        # A clone of the frontend has no pin to patch.
+    if not _can_carry_patches(request):
         return []
     heading = "To carry the fix"
     if found.boundary.skipped:
@@ -157,7 +155,7 @@ def _for_fix(request: Request, history: Releases, found: Discovery) -> list[str]
     if promised and (narrower := ranges.starting_at(promised, fixed)):
         paragraphs.append(_requiring(request, _keeping_users_off(found), narrower))
     paragraphs.append(finding_the_commit(request, found.boundary))
-    can_carry = lacks_fix or not request.context.settings.is_pinned
+    can_carry = lacks_fix if pinned else _can_carry_patches(request)
     return paragraphs + _from_release_to_patch(request, found, can_carry=can_carry)
 
 
@@ -205,7 +203,7 @@ def _from_release_to_patch(
     count = "1 file" if len(changed) == 1 else f"{len(changed)} files"
     files = paragraph(f"{fixed} changes {count}, and {likely.clue}", *likely.paths)
     diff = _diff(request, found.boundary, likely.paths)
-    if not can_carry or is_checkout(request.context.settings.root):
+    if not can_carry:
         return [files, paragraph("To read what changed there", diff)]
 
     patch = f"fix-from-{fixed}.patch"
@@ -226,6 +224,12 @@ def _diff(request: Request, boundary: Boundary, paths: list[str]) -> str:
     for path in paths:
         words += ["--patch", path]
     return next_commands.other(request, *words)
+
+
+def _can_carry_patches(request: Request) -> bool:
+    """Return whether there is a pin to patch, or a project that `init` can give one."""
+    settings = request.context.settings
+    return settings.is_pinned or not revisions.surrounding_clone(settings)
 
 
 def _pinning_first(request: Request, *release: str) -> list[str]:

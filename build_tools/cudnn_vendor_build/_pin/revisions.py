@@ -76,17 +76,18 @@ def fetch_verified(
 def repository_with(
     context: Context, names: list[str], depth: int | None = 1
 ) -> Iterator[CommitsInRepository]:
-    """Yield the project's checkout if it has these revisions, or else fetch them.
+    """Yield a repository of the user's that has these revisions, or else fetch them.
 
     `depth` is how many commits of history each one needs. None asks for all of it.
     """
-    folder = _own_repository(context.settings)
-    if folder:
+    folders = _own_repositories(context.settings)
+    for folder in folders:
         commits = _commits_in(folder, names)
         if commits and (depth or _share_history(folder, commits)):
             yield CommitsInRepository(folder, commits)
             return
-        context = _preferring_remote_of(context, folder)
+    if folders:
+        context = _preferring_remote_of(context, folders[0])
     with _temporary_repository(context, names, depth) as fetched:
         yield fetched
 
@@ -96,12 +97,16 @@ def is_ancestor_name(name: str) -> bool:
     return bool(re.fullmatch(rf"\w[\w./+-]*{_STEPS_BACK}", name))
 
 
-def _own_repository(settings: Settings) -> Path | None:
-    """Return the project's checkout, or the project itself if it is the frontend."""
-    folder = settings.source
-    if not folder and is_checkout(settings.root):
-        folder = settings.root
-    return folder if folder and git.head(folder) else None
+def surrounding_clone(settings: Settings) -> Path | None:
+    """Return the source of the frontend that the user works in, if there is one."""
+    here = Path.cwd()
+    return next(filter(is_checkout, [settings.root, here, *here.parents]), None)
+
+
+def _own_repositories(settings: Settings) -> list[Path]:
+    """Return the project's checkout and the surrounding clone, if git knows them."""
+    folders = (settings.source, surrounding_clone(settings))
+    return [folder for folder in folders if folder and git.head(folder)]
 
 
 def _from_cache(context: Context, commit: str | None) -> FetchedRevision | None:
