@@ -44,7 +44,8 @@ class Trials:
         runs = self.runs.setdefault(name, [])
         log = job.context.cache.new_log(f"bisect-{name:.16}-{len(runs) + 1}")
         try:
-            run = steps.run_once(job, self.history.candidate(name), log)
+            with report.ticking(f"Running the command with {name:.12}"):
+                run = steps.run_once(job, self.history.candidate(name), log)
         except SourceError as error:
             if isinstance(self.history, Releases):
                 raise

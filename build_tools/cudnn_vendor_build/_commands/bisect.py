@@ -1,7 +1,11 @@
 """`bisect`: find the release or the commit at which a command's result changes."""
 
+import os
 import re
+import sys
 from argparse import Namespace
+from contextlib import AbstractContextManager, nullcontext
+from typing import TextIO
 
 from .._bisecting import by_metric, by_result, histories
 from .._bisecting.conclusions import Conclusion
@@ -21,13 +25,14 @@ _NOT_STEADY = 1
 
 def main(arguments: Namespace) -> Output:
     """List the candidates, search them, and return what was found."""
-    request = _request(arguments)
-    conclude = by_metric.conclude if request.is_metric else by_result.conclude
-    with histories.between_ends(request, arguments.old, arguments.new) as history:
-        report.note(_cost(history))
-        trials = Trials(request, history)
-        conclusion = conclude(trials)
-        data = _as_data(conclusion, trials.in_order())
+    conclude = by_metric.conclude if arguments.metric else by_result.conclude
+    with _echo(arguments) as echo:
+        request = _request(arguments, echo)
+        with histories.between_ends(request, arguments.old, arguments.new) as history:
+            report.note(_cost(history))
+            trials = Trials(request, history)
+            conclusion = conclude(trials)
+            data = _as_data(conclusion, trials.in_order())
 
     text = "\n\n".join(conclusion.paragraphs)
     if arguments.json:
@@ -46,7 +51,14 @@ def _as_data(conclusion: Conclusion, runs: list[Run]) -> dict[str, object]:
     }
 
 
-def _request(arguments: Namespace) -> Request:
+def _echo(arguments: Namespace) -> AbstractContextManager[TextIO]:
+    """Return where the command's output goes. It would bury the progress lines."""
+    if arguments.verbose:
+        return nullcontext(sys.stderr)
+    return open(os.devnull, "w", encoding="utf-8")
+
+
+def _request(arguments: Namespace, echo: TextIO) -> Request:
     """Check the flags, before any work is done."""
     if arguments.metric and arguments.match is not None:
         raise SettingsError(
@@ -55,12 +67,7 @@ def _request(arguments: Namespace) -> Request:
         )
     varied = _varied(arguments)
     pattern = _pattern(arguments.match)
-    job = Job(
-        context_of(arguments),
-        arguments.words,
-        timeout=arguments.timeout,
-        output_to_stderr=arguments.json,
-    )
+    job = Job(context_of(arguments), arguments.words, arguments.timeout, echo)
     return Request(
         job,
         varied,

@@ -1,5 +1,6 @@
 """`run`: run a command with other frontends, backends and DSLs than are installed."""
 
+import sys
 from argparse import Namespace
 from collections.abc import Iterable
 
@@ -19,7 +20,8 @@ from ._front import Output, context_of
 def main(arguments: Namespace) -> Output:
     """Run the command with each combination, and end with a table."""
     context = context_of(arguments)
-    job = Job(context, arguments.words, arguments.timeout, arguments.json)
+    echo = sys.stderr if arguments.json else sys.stdout
+    job = Job(context, arguments.words, arguments.timeout, echo)
     wanted = _combinations(
         context, arguments.frontend, arguments.backend, arguments.dsl
     )

@@ -2,12 +2,11 @@
 
 import shutil
 import signal
-import sys
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TextIO
 
 from cudnn_vendor._backend import LIBCUDNN
 from cudnn_vendor._dsl import DSL
@@ -41,8 +40,8 @@ class Job(NamedTuple):
 
     context: Context
     command: list[str]
-    timeout: float | None = None
-    output_to_stderr: bool = False  # so that ours can be JSON
+    timeout: float | None
+    echo: TextIO  # where the command's output goes
 
 
 def run_once(job: Job, candidate: Candidate, log: Path | None = None) -> Run:
@@ -188,7 +187,7 @@ def _supervise(job: Job, made: Overlay, log: Path | None) -> process.Ending:
         return process.supervise(
             made.command(job.command),
             env=made.variables(),
-            echo=sys.stderr if job.output_to_stderr else sys.stdout,
+            echo=job.echo,
             log=log,
             timeout=job.timeout,
         )

@@ -285,6 +285,7 @@ class _Supervised:
         while self._child.poll() is None:
             if time.monotonic() >= deadline:
                 return False
+            report.tick()
             if self._pipes:
                 self._read(_POLL_SECONDS)
             else:

@@ -121,13 +121,20 @@ def _say(level: int, text: str) -> None:
 def step(title: str) -> Iterator[None]:
     """Announce a slow step, and time it."""
     started = time.monotonic()
-    token = _step.set(_TimedStep(title, started))
     note(f"{title}...")
+    with ticking(title):
+        yield
+    note(f"{title}: done in {time.monotonic() - started:.1f} s")
+
+
+@contextmanager
+def ticking(title: str) -> Iterator[None]:
+    """Have `tick` show a title during the block."""
+    token = _step.set(_TimedStep(title, time.monotonic()))
     try:
         yield
     finally:
         _step.reset(token)
-    note(f"{title}: done in {time.monotonic() - started:.1f} s")
 
 
 def tick(progress: str = "") -> None:
