@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 
 from indexes import frontend_wheel
@@ -12,7 +14,8 @@ def bare(tmp_path):
     bare.links = tmp_path / "links"
     for minor in (20, 21, 22, 23, 25, 26, 27):
         frontend_wheel(bare.links, f"1.{minor}.0")
-    frontend_wheel(bare.links, "1.24.0", tag="cp37-cp37m-manylinux_2_28_x86_64")
+    other = f"cp3{sys.version_info.minor + 1}"
+    frontend_wheel(bare.links, "1.24.0", tag=f"{other}-{other}-manylinux_2_28_x86_64")
     # uv is quicker than pip.
     write(bare.root / "uv.toml", "no-index = true")
     bare.variables.update(

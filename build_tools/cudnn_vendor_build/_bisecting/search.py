@@ -135,8 +135,7 @@ class Search:
         for index in sorted(range(len(names)), key=lambda index: abs(index - centre)):
             name = names[index]
             if name not in self._middles:
-                left = len(set(names) - self._middles)
-                report.note(f"{left} left to try, in about {left.bit_length()} steps")
+                _announce(left=len(set(names) - self._middles))
                 self._middles.add(name)
             if self._judge.has_result(name):
                 return name
@@ -164,3 +163,10 @@ class Search:
             if is_changed and self._judge.has_result(start):
                 names.append(start)
         return names
+
+
+def _announce(left: int) -> None:
+    if left == 1:
+        report.note("1 left to try")
+    else:
+        report.note(f"{left} left to try, in about {left.bit_length()} steps")

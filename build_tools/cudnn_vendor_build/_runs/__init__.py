@@ -1,1 +1,1 @@
-"""`run` and `bisect`: a user's command, with other frontends and backends than are installed."""
+"""Run a user's command with other frontends, backends and DSLs than are installed."""
