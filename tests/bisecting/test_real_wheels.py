@@ -62,13 +62,14 @@ def test_from_the_statistics_layout_to_the_patch_with_its_fix(tmp_path):
     [writing] = under("as a patch", report)
     follow(folder, writing)
 
-    # The fix changes the condition of the check that gives the failure's message.
-    message = under("Its output with 1.28.0", report)[-1].partition("Error: ")[2]
-    first_words = " ".join(message.split()[:4])
+    # The fix lowers the backend that one check asks for, to below the installed 9.24.
     patch = (folder.root / "fix-from-1.29.0.patch").read_text()
     assert patch.count("\n+++ ") == 1
-    [hunk] = [hunk for hunk in patch.split("\n@@ ") if first_words in hunk]
-    assert re.search(r"(?m)^-.*\n\+", hunk)
+    message = under("Its output with 1.28.0", report)[-1].partition("Error: ")[2]
+    above_message = patch[: patch.index(message[:40])]
+    line_with_a_new_number = r"(?m)^-(.*)(\d{5})(.*)\n\+\1(\d{5})\3$"
+    *_, (_, was, _, now) = re.findall(line_with_a_new_number, above_message)
+    assert int(now) <= 92400 < int(was)
 
 
 # The kernels import torch, but use none of it until they are called.
