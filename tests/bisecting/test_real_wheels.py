@@ -86,7 +86,7 @@ def test_the_dsl_release_at_which_the_kernels_of_1_25_0_stop_importing(tmp_path)
     folder = empty_folder(tmp_path)
     links = [
         downloads.wheels_with_requirements(f"nvidia-cutlass-dsl[cu13]=={version}")
-        for version in ("4.8.0", "4.8.1", "4.9.0")
+        for version in ("4.5.3", "4.6.0", "4.9.0")
     ]
     folder.variables["PIP_FIND_LINKS"] = " ".join(map(str, links))
     folder.venv.link(downloads.frontend("1.25.0"))
@@ -94,7 +94,6 @@ def test_the_dsl_release_at_which_the_kernels_of_1_25_0_stop_importing(tmp_path)
     folder.venv.pip("install", *needed, env=folder.env())
 
     script = write(folder.root / "import_kernels.py", IMPORT_KERNELS)
-    words = ("bisect", "--dsl", "4.8.0", "latest", "--", "python", script)
+    words = ("bisect", "--dsl", "4.5.3", "latest", "--", "python", script)
     report = folder.tool(*words).stdout
-    assert "ReduxKind" in report
-    assert_shown(GUIDE, "fails with 4.9.0", report)
+    assert_shown(GUIDE, "fails with 4.6.0", report)

@@ -127,7 +127,7 @@ def test_it_names_a_requirement_that_only_the_failing_side_lacks(bare):
     files[metadata] += b"Requires-Dist: not-installed-here\n"
     pack(files, bare.links)
     report = bare.tool("bisect", "1.27.0", "1.28.0", *exits("n > 27")).stdout
-    [note] = under("holds for 1.28.0 and not for 1.27.0", report)
+    [note] = under("on 1.28.0 and not on 1.27.0", report)
     assert "needs not-installed-here" in note
 
 

@@ -110,7 +110,7 @@ def _at_boundary(voter: _Voter, judge: VoteJudge, boundary: Boundary) -> Conclus
         paragraphs.append(f"Its output with {failing} ends:{failed.tail}")
     passed = voter.runs(passing, Vote.PASSES)[-1]
     if notes := [note for note in failed.notes if note not in passed.notes]:
-        heading = f"This holds for {failing} and not for {passing}, and may be why"
+        heading = f"These notes are on {failing} and not on {passing}, so rule them out"
         paragraphs.append(paragraph(heading, *notes))
 
     if warning := _about_another_failure(voter, judge, failing, passing):
