@@ -1,6 +1,9 @@
 """Commands to bisect, and ways to read what `bisect` prints."""
 
+import re
 import shlex
+
+from shown_output import assert_shown
 
 _PREAMBLE = """\
 import os, signal, sys, time, cudnn
@@ -41,3 +44,9 @@ def arguments_of(line):
     """Return what follows the tool's name in a printed command."""
     words = shlex.split(line)
     return words[words.index("-m") + 2 :]
+
+
+def assert_in_guide(phrase, output):
+    """Check a block of the guide, whose reader starts the tool by its own name."""
+    output = re.sub(r"\S+ -m build_tools.cudnn_frontend", "cudnn-vendor", output)
+    assert_shown("docs/regressions.md", phrase, output)

@@ -2,9 +2,8 @@
 
 import pytest
 
-from bisections import arguments_of, ends, under
+from bisections import arguments_of, assert_in_guide, ends, under
 from projects import commit, git, replace, snapshot, write
-from shown_output import assert_shown
 
 IS_FIXED = ("--", "python", "-c", "import cudnn; exit(cudnn.GREETING != 'fixed')")
 
@@ -32,7 +31,7 @@ def test_sixteen_commits_of_python_compile_once_and_the_fix_can_be_added(
     done = host.tool("bisect", "work~16", commits[-1][:7], *IS_FIXED)
     assert f"fails with {commits[10]}, and passes with {commits[11]}" in done.stdout
     assert f"\n{commits[11]:.12} Fix the greeting\n" in done.stdout
-    assert_shown("docs/regressions.md", "Changed:", done.stderr + done.stdout)
+    assert_in_guide("Fix the greeting", done.stderr + done.stdout)
     assert done.stderr.count("Building cuDNN frontend") == 1
     assert len(host.compiles()) == len(set(host.compiles())) > 0
 

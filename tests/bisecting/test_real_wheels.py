@@ -5,13 +5,10 @@ import re
 import pytest
 
 import downloads
-from bisections import arguments_of, under
+from bisections import arguments_of, assert_in_guide, under
 from projects import REPOSITORY, Project, run, write
-from shown_output import assert_shown
 
 pytestmark = pytest.mark.slow
-
-GUIDE = "docs/regressions.md"
 
 
 def empty_folder(tmp_path, *frontends):
@@ -35,8 +32,8 @@ def test_the_guides_first_story_from_the_failure_to_a_patched_frontend(tmp_path)
     folder = empty_folder(tmp_path, "1.25.0", "1.30.0", "1.31.0", "1.35.1")
     command = ("--", "python", "-c", "import cudnn; cudnn.experimental")
     report = folder.tool("bisect", "1.25.0", "latest", *command).stdout
-    assert_shown(GUIDE, "fails with 1.30.0", report)
-    assert_shown(GUIDE, "fix-from-1.31.0.patch", report)
+    assert_in_guide("fails with 1.30.0", report)
+    assert_in_guide("fix-from-1.31.0.patch", report)
 
     [writing] = under("as a patch", report)
     follow(folder, writing)
@@ -58,7 +55,7 @@ def test_from_the_statistics_layout_to_the_patch_with_its_fix(tmp_path):
     [looking_for_a_fix] = under("To find a fix", report)
     report = folder.tool(*arguments_of(looking_for_a_fix)).stdout
     assert report.startswith("The command fails with 1.28.0, and passes with 1.29.0.")
-    assert_shown(GUIDE, "scaled_dot_product_flash_attention.h", report)
+    assert_in_guide("scaled_dot_product_flash_attention.h", report)
     [writing] = under("as a patch", report)
     follow(folder, writing)
 
@@ -96,4 +93,4 @@ def test_the_dsl_release_at_which_the_kernels_of_1_25_0_stop_importing(tmp_path)
     script = write(folder.root / "import_kernels.py", IMPORT_KERNELS)
     words = ("bisect", "--dsl", "4.5.3", "latest", "--", "python", script)
     report = folder.tool(*words).stdout
-    assert_shown(GUIDE, "fails with 4.6.0", report)
+    assert_in_guide("fails with 4.6.0", report)

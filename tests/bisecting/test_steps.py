@@ -5,12 +5,10 @@ import time
 
 import pytest
 
-from bisections import arguments_of, ends, script, under
-from shown_output import assert_shown
+from bisections import arguments_of, assert_in_guide, ends, script, under
 
 pytestmark = pytest.mark.slow
 
-GUIDE = "docs/regressions.md"
 ALL = ("bisect", "1.20.0", "1.27.0")
 
 
@@ -23,7 +21,7 @@ def test_one_failure_by_chance_blames_no_good_release(bare):
     report = bare.tool(*ALL, *command).stdout
     assert "passes with 1.25.0, and fails with 1.26.0" in report
     assert "!=1.23.0" not in report
-    assert_shown(GUIDE, "taken for chance", report)
+    assert_in_guide("taken for chance", report)
 
 
 def test_unsteady_results_name_no_boundary_and_give_no_advice(bare):
@@ -31,7 +29,7 @@ def test_unsteady_results_name_no_boundary_and_give_no_advice(bare):
     done = bare.tool("bisect", "1.20.0", "1.21.0", "--json", *command, code=1)
     assert '"before": null' in done.stdout and '"after": null' in done.stdout
     assert "\nTo " not in done.stderr
-    assert_shown(GUIDE, "not steady", done.stderr)
+    assert_in_guide("not steady", done.stderr)
 
 
 def test_a_step_that_is_killed_is_tried_again(bare):
@@ -70,7 +68,7 @@ def test_another_failure_is_not_blamed_and_the_printed_match_finds_ours(bare):
     done = bare.tool(*ALL, "--json", *script(TWO_FAILURES))
     assert '"failures_differ": true' in done.stdout
     assert "!=" not in done.stderr and "To find the commit" not in done.stderr
-    assert_shown(GUIDE, "The failures differ", done.stderr)
+    assert_in_guide("The failures differ", done.stderr)
 
     command = done.stderr.partition("use --match:\n")[2]
     result = bare.json(*arguments_of(command))
@@ -100,7 +98,7 @@ def test_ctrl_c_prints_the_narrowed_command(bare):
         tool.send_signal(signal.SIGINT)
         output = tool.stdout.read()
     assert tool.returncode == 130
-    assert_shown(GUIDE, "not finished", output)
+    assert_in_guide("not finished", output)
     command = output.partition("To go on:\n")[2].rpartition("interrupted")[0]
     assert ends(bare.json(*arguments_of(command))) == ("1.25.0", "1.26.0")
 
@@ -108,7 +106,7 @@ def test_ctrl_c_prints_the_narrowed_command(bare):
 def test_a_metric_finds_a_slowdown(bare):
     code = "print(f'{(12 if n < 26 else 19) + attempt / 10} ms'); print(7, file=sys.stderr)"
     report = bare.tool(*ALL, "--metric", *script(code)).stdout
-    assert_shown(GUIDE, "The number is", report)
+    assert_in_guide("The number is", report)
     assert "bisect v1.25.0 v1.26.0 --metric -- " in report
 
 

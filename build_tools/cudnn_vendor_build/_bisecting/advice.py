@@ -44,7 +44,7 @@ def after(request: Request, history: Releases | Commits, found: Discovery) -> li
         return [_for_backend(found)]
     if request.varied is Varied.DSL:
         requirement = DSL + _limit(found, found.boundary.after)
-        return [paragraph(f"{_keeping_users_off(found)}, require", requirement)]
+        return [paragraph(f"{_avoiding_the_failure(found)}, require", requirement)]
     if found.is_fix:
         return _for_fix(request, history, found)
     return _for_break(request, history, found)
@@ -91,7 +91,7 @@ def _for_backend(found: Discovery) -> str:
     # A gate compares a fourth number with the version of the backend's wheel.
     first = found.boundary.after if before == after else after
     gate = f'supports(backend="{_limit(found, first)}")'
-    return paragraph(f"{_keeping_users_off(found)}, ask the shim", gate)
+    return paragraph(f"{_avoiding_the_failure(found)}, ask the shim", gate)
 
 
 def _limit(found: Discovery, first_changed: str) -> str:
@@ -103,13 +103,13 @@ def _limit(found: Discovery, first_changed: str) -> str:
     return f"<{first_changed}"
 
 
-def _keeping_users_off(found: Discovery) -> str:
+def _avoiding_the_failure(found: Discovery) -> str:
     """Return the purpose of a limit at the boundary, and what that assumes."""
     if found.is_fix:
         failing = f"before {found.boundary.after}"
     else:
         failing = f"after {found.boundary.before}"
-    return f"To keep users off it, assuming that all {failing} fail and the rest pass"
+    return f"To avoid the failure, assuming that all {failing} fail and the rest pass"
 
 
 def _for_break(request: Request, history: Releases, found: Discovery) -> list[str]:
@@ -153,7 +153,7 @@ def _for_fix(request: Request, history: Releases, found: Discovery) -> list[str]
         paragraphs.append(_pinning(request, "To take the fix", found))
     promised = _promised(request, history)
     if promised and (narrower := ranges.starting_at(promised, fixed)):
-        paragraphs.append(_requiring(request, _keeping_users_off(found), narrower))
+        paragraphs.append(_requiring(request, _avoiding_the_failure(found), narrower))
     paragraphs.append(finding_the_commit(request, found.boundary))
     can_carry = lacks_fix if pinned else _can_carry_patches(request)
     return paragraphs + _from_release_to_patch(request, found, can_carry=can_carry)

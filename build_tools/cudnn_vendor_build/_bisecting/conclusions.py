@@ -3,10 +3,10 @@
 from dataclasses import replace
 from typing import NamedTuple
 
+from .._pin import trees
 from .._runs import table
 from .._runs.results import Result, Run
 from .._system import process
-from .._system.errors import first_few
 from .histories import Commits
 from .search import Boundary, Span
 from .trials import Trials
@@ -62,5 +62,9 @@ def _about_commits(history: Commits, boundary: Boundary) -> str:
         for commit in [*boundary.skipped, boundary.after]
     ]
     paths = history.changed_files(Span(boundary.before, boundary.after))
-    lines.append(f"Changed: {first_few(paths, _MOST_FILES) or 'no file'}")
+    # A release's commit changes hundreds of files, and few of them reach a wheel.
+    paths.sort(key=lambda path: not trees.is_input(path) or trees.is_document(path))
+    lines += [f"  {path}" for path in paths[:_MOST_FILES]]
+    if len(paths) > _MOST_FILES:
+        lines.append(f"  and {len(paths) - _MOST_FILES} more")
     return "\n".join(lines)
