@@ -8,6 +8,7 @@ import platform
 import tempfile
 from pathlib import Path
 
+import bench_audit
 import bench_build
 import bench_install
 import bench_runtime
@@ -16,6 +17,7 @@ from cudnn_vendor_build._context import Context
 from cudnn_vendor_build._pin import resolve
 
 ON_PUBLISHED_WHEELS = {
+    "audit": bench_audit.audit,
     "install": bench_install.install,
     "run": bench_install.run_step,
     "scaling": bench_install.scaling,

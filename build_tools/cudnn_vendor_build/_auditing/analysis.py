@@ -1,5 +1,6 @@
 """Read a project's code, and return its uses of the frontend and its gates."""
 
+import ast
 import gc
 import sys
 from collections.abc import Iterator, Sequence
@@ -7,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from . import exposure, files, lessons, users
+from . import bystanders, exposure, files, lessons, users
 from .api import Api
 from .coverage import Coverage
 from .lessons import Lessons
@@ -19,6 +20,7 @@ from .values import Releases
 _MOST_PASSES = 5
 # Each call in the audited code takes some dozens of our own.
 _RECURSION_LIMIT = 5000
+_RARE_COLLECTIONS = (200_000, 50, 1000)
 # In more code than this, a file is parsed only if it can bear on the result.
 _MOST_BYTES_PARSED_IN_FULL = 1_000_000
 
@@ -71,8 +73,9 @@ def of_files(paths: Sequence[Path], audited: Sequence[Path], api: Api) -> Analys
 def _worked_through(modules: Modules, api: Api) -> Program:
     """Make passes through the code, until one teaches nothing new."""
     learnt = Lessons()
+    passed_by: set[ast.AST] = set()
     for _ in range(_MOST_PASSES):
-        program = Program(modules, api, learnt)
+        program = Program(modules, api, learnt, passed_by)
         while not program.has_visited_all():
             program.visit_followed()
             users.follow(program)
@@ -81,6 +84,7 @@ def _worked_through(modules: Modules, api: Api) -> Program:
         has_missed_a_module = not program.passed_over.isdisjoint(modules.followed)
         if learnt == program.lessons and not has_missed_a_module:
             break
+        passed_by = bystanders.of_pass(program, learnt)
     return program
 
 
@@ -95,7 +99,7 @@ def _room_to_work() -> Iterator[None]:
     """Allow deep calls, and keep the collector from rescanning the syntax trees."""
     limit, thresholds = sys.getrecursionlimit(), gc.get_threshold()
     sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
-    gc.set_threshold(200_000, 50, 1000)
+    gc.set_threshold(*_RARE_COLLECTIONS)
     try:
         yield
     finally:

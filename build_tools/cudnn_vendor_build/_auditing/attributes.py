@@ -84,7 +84,7 @@ def item(frame: Frame, node: ast.AST, holder: Value, key: Value) -> Value:
     return constants.compute(operator.getitem, holder, key)
 
 
-def of_listing(frame: Frame, node: ast.AST, *operands: Value) -> Value | None:
+def of_signature(frame: Frame, node: ast.AST, *operands: Value) -> Value | None:
     """Return the result of an operation on a signature, if there is one among them."""
     if any(operand.of_kind(SignatureOf) for operand in operands):
         return probes.of_signature(frame, node, *operands)

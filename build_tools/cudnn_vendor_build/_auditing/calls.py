@@ -88,7 +88,7 @@ def call_method(frame: Frame, node: ast.Attribute, owner: Value, given: Call) ->
 def _method_of_constant(
     frame: Frame, node: ast.Attribute, owner: Value, given: Call
 ) -> Value:
-    if result := attributes.of_listing(frame, node, owner, *given.values):
+    if result := attributes.of_signature(frame, node, owner, *given.values):
         return result
     method = constants.method(node.attr, [entry.key for entry in given.keywords])
     result = constants.compute(method, owner, *given.values)
@@ -184,27 +184,22 @@ def _visit_for(frame: Frame, function: Function, given: Call) -> Visit | None:
     values = arguments.bound(function, given)
     passed = [value for value in values.values() if value is not function.receiver]
     is_followed = function.module in program.modules.followed or function.enclosing
-    plain = program.visit_function(function) if is_followed else None
+    is_read = is_followed and function.node not in program.bystanders
+    plain = program.visit_function(function) if is_read else None
 
     if any(map(_matters, passed)) or _computes_a_constant(function, passed):
         is_wanted = True
     else:
-        is_wanted = bool(plain and plain.touches_frontend)
+        # A constant may choose the name, or the branch, that the function uses.
+        has_constant = any(value.of_kind(Known) for value in passed)
+        is_wanted = bool(plain and plain.touches_frontend and has_constant)
     if not is_wanted or not program.can_visit_again(function):
         return plain
-    known = {
-        name: program.resolved(value) if name in _bounds(function, plain) else value
-        for name, value in values.items()
-        if _says_something(value)
-    }
+    known = {name: it for name, it in values.items() if _says_something(it)}
+    # A short helper may compare its argument, which another module may define.
+    if arguments.length_of(function) <= 2 * _SHORT_FUNCTION:
+        known = {name: program.resolved(value) for name, value in known.items()}
     return program.visit_function(function, tuple(known.items()))
-
-
-def _bounds(function: Function, plain: Visit | None) -> list[str]:
-    """Return the parameters that a short helper may compare with a version."""
-    if arguments.length_of(function) > 2 * _SHORT_FUNCTION:
-        return []
-    return [each.arg for each in arguments.named_parameters(function.node)]
 
 
 def _matters(value: Value) -> bool:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from .api import Api, missing_part
-from .records import Probe, Use
+from .records import Probe, Raises, Use
 from .values import EVERY, Releases, union
 
 
@@ -55,7 +55,12 @@ class Coverage:
         for probe in self._probes(use, missing.rpartition(".")[2]):
             if probe.keyword:
                 continue
-            if probe.name is None or f"{probe.name}.".startswith(f"{missing}."):
+            if probe.name is None:
+                # An object that was lost track of may be a graph, but is no module.
+                if use.raises is Raises.ATTRIBUTE_ERROR:
+                    return True
+                continue
+            if f"{probe.name}.".startswith(f"{missing}."):
                 return True
             if self._are_the_same(probe.name, missing):
                 return True

@@ -9,17 +9,15 @@ import ast
 from collections import defaultdict
 
 from .program import Program
-from .records import Edge, Evidence, Visit
+from .records import Evidence, Visit
 from .values import EVERY, Releases
 
 
 def of_visits(program: Program) -> dict[Visit, Releases]:
     """Return the releases that can get to each visit."""
-    start = (
-        Visit(ast.Module([], []), program.visits[0].module) if program.visits else None
-    )
-    if start is None:
+    if not program.visits:
         return {}
+    start = Visit(ast.Module([], []), program.visits[0].module)
     edges = {visit: _edges_from(visit) for visit in program.visits}
     edges[start] = []
     for module, frame in program.module_frames.items():
@@ -53,12 +51,9 @@ def _edges_from(visit: Visit) -> list[tuple[Visit, Evidence, Releases]]:
     return [
         (edge.target, edge.evidence, edge.releases)
         for edge in dict.fromkeys(visit.edges)
-        if isinstance(edge.target, Visit) and not _leaves_the_tests(visit, edge)
+        if isinstance(edge.target, Visit)
+        and (edge.target.module.is_test or not visit.module.is_test)
     ]
-
-
-def _leaves_the_tests(visit: Visit, edge: Edge) -> bool:
-    return visit.module.is_test and not edge.target.module.is_test
 
 
 def _spread(

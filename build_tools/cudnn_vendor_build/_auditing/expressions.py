@@ -173,7 +173,7 @@ def _binary(frame: Frame, node: ast.BinOp) -> Value:
     left, right = evaluate(frame, node.left), evaluate(frame, node.right)
     if isinstance(node.op, ast.BitOr) and left.of_kind(Entries):
         return dictionaries.updated(frame, left, right)
-    if result := attributes.of_listing(frame, node, left, right):
+    if result := attributes.of_signature(frame, node, left, right):
         return result
     return constants.binary(node.op, left, right)
 

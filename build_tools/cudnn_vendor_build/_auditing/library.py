@@ -56,7 +56,7 @@ def call(frame: Frame, name: str, given: Call) -> Value:
         return _wrapped(given)
     if result := marks.of_call(name, given) or _about_frontend(frame, name, given):
         return result
-    if result := attributes.of_listing(frame, given.node, *given.values):
+    if result := attributes.of_signature(frame, given.node, *given.values):
         return result
     return _computed(frame, name, given)
 

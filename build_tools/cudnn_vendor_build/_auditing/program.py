@@ -23,7 +23,7 @@ from .values import EVERY, NONE, UNKNOWN, Function, Releases, Value, either
 
 _DEEPEST_CALL = 40
 # A function is visited with new arguments until it has cost this many lines.
-_MOST_LINES_OF_ONE_FUNCTION = 5000
+_MOST_LINES_OF_ONE_FUNCTION = 3000
 
 _Given = tuple[tuple[str, Value], ...]
 
@@ -31,11 +31,15 @@ _Given = tuple[tuple[str, Value], ...]
 class Program:
     """One pass through the modules that are followed."""
 
-    def __init__(self, modules: Modules, api: Api, lessons: Lessons) -> None:
+    def __init__(
+        self, modules: Modules, api: Api, lessons: Lessons, bystanders: set[ast.AST]
+    ) -> None:
         self.modules = modules
         self.api = api
         # This is what the pass before has found out.
         self.lessons = lessons
+        # These functions are visited only for a call whose arguments matter.
+        self.bystanders = bystanders
         self.visits: list[Visit] = []
         self.module_frames: dict[Module, Frame] = {}
         self.classes: dict[ast.ClassDef, ClassFacts] = {}
@@ -62,7 +66,8 @@ class Program:
         while self._defined:
             waiting, self._defined = self._defined, []
             for function in waiting:
-                self.visit_function(function)
+                if function.node not in self.bystanders:
+                    self.visit_function(function)
 
     def has_visited_all(self) -> bool:
         """Return whether each followed module has had its visit."""

@@ -32,7 +32,7 @@ def follow(program: Program) -> None:
             names = {
                 name
                 for name, value in frame.state.variables.items()
-                if _is_telling(value, telling)
+                if name.isidentifier() and _is_telling(value, telling)
             }
             _follow_importers(program, module, frame.visit, names | stored[module])
 
