@@ -642,6 +642,16 @@ FLOWS = {
                 options["wide"] = 1
             (cudnn.other if is_wide else cudnn.run)(**options)
     """,
+    "keywords for one of several functions": """
+        def f(mode):
+            options = {}
+            if mode == "fast":
+                assert NEW
+            if mode == "scaled":
+                options["scale"] = 2
+            if mode == "plain":
+                cudnn.run(**options)
+    """,
     "keywords that are filtered": """
         def _supported(function, options):
             known = inspect.signature(function).parameters

@@ -1,6 +1,5 @@
 """Read a project's code, and return its uses of the frontend and its gates."""
 
-import ast
 import gc
 import sys
 from collections.abc import Iterator, Sequence
@@ -8,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from . import bystanders, exposure, files, lessons, users
+from . import exposure, files, lessons, users
 from .api import Api
 from .coverage import Coverage
 from .lessons import Lessons
@@ -73,9 +72,8 @@ def of_files(paths: Sequence[Path], audited: Sequence[Path], api: Api) -> Analys
 def _worked_through(modules: Modules, api: Api) -> Program:
     """Make passes through the code, until one teaches nothing new."""
     learnt = Lessons()
-    passed_by: set[ast.AST] = set()
     for _ in range(_MOST_PASSES):
-        program = Program(modules, api, learnt, passed_by)
+        program = Program(modules, api, learnt)
         while not program.has_visited_all():
             program.visit_followed()
             users.follow(program)
@@ -84,7 +82,6 @@ def _worked_through(modules: Modules, api: Api) -> Program:
         has_missed_a_module = not program.passed_over.isdisjoint(modules.followed)
         if learnt == program.lessons and not has_missed_a_module:
             break
-        passed_by = bystanders.of_pass(program, learnt)
     return program
 
 

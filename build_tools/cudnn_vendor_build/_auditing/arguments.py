@@ -20,6 +20,8 @@ from .values import (
 if TYPE_CHECKING:
     from .frames import Frame
 
+_MOST_ARGUMENTS_OF_A_COMPARISON = 3
+
 
 class Call(NamedTuple):
     """The arguments of a call, as far as they are known."""
@@ -40,6 +42,13 @@ class Call(NamedTuple):
     def values(self) -> list[Value]:
         """The values of all the arguments."""
         return [*self.positional, *(entry.value for entry in self.keywords)]
+
+    @property
+    def unknown_result(self) -> Value:
+        """The result, if the function is not followed."""
+        # With more arguments, a version among them is only being passed along.
+        may_compare = len(self.values) <= _MOST_ARGUMENTS_OF_A_COMPARISON
+        return constants.not_followed(*self.values) if may_compare else UNKNOWN
 
     @property
     def nodes(self) -> list[ast.expr]:

@@ -124,7 +124,9 @@ def _call_option(
             frame.visit.calls_decorated_on = earlier | reach
         case Opaque.SKIP:
             return just(option), EVERY
-    return constants.not_followed(just(option), *given.values), EVERY
+        case Opaque.OBSCURE:
+            return just(option), EVERY
+    return given.unknown_result, EVERY
 
 
 def of_frontend(frame: Frame, callee: Value, function: Member, given: Call) -> Value:
@@ -134,8 +136,7 @@ def of_frontend(frame: Frame, callee: Value, function: Member, given: Call) -> V
     name = function.name
     is_sure = attributes.is_certain(callee)
     alternatives = frozenset(it.name for it, _ in callee.of_kind(Member)) - {name}
-    refuted = {(text, not outcome) for text, outcome in frame.state.assumed()}
-    keywords = [entry for entry in given.keywords if not entry.assumed & refuted]
+    keywords = [it for it in given.keywords if not frame.state.refutes(it.assumed)]
     for entry in keywords:
         use = Use(
             Place(entry.module, entry.line),
@@ -163,7 +164,7 @@ def _of_function(
         return UNKNOWN, EVERY
     visit = _visit_for(frame, function, given)
     if visit is None:
-        return constants.not_followed(*given.values), EVERY
+        return given.unknown_result, EVERY
 
     is_gated = frame.state.reach != EVERY or frame.state.doubts or frame.caught
     # A guess may keep a use from being reported. It is no ground for a report.
@@ -184,14 +185,13 @@ def _visit_for(frame: Frame, function: Function, given: Call) -> Visit | None:
     values = arguments.bound(function, given)
     passed = [value for value in values.values() if value is not function.receiver]
     is_followed = function.module in program.modules.followed or function.enclosing
-    is_read = is_followed and function.node not in program.bystanders
-    plain = program.visit_function(function) if is_read else None
+    plain = program.visit_function(function) if is_followed else None
 
     if any(map(_matters, passed)) or _computes_a_constant(function, passed):
         is_wanted = True
     else:
         # A constant may choose the name, or the branch, that the function uses.
-        has_constant = any(value.of_kind(Known) for value in passed)
+        has_constant = any(it.texts() or it.of_kind(Known) for it in passed)
         is_wanted = bool(plain and plain.touches_frontend and has_constant)
     if not is_wanted or not program.can_visit_again(function):
         return plain

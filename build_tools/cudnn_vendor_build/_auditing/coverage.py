@@ -46,7 +46,10 @@ class Coverage:
     def _asks_for_keyword(self, probe: Probe, use: Use) -> bool:
         if probe.keyword != use.keyword:
             return False
-        return probe.name is None or self._are_the_same(probe.name, use.name)
+        # Where the function is not certain, the probe may ask the one that is meant.
+        if probe.name is None or not use.is_sure:
+            return True
+        return self._are_the_same(probe.name, use.name)
 
     def _is_asked_for(self, use: Use, missing: str | None) -> bool:
         """Return whether a probe asks for a missing name, or for a name in it."""

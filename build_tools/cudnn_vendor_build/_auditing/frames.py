@@ -63,6 +63,21 @@ class State:
             if not all(outcomes)
         )
 
+    def refutes(self, assumed: frozenset[tuple[str, bool]]) -> bool:
+        """Return whether some earlier conditions cannot have held on the way here."""
+        known = self.assumed() if assumed else ()
+        return any(_contradict(one, other) for one in assumed for other in known)
+
+
+def _contradict(one: tuple[str, bool], other: tuple[str, bool]) -> bool:
+    (text, outcome), (other_text, other_outcome) = one, other
+    if text == other_text:
+        return outcome != other_outcome
+    # `mode == 'a'` and `mode == 'b'` are not both true.
+    subject, equals, _ = text.partition(" == ")
+    is_same_subject = bool(equals) and other_text.startswith(subject + equals)
+    return is_same_subject and outcome and other_outcome
+
 
 def joined(paths: Sequence[tuple[Value, Releases]]) -> Value:
     """Return the value after some paths, each with its releases, have met."""

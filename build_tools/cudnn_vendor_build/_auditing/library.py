@@ -69,7 +69,7 @@ def _computed(frame: Frame, name: str, given: Call) -> Value:
     if Opaque.BACKEND_VERSION in either(operands) and name in constants.FUNCTIONS:
         return just(Opaque.BACKEND_VERSION) if len(operands) == 1 else UNKNOWN
     if name not in constants.FUNCTIONS:
-        return constants.not_followed(*operands)
+        return given.unknown_result
     if "version" in name.lower() or "specifier" in name.lower():
         operands = [*map(frame.program.resolved, operands)]
     return constants.compute(constants.FUNCTIONS[name], *operands)

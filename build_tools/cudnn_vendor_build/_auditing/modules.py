@@ -64,17 +64,8 @@ class Module:
     @cached_property
     def ignored_lines(self) -> set[int]:
         """The numbers of the lines that end with the comment which silences them."""
-        lines = enumerate(self._lines, start=1)
+        lines = enumerate(self.source().splitlines(), start=1)
         return {number for number, line in lines if _IGNORE.search(line)}
-
-    @cached_property
-    def _lines(self) -> list[bytes]:
-        return self.source().splitlines()
-
-    def words_in(self, node: ast.stmt | ast.expr) -> set[str]:
-        """Return the words on the lines of a node."""
-        text = b" ".join(self._lines[node.lineno - 1 : node.end_lineno])
-        return {word.decode() for word in set(_WORD.findall(text))}
 
     def source(self) -> bytes:
         """Return its bytes, which are not kept. An unreadable file has none."""

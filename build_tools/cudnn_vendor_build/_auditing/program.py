@@ -31,15 +31,11 @@ _Given = tuple[tuple[str, Value], ...]
 class Program:
     """One pass through the modules that are followed."""
 
-    def __init__(
-        self, modules: Modules, api: Api, lessons: Lessons, bystanders: set[ast.AST]
-    ) -> None:
+    def __init__(self, modules: Modules, api: Api, lessons: Lessons) -> None:
         self.modules = modules
         self.api = api
         # This is what the pass before has found out.
         self.lessons = lessons
-        # These functions are visited only for a call whose arguments matter.
-        self.bystanders = bystanders
         self.visits: list[Visit] = []
         self.module_frames: dict[Module, Frame] = {}
         self.classes: dict[ast.ClassDef, ClassFacts] = {}
@@ -66,8 +62,7 @@ class Program:
         while self._defined:
             waiting, self._defined = self._defined, []
             for function in waiting:
-                if function.node not in self.bystanders:
-                    self.visit_function(function)
+                self.visit_function(function)
 
     def has_visited_all(self) -> bool:
         """Return whether each followed module has had its visit."""
