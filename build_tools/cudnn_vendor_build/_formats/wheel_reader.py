@@ -4,7 +4,6 @@ import base64
 import csv
 import hashlib
 import os
-import re
 import struct
 import weakref
 import zipfile
@@ -93,7 +92,7 @@ class Wheel:
         folders = [
             name.removesuffix("/WHEEL")
             for name in self.members
-            if re.fullmatch(r"[^/]+\.dist-info/WHEEL", name)
+            if name.endswith(".dist-info/WHEEL") and name.count("/") == 1
         ]
         if len(folders) != 1 or f"{folders[0]}/METADATA" not in self.members:
             raise self._unusable("its .dist-info is malformed")

@@ -1,5 +1,6 @@
 """Keep a wheel's files unpacked in the cache, for both `run` and `install`."""
 
+import hashlib
 from collections.abc import Callable
 from pathlib import Path
 
@@ -16,7 +17,8 @@ def unpacked_folder(cache: Cache, wheel: Wheel) -> Path:
         disk.write_tree(folder, Tree(wheel.hashes, wheel.read))
 
     name_and_version = wheel.info.removesuffix(".dist-info")
-    digest = disk.digest_of(wheel.hashes)
+    # RECORD has each file's hash. It is not parsed, which takes a tenth of a `run`.
+    digest = hashlib.sha256(wheel.read(f"{wheel.info}/RECORD")).hexdigest()
     return cache.ensure("unpacked", f"{name_and_version}-{digest[:16]}", unpack)
 
 
