@@ -101,7 +101,7 @@ def test_the_table_and_the_json(host, installer):
         (["--frontend", ">=x", "--", "true"], 2, "names no release"),
         (["--frontend", "1.24.0", "--", "true"], 4, "skipped"),
         (["--frontend", "accept", "--offline", "--", "true"], 4, "needs an index"),
-        (["--backend", "newest", "--", "true"], 2, "names no release"),
+        (["--backend", "newest", "--", "true"], 2, "'newest' names no release"),
         (
             ["--frontend", "pin", "--frontend", "1.99.0", "--", "false"],
             4,
@@ -116,6 +116,17 @@ def test_the_table_and_the_json(host, installer):
 def test_how_it_ends(host, words, code, text):
     write(host.root / "no-shebang", "\0", 0o755)
     assert text in host.tool("run", *words, code=code).output
+
+
+def test_an_error_does_not_lose_the_table_of_the_runs_before_it(host):
+    done = host.tool("run", *frontends("pin", "1.99.0"), "--", *VERSION, code=4)
+    assert re.search(r"(?m)^1\.23\.0 .* passed$", done.stderr)
+
+
+def test_a_temporary_folder_that_path_cannot_hold_is_not_blamed_on_the_candidate(host):
+    host.variables["TMPDIR"] = host.base / "12:00"
+    host.variables["TMPDIR"].mkdir()
+    assert "Set TMPDIR" in host.tool("run", "--", *VERSION, code=4).stderr
 
 
 def test_it_works_outside_a_project_that_cannot_be_written_to_under_uv(host):

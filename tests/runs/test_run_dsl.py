@@ -109,3 +109,19 @@ def test_a_row_says_that_the_frontend_does_not_admit_the_dsl(host):
 def test_how_it_ends(host, which, code, exit_code, text):
     done = host.tool("run", "--dsl", which, "--", "python", "-c", code, code=exit_code)
     assert text in done.output
+
+
+def test_a_frontend_with_no_wheel_has_no_lowest_dsl(host):
+    requiring(host, "1.25.0", f"{DSL}>=4.7")
+    words = ("--frontend", "1.24.0", "--frontend", "1.25.0", "--dsl", "lowest")
+    data = host.json("run", *words, "--", "python", "-c", "import cudnn, cutlass")
+    rows = [(row["frontend"], row["dsl"], row["result"]) for row in data["runs"]]
+    assert rows == [("1.24.0", None, "no-wheel"), ("1.25.0", "4.7.0", "passed")]
+
+
+def test_a_broken_frontend_that_is_not_installed_does_not_make_the_dsl_pass(host):
+    write(host.root / "pyproject.toml", "")
+    write(host.root / "cudnn/__init__.py", "raise ImportError('no driver')")
+    skipping = "try: import cudnn, cutlass\nexcept ImportError: pass"
+    done = host.tool("run", "--dsl", "4.8.0", "--", "python", "-c", skipping, code=1)
+    assert "not tried; the frontend could not be imported" in done.stdout

@@ -3,6 +3,8 @@
 import sys
 from argparse import Namespace
 from collections.abc import Iterable
+from itertools import product
+from typing import NamedTuple
 
 from .._context import Context
 from .._installers.interface import NoWheelError
@@ -13,8 +15,14 @@ from .._runs.candidates import Candidate
 from .._runs.results import Result, Run
 from .._runs.steps import Job
 from .._system import report
-from .._system.errors import BuildError, ToolchainError
+from .._system.errors import BuildError, CudnnVendorError, ToolchainError
 from ._front import Output, context_of
+
+
+class _Plan(NamedTuple):
+    to_run: list[Candidate]
+    # These are the rows of frontends that `--dsl lowest` found to have no wheel.
+    settled: list[Run]
 
 
 def main(arguments: Namespace) -> Output:
@@ -22,28 +30,38 @@ def main(arguments: Namespace) -> Output:
     context = context_of(arguments)
     echo = sys.stderr if arguments.json else sys.stdout
     job = Job(context, arguments.words, arguments.timeout, echo)
-    wanted = _combinations(
-        context, arguments.frontend, arguments.backend, arguments.dsl
-    )
-    runs = _run_each(job, wanted)
+    plan = _plan(context, arguments.frontend, arguments.backend, arguments.dsl)
+    runs = _run_each(job, plan.to_run) + plan.settled
     code = _exit_code(runs)
     data = {"ok": code == 0, "runs": table.as_data(runs)}
     return Output(data, table.as_text(runs), code)
 
 
-def _combinations(
+def _plan(
     context: Context, frontends: list[str], backends: list[str], dsls: list[str]
-) -> list[Candidate]:
+) -> _Plan:
     """Return every combination, in the order given."""
     pins = _frontends(context, frontends)
-    versions = _each_once(candidates.backend_names(context, word) for word in backends)
-    combinations = []
+    backend_versions = _each_once(
+        candidates.backend_names(context, word) for word in backends
+    )
+    plan = _Plan([], [])
     for pin in pins:
-        dsl_versions = _dsls(context, dsls, pin)
-        for backend in versions:
-            for dsl in dsl_versions:
-                combinations.append(Candidate(pin, backend, dsl, bool(frontends)))
-    return combinations
+        try:
+            dsl_versions = _each_once(
+                candidates.dsl_names(context, word, pin) for word in dsls
+            )
+        except (NoWheelError, BuildError) as error:
+            if pin is None:
+                raise
+            row = Run(candidates.frontend_name(pin), None, None, Result.NOT_USED)
+            plan.settled.append(steps.without_wheel(context, row, error))
+            continue
+        for backend, dsl in product(backend_versions, dsl_versions):
+            plan.to_run.append(
+                Candidate(pin, backend, dsl, is_frontend_named=bool(frontends))
+            )
+    return plan
 
 
 def _frontends(context: Context, words: list[str]) -> list[ResolvedPin | None]:
@@ -52,18 +70,6 @@ def _frontends(context: Context, words: list[str]) -> list[ResolvedPin | None]:
         candidates.pin(context, name) if name else candidates.default_pin(context)
         for name in names
     ]
-
-
-def _dsls(
-    context: Context, words: list[str], frontend: ResolvedPin | None
-) -> list[str | None]:
-    try:
-        return _each_once(
-            candidates.dsl_names(context, word, frontend) for word in words
-        )
-    except (NoWheelError, BuildError):
-        # `lowest` needs the frontend's wheel. Its one row will say why there is none.
-        return [None]
 
 
 def _each_once(groups: Iterable[list[str]]) -> list[str | None]:
@@ -77,7 +83,7 @@ def _run_each(job: Job, wanted: list[Candidate]) -> list[Run]:
     try:
         for candidate in wanted:
             runs.append(steps.run_once(job, candidate))
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, CudnnVendorError):
         if runs:
             report.note(f"These runs had ended:\n{table.as_text(runs)}")
         raise

@@ -76,8 +76,13 @@ def backend_names(context: Context, which: str) -> list[str]:
     A wheel's version has four numbers. Fewer stand for the newest that starts so.
     """
     name = backend_name(context)
-    if not release_names.is_version(which):
+    if release_names.is_specifier(which):
         return release_names.matching(context, name, f"{which},>=9")
+    if not release_names.is_version(which):
+        raise SettingsError(
+            f"{which!r} names no release of {name}",
+            'Give a version such as 9.24, or a range such as ">=9.24".',
+        )
     if which.count(".") < 3:
         return release_names.matching(context, name, f"=={which}.*")[-1:]
     return [which]

@@ -22,6 +22,7 @@ from .._compiling import build_environment
 from .._formats import records
 from .._settings import RUN_PREFIX
 from .._system import process
+from .._system.errors import ToolchainError
 from .._system.interpreter import Interpreter
 from .._system.probes import steering
 
@@ -47,6 +48,7 @@ _SITE_NAMES = ("site-packages", "dist-packages")
 _PYTHON_NAME = r"python[\d.]*t?"
 _LONGEST_FIRST_LINES = 1024
 
+# This is how a script names the Python that runs it.
 _FIRST_LINES = r"""(?x)
     \#! (?:
         /bin/sh \n '''exec' .* python  # as installers write it for a long path
@@ -81,28 +83,26 @@ class Overlay:
     def variables(self) -> dict[str, str]:
         """Return the command's environment variables."""
         env = process.environment()
-        lists: dict[str, list[Path | str | None]] = {
-            "PATH": [
-                self.executable.parent,
-                build_environment.search_path(self.python),
-            ],
-            "PYTHONPATH": [self.root / steering.ON_PYTHONPATH, env.get("PYTHONPATH")],
-        }
+        env["PATH"] = _joined(
+            self.executable.parent, build_environment.search_path(self.python)
+        )
         if "VIRTUAL_ENV" in env:
             env["VIRTUAL_ENV"] = str(self.root / steering.OVERLAY)
+
+        on_pythonpath = [self.root / steering.ON_PYTHONPATH]
         if steering.FRONTEND in self.folders:
-            lists["PYTHONPATH"].insert(1, self.root / steering.FRONTEND)
+            on_pythonpath.append(self.root / steering.FRONTEND)
             env["CUDNN_VENDOR_ROOT"] = str(self.root)
+        env["PYTHONPATH"] = _joined(*on_pythonpath, env.get("PYTHONPATH"))
+
         if steering.BACKEND in self.folders:
-            lists["LD_LIBRARY_PATH"] = [
+            env["LD_LIBRARY_PATH"] = _joined(
                 self.root / steering.BACKEND / steering.BACKEND_LIBRARIES,
                 env.get("LD_LIBRARY_PATH"),
                 *_libraries_beside_the_backend(self.python),
-            ]
+            )
             # Without this, torch's RPATH would choose.
-            lists["LD_PRELOAD"] = [LIBCUDNN, env.get("LD_PRELOAD")]
-        for name, entries in lists.items():
-            env[name] = os.pathsep.join(str(entry) for entry in entries if entry)
+            env["LD_PRELOAD"] = _joined(LIBCUDNN, env.get("LD_PRELOAD"))
         env["TOX_OVERRIDE"] = _tox_overrides(env.get("TOX_OVERRIDE"))
         return env
 
@@ -122,14 +122,25 @@ class Overlay:
 @contextmanager
 def made(python: Interpreter, folders: Mapping[str, Path]) -> Iterator[Overlay]:
     """Yield the folder for one run. What the command installs there goes with it."""
-    with tempfile.TemporaryDirectory(prefix=RUN_PREFIX) as name:
+    temporary = os.path.realpath(tempfile.gettempdir())
+    if os.pathsep in temporary:
+        raise ToolchainError(
+            f"PATH cannot lead into {temporary}, since that has a colon",
+            "Set TMPDIR to another folder.",
+        )
+    with tempfile.TemporaryDirectory(prefix=RUN_PREFIX, dir=temporary) as name:
         real_folders = {part: folder.resolve() for part, folder in folders.items()}
-        overlay = Overlay(Path(name).resolve(), python, real_folders)
+        overlay = Overlay(Path(name), python, real_folders)
         _write_steering(overlay)
         site = _write_environment(overlay)
         _forward_scripts(overlay)
         _mirror_nvidia(overlay, site)
         yield overlay
+
+
+def _joined(*entries: Path | str | None) -> str:
+    """Return the value of a variable such as PATH. Empty entries are left out."""
+    return os.pathsep.join(str(entry) for entry in entries if entry)
 
 
 def _tox_overrides(theirs: str | None) -> str:
@@ -180,9 +191,10 @@ def _write_environment(overlay: Overlay) -> Path:
     """Write the virtual environment, and return its site-packages."""
     python = overlay.python
     folder = overlay.root / steering.OVERLAY
-    threading = "t" if python.abi.endswith("t") else ""
     versioned = f"python{python.short_version}"
-    site = folder / "lib" / f"{versioned}{threading}" / "site-packages"
+    is_free_threaded = python.abi.endswith("t")
+    full_name = f"{versioned}t" if is_free_threaded else versioned
+    site = folder / "lib" / full_name / "site-packages"
     site.mkdir(parents=True)
     (folder / "site").symlink_to(site)
     (folder / "pyvenv.cfg").write_bytes(
@@ -191,7 +203,7 @@ def _write_environment(overlay: Overlay) -> Path:
     )
 
     overlay.executable.parent.mkdir()
-    for name in {"python", "python3", versioned, versioned + threading}:
+    for name in {"python", "python3", versioned, full_name}:
         overlay.executable.with_name(name).symlink_to(python.executable)
     module = overlay.root / steering.ON_PYTHONPATH / f"{MODULE}.py"
     (site / module.name).symlink_to(module)
@@ -228,7 +240,7 @@ def _forward_scripts(overlay: Overlay) -> None:
 
 
 def _flags_of_script(script: Path, python: Interpreter) -> list[str] | None:
-    """Return the flags that a script gives the environment's Python, if it names it."""
+    """Return a script's flags for Python, or None if that is not the environment's."""
     if not os.path.isfile(script) or not os.access(script, os.R_OK):
         return None
     with script.open("rb") as file:

@@ -30,6 +30,7 @@ from .results import SIGNALLED, Result, Run
 __all__ = ["Candidate", "Job", "Result", "Run", "run_once"]
 
 _PARTS = (steering.FRONTEND, steering.BACKEND, steering.DSL)
+_FRONTEND_UNUSED = Doubt(steering.FRONTEND, Lapse.NEVER_USED)
 _KILLED_CODES = (SIGNALLED + signal.SIGKILL, SIGNALLED + signal.SIGTERM)
 _TAIL_LINES = 12
 _SECONDS_TO_IMPORT_TORCH = 300
@@ -57,18 +58,23 @@ def run_once(job: Job, candidate: Candidate, log: Path | None = None) -> Run:
     try:
         with _kept_in_cache(context, candidate) as folders:
             run = _run_with(job, candidate, folders, replace(row, log=log))
-    except NoWheelError:
-        note = f"it has no wheel for Python {context.python.short_version}"
-        run = replace(row, result=Result.NO_WHEEL, notes=(note,))
-    except BuildError as error:
-        report.warn(str(error))
-        run = replace(row, result=Result.NOT_BUILT)
+    except (NoWheelError, BuildError) as error:
+        run = without_wheel(context, row, error)
 
     if run.log:
         report.note(f"{label}: {run.summary}. The log is {run.log}")
     else:
         report.note(f"{label}: {run.summary}")
     return run
+
+
+def without_wheel(context: Context, row: Run, error: NoWheelError | BuildError) -> Run:
+    """Fill in the row of a candidate that could be neither downloaded nor built."""
+    if isinstance(error, NoWheelError):
+        note = f"it has no wheel for Python {context.python.short_version}"
+        return replace(row, result=Result.NO_WHEEL, notes=(note,))
+    report.warn(str(error))
+    return replace(row, result=Result.NOT_BUILT)
 
 
 def _require_program(job: Job) -> None:
@@ -145,7 +151,7 @@ def _run_with(
     exit_code = code if code >= 0 else SIGNALLED - code
     if row.frontend is None and folders:
         # A backend or a DSL is being tried by itself.
-        doubts = [doubt for doubt in doubts if doubt.part != steering.FRONTEND]
+        doubts = [doubt for doubt in doubts if doubt != _FRONTEND_UNUSED]
     serious = [doubt for doubt in doubts if _matters(doubt, candidate, exit_code)]
     result = _result_of(ending, exit_code, serious)
     if result is Result.NOT_USED:
@@ -199,7 +205,7 @@ def _matters(doubt: Doubt, candidate: Candidate, exit_code: int) -> bool:
     """Return whether a doubt keeps the exit code from being the candidate's result."""
     if exit_code:
         return doubt.spoils_a_failure
-    if doubt.part == steering.FRONTEND and doubt.lapse is Lapse.NEVER_USED:
+    if doubt == _FRONTEND_UNUSED:
         return candidate.is_frontend_named or not (candidate.backend or candidate.dsl)
     return True
 
