@@ -592,6 +592,8 @@ FLOWS = {
             frontend = None
         if frontend is not None and hasattr(frontend, "data_type"):
             frontend.data_type.FP4  # bad
+        from cudnn import extra  # bad
+        hasattr(extra, "kernel")
     """,
     "a probe in a helper": """
         def takes(function, name):

@@ -180,6 +180,11 @@ def test_bad_input_is_exit_2(host, arguments, cause):
     assert cause in host.tool("audit", *arguments, code=2).stderr
 
 
+def test_offline_a_release_is_audited_from_its_cached_table_alone(host):
+    write(host.root / "ops.py", "import cudnn\ncudnn.data_type.FP8_E5M3\n")
+    assert not host.json("audit", "--offline", "--frontend", "1.26.0", code=1)["ok"]
+
+
 def test_with_no_range_it_asks_for_one(host):
     write(host.root / "ops.py", "")
     host.configure()

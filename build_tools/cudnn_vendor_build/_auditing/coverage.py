@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from .api import Api, missing_part
-from .records import Probe, Raises, Use
+from .records import Covers, Probe, Raises, Use
 from .values import EVERY, Releases, union
 
 
@@ -14,7 +14,7 @@ class Coverage:
     def __init__(self, api: Api, probes: Iterable[Probe]) -> None:
         self._api = api
         self._by_word: defaultdict[str, set[Probe]] = defaultdict(set)
-        for probe in (each for each in probes if each.covers):
+        for probe in (each for each in probes if each.covers is not Covers.NOTHING):
             words = [probe.keyword or probe.attribute or ""]
             if probe.name and not probe.keyword:
                 words = probe.name.split(".")
@@ -63,7 +63,8 @@ class Coverage:
                 if use.raises is Raises.ATTRIBUTE_ERROR:
                     return True
                 continue
-            if f"{probe.name}.".startswith(f"{missing}."):
+            is_inside = probe.name.startswith(f"{missing}.")
+            if is_inside and probe.covers is Covers.NAME_AND_OWNERS:
                 return True
             if self._are_the_same(probe.name, missing):
                 return True

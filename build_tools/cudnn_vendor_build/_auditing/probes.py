@@ -3,7 +3,7 @@
 import ast
 
 from .frames import Frame
-from .records import Outcomes, Probe
+from .records import Covers, Outcomes, Probe
 from .values import (
     EVERY,
     OBSCURE,
@@ -31,7 +31,7 @@ def has_name(frame: Frame, node: ast.AST, name: str, *, module: bool = False) ->
 
 def supply(frame: Frame, node: ast.AST, name: str) -> None:
     """Record that the project sets an attribute of one of the frontend's objects."""
-    frame.probe(Probe(frame.place(node), name, is_supplied=True))
+    frame.probe(Probe(frame.place(node), name, is_supplied=True, covers=Covers.NAME))
 
 
 def has_attribute(frame: Frame, node: ast.AST, owner: Value, names: Value) -> Value:
@@ -50,8 +50,10 @@ def has_attribute(frame: Frame, node: ast.AST, owner: Value, names: Value) -> Va
         elif not names.texts():
             answers.append(OBSCURE.only(releases))
         else:
-            dotted = [f"{option.name}.{name}" for name in names.texts()]
-            answers += (has_name(frame, node, it).only(releases) for it in dotted)
+            for name in names.texts():
+                dotted = f"{option.name}.{name}"
+                frame.probe(Probe(frame.place(node), dotted, covers=Covers.NAME))
+                answers.append(answer(*frame.program.api.has(dotted)).only(releases))
     return either(answers)
 
 

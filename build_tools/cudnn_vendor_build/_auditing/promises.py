@@ -41,7 +41,7 @@ def of_project(context: Context, frontend: str | None, backend: str | None) -> P
     else:
         backends = _range("--backend", backend, ">=9.12")
 
-    listed = list(published.releases(context, ""))
+    listed = _listed(context, frontends)
     releases = [
         each for each in reversed(listed) if versions.satisfies(each, frontends)
     ]
@@ -49,6 +49,14 @@ def of_project(context: Context, frontend: str | None, backend: str | None) -> P
         remedy = f"The newest is {listed[0]}." if listed else "Check your index."
         raise SettingsError(f"no index lists {DISTRIBUTION}{frontends}", remedy)
     return Promise(frontends, releases, listed[0], backends)
+
+
+def _listed(context: Context, frontends: str) -> list[str]:
+    """Return all releases, newest first. Offline, one that is named in full will do."""
+    exact = re.fullmatch(r"==(\d+\.\d+\.\d+)", frontends)
+    if exact and context.settings.offline:
+        return [exact[1]]
+    return list(published.releases(context, ""))
 
 
 def _range(flag: str, text: str, example: str) -> str:

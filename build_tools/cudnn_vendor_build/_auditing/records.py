@@ -54,6 +54,15 @@ class Use(NamedTuple):
     alternatives: frozenset[str] = frozenset()
 
 
+class Covers(Enum):
+    """What a probe covers in other places."""
+
+    NOTHING = auto()
+    # `hasattr(a.b, "c")` takes `a.b` for granted.
+    NAME = auto()
+    NAME_AND_OWNERS = auto()
+
+
 class Probe(NamedTuple):
     """A place that asks whether a name exists, or whether it takes a keyword."""
 
@@ -65,8 +74,7 @@ class Probe(NamedTuple):
     attribute: str | None = None
     # The project sets this name itself, on one of the frontend's objects.
     is_supplied: bool = False
-    # This says whether it covers the uses in other places.
-    covers: bool = True
+    covers: Covers = Covers.NAME_AND_OWNERS
 
 
 class Check(NamedTuple):

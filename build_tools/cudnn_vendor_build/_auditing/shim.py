@@ -13,7 +13,7 @@ from . import comparisons, conditions, constants, dictionaries, imports, marks, 
 from .api import PACKAGE
 from .arguments import Call
 from .frames import Frame
-from .records import BackendCheck, Probe, Raises, Use
+from .records import BackendCheck, Covers, Probe, Raises, Use
 from .values import (
     EVERY,
     NONE,
@@ -83,7 +83,7 @@ def _get_symbol(frame: Frame, given: Call) -> Value:
         symbol = imports.of_frontend(frame, name)
         if default:
             # This copes with a missing name here, and says nothing of other places.
-            frame.probe(Probe(frame.place(given.node), name, covers=False))
+            frame.probe(Probe(frame.place(given.node), name, covers=Covers.NOTHING))
             present = frame.program.api.has(name)
             results += [symbol.only(present.true_on), default.only(present.false_on)]
         else:
