@@ -571,6 +571,17 @@ FLOWS = {
         finally:
             cudnn.old()  # bad
     """,
+    "a keyword that is tried": """
+        def takes_scale():
+            try:
+                cudnn.run(scale=1)
+            except TypeError:
+                return False
+            return True
+        def far_away(options):
+            if options.is_scaled:
+                cudnn.run(scale=2)
+    """,
     "try around a call": """
         def _kernel():
             return cudnn.new

@@ -116,8 +116,10 @@ class Api:
         # Without its compiled module, a release does not say what `pygraph` is.
         if name == GRAPH or any(s.kind is SymbolKind.CLASS for s in symbols):
             return just(Member(name, is_instance=True))
+        # Elsewhere, a function may return another class than its annotation names.
+        is_reliable = name.startswith(f"{GRAPH}.")
         is_short = name.count(CALL) < _MOST_CALLS_IN_A_NAME
-        if is_short and any(symbol.returns for symbol in symbols):
+        if is_reliable and is_short and any(symbol.returns for symbol in symbols):
             return just(Member(name + CALL, is_instance=True))
         return UNKNOWN
 

@@ -194,10 +194,17 @@ class Frame:
         is_caught = use.raises in self.caught
         exposed = 0 if is_caught or self.state.doubts else self.state.reach
         self.visit.uses[use] = self.visit.uses.get(use, 0) | exposed
-        if is_caught and use.raises in (Raises.IMPORT_ERROR, Raises.MODULE_NOT_FOUND):
-            self.probe(Probe(use.place, use.name, needs_module=use.needs_module))
+        if is_caught and self._is_a_trial(use):
+            self.probe(Probe(use.place, use.name, use.keyword, use.needs_module))
         self.touch_frontend()
         self.fail(use.raises, self.program.api.lacking(use))
+
+    def _is_a_trial(self, use: Use) -> bool:
+        """Return whether a use whose failure is caught is made to learn if it works."""
+        if use.raises in (Raises.IMPORT_ERROR, Raises.MODULE_NOT_FOUND):
+            return True
+        # `except TypeError` asks about a keyword. `except Exception` does not.
+        return bool(use.keyword) and self.caught != frozenset(Raises)
 
     def cannot_see(self, node: ast.AST, what: str) -> None:
         """Record that something could not be worked out."""
