@@ -16,7 +16,8 @@ from .program import Program
 from .records import BackendCheck, Check, Probe, Unseen, Use
 from .values import Releases
 
-_MOST_PASSES = 5
+# The second pass sees a gate in an attribute, and the third one made from that.
+_MOST_PASSES = 3
 # Each call in the audited code takes some dozens of our own.
 _RECURSION_LIMIT = 5000
 _RARE_COLLECTIONS = (200_000, 50, 1000)

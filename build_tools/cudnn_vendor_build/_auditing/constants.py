@@ -17,6 +17,7 @@ from packaging.version import Version
 
 from cudnn_vendor._versions import as_version, encode_version
 
+from .._system import versions
 from .values import (
     EVERY,
     UNKNOWN,
@@ -158,11 +159,12 @@ def compute(operation: Operation | None, *operands: Value) -> Value:
 
 def not_followed(*operands: Value) -> Value:
     """Return the result of an operation that is not carried out."""
-    if any(each.is_version or Opaque.OBSCURE in each for each in operands):
+    telling = (each for each in operands if each.is_telling)
+    if any(each.is_version or Opaque.OBSCURE in each for each in telling):
         return just(Opaque.OBSCURE)
     # An unknown result exists only on the releases where its operands do.
     present = EVERY
-    for operand in operands:
+    for operand in (each for each in operands if each is not UNKNOWN):
         present &= union(operand.options.values())
     return UNKNOWN.only(present)
 
@@ -236,7 +238,7 @@ def versions_named(bound: object) -> list[Version]:
     if isinstance(bound, (Specifier, SpecifierSet)):
         clauses = SpecifierSet(str(bound))
         texts = [clause.version.removesuffix(".*") for clause in clauses]
-        return [version for text in texts for version in versions_named(text)]
+        return [Version(text) for text in texts if versions.is_valid(text)]
     try:
         version = as_version(bound.rstrip(".") if isinstance(bound, str) else bound)
     except ValueError:

@@ -48,7 +48,7 @@ def of_pairs(frame: Frame, pairs: Iterable[tuple[ast.AST, Value, Value]]) -> Val
 def entries_of(value: Value) -> list[Entry]:
     """Return the keys that a value may have, each with the releases that have it."""
     return [
-        replace(each, releases=each.releases & releases)
+        each if releases == EVERY else replace(each, releases=each.releases & releases)
         for dictionary, releases in value.of_kind(Entries)
         for each in dictionary.entries
     ]

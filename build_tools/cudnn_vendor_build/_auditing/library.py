@@ -66,7 +66,7 @@ def _computed(frame: Frame, name: str, given: Call) -> Value:
     if name == "map" and operands:
         kinds = [constants.TYPES.get(it.name) for it, _ in operands[0].of_kind(Outside)]
         operands[0] = constant(kinds[0]) if kinds else UNKNOWN
-    if Opaque.BACKEND_VERSION in either(operands) and name in constants.FUNCTIONS:
+    if name in constants.FUNCTIONS and Opaque.BACKEND_VERSION in either(operands):
         return just(Opaque.BACKEND_VERSION) if len(operands) == 1 else UNKNOWN
     if name not in constants.FUNCTIONS:
         return given.unknown_result

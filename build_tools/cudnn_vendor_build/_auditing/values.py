@@ -9,6 +9,7 @@ import ast
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
@@ -28,6 +29,7 @@ FunctionNode: TypeAlias = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 SHIM = "cudnn_vendor"
 
 _MOST_OPTIONS = 200
+_MOST_CONSTANTS_KEPT = 4096
 
 
 class Opaque(Enum):
@@ -210,7 +212,9 @@ class Value:
     @property
     def is_version(self) -> bool:
         """Whether this may be the frontend's version, or a part of it."""
-        return any(isinstance(it, Known) and it.is_version for it in self.options)
+        return self.is_telling and any(
+            isinstance(it, Known) and it.is_version for it in self.options
+        )
 
     @property
     def is_flag(self) -> bool:
@@ -269,6 +273,7 @@ OBSCURE = just(Opaque.OBSCURE)
 NONE = just(Known(None))
 
 
+@lru_cache(maxsize=_MOST_CONSTANTS_KEPT, typed=True)
 def constant(value: object) -> Value:
     """Return the value of a constant."""
     return just(Known(value))

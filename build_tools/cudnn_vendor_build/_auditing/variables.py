@@ -29,7 +29,10 @@ def key_of(node: ast.expr) -> str | None:
 def read(frame: Frame, name: str) -> Value:
     """Return the value of a variable."""
     value = _look_up(frame, name)
-    if value is UNKNOWN and (limits := frame.state.limits_of(name)):
+    if value is UNKNOWN:
+        limits = frame.state.limits_of(name)
+        if limits is None:
+            return UNKNOWN
         return Value({Opaque.TRUTHY: limits.true_on, Opaque.FALSY: limits.false_on})
     value = imports.resolved(frame.program, value)
     if value.is_telling and imports.is_from_frontend(value):
