@@ -35,9 +35,10 @@ def test_the_help_lists_every_command_under_a_task_and_its_example_parses():
     ) == sorted(commands)
     examples = re.findall(r"(?m)^  cudnn-vendor (.*)", text)
     assert [built.parse_args(shlex.split(line)).command for line in examples] == [
+        "audit",
+        "bisect",
         "init",
         "install",
-        "diff",
     ]
 
 
