@@ -2,6 +2,7 @@
 
 The manual shows output in a `text` block. In it, `...` stands for any text in a line.
 A block may leave lines out, but those that it shows must be whole, and in order.
+The gaps between a table's columns may have any width.
 """
 
 import re
@@ -20,10 +21,14 @@ def assert_shown(page, phrase, output):
 
 def assert_matches(block, output):
     """Check that the real output has each line of a block, in order."""
-    remaining = (line.rstrip() for line in output.splitlines())
+    remaining = map(_with_narrow_gaps, output.splitlines())
     for shown in block.splitlines():
         if shown.strip() in ("", "..."):
             continue
-        pattern = ".*".join(re.escape(part) for part in shown.rstrip().split("..."))
+        pattern = ".*".join(map(re.escape, _with_narrow_gaps(shown).split("...")))
         found = any(re.fullmatch(pattern, line) for line in remaining)
         assert found, f"The manual shows\n{shown}\nbut the output is\n{output}"
+
+
+def _with_narrow_gaps(line):
+    return re.sub(r"(?<=\S)  +", "  ", line.rstrip())

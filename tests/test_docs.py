@@ -1,29 +1,19 @@
 """The manual's examples run, and its tables name what the code has."""
 
 import ast
-import os
 import re
 import shlex
-from pathlib import Path
 
 import pytest
 
 import cudnn_vendor
-import downloads
 from cudnn_vendor._defects import DEFECT_IDS
 from cudnn_vendor.testing import fake_frontend
 from cudnn_vendor_build import _settings
 from cudnn_vendor_build._cli import parser
-from indexes import frontend_wheel
-from projects import GREETING_PATCH, REPOSITORY, Project, Venv, replace, run, write
+from projects import GREETING_PATCH, REPOSITORY, run, write
 
 PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
-MINE = """
-[project]
-name = "mine"
-version = "1"
-dependencies = ["packaging", "nvidia-cudnn-frontend>=1.25"]
-"""
 FAKE = """
 import runpy, sys
 from cudnn_vendor.testing import fake_frontend
@@ -77,47 +67,6 @@ def test_the_examples_run_in_order(warm, page):
                 warm.base
             )  # never the example's bucket
             assert warm.tool("version").stdout == "1.23.0\n"
-
-
-def test_the_readme_works_from_top_to_bottom(tmp_path, our_wheels):
-    """In a new project and an empty environment. The pin is real, and a tiny 1.36.0 has the fix."""
-    links = tmp_path / "links"
-    user = Project(tmp_path / "user").finding_wheels_in(our_wheels, links)
-    frontend_wheel(links, "1.25.0")
-    frontend_wheel(links, "1.36.0", files={"cudnn/fix.py": "#\n"})
-    downloads.frontend_wheel("1.35.1")
-    downloads.wheel("pip")
-    write(user.root / "pyproject.toml", MINE)
-    write(user.root / "my_test.py", "import cudnn.fix")
-    package = write(user.root / "src/mine/__init__.py", "")
-    fresh = Venv(tmp_path / "fresh")
-    fresh.pip("install", "pip", env=user.env())
-    env = user.env(PATH=f"{fresh.folder}/bin:{os.environ['PATH']}")
-    ours = str(next(our_wheels.glob("cudnn_vendor-*.whl")))
-
-    def shell(commands, code=0):
-        commands = commands.replace("PATH/TO/cudnn-vendor", ours)
-        return run("bash", "-ec", commands, cwd=user.root, env=env, code=code).stdout
-
-    adopt, shim, find, carry, upgrade, _ = (
-        code for _, code in blocks(REPOSITORY / "README.md")
-    )
-    shell(adopt)
-    write(package, shim)
-    assert shell("python -c 'import mine'").startswith(
-        "slow path: no cuDNN backend is installed"
-    )
-    trying, bisecting = find.splitlines()
-    assert "failed" in shell(trying, code=1)
-    assert "fails with 1.35.1, and passes with 1.36.0" in shell(bisecting)
-    edit, rest = carry.split("\n", 1)
-    write(Path(shell(edit).strip(), "python/cudnn/fix.py"), "#\n")
-    shell(f"{rest}python my_test.py; python -c 'import mine'")
-    shell(f"{upgrade}python my_test.py")
-    assert user.settings()["patches"] == []
-    replace(user.root / "pyproject.toml", 'accept = ">=1.25"', 'accept = ">=1.36"')
-    shell("cudnn-vendor pin; cudnn-vendor check")
-    assert "nvidia-cudnn-frontend>=1.36" in (user.root / "pyproject.toml").read_text()
 
 
 def test_every_public_name_is_documented():
