@@ -1,1 +1,1 @@
-"""The frontend's API, and a framework's uses of it."""
+"""The frontend's API, and what differs between two frontends."""
