@@ -77,7 +77,7 @@ def test_every_public_name_is_documented():
     )
     common, settings = (
         commands.partition("| Command |")[0],
-        commands.partition("## Settings")[2],
+        commands.partition("## Settings")[2].partition("\n## ")[0],
     )
     code = " ".join(
         re.findall(r"(?s)```.*?```|`.*?`", "".join(page.read_text() for page in PAGES))
