@@ -42,6 +42,8 @@ from .values import (
 
 # A function with no more lines than this is worked out for any constants.
 _SHORT_FUNCTION = 15
+# One with more lines than this is not read again just for a number or a flag.
+_LONG_FUNCTION = 60
 _NAMES_A_RELEASE = re.compile(
     r"[<>=!~ v]*\d+\.\d+|cudnn$|cudnn\.|nvidia.cudnn.frontend"
 )
@@ -187,7 +189,11 @@ def _visit_for(frame: Frame, function: Function, given: Call) -> Visit | None:
     is_followed = function.module in program.modules.followed or function.enclosing
     plain = program.visit_function(function) if is_followed else None
 
-    if any(map(_matters, passed)) or _computes_a_constant(function, passed):
+    if arguments.length_of(function) > _LONG_FUNCTION:
+        has_text = any(value.texts() for value in given.values)
+        may_choose_a_name = bool(plain and plain.touches_frontend and has_text)
+        is_wanted = may_choose_a_name or any(value.is_telling for value in passed)
+    elif any(map(_matters, passed)) or _computes_a_constant(function, passed):
         is_wanted = True
     else:
         # A constant may choose the name, or the branch, that the function uses.
@@ -213,7 +219,9 @@ def _matters(value: Value) -> bool:
 
 def _computes_a_constant(function: Function, passed: list[Value]) -> bool:
     is_short = arguments.length_of(function) <= _SHORT_FUNCTION
-    return is_short and all(value.of_kind(Known) for value in passed)
+    is_bare_method = not passed and function.receiver is not None
+    is_constant = all(value.of_kind(Known) for value in passed)
+    return is_short and is_constant and not is_bare_method
 
 
 def _says_something(value: Value) -> bool:
