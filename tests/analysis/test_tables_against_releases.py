@@ -127,3 +127,38 @@ def test_a_keyword_that_came_later_is_refused_before(
 ):
     assert table_of(lacking).look_up(name).takes(keyword) is False
     assert table_of(having).look_up(name).takes(keyword) is True
+
+
+# Given too many arguments, each method that a loop made names those that it takes.
+ASK_FOR_POSITIONS = r"""
+import json, os, re, sys
+sys.path.insert(0, sys.argv[1])
+import cudnn
+
+positions = {}
+for name, method in vars(cudnn.pygraph).items():
+    if getattr(method, "__closure__", None) and method.__code__.co_name == "builder":
+        try:
+            method(cudnn.pygraph(), *[None] * 99)
+        except TypeError as error:
+            positions[name] = re.findall(r"'(\w+)'", str(error))
+print(json.dumps(positions), flush=True)
+os._exit(0)
+"""
+
+
+@pytest.mark.parametrize("version", ["1.27.0", "1.35.1"])
+def test_the_graphs_methods_have_the_positions_that_they_really_take(version, table_of):
+    program = (sys.executable, "-I", "-B", "-c", ASK_FOR_POSITIONS)
+    real = json.loads(run(*program, downloads.frontend(version)).stdout)
+    assert real["block_scale_quantize"][:3] == ["input", "group_offset", "block_size"]
+    assert real["sdpa"] == ["q", "k", "v"]
+
+    table = table_of(version)
+    for name, positions in real.items():
+        signatures = table.look_up(f"cudnn.pygraph.{name}").signatures
+        assert signatures, name
+        for signature in signatures:
+            # A method with no compiled twin is left with its `*args`.
+            assert signature.takes_args or signature.positional == positions, name
+    assert not table.look_up("cudnn.pygraph.sdpa").signatures[0].takes_args

@@ -1,6 +1,7 @@
 """`diff`: what changes between two frontends."""
 
 import shutil
+import textwrap
 
 import pytest
 
@@ -109,6 +110,25 @@ def test_a_table_is_made_once_and_needs_no_wheel_after_that(clone):
     again = clone.tool("audit", code=1)
     assert again.stdout == first.stdout
     assert "Reading" not in again.stderr and "Downloading" not in again.stderr
+
+
+def test_a_method_whose_positions_are_not_known_raises_no_alarm(clone):
+    graph = """
+        class pygraph: ...
+
+        def make(unheard_of):
+            return lambda self, *args, **kwargs: unheard_of
+
+        setattr(pygraph, "norm", make(("x", "scale")))
+    """
+    files = {
+        "cudnn/__init__.py": "from ._pygraph import pygraph",
+        "cudnn/_pygraph.py": textwrap.dedent(graph),
+        "cudnn/_compiled_module.py": "class backend_graph:\n def norm(self, x): ...",
+    }
+    indexes.frontend_wheel(clone.links, "1.26.0", files=files)
+    write(clone.root / "code.py", "import cudnn\ncudnn.pygraph().norm(1, 2)")
+    assert "0 problems" in clone.tool("audit", "--frontend", "==1.26.0").stdout
 
 
 def test_an_import_that_fails_is_reported_and_tried_again(clone):

@@ -15,7 +15,7 @@ from .table import ApiTable
 __all__ = ["RECIPE", "ApiTable", "of_files", "of_release", "of_source"]
 
 # Raise this when the same wheel would give another table.
-RECIPE = 5
+RECIPE = 6
 
 
 def of_release(context: Context, version: str) -> ApiTable:

@@ -7,7 +7,7 @@ from that when it is needed.
 from typing import NamedTuple
 
 from .outlines import COMPILED_MODULE, PACKAGE, Reference
-from .symbols import Passing, Signature
+from .symbols import Parameter, Passing, Signature
 
 PYTHON_GRAPH = Reference("cudnn._pygraph", ("pygraph",))
 COMPILED_GRAPH = Reference(COMPILED_MODULE, ("backend_graph",))
@@ -50,6 +50,21 @@ def wrapped_by(method: Reference, signature: Signature) -> Reference | None:
     name = method.path[-1]
     passes_on = signature.takes_kwargs and (signature.takes_args or name == "__init__")
     return COMPILED_GRAPH.child(name) if passes_on else None
+
+
+def reordered(inner: Signature, positions: tuple[str, ...]) -> Signature:
+    """Return a compiled method's signature, with the positions that its wrapper has.
+
+    They differ for the norms, `reduction` and `sdpa`, among others.
+    """
+    rest = inner.by_name
+    positional = [
+        rest.pop(name, Parameter(name, Passing.EITHER, "None")) for name in positions
+    ]
+    keyword_only = [
+        parameter._replace(passing=Passing.KEYWORD_ONLY) for parameter in rest.values()
+    ]
+    return Signature((*positional, *keyword_only))
 
 
 def around(wrapper: Signature, inner: Signature) -> Signature:

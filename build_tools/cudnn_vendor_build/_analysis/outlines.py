@@ -60,6 +60,8 @@ class Entry(NamedTuple):
     target: Reference | None = None
     signatures: tuple[Signature, ...] = ()
     members: "Outline | None" = None
+    # These are the names that a method gives to its `*args`, if it names them itself.
+    positions: tuple[str, ...] | None = None
 
 
 class Outline(NamedTuple):
@@ -121,12 +123,15 @@ def _outline(
     )
 
 
-def _entry(form: str, target: Any, signatures: Any, members: Any) -> Entry:
+def _entry(
+    form: str, target: Any, signatures: Any, members: Any, positions: Any
+) -> Entry:
     return Entry(
         Form(form),
         _reference(*target) if target else None,
         tuple(_signature(*fields) for fields in signatures),
         _outline(*members) if members else None,
+        None if positions is None else tuple(positions),
     )
 
 

@@ -116,7 +116,13 @@ def _function(description: dict[str, Any]) -> Entry:
         found = tuple(signature.without_self() for signature in found)
     results = {stated.returns for stated in overloads}
     returns = _named_class(results.pop()) if len(results) == 1 else None
-    return Entry(Form.FUNCTION, returns, found)
+    if "positions" not in description:
+        return Entry(Form.FUNCTION, returns, found)
+    if description["positions"] is None:
+        # The compiled method's order would be a guess, and has often been wrong.
+        return Entry(Form.FUNCTION)
+    positions = tuple(description["positions"])
+    return Entry(Form.FUNCTION, returns, found, positions=positions)
 
 
 def _named_class(text: str) -> Reference | None:

@@ -311,9 +311,13 @@ class ApiTable:
         if not wrapped:
             return symbol._replace(signatures=called.entry.signatures)
         [wrapper] = called.entry.signatures
-        signatures = tuple(
-            graph_classes.around(wrapper, inner) for inner in wrapped.entry.signatures
-        )
+        overloads = wrapped.entry.signatures
+        if called.entry.positions is not None:
+            overloads = tuple(
+                graph_classes.reordered(inner, called.entry.positions)
+                for inner in overloads
+            )
+        signatures = tuple(graph_classes.around(wrapper, inner) for inner in overloads)
         return symbol._replace(signatures=signatures, other_keywords=self._read_words)
 
     def _wrapped(self, method: _Found) -> _Found | None:

@@ -14,6 +14,9 @@ from typing import Any
 Description = dict[str, Any]
 
 _DUNDERS = ("__init__", "__call__", "__getattr__")
+# From 1.27.0, loops make most methods of `pygraph`, in one of three ways. Each way
+# keeps the names of a method's `*args` in these variables of its closure.
+_LISTS_OF_POSITIONS = (("argnames",), ("pos",), ("input_ports", "attr_kws"))
 
 
 def main(folder: str, result_path: str) -> None:
@@ -104,12 +107,27 @@ def _function(value: Any, module: str, place: str, *, is_bound: bool) -> Descrip
     is_in_place = (original.__module__, original.__qualname__) == (module, place)
     # A function that is made in a loop may have been given its names afterwards.
     has_own_name = original.__code__.co_name == place.rpartition(".")[2]
-    return {
+    is_as_written = is_in_place and has_own_name
+    description: Description = {
         "form": "function",
         "signatures": [_python_signature(value)],
         "is_bound": is_bound,
-        "is_as_written": is_in_place and has_own_name,
+        "is_as_written": is_as_written,
     }
+    takes_args = original.__code__.co_flags & inspect.CO_VARARGS
+    if place.startswith("pygraph.") and takes_args and not is_as_written:
+        description["positions"] = _positions(original)
+    return description
+
+
+def _positions(method: FunctionType) -> list[str] | None:
+    """Return the names that a method gives to its `*args`, if its closure has them."""
+    closure = inspect.getclosurevars(method).nonlocals
+    for variables in _LISTS_OF_POSITIONS:
+        lists = [closure.get(variable) for variable in variables]
+        if all(isinstance(names, (tuple, list)) for names in lists):
+            return [str(name) for variable in variables for name in closure[variable]]
+    return None
 
 
 def _python_signature(function: Any) -> str:
