@@ -70,6 +70,14 @@ def test_diff_of_checkouts_imports_nothing(project, upstream):
     )
 
 
+def test_checkouts_that_differ_only_in_their_bindings_differ(project):
+    new = project.base / "new"
+    git(project.base, "clone", "-q", project.checkout, new)
+    write(new / "python/more_bindings.cpp", "")
+    text = project.tool("diff", project.checkout, new).stdout
+    assert "Files:\n  python/more_bindings.cpp: added\n" in text
+
+
 @pytest.fixture
 def clone(tmp_path):
     """A project that never ran `init`, with an index of two small releases."""

@@ -11,7 +11,7 @@ from .._pin import trees
 from .._pin.trees import Tree
 from .._system import report
 from .._system.errors import SettingsError, bullets, first_few
-from .sides import Side
+from .sides import Side, comparable_files
 
 _WHOLE_TREE = "."
 _TOP_FOLDERS = ("python", "cudnn", "include")
@@ -39,10 +39,8 @@ class Chosen(NamedTuple):
 
 def under(paths: list[str], old: Side, new: Side) -> Chosen:
     """Return the files that differ under some paths. Each path has to hold one."""
-    before, after = old.files, new.files
+    before, after = comparable_files(old, new)
     has_source = old.has_source and new.has_source
-    if not has_source:
-        before, after = before.only(trees.in_wheel), after.only(trees.in_wheel)
     known = _with_folders({*before, *after})
     span = f"{old.build.version} and {new.build.version}"
     unversioned = with_version_of(before, after)
@@ -120,7 +118,7 @@ def _advice(path: str, known: set[str], *, has_source: bool) -> str:
         return _SEE_THE_FILES
     return (
         f"{_SEE_THE_FILES} A wheel has only the package and the headers. "
-        "For other files, name both sides by their tags, such as v1.23.0."
+        "For other source files, name both sides by their tags, such as v1.23.0."
     )
 
 

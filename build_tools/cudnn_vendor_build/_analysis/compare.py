@@ -7,9 +7,9 @@ from packaging.requirements import InvalidRequirement, Requirement
 
 from cudnn_vendor._defects import defects_of
 
-from .._pin import patch_files, trees
+from .._pin import patch_files
 from .._settings import Settings
-from .sides import Side
+from .sides import Side, comparable_files
 from .table import ApiTable
 
 _NEVER_COMPARED = (
@@ -26,9 +26,8 @@ class Change(NamedTuple):
 
 
 def files(old: Side, new: Side) -> dict[str, str]:
-    """Say of each differing file of a wheel whether it is added, removed or changed."""
-    before = old.files.only(trees.in_wheel)
-    after = new.files.only(trees.in_wheel)
+    """Say of each differing file whether it is added, removed or changed."""
+    before, after = comparable_files(old, new)
     ways = {}
     for name in before.differing(after):
         if name not in before:

@@ -88,14 +88,21 @@ def named(context: Context, name: str) -> Side:
     )
 
 
+def comparable_files(old: Side, new: Side) -> tuple[Tree, Tree]:
+    """Return the files of two sides. If one lacks the source, give only a wheel's."""
+    if old.has_source and new.has_source:
+        return old.files, new.files
+    return old.files.only(trees.in_wheel), new.files.only(trees.in_wheel)
+
+
 def _of_release(context: Context, which: str) -> Side:
-    versions = release_names.of_frontends(context, which)
-    if len(versions) > 1:
+    releases = release_names.of_frontends(context, which)
+    if len(releases) > 1:
         raise SettingsError(
-            f"{which} stands for {len(versions)} releases: {first_few(versions)}",
+            f"{which} stands for {len(releases)} releases: {first_few(releases)}",
             "Each side of `diff` is one frontend. Give a version, or `lowest`.",
         )
-    version = versions[0]
+    version = releases[0]
     wheel = published.of_any_platform(context, version, None)
     return Side(
         Build(version),
