@@ -2,7 +2,6 @@
 
 from .._context import Context
 from .._pin import published, trees
-from .._pin.trees import Tree
 from . import chosen_files
 
 # Each path has its old and its new content. That is None where the file is absent.
@@ -18,9 +17,5 @@ def between(context: Context, old_version: str, new_version: str) -> ChangedFile
         trees.of_wheel(published.of_any_platform(context, version, None))
         for version in (old_version, new_version)
     )
-    return of_trees(old, chosen_files.with_version_of(old, new))
-
-
-def of_trees(old: Tree, new: Tree) -> ChangedFiles:
-    """Return the files that only one of two trees has, or that hold other text."""
+    new = chosen_files.with_version_of(old, new)
     return {name: (old.get(name), new.get(name)) for name in old.differing(new)}

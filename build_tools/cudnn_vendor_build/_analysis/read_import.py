@@ -119,7 +119,7 @@ def _function(description: dict[str, Any]) -> Entry:
     if "positions" not in description:
         return Entry(Form.FUNCTION, returns, found)
     if description["positions"] is None:
-        # The compiled method's order would be a guess, and has often been wrong.
+        # It need not take its arguments in the compiled method's order.
         return Entry(Form.FUNCTION)
     positions = tuple(description["positions"])
     return Entry(Form.FUNCTION, returns, found, positions=positions)

@@ -76,11 +76,6 @@ class ApiTable:
         self._answers: dict[str, Answer] = {}
         self._being_followed: set[Reference] = set()
 
-    @property
-    def has_compiled_names(self) -> bool:
-        """Whether the compiled module was asked for its names."""
-        return self.why_not_compiled is None
-
     def can_import(self, module: str) -> bool:
         """Return whether `import module` finds a module.
 
@@ -102,10 +97,10 @@ class ApiTable:
             self._answers[dotted] = self._answer(dotted)
         return self._answers[dotted]
 
-    def names_in(self, dotted: str, *, of_instance: bool = False) -> list[str]:
+    def names_in(self, dotted: str) -> list[str]:
         """Return the names that a module, a class or a value is known to have.
 
-        With `of_instance`, the attributes that methods set are among them.
+        The attributes that methods set on an instance are left out.
         """
         owner = self._best_walk(dotted.split("."))[-1]
         if isinstance(owner, _Miss):
@@ -113,9 +108,7 @@ class ApiTable:
         names = []
         for name in sorted(set(self._names_of(owner, frozenset()))):
             step = self._member(owner, name)
-            if isinstance(step, _Miss):
-                continue
-            if of_instance or step.entry.form is not Form.ATTRIBUTE:
+            if isinstance(step, _Found) and step.entry.form is not Form.ATTRIBUTE:
                 names.append(name)
         return names
 
