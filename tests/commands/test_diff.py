@@ -135,8 +135,10 @@ def test_a_method_whose_positions_are_not_known_raises_no_alarm(clone):
         "cudnn/_compiled_module.py": "class backend_graph:\n def norm(self, x): ...",
     }
     indexes.frontend_wheel(clone.links, "1.26.0", files=files)
+    plain = {"cudnn/__init__.py": "class pygraph:\n def norm(self, x, scale): ..."}
+    indexes.frontend_wheel(clone.links, "1.25.0", files=plain)
     write(clone.root / "code.py", "import cudnn\ncudnn.pygraph().norm(1, 2)")
-    assert "0 problems" in clone.tool("audit", "--frontend", "==1.26.0").stdout
+    assert "0 problems" in clone.tool("audit").stdout
 
 
 def test_an_import_that_fails_is_reported_and_tried_again(clone):
