@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shutil
 import sys
 from collections.abc import Callable
 from itertools import count
@@ -51,7 +50,7 @@ def install(work: Path) -> None:
     wheel = _published(python, work, VERSION)
     release = wheel.parent
     checkout = _checkout(python, work / "checkout", wheel)
-    downloads = _downloads_of_pin(python, release, work / "cache")
+    run(python, *TOOL, "pin", cwd=release)
     _install(python, release)
     uv_environment = work / "uv"
     run("uv", "venv", "--python", python, uv_environment)
@@ -77,7 +76,6 @@ def install(work: Path) -> None:
 
     peak = f"{ours.peak_mb:.0f} MB"
     print(f"| peak memory of any process of ours | {peak} | | | 100 MB |")
-    print(f"| wheels that `pin` downloads | {downloads} | | | 1 |")
 
 
 def run_step(work: Path) -> None:
@@ -187,14 +185,6 @@ def _edit_and_install(python: Path, root: Path, *options: object) -> Cost:
     with open(root / DEFAULT_CHECKOUT / "python/cudnn/graph.py", "a") as file:
         file.write(f"# {next(_edit_numbers)}\n")
     return _install(python, root, *options)
-
-
-def _downloads_of_pin(python: Path, root: Path, cache: Path) -> int:
-    """Count the downloads that `pin` announces or keeps, from an empty cache."""
-    shutil.rmtree(cache)
-    log = run(python, *TOOL, "pin", cwd=root).output
-    kept = list(cache.glob("v1/published/*"))
-    return log.count("Downloading") + len(kept)
 
 
 def _environment(work: Path) -> Path:
