@@ -20,6 +20,7 @@ from projects import (
     unzip,
     write,
 )
+from shown_output import assert_shown
 
 
 def framework_wheel(folder, requirement):
@@ -56,7 +57,8 @@ def reindex(folder):
 def test_a_release_verifies_and_installs_offline_with_hashes(project, house):
     assert "manylinux" in frontend_of(house).name
     assert len(json.loads((house / "manifest.json").read_text())["wheels"]) == 2
-    assert "installs offline and imports" in project.tool("verify", house).stdout
+    verified = project.tool("verify", house).stdout
+    assert_shown("docs/releasing.md", "installs offline and imports", verified)
     user = Venv(project.base / "user")
     user.pip(
         "install",
