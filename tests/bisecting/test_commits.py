@@ -6,6 +6,14 @@ from bisections import arguments_of, assert_in_guide, ends, under
 from projects import commit, git, replace, snapshot, write
 
 IS_FIXED = ("--", "python", "-c", "import cudnn; exit(cudnn.GREETING != 'fixed')")
+# A published module gives a number that is 100 greater.
+_PRINT_SPEED = """\
+import cudnn, pathlib
+record = pathlib.Path(cudnn.__file__).with_name("cudnn-vendor.json")
+is_ours = record.exists() and '"published"' not in record.read_text()
+print(len(cudnn.GREETING) + (0 if is_ours else 100))
+"""
+SPEED = ("--", "python", "-c", _PRINT_SPEED)
 
 
 def history(repository, count, fixed_at):
@@ -109,3 +117,22 @@ def test_a_commit_that_does_not_compile_is_skipped(warm):
     assert (ends(result), result["skipped"]) == ((first, last), [broken])
     [row] = [row for row in result["runs"] if row["frontend"] == broken]
     assert (row["result"], row["exit_code"]) == ("not-built", None)
+
+
+@pytest.mark.parametrize("prebuilt", ["false", "true"])
+def test_a_metric_never_compares_the_published_module_with_ours(warm, index, prebuilt):
+    warm.variables["PIP_FIND_LINKS"] = index
+    warm.variables["CUDNN_VENDOR_PREBUILT"] = prebuilt
+    git(warm.checkout, "checkout", "-q", "-b", "work")
+    write(warm.checkout / "CONTRIBUTING.md", "Be kind.\n")
+    commit(warm.checkout)
+    replace(warm.checkout / "python/cudnn/greeting.py", "hello", "slower")
+    slower = commit(warm.checkout)
+    git(warm.checkout, "checkout", "-q", "v1.23.0")
+    # This leaves the published module in the cache, around the commit's package.
+    progress = warm.tool("run", "--frontend", "work", *SPEED).stderr
+    assert "Repacking the published module" in progress
+
+    done = warm.tool("bisect", "v1.23.0", "work", "--metric", *SPEED)
+    assert "The number is 5 with " in done.stdout
+    assert f", and 6 with {slower}." in done.stdout

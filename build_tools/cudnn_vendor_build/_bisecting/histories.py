@@ -64,6 +64,8 @@ class Commits:
     context: Context
     repository: Path
     ends: Span
+    # NVIDIA's module is optimized otherwise than ours, which would move a metric.
+    must_be_compiled: bool
 
     def between(self, span: Span) -> list[str]:
         # No commit comes before its parent, so the middle one halves the list.
@@ -89,7 +91,8 @@ class Commits:
 
     def candidate(self, name: str) -> Candidate:
         """Return what to run the command with, to try a commit."""
-        return Candidate(candidates.at_commit(self.context, self.repository, name))
+        frontend = candidates.at_commit(self.context, self.repository, name)
+        return Candidate(frontend, must_be_compiled=self.must_be_compiled)
 
     def reachable(self) -> list[str]:
         """Return each commit that a search may try: those that only one end has.
@@ -135,7 +138,7 @@ def between_ends(request: Request, old: str, new: str) -> Iterator[Releases | Co
         return
     tags = [f"v{end}" if release_names.is_version(end) else end for end in ends]
     with revisions.repository_with(context, tags, depth=None) as (repository, commits):
-        yield _commits(context, repository, Span(*commits))
+        yield _commits(request, repository, Span(*commits))
 
 
 def _end(request: Request, which: str, frontend: ResolvedPin | None) -> str:
@@ -194,7 +197,7 @@ def _releases(request: Request, ends: Span, frontend: ResolvedPin | None) -> Rel
     return Releases(names, request.varied, frontend)
 
 
-def _commits(context: Context, repository: Path, ends: Span) -> Commits:
+def _commits(request: Request, repository: Path, ends: Span) -> Commits:
     if ends.old == ends.new:
         raise _same_ends(f"commit {ends.old:.12}")
     base = _merge_base(repository, ends)
@@ -205,7 +208,7 @@ def _commits(context: Context, repository: Path, ends: Span) -> Commits:
         )
     if base == ends.new:
         ends = Span(ends.new, ends.old)
-    return Commits(context, repository, ends)
+    return Commits(request.context, repository, ends, request.is_metric)
 
 
 def _merge_base(repository: Path, span: Span) -> str | None:

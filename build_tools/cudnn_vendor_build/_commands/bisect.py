@@ -21,6 +21,7 @@ from .._wheels import compile_count
 from ._front import Output, context_of
 
 _NOT_STEADY = 1
+_ENDS = 2
 
 
 def main(arguments: Namespace) -> Output:
@@ -120,11 +121,13 @@ def _cost(history: Releases | Commits) -> str:
         return f"Searching {len(history.names)} releases, of which none needs a compile"
     commits = history.reachable()
     modules = compile_count.at_most(history.context, history.repository, commits)
-    ends = len(history.ends)
-    steps = ends + (len(commits) - ends).bit_length()
-    compiles = min(modules, steps)
+    halvings = (len(commits) - _ENDS).bit_length()
+    compiles = min(modules, _ENDS + halvings)
     noun = "compile" if compiles == 1 else "compiles"
-    return (
-        f"Searching {len(commits)} commits, which may need {compiles} {noun}, "
-        "less any that are cached or published"
-    )
+    cost = f"Searching {len(commits)} commits, which may need {compiles} {noun}"
+    if history.must_be_compiled:
+        return (
+            f"{cost}, less any that are cached. "
+            "--metric takes no published module, whose speed may differ from ours"
+        )
+    return f"{cost}, less any that are cached or published"

@@ -34,6 +34,8 @@ class Candidate(NamedTuple):
     # A frontend that the user did not name is only the setting in which a backend or a
     # DSL is tried, so the command need not use it.
     is_frontend_named: bool = False
+    # The frontend does not take the published module, even where that could serve.
+    must_be_compiled: bool = False
 
 
 def pin(context: Context, name: str) -> ResolvedPin:
@@ -111,6 +113,9 @@ def dsl_names(context: Context, which: str, frontend: ResolvedPin | None) -> lis
 def unpacked(context: Context, part: str, candidate: Candidate) -> Path | None:
     """Return a folder like site-packages for a part, unless it is the installed one."""
     if part == steering.FRONTEND and candidate.frontend:
+        if candidate.must_be_compiled:
+            wheel = candidate_wheel.compiled(context, candidate.frontend)
+            return unpacked_folder(context.cache, wheel)
         return _unpacked_frontend(context, candidate.frontend)
     if part == steering.BACKEND and candidate.backend:
         return _unpacked_backend(context, candidate.backend)

@@ -16,7 +16,15 @@ from .._pin.pins import ResolvedPin
 from .._pin.trees import Tree
 from .._system import report
 from .._system.errors import BuildError, SourceError, ToolchainError, failing_as
-from . import cache_miss, from_published, obtain, reuse, stored_wheels, wheel_request
+from . import (
+    cache_miss,
+    from_published,
+    from_source,
+    obtain,
+    reuse,
+    stored_wheels,
+    wheel_request,
+)
 
 # Whoever sets one of these wants a module that is built otherwise than NVIDIA's.
 _COMPILER_OPTIONS = ("CXXFLAGS", "CPPFLAGS", "LDFLAGS", variables.TOOLCHAIN_FILE)
@@ -36,11 +44,17 @@ def get(context: Context, pin: ResolvedPin) -> Wheel:
     return obtain.obtain(context, pin)
 
 
+@failing_as(BuildError)
+def compiled(context: Context, pin: ResolvedPin) -> Wheel:
+    """Return a candidate's wheel with a module of our own, even under `prebuilt`."""
+    return from_source.get(wheel_request.for_pin(context, pin))
+
+
 def _without_compiling(context: Context, pin: CheckoutPin) -> Wheel:
     """Return a commit's wheel, or raise ToolchainError if it must be compiled."""
     request = wheel_request.for_pin(context, pin)
-    if compiled := reuse.cached_wheel(request):
-        return compiled
+    if cached := reuse.cached_wheel(request):
+        return cached
 
     _check_default_build(context)
     entry = stored_wheels.published_entry(request)
