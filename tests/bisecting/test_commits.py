@@ -1,9 +1,12 @@
 """`bisect` over commits of the miniature."""
 
+import re
+import shutil
+
 import pytest
 
 from bisections import arguments_of, assert_in_guide, ends, under
-from projects import commit, git, replace, snapshot, write
+from projects import commit, environment, git, replace, snapshot, write
 
 IS_FIXED = ("--", "python", "-c", "import cudnn; exit(cudnn.GREETING != 'fixed')")
 # A published module gives a number that is 100 greater.
@@ -136,3 +139,21 @@ def test_a_metric_never_compares_the_published_module_with_ours(warm, index, pre
     done = warm.tool("bisect", "v1.23.0", "work", "--metric", *SPEED)
     assert "The number is 5 with " in done.stdout
     assert f", and 6 with {slower}." in done.stdout
+    assert "not built alike" not in done.stdout
+
+
+def test_a_metric_says_when_a_cached_side_came_from_another_compiler(warm):
+    git(warm.checkout, "checkout", "-q", "-b", "work")
+    replace(warm.checkout / "include/cudnn_frontend.h", "return 42", "return 43")
+    replace(warm.checkout / "python/cudnn/greeting.py", "hello", "slower")
+    slower = commit(warm.checkout)
+    version = """-w -U__VERSION__ -D__VERSION__='"99.0"'"""
+    upgraded = f'#!/bin/sh\nexec {shutil.which("c++")} {version} "$@"\n'
+    folder = write(warm.base / "upgraded/c++", upgraded, 0o755).parent
+    path = f"{folder}:{environment()['PATH']}"
+
+    report = warm.tool(
+        "bisect", "v1.23.0", "work", "--metric", *SPEED, PATH=path
+    ).stdout
+    assert "They were not built alike" in report
+    assert re.search(rf"  {slower:.12}: .*99\.0, ", report)

@@ -3,11 +3,13 @@
 import math
 import re
 
+from .._runs import candidates
 from .._runs.results import Result
 from .._system.errors import SettingsError, bullets
+from .._wheels import candidate_wheel
 from . import advice, conclusions, next_commands, running
 from .conclusions import Conclusion
-from .histories import Releases
+from .histories import Commits, Releases
 from .measures import MeasureJudge
 from .next_commands import paragraph
 from .request import Varied
@@ -99,6 +101,8 @@ def _describe(trials: Trials, judge: MeasureJudge, boundary: Boundary) -> list[s
             f"That is not the whole move, which is from {_shown(judge.level(old))} "
             f"with {old} to {_shown(judge.level(new))} with {new}."
         )
+    if isinstance(trials.history, Commits):
+        lines += _about_unlike_builds(trials.history, boundary)
     paragraphs = conclusions.of_boundary(trials, boundary, lines)
     paragraphs.append(_all_numbers(trials, judge))
 
@@ -109,6 +113,29 @@ def _describe(trials: Trials, judge: MeasureJudge, boundary: Boundary) -> list[s
     if isinstance(trials.history, Releases) and request.varied is Varied.FRONTEND:
         paragraphs.append(advice.finding_the_commit(request, boundary))
     return paragraphs
+
+
+def _about_unlike_builds(history: Commits, boundary: Boundary) -> list[str]:
+    """If the two sides were not built alike, say so. A cache keeps old builds."""
+    sides = boundary.before, boundary.after
+    builds = {commit: _how_built(history, commit) for commit in sides}
+    if builds[boundary.before] == builds[boundary.after]:
+        return []
+    heading = "They were not built alike, which may be the cause"
+    return [paragraph(heading, *(f"{side:.12}: {builds[side]}" for side in sides))]
+
+
+def _how_built(history: Commits, commit: str) -> str:
+    """Return what shaped a commit's module, and is no part of its key in the cache."""
+    frontend = candidates.at_commit(history.context, history.repository, commit)
+    provenance = candidate_wheel.compiled(history.context, frontend).provenance()
+    if provenance is None:
+        return "unknown"
+    module = provenance.module
+    return (
+        f"{module.compiler}, strategy {module.split}, "
+        f"headers of cuDNN {module.cudnn} and CUDA {module.cuda}"
+    )
 
 
 def _other_moves(trials: Trials, judge: MeasureJudge, boundary: Boundary) -> list[Span]:

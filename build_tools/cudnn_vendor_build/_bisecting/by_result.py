@@ -21,7 +21,6 @@ from .votes import Vote, VoteJudge
 
 # `git bisect run` gives this exit code the same meaning.
 _SKIP = 125
-_GIVE_OTHER_ENDS = "Give one end that passes, and one that fails."
 
 
 def conclude(trials: Trials) -> Conclusion:
@@ -186,10 +185,10 @@ def _alike_ends(trials: Trials, judge: VoteJudge) -> SettingsError:
     ends = trials.history.ends
     cause = f"both ends give the same result:{trials.as_bullets(ends)}"
     if judge.majority(ends.new) is Vote.FAILS:
-        return SettingsError(cause + trials.runs[ends.new][-1].tail, _GIVE_OTHER_ENDS)
-    return SettingsError(
-        cause, "\n".join([_GIVE_OTHER_ENDS, *_looking_between(trials)])
-    )
+        output = trials.runs[ends.new][-1].tail
+        return SettingsError(cause + output, running.GIVE_OTHER_ENDS)
+    remedies = [running.GIVE_OTHER_ENDS, *_looking_between(trials)]
+    return SettingsError(cause, "\n".join(remedies))
 
 
 def _looking_between(trials: Trials) -> list[str]:

@@ -8,6 +8,8 @@ from .next_commands import paragraph
 from .search import Boundary, Judge, Search, UntriedError
 from .trials import Trials
 
+GIVE_OTHER_ENDS = "Give one end that passes, and one that fails."
+
 
 def find_boundary(trials: Trials, judge: Judge) -> Boundary:
     """Run the search. If it is interrupted, say how to go on from there."""
@@ -40,5 +42,5 @@ def _untried(trials: Trials, name: str) -> SettingsError:
     elif request.pattern:
         remedy = "Give one end that passes, and one whose failure matches --match."
     else:
-        remedy = "Give one end that passes, and one that fails."
+        remedy = GIVE_OTHER_ENDS
     return SettingsError(f"an end cannot be tried:{result}", remedy)
