@@ -64,7 +64,7 @@ def test_inside_a_clone_of_the_frontend_it_takes_the_commits_from_there(warm):
     assert snapshot(clone) == before
 
 
-@pytest.mark.parametrize("missing", ["v9.9.9", "abcdef1"])
+@pytest.mark.parametrize("missing", ["v9.9.9", "abcdef1", "nowhere~2"])
 def test_only_the_end_that_is_unknown_is_named(by_revision, missing):
     done = by_revision.tool("bisect", "v1.23.0", missing, *IS_FIXED, code=3)
     assert f"{by_revision.upstream} has no {missing}\n" in done.stderr

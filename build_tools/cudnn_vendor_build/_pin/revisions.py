@@ -168,6 +168,11 @@ def _refspec(name: str, ref: str) -> str:
     return f"{name.removeprefix('origin/')}:{ref}"
 
 
+def _remote_name(name: str) -> str:
+    """Return what to ask a server for, which is `main` for `origin/main~3`."""
+    return re.sub(_STEPS_BACK, "", name).removeprefix("origin/")
+
+
 @contextmanager
 def _fetched(
     context: Context, names: list[str], refspecs: list[str], depth: int | None
@@ -220,9 +225,7 @@ def _fetch_failure(
     wanted = " or ".join(names)
     if any(sign in output for sign in _SIGNS_OF_UNKNOWN_REVISION):
         # git names the first one that it did not find.
-        named = [
-            name for name in names if name.removeprefix("origin/") in output.split()
-        ]
+        named = [name for name in names if _remote_name(name) in output.split()]
         return _unknown(url, named or names)
     cause = f"git could not fetch {wanted} from {url}:{output}"
     if offline:
