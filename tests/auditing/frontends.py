@@ -56,7 +56,7 @@ def _api():
 class Audit:
     """The findings for some code. A line `--- NAME` in it starts another file."""
 
-    def __init__(self, folder, code, backends=None):
+    def __init__(self, folder, code, backends=None, named=(".",)):
         parts = re.split(r"(?m)^--- (\S+)\n", f"--- main.py\n{dedent(code).strip()}\n")
         self.sources = dict(zip(parts[1::2], parts[2::2], strict=True))
         for name, text in self.sources.items():
@@ -65,7 +65,8 @@ class Audit:
 
         api = _api()
         promise = Promise(">=1.25", VERSIONS, VERSIONS[-1], backends)
-        result = analysis.of_files([folder], files.of_paths([folder]), api)
+        paths = [folder / name for name in named]
+        result = analysis.of_files(paths, files.of_paths(paths), api)
         self.problems, self.floor = findings.unguarded(result, api)
         self.dead = list(findings.dead_gates(result, promise))
         self.private = list(findings.private_names(result, api, promise))

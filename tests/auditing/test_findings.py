@@ -61,3 +61,15 @@ def test_a_release_whose_compiled_names_were_not_read_is_named():
 def test_hard_code_does_not_hide_the_rest(tmp_path, hard):
     audit = Audit(tmp_path, f"import cudnn\n{hard}\ncudnn.new()  # bad")
     assert lines_of(audit.problems) == audit.marked("bad")
+
+
+def test_the_shim_is_not_audited_even_if_it_is_named(tmp_path):
+    code = """
+        import cudnn
+        cudnn.new()  # bad
+        --- _cudnn_vendor.py
+        import cudnn
+        cudnn.new()
+    """
+    audit = Audit(tmp_path, code, named=["main.py", "_cudnn_vendor.py"])
+    assert lines_of(audit.problems) == audit.marked("bad")

@@ -805,6 +805,83 @@ FLOWS = {
         import kernels
         kernels.go()
     """,
+    "the reason of the shim's verdict": """
+        from ._cudnn_vendor import supports
+        def go():
+            verdict = supports(frontend=">=1.27")
+            if verdict.reason:
+                return verdict.reason
+            cudnn.new()
+            cudnn.newest()  # bad
+    """,
+    "a version that the caller may supply": """
+        def go(found=None):
+            if Version(found or cudnn.__version__) >= Version("1.27"):
+                cudnn.new()
+            cudnn.new()  # bad
+    """,
+    "a list of complaints": """
+        def complaints(name):
+            found = []
+            if not NEW:
+                found.append(f"{name} needs a newer frontend")
+            return found
+        def go(name):
+            if not complaints(name):
+                cudnn.new()
+                cudnn.newest()  # bad
+    """,
+    "a decorator that is an object": """
+        class needs_new:
+            def __call__(self, function):
+                def wrapper():
+                    assert NEW
+                    return function()
+                return wrapper
+        @needs_new()
+        def go():
+            cudnn.new()
+            cudnn.newest()  # bad
+    """,
+    "an object with a truth value": """
+        class Feature:
+            def __bool__(self):
+                return NEW
+        FEATURE = Feature()
+        if FEATURE:
+            cudnn.new()
+            cudnn.newest()  # bad
+    """,
+    "another library's assertion": """
+        import library
+        def go():
+            library.log(NEW)
+            cudnn.new()  # bad
+            library._check(NEW, "too old")
+            cudnn.new()
+            cudnn.newest()  # bad
+    """,
+    "a use inside a pattern": """
+        def go(kind):
+            match kind:
+                case cudnn.data_type.HALF | cudnn.data_type.FP4:  # bad
+                    pass
+    """,
+    "a handler that only logs and raises again is no gate": """
+        def go():
+            try:
+                cudnn.new()  # bad
+            except Exception:
+                print("failed")
+                raise
+        def lenient(strict):
+            try:
+                cudnn.new()
+            except Exception:
+                if not strict:
+                    return
+                raise
+    """,
     "a test's gate does nothing for the users": """
         def go():
             cudnn.new()  # bad

@@ -39,7 +39,8 @@ class Analysis(NamedTuple):
 def of_files(paths: Sequence[Path], audited: Sequence[Path], api: Api) -> Analysis:
     """Analyse the files under some paths. The project around them supplies gates."""
     around = [file for path in paths for file in files.around(path)]
-    modules = Modules(dict.fromkeys([*audited, *around]))
+    sources = dict.fromkeys([*audited, *around])
+    modules = Modules(path for path in sources if not files.is_shim(path))
     wanted = set(audited)
     with _room_to_work():
         program = _worked_through(modules, api)

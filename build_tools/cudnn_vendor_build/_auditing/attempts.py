@@ -28,7 +28,7 @@ _SUPPRESSORS = {"suppress", "raises", "assertRaises", "assertRaisesRegex"}
 
 def try_block(frame: Frame, node: ast.Try, execute: Execute) -> None:
     """Work through a `try` statement."""
-    exceptions = [_exceptions(frame, handler.type) for handler in node.handlers]
+    exceptions = [_handled_by(frame, handler) for handler in node.handlers]
     before = frame.state.fork(frame.state.reach)
     everything = [name for names in exceptions for name in names]
     attempt = _attempted(frame, everything, node.body, execute)
@@ -111,6 +111,24 @@ def _caught_by(exceptions: list[str]) -> frozenset[Raises]:
     if Raises.IMPORT_ERROR in caught:
         caught |= _KINDS_OF_IMPORT_ERROR
     return frozenset(caught)
+
+
+def _handled_by(frame: Frame, handler: ast.ExceptHandler) -> list[str]:
+    """Return the exceptions against which a handler is a gate.
+
+    One that catches everything, only to log or clean up and raise it again, was not
+    written with the release in mind. Around an import, any `try` is still a probe.
+    """
+    names = _exceptions(frame, handler.type)
+    if _caught_by(names) == _EVERYTHING and _only_raises_again(handler):
+        return ["ImportError"]
+    return names
+
+
+def _only_raises_again(handler: ast.ExceptHandler) -> bool:
+    *earlier, last = handler.body
+    is_straight = all(isinstance(each, (ast.Expr, ast.Assign)) for each in earlier)
+    return is_straight and isinstance(last, ast.Raise) and last.exc is None
 
 
 def _exceptions(frame: Frame, node: ast.expr | None) -> list[str]:

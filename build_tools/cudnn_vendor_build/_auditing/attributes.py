@@ -41,6 +41,9 @@ def read(frame: Frame, node: ast.AST, owner: Value, name: str) -> Value:
         return _of_unknown(frame, name)
     if owner.is_version:
         return constants.compute(constants.attribute(name), owner)
+    # The shim's `Verdict` is kept as a flag. Its reason is empty where that is true.
+    if name == "reason" and owner.is_flag and owner.is_telling:
+        return Value({Known(""): owner.true_on, Known("refused"): owner.false_on})
     is_sure = is_certain(owner)
     values = []
     for option, releases in owner:

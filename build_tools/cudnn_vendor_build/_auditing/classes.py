@@ -90,6 +90,16 @@ def attribute(frame: Frame, owner: Class, name: str) -> Value:
     )
 
 
+def truth(frame: Frame, node: ast.AST, value: Value) -> Value:
+    """Return what a condition tests: a value, or the result of its `__bool__`."""
+    match list(value.options):
+        case [Class(is_instance=True) as instance]:
+            if look_up(ancestry(frame.program, instance.node), "__bool__"):
+                method = attribute(frame, instance, "__bool__")
+                return frame.program.call(frame, method, Call(node, [], []))
+    return value
+
+
 def unknown_receiver(function: Function) -> Value | None:
     """Return the first argument of a method of an unknown object, if it has one."""
     is_static = not function.owner or has_decorator(function.node, "staticmethod")

@@ -12,6 +12,7 @@ from . import constants, probes
 from .frames import Frame
 from .records import BackendCheck, Check
 from .values import (
+    OBSCURE,
     UNKNOWN,
     Class,
     Entries,
@@ -63,7 +64,10 @@ def compare(
 
     result = constants.compute(constants.OPERATORS[type(how)], left, right)
     is_check = left.is_version or right.is_version
-    if is_check and Opaque.OBSCURE not in result:
+    if is_check and Opaque.ANYTHING in result:
+        # The caller may supply the version, as in `given or cudnn.__version__`.
+        result = OBSCURE
+    elif is_check and Opaque.OBSCURE not in result:
         result = answer(result.true_on, result.false_on)
     sign = _SIGNS.get(type(how), "in")
     record_check(frame, nodes[1], left, sign, right, result)

@@ -3,7 +3,7 @@
 import ast
 from functools import cache
 
-from . import comparisons, constants, variables
+from . import classes, comparisons, constants, variables
 from .frames import Frame, State, merged
 from .records import Doubt, Outcomes
 from .values import EVERY, UNKNOWN, Known, Opaque, Value, narrowed
@@ -35,7 +35,7 @@ def branch(frame: Frame, test: ast.expr) -> tuple[State, State]:
 
 def split(frame: Frame, test: ast.expr, value: Value) -> tuple[State, State]:
     """Return the states where a condition with some value holds, and where not."""
-    holds, fails = divided(frame, test, value)
+    holds, fails = divided(frame, test, classes.truth(frame, test, value))
     _recall_and_remember(test, holds, fails)
     _narrow(frame, test, value, holds, fails)
     return holds, fails
@@ -46,6 +46,8 @@ def match(frame: Frame, pattern: ast.pattern, subject: Value) -> tuple[State, St
     for node in ast.walk(pattern):
         if isinstance(node, (ast.MatchAs, ast.MatchStar)) and node.name:
             frame.state.variables[node.name] = constants.not_followed(subject)
+        elif isinstance(node, ast.MatchValue) and node is not pattern:
+            frame.evaluate(node.value)
     match pattern:
         case ast.MatchAs(pattern=None):
             return frame.state.fork(EVERY), frame.state.fork(0)

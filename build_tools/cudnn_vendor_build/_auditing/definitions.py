@@ -115,7 +115,8 @@ def _limit_by_decorators(
     for decorator in node.decorator_list:
         value = frame.evaluate(decorator)
         releases &= ~marks.skipped_by(value)
-        if value.of_kind(Function):
+        is_own_object = any(it.is_instance for it, _ in value.of_kind(Class))
+        if value.of_kind(Function) or is_own_object:
             releases &= _let_through(frame, decorator, value)
     if releases != EVERY:
         frame.program.limits[node] = releases

@@ -74,6 +74,11 @@ def is_test(path: Path) -> bool:
     return path.stem.startswith("test_") or path.stem.endswith("_test")
 
 
+def is_shim(path: Path) -> bool:
+    """Return whether a file is the project's copy of the shim, which is not audited."""
+    return path.name == f"{shims.MODULE}.py"
+
+
 def _is_python(path: Path) -> bool:
     """Return whether a file is Python, by its suffix or by its first line."""
     if path.suffix:
@@ -93,7 +98,7 @@ def _walk(top: Path, ignored: set[Path]) -> Iterator[Path]:
             if folder / each not in ignored and not _is_foreign(folder / each)
         ]
         for each in sorted(names):
-            is_wanted = each.endswith(".py") and each != f"{shims.MODULE}.py"
+            is_wanted = each.endswith(".py") and not is_shim(folder / each)
             if is_wanted and folder / each not in ignored:
                 yield folder / each
 

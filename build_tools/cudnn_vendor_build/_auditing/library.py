@@ -9,7 +9,16 @@ from packaging.utils import canonicalize_name
 
 from cudnn_vendor._records import DISTRIBUTION
 
-from . import attributes, comparisons, constants, dictionaries, imports, marks, probes
+from . import (
+    attributes,
+    comparisons,
+    conditions,
+    constants,
+    dictionaries,
+    imports,
+    marks,
+    probes,
+)
 from .api import PACKAGE, is_frontend
 from .arguments import Call
 from .frames import Frame
@@ -38,6 +47,8 @@ _NEVER_RETURN = {
     *("exit", "quit", "sys.exit", "os._exit", "os.abort"),
     *("pytest.exit", "pytest.fail", "pytest.skip", "pytest.xfail", ".skipTest"),
 }
+# A function of any library with such a name raises unless its first argument is true.
+_ASSERTIONS = {"_assert", "_check", "assertTrue"}
 _COPIES = {"copy.copy", "copy.deepcopy", "types.MappingProxyType"}
 # Each of these gives back its argument, or a function that does the same as that.
 _WRAPPERS = {"functools.cache", "functools.lru_cache", "staticmethod", "inspect.unwrap"}
@@ -48,6 +59,9 @@ def call(frame: Frame, name: str, given: Call) -> Value:
     if name in _NEVER_RETURN:
         frame.stop(EVERY)
         return NONE
+    if name.rpartition(".")[2] in _ASSERTIONS and given.positional:
+        frame.state, _ = conditions.divided(frame, given.node, given.positional[0])
+        return UNKNOWN
     if name in _HANDLERS and given.positional:
         return _HANDLERS[name](frame, given)
     if name in _HANDLERS_WITHOUT_ARGUMENTS:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from . import assignments, conditions, constants, dictionaries
 from .arguments import Call
 from .frames import Frame, joined, merged
-from .values import EVERY, OBSCURE, UNKNOWN, Releases, Value, constant
+from .values import EVERY, OBSCURE, UNKNOWN, Releases, Value, constant, narrowed
 
 _MOST_MEMBERS = 64
 
@@ -96,4 +96,6 @@ def _collected(frame: Frame, node: Comprehension, elements: list[_Element]) -> V
 
 def _with_member(holder: Value, member: Value) -> Value:
     last = constants.compute(lambda it: (it,), member)
-    return constants.compute(operator.add, holder, last)
+    longer = constants.compute(operator.add, holder, last)
+    # Even if the member is not known, the list is no longer empty.
+    return narrowed(longer, True)
