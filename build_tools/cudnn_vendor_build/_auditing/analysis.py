@@ -88,8 +88,10 @@ def _worked_through(modules: Modules, api: Api) -> Program:
 
 
 def _unparsed(modules: list[Module]) -> list[Module]:
+    """Return the modules that are known not to parse. In a small project, try all."""
     if sum(module.size for module in modules) <= _MOST_BYTES_PARSED_IN_FULL:
-        return [module for module in modules if not module.tree.body and module.fault]
+        for module in modules:
+            _ = module.tree  # This parses it, and records any fault.
     return [module for module in modules if module.fault]
 
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from . import constants
 from .values import (
+    EVERY,
     UNKNOWN,
     Class,
     Entries,
@@ -111,7 +112,7 @@ def bound(function: Function, call: Call) -> dict[str, Value]:
     for entry in call.keywords:
         if entry.key in names:
             rest = dict(function.defaults).get(entry.key, UNKNOWN)
-            is_sure = entry.is_certain and not ~entry.releases
+            is_sure = entry.is_certain and entry.releases == EVERY
             given = entry.value.only(entry.releases)
             values[entry.key] = given if is_sure else either([given, rest])
     if signature.vararg and call.is_complete:

@@ -109,7 +109,7 @@ def _call_option(
     match option:
         case Member():
             with frame.only_on(releases):
-                return of_frontend(frame, callee, option, given), EVERY
+                return _of_frontend(frame, callee, option, given), EVERY
         case Function():
             return _of_function(frame, option, releases, given)
         case Class(is_instance=False):
@@ -124,14 +124,12 @@ def _call_option(
             reach = 0 if frame.state.doubts else frame.state.reach
             earlier = frame.visit.calls_decorated_on or 0
             frame.visit.calls_decorated_on = earlier | reach
-        case Opaque.SKIP:
-            return just(option), EVERY
-        case Opaque.OBSCURE:
+        case Opaque.SKIP | Opaque.OBSCURE:
             return just(option), EVERY
     return given.unknown_result, EVERY
 
 
-def of_frontend(frame: Frame, callee: Value, function: Member, given: Call) -> Value:
+def _of_frontend(frame: Frame, callee: Value, function: Member, given: Call) -> Value:
     """Record the uses in a call of the frontend, and return its result."""
     if function.is_instance:
         return UNKNOWN
@@ -249,9 +247,9 @@ def _adopt(frame: Frame, visit: Visit, given: Call) -> None:
         frame.state.conditions[text] = Outcomes(
             earlier.true_on & outcomes.true_on, earlier.false_on & outcomes.false_on
         )
-    if visit.calls_decorated_on is not None and Opaque.DECORATED in either(
-        given.values
-    ):
+    if visit.calls_decorated_on is None:
+        return
+    if Opaque.DECORATED in either(given.values):
         earlier_on = frame.visit.calls_decorated_on or 0
         reach = frame.state.reach & visit.calls_decorated_on
         frame.visit.calls_decorated_on = earlier_on | reach
@@ -259,12 +257,13 @@ def _adopt(frame: Frame, visit: Visit, given: Call) -> None:
 
 def _forget_dictionaries(frame: Frame, given: Call) -> None:
     """Forget the keys of each dictionary that a function gets, and so may remove."""
+    if not isinstance(given.node, ast.Call):
+        return
     variables = frame.state.variables
-    for node in getattr(given.node, "args", ()) if given.nodes else ():
-        if isinstance(node, ast.Name) and variables.get(node.id, UNKNOWN).of_kind(
-            Entries
-        ):
-            variables[node.id] = dictionaries.EMPTY
+    names = (node.id for node in given.node.args if isinstance(node, ast.Name))
+    for name in names:
+        if variables.get(name, UNKNOWN).of_kind(Entries):
+            variables[name] = dictionaries.EMPTY
 
 
 def _of_class(

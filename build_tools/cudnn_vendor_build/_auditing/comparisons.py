@@ -151,7 +151,7 @@ def _is(left: Value, right: Value) -> Value:
     """Return the answer of `left is right`, where the right is None, True or False."""
     match list(right.options):
         case [Known(None | True | False) as known]:
-            outcomes = [(may_be(it, known), releases) for it, releases in left]
+            outcomes = [(_is_constant(it, known), releases) for it, releases in left]
         case _:
             return constants.compute(operator.eq, left, right)
     if Opaque.OBSCURE in left and known.value is not None:
@@ -163,7 +163,7 @@ def _is(left: Value, right: Value) -> Value:
     )
 
 
-def may_be(option: Option, known: Known) -> bool | None:
+def _is_constant(option: Option, known: Known) -> bool | None:
     """Return whether an option is None, True or False; or None if it may be."""
     if isinstance(option, Known):
         return option.value is known.value

@@ -155,7 +155,8 @@ def _boolean(frame: Frame, node: ast.BoolOp) -> Value:
 def _choice(frame: Frame, node: ast.IfExp) -> Value:
     results, ends = [], []
     sides = conditions.branch(frame, node.test)
-    for frame.state, part in zip(sides, (node.body, node.orelse), strict=True):
+    for state, part in zip(sides, (node.body, node.orelse), strict=True):
+        frame.state = state
         results.append((frame.doubted(evaluate(frame, part)), frame.state.reach))
         ends.append(frame.state)
     frame.state = merged(ends)

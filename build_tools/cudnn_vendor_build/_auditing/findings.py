@@ -156,6 +156,18 @@ def _first_that_works(api: Api, failing: Releases, working: Releases) -> str | N
     return needed
 
 
+def _first_that_fails_for_good(
+    api: Api, failing: Releases, working: Releases
+) -> str | None:
+    """Return the release that broke a use, if no later one has mended it."""
+    broken = None
+    for release, table in reversed(api.each(failing | working)):
+        if release & working:
+            return broken
+        broken = table.version
+    return None
+
+
 def _problem(
     api: Api, failure: _Failure, failing: Releases, working: Releases
 ) -> Finding:
@@ -171,10 +183,8 @@ def _problem(
     limits = []
     if needed := _first_that_works(api, failing, working):
         limits.append(f">={needed}")
-    last_working = api.each(working)[-1][0] if working else 0
-    later = [it.version for at, it in api.each(failing) if not 0 < at < last_working]
-    if last_working > 0 and later:
-        limits.append(f"<{later[0]}")
+    if broken := _first_that_fails_for_good(api, failing, working):
+        limits.append(f"<{broken}")
     remedy = f"Require {','.join(limits)}, or put this line behind a gate."
     if not limits:
         remedy = "Check the name, or put this line behind a gate."

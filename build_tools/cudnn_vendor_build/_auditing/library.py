@@ -173,9 +173,9 @@ def _bool(_: Frame, given: Call) -> Value:
     return comparisons.negated(comparisons.negated(given.positional[0]))
 
 
-def _callable(_: Frame, given: Call) -> Value:
+def _callable(frame: Frame, given: Call) -> Value:
     value = given.positional[0]
-    return _bool(_, given) if value.is_telling else UNKNOWN
+    return _bool(frame, given) if value.is_telling else UNKNOWN
 
 
 def _all(_: Frame, given: Call) -> Value:

@@ -44,7 +44,8 @@ def main(arguments: Namespace) -> Output:
     }
     lines = [
         *(line for finding in (*problems, *notes) for line in _lines(finding)),
-        *_summary(promise, api, len(audited), problems),
+        "",
+        _summary(promise, api, len(audited), problems),
         _floor(floor),
         "Not seen:",
         *(f"  {_with_place(finding, finding.text)}" for finding in unseen),
@@ -64,10 +65,10 @@ def _with_place(finding: Finding, text: str) -> str:
 
 def _summary(
     promise: Promise, api: Api, file_count: int, problems: list[Finding]
-) -> Iterator[str]:
+) -> str:
     releases = _counted(len(api.tables), "release")
-    yield (
-        f"\n{_counted(len(problems), 'problem')} in {_counted(file_count, 'file')}, "
+    return (
+        f"{_counted(len(problems), 'problem')} in {_counted(file_count, 'file')}, "
         f"against {releases} in {promise.frontends}."
     )
 
