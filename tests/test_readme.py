@@ -121,9 +121,12 @@ def test_the_readme_works_from_top_to_bottom(tmp_path, our_wheels, installer):
     scales = write(reader.root / "src/mine/scales.py", block_with("SCALE_TYPE"))
     reader.follows("cudnn-vendor audit", code=1)
     scales.unlink()
-    reader.follows("cudnn-vendor doctor", code=1)
+    doctoring = reader.follows("cudnn-vendor doctor", code=1)
     reader.follows("cudnn-vendor run", code=1)
-    reader.follows("cudnn-vendor bisect")
+    bisecting = reader.follows("cudnn-vendor bisect")
+    if installer == "uv":
+        assert "Run `uv add --project" in doctoring
+        assert re.search(r"init 1.30.0 --uv\n.* patch add .*\n  uv sync", bisecting)
     assert git(reader.root, "status", "--porcelain") == ""
 
     adopting = reader.follows("cudnn-vendor init")
@@ -145,6 +148,10 @@ def test_the_readme_works_from_top_to_bottom(tmp_path, our_wheels, installer):
     reader.types(f"{MEETS_THE_BUG}; cudnn-vendor check")
     dropping = reader.follows("patch drop")
     reader.types(f"{MEETS_THE_BUG}; cudnn-vendor check; python -c 'import mine'")
+
+    replace(reader.root / "pyproject.toml", 'accept = ">=1.25"', 'accept = ">=1.28"')
+    reader.types("cudnn-vendor pin; cudnn-vendor check")
+    assert "nvidia-cudnn-frontend>=1.28" in (reader.root / "pyproject.toml").read_text()
 
     if installer == "pip":
         assert_shown("docs/patching.md", "Edit the files", editing)

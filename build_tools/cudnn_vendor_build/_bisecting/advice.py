@@ -77,7 +77,7 @@ def _for_commit(request: Request, found: Discovery) -> list[str]:
     if found.boundary.skipped:
         heading += ", assuming that it is in none of those that could not be tried"
     commands = [
-        *_pinning_first(request),
+        *next_commands.initialising(request),
         next_commands.other(request, "patch", "add", commit),
     ]
     return [paragraph(heading, *commands)]
@@ -208,14 +208,17 @@ def _from_release_to_patch(
 
     patch = f"fix-from-{fixed}.patch"
     carrying = [
-        *_pinning_first(request, before),
+        *next_commands.initialising(request, before),
         next_commands.other(request, "patch", "add", patch),
         next_commands.install(request),
     ]
     return [
         files,
         paragraph("To write what changed there as a patch", f"{diff} > {patch}"),
-        paragraph("If it has the fix, cut out the rest. Then, to carry it", *carrying),
+        paragraph(
+            "Find the fix in that patch, and delete the other hunks. To carry it",
+            *carrying,
+        ),
     ]
 
 
@@ -230,10 +233,3 @@ def _can_carry_patches(request: Request) -> bool:
     """Return whether there is a pin to patch, or a project that `init` can give one."""
     settings = request.context.settings
     return settings.is_pinned or not revisions.surrounding_clone(settings)
-
-
-def _pinning_first(request: Request, *release: str) -> list[str]:
-    """Return the command that gives the project a pin to patch, if it has none."""
-    if request.context.settings.is_pinned:
-        return []
-    return [next_commands.other(request, "init", *release)]

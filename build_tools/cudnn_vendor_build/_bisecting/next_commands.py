@@ -1,5 +1,6 @@
 """Write the commands that `bisect` suggests, with the flags that the user gave."""
 
+from .._project import uv_project
 from .._system import process
 from .._system.errors import COMMAND
 from .request import Request, Varied
@@ -30,8 +31,23 @@ def run(request: Request, which: list[str]) -> str:
     return _running_the_command(request, words)
 
 
+def initialising(request: Request, *release: str) -> list[str]:
+    """Return the command that readies the project for a patch, if it needs one."""
+    settings = request.context.settings
+    flags = []
+    if _is_synced_by_uv(request) and not uv_project.path(settings.root).exists():
+        flags.append("--uv")
+    if not settings.is_pinned:
+        return [other(request, "init", *release, *flags)]
+    if flags:
+        return [other(request, "init", *flags)]
+    return []
+
+
 def install(request: Request) -> str:
     """Return the command that installs the pin where the search ran."""
+    if _is_synced_by_uv(request):
+        return "uv sync"
     return other(request, "install", *_python_flag(request))
 
 
@@ -46,6 +62,10 @@ def _running_the_command(request: Request, words: list[str]) -> str:
     if job.timeout:
         flags.append(f"--timeout={job.timeout:.15g}")
     return f"{other(request, *words, *flags)} -- {process.pasteable(job.command)}"
+
+
+def _is_synced_by_uv(request: Request) -> bool:
+    return not request.python and (request.context.settings.root / "uv.lock").exists()
 
 
 def _python_flag(request: Request) -> list[str]:

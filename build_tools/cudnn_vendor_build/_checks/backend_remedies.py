@@ -43,7 +43,7 @@ def separate(cudnns: list[Library], installer: Installer) -> str:
 
 def install(component: str, cuda_major: int, installer: Installer) -> str:
     """Say how to install one of NVIDIA's wheels, such as that of "cuda-runtime"."""
-    return f"Run `{installer.advice(_requirement(component, cuda_major))}`."
+    return f"Run `{installer.advice_to_add(_requirement(component, cuda_major))}`."
 
 
 def _of_missing_cublas(

@@ -105,6 +105,10 @@ class Installer(ABC):
             )
         return self.typed("install", *requirements)
 
+    def advice_to_add(self, requirement: str) -> str:
+        """Return the command that installs a package which nothing requires yet."""
+        return self.advice(requirement)
+
     def is_offline(self) -> bool:
         """Return whether our settings, or the installer's, forbid the network."""
         return self.settings.offline

@@ -166,6 +166,14 @@ class Uv(Installer):
         command = ["uv", "pip", verb, "--python", self.python.executable, *arguments]
         return process.pasteable(command)
 
+    def advice_to_add(self, requirement: str) -> str:
+        root = self.settings.root
+        is_in_project = Path(self.python.prefix).resolve() == (root / ".venv").resolve()
+        if is_in_project and (root / "uv.lock").exists():
+            # `uv sync` would remove what `uv pip install` had put there.
+            return process.pasteable(["uv", "add", "--project", str(root), requirement])
+        return self.advice(requirement)
+
     def is_offline(self) -> bool:
         if self.settings.offline:
             return True

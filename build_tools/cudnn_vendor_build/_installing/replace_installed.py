@@ -144,7 +144,7 @@ def _metadata_in_stage(site: Path) -> list[Path]:
 def _warn_unless_backend_is_installed(context: Context) -> None:
     if context.python.backends():
         return
-    command = context.installer_for_advice.advice("nvidia-cudnn-cu13")
+    command = context.installer_for_advice.advice_to_add("nvidia-cudnn-cu13")
     report.warn(
         "no cuDNN backend is installed, and graphs need one. "
         f"Run `{command}`. For CUDA 12, it is nvidia-cudnn-cu12."
