@@ -97,7 +97,7 @@ def test_a_file_that_holds_the_version_is_taken_without_it(host):
     files = {"cudnn/__init__.py": '__version__ = "1.25.0"\nfixed = True\n'}
     indexes.frontend_wheel(host.variables["PIP_FIND_LINKS"], "1.25.0", files=files)
     done = host.tool("diff", "1.25.0", "--patch", "cudnn/__init__.py")
-    assert "The version number is left out" in done.stderr
+    assert "leaves the frontend's version number as it is" in done.stderr
     assert done.stdout.endswith(' __version__ = "1.23.0"\n+fixed = True\n')
 
 

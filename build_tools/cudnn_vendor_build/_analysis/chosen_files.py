@@ -68,7 +68,7 @@ def under(paths: list[str], old: Side, new: Side) -> Chosen:
     )
     _refuse_binary_files(chosen)
     if chosen.new.differing(after.only(names.__contains__)):
-        report.note("The version number is left out, since no patch may change it.")
+        report.note("The patch leaves the frontend's version number as it is.")
     return chosen
 
 

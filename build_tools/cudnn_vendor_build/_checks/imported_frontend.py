@@ -38,7 +38,13 @@ def findings(info: FrontendInfo, installer: Installer) -> Iterator[Finding]:
         build = Build(info.version)
     for defect in defects_of(build, info.backend_version):
         text = f"{defect.id}: {defect.effect}"
-        yield note("known defect", text, f"To avoid it, {defect.remedy}.")
+        remedy = f"To avoid it, {defect.remedy}."
+        if build.patches:
+            remedy += (
+                " If your patch fixes it, write "
+                f"`Fixes-Defect: {defect.id}` on that patch's first line."
+            )
+        yield note("known defect", text, remedy)
     if info.available and versions.satisfies(info.version, ">=1.27"):
         text = "NVIDIA asks for the output of `python -m cudnn.collect_env`"
         yield note("bug reports", text)
@@ -53,10 +59,13 @@ def _with_whole_commands(text: str, installer: Installer) -> str:
 def _summary(provenance: ReportedProvenance) -> str:
     """Return the facts of a build that fit on one line."""
     build = provenance.build
-    facts = [f"commit {build.commit}", f"edited {build.edited}"]
-    for name, value in provenance.module.items():
-        if name not in _DIGESTS and not isinstance(value, (dict, list)):
-            facts.append(f"{name} {value}")
     patches = ", ".join(patch.name for patch in build.patches)
-    facts.append(f"patches {patches or 'none'}")
+    facts = [f"patches {patches or 'none'}"]
+    if build.commit:
+        facts.append(f"commit {build.commit}")
+    if build.edited:
+        facts.append("with uncommitted edits")
+    for name, value in provenance.module.items():
+        if value and name not in _DIGESTS and not isinstance(value, (dict, list)):
+            facts.append(f"{name} {value}")
     return "; ".join(facts)

@@ -164,8 +164,11 @@ def _of_framework(
     copy = inspection.build_of(installed)
     pin = identity.of_record(record)
     match, reason = compare(copy, pin, record.accept, in_project=False)
-    if match in (Match.SAME, Match.ACCEPTED):
-        return ok("pin", f"{subject}, and takes the installed {installed.version}")
+    if match is Match.SAME:
+        return ok("pin", f"{subject}, which is installed")
+    if match is Match.ACCEPTED:
+        text = f"the installed {installed.version} is in the range of {framework}"
+        return ok("pin", f"{text}, which is {record.accept}")
     text = f"{subject}, and the installed {installed.version} {reason}"
     remedy += identity.loss(copy, pin)
     if match is Match.MISMATCH:

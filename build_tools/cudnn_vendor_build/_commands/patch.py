@@ -67,8 +67,8 @@ def edit(context: Context, name: str) -> Path:
     if source := pin.source_to_find(context.settings):
         report.note(
             f"A change in {trees.PACKAGE} needs only the published wheel. "
-            f"A change in include/, or anywhere else, is compiled from {source}. "
-            "It can be installed only if that is found."
+            "Any other change, such as one in include/, must be compiled. "
+            f"For that, the tool must be able to fetch {source}"
         )
     command = f"{COMMAND} patch save {shlex.quote(folder.name)}"
     report.note(f"Edit the files in this folder, and then run `{command}`:")

@@ -73,7 +73,10 @@ def announce(root: Path, taken: Precautions) -> None:
         )
     if taken.kept:
         names = _listed(root, list(taken.kept))
-        report.note(f"git lacks the old {names}, so a copy is kept in {taken.folder}")
+        report.note(
+            f"What was in {names} was not committed, "
+            f"so a copy is kept in {taken.folder}"
+        )
 
 
 def is_private(root: Path, path: Path) -> bool:

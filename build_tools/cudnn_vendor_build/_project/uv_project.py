@@ -54,7 +54,7 @@ _URL_WITH_PASSWORD = re.compile(r"""://[^/'"]*:[^/'"]*@""")
 
 _TEMPLATE = (
     "# uv and pip build the pinned cuDNN frontend through this folder. "
-    "`pin` keeps cache-keys current.\n"
+    "`pin` adds to cache-keys.\n"
     "[project]\n"
     'name = "nvidia-cudnn-frontend"\n'
     'dynamic = ["version", "requires-python", "dependencies", '
