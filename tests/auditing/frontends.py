@@ -67,7 +67,7 @@ class Audit:
         promise = Promise(">=1.25", VERSIONS, VERSIONS[-1], backends)
         paths = [folder / name for name in named]
         result = analysis.of_files(paths, files.of_paths(paths), api)
-        self.problems, self.floor = findings.unguarded(result, api)
+        self.problems, self.floor = findings.unguarded(result, api, promise)
         self.dead = list(findings.dead_gates(result, promise))
         self.private = list(findings.private_names(result, api, promise))
         self.unseen = list(findings.unseen_in_code(result))

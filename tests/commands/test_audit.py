@@ -63,6 +63,14 @@ def guide_example():
     return re.search(r"(?ms)^```py\n(.*?)^```", (REPOSITORY / GUIDE).read_text())[1]
 
 
+def test_where_the_range_is_accept_the_remedy_names_that(host):
+    write(host.root / "mine/ops.py", "import cudnn\ncudnn.data_type.FP8_E5M3")
+    host.configure(version="1.28.0", accept=">=1.25")
+    assert "Limit `accept` to >=1.28.0 and run" in host.tool("audit", code=1).stdout
+    host.configure(version="1.28.0", accept=">=1.28.0")
+    assert "0 problems" in host.tool("audit").stdout
+
+
 def test_the_guide_shows_real_output_and_its_remedy_works(host):
     write(host.root / "mine/ops.py", guide_example())
     git(host.root, "init")

@@ -10,6 +10,7 @@ from packaging.version import Version
 
 from .._analysis.table import CALL
 from .._system import versions
+from .._system.errors import COMMAND
 from .analysis import Analysis
 from .api import Api, misfit, missing_part
 from .promises import Promise
@@ -50,7 +51,9 @@ class _Failure(NamedTuple):
     misfit: str | None
 
 
-def unguarded(analysis: Analysis, api: Api) -> tuple[list[Finding], Floor]:
+def unguarded(
+    analysis: Analysis, api: Api, promise: Promise
+) -> tuple[list[Finding], Floor]:
     """Return the uses that fail on some release, and the floor that they set."""
     failing: defaultdict[_Failure, Releases] = defaultdict(int)
     working: defaultdict[_Failure, Releases] = defaultdict(int)
@@ -67,9 +70,10 @@ def unguarded(analysis: Analysis, api: Api) -> tuple[list[Finding], Floor]:
     floor = Floor(api.tables[0].version, None)
     for failure in sorted(failing, key=lambda it: (_order(it.place), it.name)):
         needed = _first_that_works(api, failing[failure], working[failure])
-        findings.append(_problem(api, failure, failing[failure], working[failure]))
+        problem = _problem(api, promise, failure, failing[failure], working[failure])
+        findings.append(problem)
         if needed and Version(needed) > Version(floor.version):
-            floor = Floor(needed, findings[-1])
+            floor = Floor(needed, problem)
     return findings, floor
 
 
@@ -94,7 +98,7 @@ def dead_gates(analysis: Analysis, promise: Promise) -> Iterator[Finding]:
                     f"the check for {topic} {bound} is {str(outcome).lower()} "
                     f"on every release in {specifier}"
                 )
-                remedy = "Remove the check, and the code that never runs."
+                remedy = "Remove the comparison, and any code that then never runs."
                 yield _at(place, topic, "note", text, remedy, bound, "dead-gate")
 
 
@@ -169,7 +173,7 @@ def _first_that_fails_for_good(
 
 
 def _problem(
-    api: Api, failure: _Failure, failing: Releases, working: Releases
+    api: Api, promise: Promise, failure: _Failure, failing: Releases, working: Releases
 ) -> Finding:
     name, releases = _shown(failure.name), api.named(failing)
     if failure.keyword:
@@ -185,9 +189,13 @@ def _problem(
         limits.append(f">={needed}")
     if broken := _first_that_fails_for_good(api, failing, working):
         limits.append(f"<{broken}")
-    remedy = f"Require {','.join(limits)}, or put this line behind a gate."
     if not limits:
-        remedy = "Check the name, or put this line behind a gate."
+        first_way = "Check the name"
+    elif promise.is_accept:
+        first_way = f"Limit `accept` to {','.join(limits)} and run `{COMMAND} pin`"
+    else:
+        first_way = f"Require {','.join(limits)}"
+    remedy = f"{first_way}, or put this line behind a gate."
     return _at(failure.place, "frontend", "problem", text, remedy, name, "unguarded")
 
 

@@ -26,6 +26,8 @@ class Promise(NamedTuple):
     # This is the newest frontend that is out, which may lie outside the range.
     latest: str
     backends: str | None
+    # This says whether the range of frontends is the setting `accept`.
+    is_accept: bool = False
 
 
 def of_project(context: Context, frontend: str | None, backend: str | None) -> Promise:
@@ -48,7 +50,8 @@ def of_project(context: Context, frontend: str | None, backend: str | None) -> P
     if not releases:
         remedy = f"The newest is {listed[0]}." if listed else "Check your index."
         raise SettingsError(f"no index lists {DISTRIBUTION}{frontends}", remedy)
-    return Promise(frontends, releases, listed[0], backends)
+    is_accept = frontends == context.settings.accept
+    return Promise(frontends, releases, listed[0], backends, is_accept)
 
 
 def _listed(context: Context, frontends: str) -> list[str]:

@@ -31,7 +31,7 @@ def main(arguments: Namespace) -> Output:
     api = Api([api_tables.of_release(context, each) for each in promise.releases])
     code = analysis.of_files(paths, audited, api)
 
-    problems, floor = findings.unguarded(code, api)
+    problems, floor = findings.unguarded(code, api, promise)
     notes = [
         *findings.dead_gates(code, promise),
         *findings.private_names(code, api, promise),
