@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import downloads
-from cudnn_vendor_build._formats.records import Module
+from cudnn_vendor_build._formats.records import CompiledModule
 from cudnn_vendor_build._pin import trees
 from cudnn_vendor_build._system import disk
 from cudnn_vendor_build._wheels import contents
@@ -119,7 +119,7 @@ def test_package_data_that_the_compiler_read_is_native(newest):
 
 def test_where_the_globs_do_not_explain_a_build_only_a_build_places_a_new_file():
     tree = trees.of_files({"python/cudnn/a.cu": b"1", "python/cudnn/b.md": b"2"})
-    module = Module(origin="compiled", data_names=disk.digest_of(sorted(tree)))
+    module = CompiledModule(origin="compiled", data_names=disk.digest_of(sorted(tree)))
     edited = trees.of_files({**tree, "python/cudnn/a.cu": b"3"})
     assert contents.can_reuse(module, edited)
     assert list(

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from .outlines import PACKAGE, Entry, Form
+from .outlines import PACKAGE, Binding, Form
 from .symbols import Absent, Parameter, Passing, Signature, Symbol, SymbolKind
 from .table import ApiTable
 
@@ -56,7 +56,7 @@ def _exports(table: ApiTable, module: str) -> Iterator[str]:
             yield name
 
 
-def _is_own(table: ApiTable, module: str, entry: Entry) -> bool:
+def _is_own(table: ApiTable, module: str, entry: Binding) -> bool:
     """Return whether a name is more than an import for the module's own use."""
     if entry.form is not Form.LINK or not entry.target:
         return True

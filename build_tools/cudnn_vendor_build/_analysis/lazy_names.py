@@ -16,7 +16,7 @@ from .evaluation import (
     combined,
     is_collection,
 )
-from .outlines import Entry, Form, Outline, Reference, absolute
+from .outlines import Binding, Form, Outline, Reference, absolute
 
 # No table has this key, so a `__getattr__` that serves it may serve anything.
 _NO_NAME = "<no name>"
@@ -50,7 +50,7 @@ class ModuleCode(Expressions):
         """Return the names that the import puts into `globals()`."""
         values = self._stored_at_import
         names = {name: _entry(values[name]) for name in values if isinstance(name, str)}
-        names.update(dict.fromkeys(self._optional_globals, Entry(Form.OPTIONAL)))
+        names.update(dict.fromkeys(self._optional_globals, Binding(Form.OPTIONAL)))
         return Outline(names, binds_more=UNDECIDED in values)
 
     def served_by(self, hook: ast.FunctionDef) -> Outline:
@@ -77,7 +77,7 @@ class ModuleCode(Expressions):
                 match row:
                     case str(name), (str(module), str(attribute)):
                         origin = Reference(absolute(module, self.package))
-                        names[name] = Entry(Form.LINK, origin.child(attribute))
+                        names[name] = Binding(Form.LINK, origin.child(attribute))
         return Outline(names, serves_more=True)
 
     def store(self, table: Any, key: Any, value: Any) -> None:
@@ -256,11 +256,11 @@ def _strings_in(value: Any) -> Iterator[str]:
             yield from _strings_in(item)
 
 
-def _entry(value: Any) -> Entry:
+def _entry(value: Any) -> Binding:
     if isinstance(value, Reference):
-        return Entry(Form.LAZY, value)
+        return Binding(Form.LAZY, value)
     if isinstance(value, Bundle):
         names = {name: _entry(member) for name, member in value.names.items()}
         members = Outline(names, serves_more="__getattr__" in names)
-        return Entry(Form.VALUE, members=members)
-    return Entry(Form.OPAQUE)
+        return Binding(Form.VALUE, members=members)
+    return Binding(Form.OPAQUE)

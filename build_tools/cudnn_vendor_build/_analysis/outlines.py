@@ -52,7 +52,7 @@ class Form(str, Enum):
     OPTIONAL = "optional"
 
 
-class Entry(NamedTuple):
+class Binding(NamedTuple):
     """What one name is bound to."""
 
     form: Form
@@ -67,7 +67,7 @@ class Entry(NamedTuple):
 class Outline(NamedTuple):
     """The names of a module or of a class."""
 
-    names: dict[str, Entry]
+    names: dict[str, Binding]
     # These are a class's bases, or the modules of which a module imports `*`.
     bases: tuple[Reference, ...] = ()
     # Its code binds names that reading it does not show.
@@ -125,8 +125,8 @@ def _outline(
 
 def _entry(
     form: str, target: Any, signatures: Any, members: Any, positions: Any
-) -> Entry:
-    return Entry(
+) -> Binding:
+    return Binding(
         Form(form),
         _reference(*target) if target else None,
         tuple(_signature(*fields) for fields in signatures),

@@ -13,7 +13,7 @@ from .._pin.trees import Tree
 from .._system import disk, process
 from .._system.interpreter import PROBES
 from . import signatures
-from .outlines import Entry, Form, Outline, Reference
+from .outlines import Binding, Form, Outline, Reference
 
 _TIMEOUT_SECONDS = 120
 # These files are over half of a wheel, and only a compiler reads them.
@@ -78,7 +78,7 @@ def completed(written: Outline, described: dict[str, Any]) -> Outline:
     return written._replace(names=names, binds_more=False)
 
 
-def _entry(description: dict[str, Any], written: Entry | None) -> Entry:
+def _entry(description: dict[str, Any], written: Binding | None) -> Binding:
     form = Form(description["form"])
     if form is Form.CLASS:
         return _class(description, written)
@@ -91,10 +91,10 @@ def _entry(description: dict[str, Any], written: Entry | None) -> Entry:
     if form is Form.VALUE and written and written.form is Form.LINK:
         # With its requirements installed, the frontend may bind something else.
         return written
-    return Entry(form, _reference(target) if target else None)
+    return Binding(form, _reference(target) if target else None)
 
 
-def _class(description: dict[str, Any], written: Entry | None) -> Entry:
+def _class(description: dict[str, Any], written: Binding | None) -> Binding:
     members = written.members if written else None
     if members is None:
         has_hook = "__getattr__" in description["names"]
@@ -103,26 +103,26 @@ def _class(description: dict[str, Any], written: Entry | None) -> Entry:
     described = dict(description["names"])
     if "__init__" in members.names:
         described.pop("__init__", None)
-    return Entry(Form.CLASS, members=completed(members, described))
+    return Binding(Form.CLASS, members=completed(members, described))
 
 
-def _function(description: dict[str, Any]) -> Entry:
+def _function(description: dict[str, Any]) -> Binding:
     lines = description["signatures"]
     overloads = [stated for stated in map(signatures.of_text, lines) if stated]
     if len(overloads) < len(lines):
-        return Entry(Form.FUNCTION)
+        return Binding(Form.FUNCTION)
     found = tuple(stated.signature for stated in overloads)
     if description["is_bound"]:
         found = tuple(signature.without_self() for signature in found)
     results = {stated.returns for stated in overloads}
     returns = _named_class(results.pop()) if len(results) == 1 else None
     if "positions" not in description:
-        return Entry(Form.FUNCTION, returns, found)
+        return Binding(Form.FUNCTION, returns, found)
     if description["positions"] is None:
         # It need not take its arguments in the compiled method's order.
-        return Entry(Form.FUNCTION)
+        return Binding(Form.FUNCTION)
     positions = tuple(description["positions"])
-    return Entry(Form.FUNCTION, returns, found, positions=positions)
+    return Binding(Form.FUNCTION, returns, found, positions=positions)
 
 
 def _named_class(text: str) -> Reference | None:

@@ -11,10 +11,10 @@ from functools import cached_property, lru_cache
 
 from . import instance_attributes, signatures
 from .lazy_names import ModuleCode, imported_by
-from .outlines import UNKNOWN_BASE, UNREAD, Entry, Form, Outline, Reference
+from .outlines import UNKNOWN_BASE, UNREAD, Binding, Form, Outline, Reference
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
-Names = dict[str, Entry]
+Names = dict[str, Binding]
 
 _MOST_REMEMBERED = 1024
 
@@ -147,7 +147,7 @@ class _Reader:
 
     def _possible_globals(self) -> Names:
         listed = b" ".join(_GLOBAL_STATEMENT.findall(self._source)).decode()
-        return dict.fromkeys(listed.replace(",", " ").split(), Entry(Form.POSSIBLE))
+        return dict.fromkeys(listed.replace(",", " ").split(), Binding(Form.POSSIBLE))
 
     def _hands_out_globals(self) -> bool:
         """Return whether the import lets other code write to the module."""
@@ -186,14 +186,14 @@ class _Reader:
                     if name == "*":
                         self._star_imports.append(Reference(origin.module))
                     else:
-                        names[name] = Entry(Form.LINK, origin)
+                        names[name] = Binding(Form.LINK, origin)
             case ast.Assign(targets=targets, value=value):
                 for target in targets:
                     self._assign(target, self._assigned(value, names), names)
             case ast.AnnAssign(target=target, value=ast.expr() as value):
                 self._assign(target, self._assigned(value, names), names)
             case ast.AnnAssign(target=target) if self._is_class_body(names):
-                self._assign(target, Entry(Form.VALUE), names)
+                self._assign(target, Binding(Form.VALUE), names)
             case ast.Delete(targets=targets):
                 for target in targets:
                     names.pop(ast.unparse(target), None)
@@ -203,7 +203,7 @@ class _Reader:
                 self._bind_attempt(node, names)
             case _:
                 for name in _stored_names(node):
-                    names[name] = Entry(Form.OPAQUE)
+                    names[name] = Binding(Form.OPAQUE)
 
     def _bind_branches(self, node: ast.If, names: Names) -> None:
         if ast.unparse(node.test) in _TESTS_THAT_FAIL_ON_IMPORT:
@@ -224,17 +224,17 @@ class _Reader:
             self._bind_all(handler.body, names)
         self._bind_all([*node.body, *node.orelse, *node.finalbody], names)
 
-    def _assign(self, target: ast.expr, entry: Entry, names: Names) -> None:
+    def _assign(self, target: ast.expr, entry: Binding, names: Names) -> None:
         match target:
             case ast.Name(id=name):
                 names[name] = entry
             case ast.Attribute(value=ast.Name(id=owner), attr=name) if owner in names:
                 if members := names[owner].members:
-                    members.names[name] = Entry(Form.OPAQUE)
+                    members.names[name] = Binding(Form.OPAQUE)
             case _:
-                names.update(dict.fromkeys(_stored_names(target), Entry(Form.OPAQUE)))
+                names.update(dict.fromkeys(_stored_names(target), Binding(Form.OPAQUE)))
 
-    def _assigned(self, value: ast.expr, names: Names) -> Entry:
+    def _assigned(self, value: ast.expr, names: Names) -> Binding:
         """Return what an assignment binds its target to."""
         match value:
             case ast.Name(id=name) if self._is_class_body(names) and name in names:
@@ -244,17 +244,17 @@ class _Reader:
             case ast.Call(func=ast.Name(id="staticmethod"), args=[inner]):
                 return self._alias(inner, self._names)
             case ast.Call(func=function):
-                return Entry(Form.VALUE, self._reference(function))
+                return Binding(Form.VALUE, self._reference(function))
             case ast.Lambda() | ast.IfExp() | ast.Subscript() | ast.BoolOp():
-                return Entry(Form.OPAQUE)
-        return Entry(Form.VALUE)
+                return Binding(Form.OPAQUE)
+        return Binding(Form.VALUE)
 
-    def _alias(self, value: ast.expr, names: Names) -> Entry:
+    def _alias(self, value: ast.expr, names: Names) -> Binding:
         target = self._reference(value)
         # A function that is put in a class loses its first parameter.
         if not target or self._is_class_body(names):
-            return Entry(Form.OPAQUE)
-        return Entry(Form.LINK, target)
+            return Binding(Form.OPAQUE)
+        return Binding(Form.LINK, target)
 
     def _reference(self, node: ast.expr | None) -> Reference | None:
         """Return what a name, or an attribute of one, stands for at this point."""
@@ -279,22 +279,22 @@ class _Reader:
                 return Reference(self._module, tuple(name.split(".")))
         return self._reference(node)
 
-    def _function(self, node: Function, is_in_class: bool) -> Entry:
+    def _function(self, node: Function, is_in_class: bool) -> Binding:
         decorators = _decorators(node)
         if decorators & _PROPERTY_DECORATORS:
-            return Entry(Form.VALUE)
+            return Binding(Form.VALUE)
         if not decorators <= _PLAIN_DECORATORS:
-            return Entry(Form.FUNCTION)
+            return Binding(Form.FUNCTION)
         signature = signatures.of_definition(node.args)
         if is_in_class and "staticmethod" not in decorators:
             if signature.positional and signature.positional[0] not in ("self", "cls"):
                 # It may be meant for a call on the class, which passes no instance.
-                return Entry(Form.FUNCTION)
+                return Binding(Form.FUNCTION)
             signature = signature.without_self()
         returns = None if "contextmanager" in decorators else node.returns
-        return Entry(Form.FUNCTION, self._annotated(returns), (signature,))
+        return Binding(Form.FUNCTION, self._annotated(returns), (signature,))
 
-    def _class(self, node: ast.ClassDef) -> Entry:
+    def _class(self, node: ast.ClassDef) -> Binding:
         names: Names = {}
         self._bind_all(node.body, names)
         bases = tuple(self._base(base) for base in node.bases)
@@ -310,24 +310,24 @@ class _Reader:
             bases += (UNKNOWN_BASE,)
         set_on_self = sorted(attributes - {instance_attributes.ANY})
         members = Outline(
-            served.names | dict.fromkeys(set_on_self, Entry(Form.ATTRIBUTE)) | names,
+            served.names | dict.fromkeys(set_on_self, Binding(Form.ATTRIBUTE)) | names,
             bases,
             binds_more=node.name in self._given_to_setattr,
             serves_more=served.serves_more or instance_attributes.ANY in attributes,
         )
-        return Entry(Form.CLASS, members=members)
+        return Binding(Form.CLASS, members=members)
 
     def _base(self, node: ast.expr) -> Reference:
         generic = node.value if isinstance(node, ast.Subscript) else node
         return self._reference(generic) or UNKNOWN_BASE
 
 
-def _either(first: Entry, second: Entry | None) -> Entry:
+def _either(first: Binding, second: Binding | None) -> Binding:
     """Return what a name is if it may be bound in either of two ways."""
     if not second:
         return first
     both_are_values = first.form is second.form is Form.VALUE
-    return Entry(Form.VALUE if both_are_values else Form.OPAQUE)
+    return Binding(Form.VALUE if both_are_values else Form.OPAQUE)
 
 
 def _decorators(node: Function | ast.ClassDef) -> set[str]:
@@ -339,12 +339,12 @@ def _decorators(node: Function | ast.ClassDef) -> set[str]:
     return {ast.unparse(each).rpartition(".")[2] for each in called}
 
 
-def _record_constructor(node: ast.ClassDef, bases: tuple[Reference, ...]) -> Entry:
+def _record_constructor(node: ast.ClassDef, bases: tuple[Reference, ...]) -> Binding:
     """Return the `__init__` that Python writes for a dataclass or a named tuple."""
     may_inherit_fields = bool(set(bases) - {signatures.NAMED_TUPLE})
     if may_inherit_fields:
-        return Entry(Form.FUNCTION)
-    return Entry(Form.FUNCTION, signatures=(signatures.of_fields(node),))
+        return Binding(Form.FUNCTION)
+    return Binding(Form.FUNCTION, signatures=(signatures.of_fields(node),))
 
 
 def _stored_names(node: ast.AST) -> Iterator[str]:

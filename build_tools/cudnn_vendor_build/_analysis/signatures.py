@@ -33,7 +33,7 @@ _ADDRESS = re.compile(r" at 0x[0-9a-f]+")
 _UNNAMED = re.compile(r"arg\d*")
 
 
-class Stated(NamedTuple):
+class StatedSignature(NamedTuple):
     """A signature that was read from text, and the text of its result's type."""
 
     signature: Signature
@@ -72,7 +72,7 @@ def of_fields(node: ast.ClassDef) -> Signature:
     return Signature(tuple(parameters))
 
 
-def of_text(line: str) -> Stated | None:
+def of_text(line: str) -> StatedSignature | None:
     """Read a line such as `name(a: int, b: str = '') -> None`, if it can be read.
 
     It is not Python: a type may be spelled in C++, and a default as its repr.
@@ -96,7 +96,7 @@ def of_text(line: str) -> Stated | None:
     if not items:
         return None
     signature = Signature(tuple(parameters), takes_args, takes_kwargs)
-    return Stated(signature, after.removeprefix("->").strip())
+    return StatedSignature(signature, after.removeprefix("->").strip())
 
 
 def _text(default: ast.expr | None) -> str | None:

@@ -7,7 +7,7 @@ from functools import cache
 from typing import NamedTuple
 
 from . import graph_classes
-from .outlines import UNREAD, Entry, Form, Outline, Reference
+from .outlines import UNREAD, Binding, Form, Outline, Reference
 from .symbols import Absent, Answer, Symbol, SymbolKind, Unknown
 
 CALL = "()"
@@ -41,7 +41,7 @@ class _Found(NamedTuple):
     """An entry that is no link, and the place where it stands."""
 
     place: Reference
-    entry: Entry
+    entry: Binding
 
 
 class _Miss(enum.Enum):
@@ -50,7 +50,7 @@ class _Miss(enum.Enum):
 
 
 _Step = _Found | _Miss
-_OPAQUE = _Found(Reference(""), Entry(Form.OPAQUE))
+_OPAQUE = _Found(Reference(""), Binding(Form.OPAQUE))
 
 
 class ApiTable:
@@ -219,7 +219,7 @@ class ApiTable:
             return self.outline(owner.place.module)
         return owner.entry.members
 
-    def _resolved(self, place: Reference, entry: Entry) -> _Step:
+    def _resolved(self, place: Reference, entry: Binding) -> _Step:
         if entry.form in (Form.POSSIBLE, Form.OPTIONAL):
             return _Miss.UNKNOWN
         if entry.form not in (Form.LINK, Form.LAZY) or not entry.target:
@@ -323,11 +323,11 @@ class ApiTable:
 
 
 def _module(name: str) -> _Found:
-    return _Found(Reference(name), Entry(Form.MODULE))
+    return _Found(Reference(name), Binding(Form.MODULE))
 
 
 def _instance_of(found: _Found) -> _Found:
-    return _Found(found.place.child(CALL), Entry(Form.VALUE, found.place))
+    return _Found(found.place.child(CALL), Binding(Form.VALUE, found.place))
 
 
 def _is_special(name: str) -> bool:

@@ -9,9 +9,9 @@ from .values import (
     UNKNOWN,
     Class,
     Entries,
-    Entry,
     Function,
     FunctionNode,
+    KeyedValue,
     Member,
     Value,
     either,
@@ -29,7 +29,7 @@ class Call(NamedTuple):
 
     node: ast.AST
     positional: list[Value]
-    keywords: list[Entry]
+    keywords: list[KeyedValue]
     # This is False if `*` or `**` may pass more.
     is_complete: bool = True
 

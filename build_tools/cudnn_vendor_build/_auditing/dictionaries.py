@@ -11,7 +11,7 @@ from .values import (
     EVERY,
     UNKNOWN,
     Entries,
-    Entry,
+    KeyedValue,
     Known,
     Value,
     answer,
@@ -24,10 +24,10 @@ from .values import (
 EMPTY = just(Entries())
 
 
-def entry(frame: Frame, node: ast.AST, key: str, value: Value) -> Entry:
+def entry(frame: Frame, node: ast.AST, key: str, value: Value) -> KeyedValue:
     """Return a key that is added at a node."""
     place = frame.place(node)
-    return Entry(key, place.module, place.line, value)
+    return KeyedValue(key, place.module, place.line, value)
 
 
 def of_pairs(frame: Frame, pairs: Iterable[tuple[ast.AST, Value, Value]]) -> Value:
@@ -45,7 +45,7 @@ def of_pairs(frame: Frame, pairs: Iterable[tuple[ast.AST, Value, Value]]) -> Val
     return just(Entries(tuple(entries)))
 
 
-def entries_of(value: Value) -> list[Entry]:
+def entries_of(value: Value) -> list[KeyedValue]:
     """Return the keys that a value may have, each with the releases that have it."""
     return [
         each if releases == EVERY else replace(each, releases=each.releases & releases)

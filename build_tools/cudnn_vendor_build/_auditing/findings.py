@@ -20,7 +20,7 @@ from .values import EVERY, Releases
 NEVER_SEEN_IN_CODE = "uses through an object that another library hands over"
 
 
-class Finding(NamedTuple):
+class CodeFinding(NamedTuple):
     """One entry of the report. The fields are the keys of its JSON."""
 
     topic: str
@@ -38,7 +38,7 @@ class Floor(NamedTuple):
     """The oldest release in the range from which no use is too new."""
 
     version: str
-    set_by: Finding | None
+    set_by: CodeFinding | None
 
 
 class _Failure(NamedTuple):
@@ -53,7 +53,7 @@ class _Failure(NamedTuple):
 
 def unguarded(
     analysis: Analysis, api: Api, promise: Promise
-) -> tuple[list[Finding], Floor]:
+) -> tuple[list[CodeFinding], Floor]:
     """Return the uses that fail on some release, and the floor that they set."""
     failing: defaultdict[_Failure, Releases] = defaultdict(int)
     working: defaultdict[_Failure, Releases] = defaultdict(int)
@@ -77,7 +77,7 @@ def unguarded(
     return findings, floor
 
 
-def dead_gates(analysis: Analysis, promise: Promise) -> Iterator[Finding]:
+def dead_gates(analysis: Analysis, promise: Promise) -> Iterator[CodeFinding]:
     """Yield the version checks that have one answer on the whole range."""
     answers: defaultdict[tuple[Place, str, str], set[bool | None]] = defaultdict(set)
     for check in analysis.checks:
@@ -102,7 +102,9 @@ def dead_gates(analysis: Analysis, promise: Promise) -> Iterator[Finding]:
                 yield _at(place, topic, "note", text, remedy, bound, "dead-gate")
 
 
-def private_names(analysis: Analysis, api: Api, promise: Promise) -> Iterator[Finding]:
+def private_names(
+    analysis: Analysis, api: Api, promise: Promise
+) -> Iterator[CodeFinding]:
     """Yield the private names in use, if the range admits releases to come."""
     if not _is_open(promise):
         return
@@ -124,7 +126,7 @@ def private_names(analysis: Analysis, api: Api, promise: Promise) -> Iterator[Fi
             yield _at(place, "frontend", "note", text, remedy, _shown(name), "internal")
 
 
-def unseen_in_code(analysis: Analysis) -> Iterator[Finding]:
+def unseen_in_code(analysis: Analysis) -> Iterator[CodeFinding]:
     """Yield what could not be read or worked out in the project."""
     for module in analysis.unparsed:
         text = f"this file {module.fault}, so it was not audited"
@@ -133,7 +135,7 @@ def unseen_in_code(analysis: Analysis) -> Iterator[Finding]:
         yield _at(place, "unseen", "note", what, "")
 
 
-def unseen_in_releases(api: Api) -> Iterator[Finding]:
+def unseen_in_releases(api: Api) -> Iterator[CodeFinding]:
     """Yield the releases whose compiled module could not be asked for its names."""
     by_reason: defaultdict[str, Releases] = defaultdict(int)
     for release, table in api.each():
@@ -141,7 +143,7 @@ def unseen_in_releases(api: Api) -> Iterator[Finding]:
             by_reason[table.why_not_compiled] |= release
     for reason, releases in by_reason.items():
         text = f"the compiled names of {api.named(releases)} were not read: {reason}"
-        yield Finding("unseen", "note", text, "")
+        yield CodeFinding("unseen", "note", text, "")
 
 
 def _working(api: Api, use: Use) -> Releases:
@@ -174,7 +176,7 @@ def _first_that_fails_for_good(
 
 def _problem(
     api: Api, promise: Promise, failure: _Failure, failing: Releases, working: Releases
-) -> Finding:
+) -> CodeFinding:
     name, releases = _shown(failure.name), api.named(failing)
     if failure.keyword:
         text = f"{name} has no parameter {failure.keyword} in {releases}"
@@ -254,6 +256,6 @@ def _at(
     remedy: str,
     name: str | None = None,
     kind: Literal["unguarded", "dead-gate", "internal"] | None = None,
-) -> Finding:
+) -> CodeFinding:
     path = os.path.relpath(place.module.path)
-    return Finding(topic, status, text, remedy, path, place.line, name, kind)
+    return CodeFinding(topic, status, text, remedy, path, place.line, name, kind)

@@ -125,7 +125,7 @@ class Items:
 
 
 @dataclass(frozen=True)
-class Entry:
+class KeyedValue:
     """A key of a dictionary, or a keyword of a call."""
 
     key: str
@@ -143,7 +143,7 @@ class Entry:
 class Entries:
     """A dictionary, with those of its keys that were seen."""
 
-    entries: tuple[Entry, ...] = ()
+    entries: tuple[KeyedValue, ...] = ()
 
 
 Option: TypeAlias = (
@@ -345,7 +345,7 @@ def _with_one_dictionary(options: dict[Option, Releases]) -> Value:
         return Value(options)
     possible = {each: options.pop(each) for each in found}
     keys = [{it.key for it in each.entries} for each in found if possible[each]]
-    merged: dict[tuple[str, int], Entry] = {}
+    merged: dict[tuple[str, int], KeyedValue] = {}
     for dictionary, releases in possible.items():
         for entry in dictionary.entries:
             earlier = merged.get((entry.key, entry.line))

@@ -4,7 +4,7 @@ import math
 import re
 
 from .._runs import candidates
-from .._runs.results import Result
+from .._runs.results import RunResult
 from .._system.errors import SettingsError, bullets
 from .._wheels import candidate_wheel
 from . import advice, conclusions, next_commands, running
@@ -60,7 +60,7 @@ class _Meter:
     def measure(self, name: str) -> float | None:
         """Run the command with a candidate. Return None unless it passes."""
         run = self._trials.run(name)
-        if run.result is not Result.PASSED:
+        if run.result is not RunResult.PASSED:
             return None
         line = run.last_line.strip()
         numbers = [float(text) for text in re.findall(_NUMBER, line)]

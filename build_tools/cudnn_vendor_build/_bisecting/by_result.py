@@ -5,7 +5,7 @@ from collections import Counter
 from packaging.version import Version
 
 from .._project import promised_range
-from .._runs.results import Result, Run
+from .._runs.results import Run, RunResult
 from .._system import report
 from .._system.errors import CudnnVendorError, SettingsError, bullets
 from . import advice, conclusions, logs, next_commands, running, symptoms
@@ -50,7 +50,7 @@ class _Voter:
         """Run the command with a candidate, and return what that says of it."""
         is_end = name in self.trials.history.ends
         run = self.trials.run(name)
-        if is_end and run.result is Result.KILLED:
+        if is_end and run.result is RunResult.KILLED:
             # Then that is the failure to look for, as when memory runs out.
             self._is_an_end_always_killed = True
         vote = self._vote_of(run)
@@ -72,7 +72,7 @@ class _Voter:
         return f"Of the runs with {name}: {endings}."
 
     def _vote_of(self, run: Run) -> Vote:
-        if run.result is Result.PASSED:
+        if run.result is RunResult.PASSED:
             return Vote.PASSES
         if not self._has_failed(run):
             return Vote.SKIPPED
@@ -85,11 +85,11 @@ class _Voter:
         return Vote.FAILS
 
     def _has_failed(self, run: Run) -> bool:
-        if run.result is Result.KILLED:
+        if run.result is RunResult.KILLED:
             return self._is_an_end_always_killed
-        if run.result is Result.FAILED:
+        if run.result is RunResult.FAILED:
             return run.exit_code != _SKIP
-        return run.result is Result.TIMED_OUT
+        return run.result is RunResult.TIMED_OUT
 
 
 def _at_boundary(voter: _Voter, judge: VoteJudge, boundary: Boundary) -> Conclusion:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from .._pin import trees
 from .._runs import table
-from .._runs.results import Result, Run
+from .._runs.results import Run, RunResult
 from .._system import process
 from .histories import Commits
 from .search import Boundary, Span
@@ -50,7 +50,7 @@ def with_evidence(trials: Trials, lines: list[str]) -> list[str]:
 
 def _briefly(run: Run) -> Run:
     """Drop the notes of a run that has a result, which would fill every row."""
-    if run.result in (Result.PASSED, Result.FAILED):
+    if run.result in (RunResult.PASSED, RunResult.FAILED):
         return replace(run, notes=())
     return run
 

@@ -1,6 +1,6 @@
 """Run a search over some trials, and explain why it could not start or go on."""
 
-from .._runs.results import Result
+from .._runs.results import RunResult
 from .._system import report
 from .._system.errors import SettingsError
 from . import next_commands
@@ -33,9 +33,9 @@ def _untried(trials: Trials, name: str) -> SettingsError:
             f"the ends are on two branches, whose fork cannot be tried:{result}",
             "Give two commits of one branch.",
         )
-    if run.result is Result.NOT_USED:
+    if run.result is RunResult.NOT_USED:
         remedy = "The command must use the candidate. The warning above says how."
-    elif run.result in (Result.NO_WHEEL, Result.NOT_BUILT):
+    elif run.result in (RunResult.NO_WHEEL, RunResult.NOT_BUILT):
         remedy = "Give another end."
     elif request.is_metric:
         remedy = "With --metric, the command must pass at both ends."

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from .._runs.results import Result, Run
+from .._runs.results import Run, RunResult
 from . import logs
 
 _LONGEST_MESSAGE = 400
@@ -50,7 +50,7 @@ class Symptom(NamedTuple):
 
 def of(failed: Run, passed: Run, command: list[str]) -> Symptom:
     """Return a run's symptom. What a passing run prints too is no part of it."""
-    if failed.result is not Result.FAILED:
+    if failed.result is not RunResult.FAILED:
         # Where a run was stopped is a matter of chance.
         return Symptom(failed.words, "")
     harmless = set(map(_wording, logs.last_lines(passed, command)))

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from .._runs import steps
-from .._runs.results import Result, Run
+from .._runs.results import Run, RunResult
 from .._system import report
 from .._system.errors import SourceError, bullets
 from .histories import Commits, Releases
@@ -24,7 +24,7 @@ class Trials:
         """Run the command with a candidate, and again if something else kills it."""
         run = self._run_once(name)
         for _ in range(_TRIES_IF_KILLED - 1):
-            if run.result is not Result.KILLED:
+            if run.result is not RunResult.KILLED:
                 break
             report.note("It was killed from outside, so it is tried again.")
             run = self._run_once(name)
@@ -51,6 +51,6 @@ class Trials:
                 raise
             # One cause is a version that is raised over two commits.
             report.warn(str(error))
-            run = Run(name, backend=None, dsl=None, result=Result.NOT_BUILT)
+            run = Run(name, backend=None, dsl=None, result=RunResult.NOT_BUILT)
         runs.append(run)
         return run

@@ -11,12 +11,12 @@ from .._system import versions
 from . import backend_remedies, graphs, libraries
 from .findings import Finding, note, ok, problem
 from .libraries import Library
-from .probe import BackendFault, FrontendInfo, LibrarySurvey, Probe
+from .probe import BackendFault, FrontendInfo, LibrarySurvey, ProbeReport
 
 _RAISES_WITH_TWO_RUNTIMES = ">=1.12,<1.25"
 
 
-def findings(probe: Probe, installer: Installer) -> Iterator[Finding]:
+def findings(probe: ProbeReport, installer: Installer) -> Iterator[Finding]:
     """Say which libraries a test process got, and whether they work together."""
     info = probe.info
     if info is None or not info.available:

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from .findings import Finding, note, ok, problem
-from .probe import LibrarySurvey, Measured, NotMeasured, Probe
+from .probe import LibrarySurvey, Measured, NotMeasured, ProbeReport
 
 # It is relative to the largest value. Half precision rounds at about 5e-4.
 _TOLERANCE = 5e-3
 
 
-def of_planned_matmul(probe: Probe) -> Finding:
+def of_planned_matmul(probe: ProbeReport) -> Finding:
     """Say whether the backend's libraries work together.
 
     With no GPU, planning ends by finding no engine. By then each library was used.
@@ -31,7 +31,7 @@ def of_planned_matmul(probe: Probe) -> Finding:
     return ok("graph", "a matmul was built, and the backend was asked for plans")
 
 
-def of_gpu_trials(probe: Probe) -> Iterator[Finding]:
+def of_gpu_trials(probe: ProbeReport) -> Iterator[Finding]:
     """Say whether each graph that ran on the GPU gave the right numbers."""
     for name, trial in probe.trials.items():
         yield _of_trial(name, trial)

@@ -101,7 +101,7 @@ class NotMeasured(NamedTuple):
     is_from_shim: bool = False
 
 
-class Probe(NamedTuple):
+class ProbeReport(NamedTuple):
     """All that the process reported before it ended."""
 
     imported_torch: bool
@@ -113,7 +113,9 @@ class Probe(NamedTuple):
     result: process.Result  # with the rest of its output
 
 
-def run(context: Context, *, gpu: bool = False, torch_first: bool = False) -> Probe:
+def run(
+    context: Context, *, gpu: bool = False, torch_first: bool = False
+) -> ProbeReport:
     """Run the process. It can also run graphs on the GPU, or import torch first."""
     settings = context.settings
     script = interpreter.PROBES / "inspection.py"
@@ -132,7 +134,7 @@ def run(context: Context, *, gpu: bool = False, torch_first: bool = False) -> Pr
     return _read(process.run(words, env=env, seconds=_TIMEOUT_SECONDS))
 
 
-def _read(result: process.Result) -> Probe:
+def _read(result: process.Result) -> ProbeReport:
     facts: dict[str, Any] = {}
     other_lines = []
     for line in result.text.splitlines():
@@ -140,7 +142,7 @@ def _read(result: process.Result) -> Probe:
             facts.update(json.loads(line.removeprefix(_START_OF_REPORT)))
         elif line and not line.startswith(_LIST_OF_MODULES):
             other_lines.append(line)
-    return Probe(
+    return ProbeReport(
         imported_torch=facts.get("torch", False),
         info=_info(facts.get("info")),
         backend_refusal=_refusal(facts.get("backend_refusal")),

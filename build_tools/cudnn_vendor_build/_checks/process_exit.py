@@ -6,11 +6,11 @@ from .._context import Context
 from .._installing.inspection import Installed
 from . import command_lines
 from .findings import Finding, ok, problem
-from .probe import Probe
+from .probe import ProbeReport
 
 
 def findings(
-    context: Context, installed: Installed | None, probe: Probe, *, gpu: bool
+    context: Context, installed: Installed | None, probe: ProbeReport, *, gpu: bool
 ) -> Iterator[Finding]:
     """Report a crash. A clean exit is worth a line only if the GPU was used."""
     result = probe.result

@@ -6,7 +6,7 @@ torch loads a cuDNN, a cuBLAS and an NVRTC of its own choice.
 from .._context import Context
 from . import backend, imported_frontend, probe
 from .findings import Finding, note, ok, problem
-from .probe import Probe
+from .probe import ProbeReport
 
 
 def findings(context: Context, known: list[Finding]) -> list[Finding]:
@@ -24,7 +24,7 @@ def findings(context: Context, known: list[Finding]) -> list[Finding]:
     return [finding._replace(topic=f"{finding.topic}, after torch") for finding in new]
 
 
-def _of_early_end(with_torch: Probe) -> Finding:
+def _of_early_end(with_torch: ProbeReport) -> Finding:
     result = with_torch.result
     text = f"with torch imported first, the process {result.ending()}:{result.tail(4)}"
     if with_torch.imported_torch:

@@ -10,7 +10,7 @@ from pathlib import Path
 from .._analysis import api_tables
 from .._auditing import analysis, files, findings, promises
 from .._auditing.api import Api
-from .._auditing.findings import Finding, Floor
+from .._auditing.findings import CodeFinding, Floor
 from .._auditing.promises import Promise
 from ._front import Output, context_of
 
@@ -54,17 +54,17 @@ def main(arguments: Namespace) -> Output:
     return Output(data, "\n".join(lines), 1 if problems else 0)
 
 
-def _lines(finding: Finding) -> Iterator[str]:
+def _lines(finding: CodeFinding) -> Iterator[str]:
     yield _with_place(finding, f"{finding.status}: {finding.text}")
     yield f"    {finding.remedy}"
 
 
-def _with_place(finding: Finding, text: str) -> str:
+def _with_place(finding: CodeFinding, text: str) -> str:
     return f"{finding.path}:{finding.line}: {text}" if finding.path else text
 
 
 def _summary(
-    promise: Promise, api: Api, file_count: int, problems: list[Finding]
+    promise: Promise, api: Api, file_count: int, problems: list[CodeFinding]
 ) -> str:
     releases = _counted(len(api.tables), "release")
     return (

@@ -49,7 +49,9 @@ def run(context: Context, *, gpu: bool) -> list[Finding]:
     return findings
 
 
-def _asks_for_another_frontend(of_pins: list[Finding], probed: probe.Probe) -> bool:
+def _asks_for_another_frontend(
+    of_pins: list[Finding], probed: probe.ProbeReport
+) -> bool:
     """Return whether a framework, or the shim, refuses the installed frontend."""
     if any(finding.status == "problem" for finding in of_pins):
         return True

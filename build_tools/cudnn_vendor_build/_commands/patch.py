@@ -18,7 +18,7 @@ from .._patch_queue import (
     place_in_queue,
 )
 from .._patch_queue.edit_folders import EditFolder
-from .._patch_queue.place_in_queue import Place, QueuedPatch
+from .._patch_queue.place_in_queue import PlaceInQueue, QueuedPatch
 from .._patch_queue.queue_update import QueueUpdate
 from .._patch_queue.rebase import Rebase
 from .._pin import lockfile, patch_applier, patch_files, resolve, trees
@@ -154,7 +154,7 @@ def drop(context: Context, name: str) -> Path:
     return patch_file
 
 
-def _require_fit(patch: Patch, place: Place) -> None:
+def _require_fit(patch: Patch, place: PlaceInQueue) -> None:
     """Refuse a new patch that does not apply. It has no base to merge from."""
     try:
         patch_applier.apply(place.before, (patch,))
@@ -191,7 +191,7 @@ def _folder_to_save(context: Context, name: str) -> EditFolder:
 
 
 def _write(
-    context: Context, pin: ResolvedPin, place: Place, update: QueueUpdate
+    context: Context, pin: ResolvedPin, place: PlaceInQueue, update: QueueUpdate
 ) -> Path:
     """Write the patches, the edit folders and the lock, and return the patch's file."""
     settings = context.settings

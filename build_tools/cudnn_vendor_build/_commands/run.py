@@ -12,7 +12,7 @@ from .._pin.pins import ResolvedPin
 from .._project import release_names
 from .._runs import candidates, steps, table
 from .._runs.candidates import Candidate
-from .._runs.results import Result, Run
+from .._runs.results import Run, RunResult
 from .._runs.steps import Job
 from .._system import report
 from .._system.errors import BuildError, CudnnVendorError, ToolchainError
@@ -54,7 +54,7 @@ def _plan(
         except (NoWheelError, BuildError) as error:
             if pin is None:
                 raise
-            row = Run(candidates.frontend_name(pin), None, None, Result.NOT_USED)
+            row = Run(candidates.frontend_name(pin), None, None, RunResult.NOT_USED)
             plan.settled.append(steps.without_wheel(context, row, error))
             continue
         for backend, dsl in product(backend_versions, dsl_versions):
@@ -91,7 +91,7 @@ def _run_each(job: Job, wanted: list[Candidate]) -> list[Run]:
 
 
 def _exit_code(runs: list[Run]) -> int:
-    results = {run.result for run in runs} - {Result.NO_WHEEL}
+    results = {run.result for run in runs} - {RunResult.NO_WHEEL}
     if not results:
         return ToolchainError.exit_code  # Every candidate was skipped.
-    return 0 if results == {Result.PASSED} else 1
+    return 0 if results == {RunResult.PASSED} else 1

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from .._context import Context
-from .._formats.records import FileHash, Module
+from .._formats.records import CompiledModule, FileHash
 from .._formats.wheel_reader import Wheel
 from .._pin import frontend_version
 from .._pin.trees import Tree
@@ -32,7 +32,7 @@ from .unity_build import BuiltWheel
 @contextmanager
 def built(
     context: Context, tree: Tree, toolchain: Toolchain, inputs: dict[str, str]
-) -> Iterator[tuple[Wheel, Module]]:
+) -> Iterator[tuple[Wheel, CompiledModule]]:
     """Yield the wheel that the tree's own build makes, and the record of its module.
 
     `inputs` are those of `keys.of_module`. The wheel is deleted afterwards.
@@ -54,7 +54,7 @@ def built(
             raise _build_error(failure.result, tree, staged) from None
 
         floors = elf.library_floors(_module_in(result.wheel, log))
-        module = Module(
+        module = CompiledModule(
             origin="compiled",
             key=key,
             inputs=inputs,

@@ -8,7 +8,7 @@ import re
 from pathlib import Path
 
 from .._cache.cache import Cache
-from .._formats.records import Module
+from .._formats.records import CompiledModule
 from .._pin import trees
 from .._pin.pins import ResolvedPin
 from .._settings import Profile, Settings
@@ -51,7 +51,7 @@ def _build_inputs(python: Interpreter, profile: Profile) -> dict[str, str]:
 
 
 def other_headers(
-    module: Module, version: str, python: Interpreter, settings: Settings
+    module: CompiledModule, version: str, python: Interpreter, settings: Settings
 ) -> str | None:
     """Say how a module's headers differ from those that a build here would use."""
     cudnn = choose_headers.cudnn(python, settings, version, module.cudnn_tested).version
@@ -63,7 +63,9 @@ def other_headers(
     return None
 
 
-def incompatibility(module: Module, python: Interpreter, cache: Cache) -> str | None:
+def incompatibility(
+    module: CompiledModule, python: Interpreter, cache: Cache
+) -> str | None:
     """Say why a compiled module would not load on this machine, if it would not."""
     if module.glibc and "gnu" in python.suffix:
         glibc = os.confstr("CS_GNU_LIBC_VERSION")

@@ -70,7 +70,7 @@ class BuildRecord(NamedTuple):
     checkout: str | None = None
 
 
-class Module(NamedTuple):
+class CompiledModule(NamedTuple):
     """Where a wheel's compiled module came from, and what it needs."""
 
     origin: Literal["compiled", "published"]
@@ -107,7 +107,7 @@ class Provenance(NamedTuple):
     patches: tuple[PatchRecord, ...]
     edited: bool | None
     key: str
-    module: Module
+    module: CompiledModule
     release: bool | None = None
     release_commit: str | None = None
     release_source: str | None = None

@@ -17,7 +17,7 @@ from installer.utils import Scheme
 
 from .._formats.wheel_reader import Wheel, record_hash
 from .._system.interpreter import Interpreter
-from .editable import Overlay
+from .editable import Substitutions
 
 _ADDED_METADATA = {"INSTALLER": b"cudnn-vendor\n", "REQUESTED": b""}
 
@@ -27,7 +27,7 @@ _Read = Callable[[str], bytes]
 def copy(
     wheel: Wheel,
     read: _Read,
-    overlay: Overlay,
+    substitutions: Substitutions,
     *,
     python: Interpreter,
     site: Path,
@@ -35,14 +35,14 @@ def copy(
 ) -> None:
     """Install into `site` as if `root` were "/". `read` gives the wheel's files."""
     # The wheel says which files there are, since `run` leaves bytecode beside them.
-    names = [name for name in wheel.hashes if not overlay.hides(name)]
+    names = [name for name in wheel.hashes if not substitutions.hides(name)]
     ordinary = [name for name in names if not _is_special(wheel, name)]
     special = [name for name in names if _is_special(wheel, name)]
 
     # `installer` would resolve and hash each of thousands of files, which is slow.
     # It gets only the special ones, and writes the scripts and the records.
     _copy_files(ordinary, read, root / site.relative_to("/"))
-    source = _Source(wheel, read, special, overlay)
+    source = _Source(wheel, read, special, substitutions)
     target = _Target(_schemes(python, site), python.executable, "posix")
     target.destdir = str(root)
     target.copied = [_row_of_record(wheel, name) for name in ordinary]
@@ -87,17 +87,17 @@ def _schemes(python: Interpreter, site: Path) -> dict[str, str]:
 
 
 class _Source(WheelSource):
-    """Gives `installer` some files of a wheel, and those of an overlay."""
+    """Gives `installer` some files of a wheel, and those that are added."""
 
     def __init__(
-        self, wheel: Wheel, read: _Read, names: list[str], overlay: Overlay
+        self, wheel: Wheel, read: _Read, names: list[str], substitutions: Substitutions
     ) -> None:
         distribution, version = wheel.info.removesuffix(".dist-info").split("-")
         super().__init__(distribution, version)
         self._wheel = wheel
         self._read = read
         self._names = names
-        self._overlay = overlay
+        self._substitutions = substitutions
 
     @property
     def dist_info_filenames(self) -> list[str]:
@@ -112,7 +112,7 @@ class _Source(WheelSource):
         for name in self._names:
             data = self._read(name)
             yield _element(name, data, is_executable=self._wheel.is_executable(name))
-        for name, data in self._overlay.added.items():
+        for name, data in self._substitutions.added.items():
             yield _element(name, data, is_executable=False)
 
 

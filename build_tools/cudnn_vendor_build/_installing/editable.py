@@ -9,7 +9,7 @@ from cudnn_vendor._copies import EDITABLE
 
 from .._cache.cache import Cache
 from .._formats import records
-from .._formats.records import Editable, Module
+from .._formats.records import CompiledModule, Editable
 from .._formats.wheel_reader import Wheel
 from .._pin import trees
 from .._pin.checkouts import Checkout
@@ -18,7 +18,7 @@ from .inspection import Installed
 _STUB = Path(__file__).parent / "data" / "editable.txt"
 
 
-class Overlay(NamedTuple):
+class Substitutions(NamedTuple):
     """How the files that are installed differ from those of the wheel."""
 
     left_out: frozenset[str]
@@ -29,11 +29,11 @@ class Overlay(NamedTuple):
         return name in self.left_out or name in self.added
 
 
-NO_OVERLAY = Overlay(left_out=frozenset(), added={})
+NO_SUBSTITUTIONS = Substitutions(left_out=frozenset(), added={})
 
 
-def overlay(wheel: Wheel, version: str, record: Editable) -> Overlay:
-    """Return the overlay that makes the install of a wheel an editable one."""
+def substitutions(wheel: Wheel, version: str, record: Editable) -> Substitutions:
+    """Return the substitutions that make the install of a wheel an editable one."""
     provenance = wheel.provenance()
     generated = provenance.module.generated if provenance else ()
     run_from_source = frozenset(
@@ -43,7 +43,7 @@ def overlay(wheel: Wheel, version: str, record: Editable) -> Overlay:
     )
     stub = _STUB.read_bytes().replace(b"@VERSION@", version.encode())
     added = {"cudnn/__init__.py": stub, f"cudnn/{EDITABLE}": records.to_bytes(record)}
-    return Overlay(left_out=run_from_source, added=added)
+    return Substitutions(left_out=run_from_source, added=added)
 
 
 def staleness(installed: Installed, cache: Cache) -> str | None:
@@ -59,7 +59,9 @@ def staleness(installed: Installed, cache: Cache) -> str | None:
     return None
 
 
-def _changed_input(record: Editable, module: Module, cache: Cache) -> str | None:
+def _changed_input(
+    record: Editable, module: CompiledModule, cache: Cache
+) -> str | None:
     """Name something that the module was built from, and that has changed since."""
     folder = Path(record.folder)
     tree = Checkout(folder, cache).tree

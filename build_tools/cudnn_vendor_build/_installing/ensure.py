@@ -134,8 +134,10 @@ class _Install:
             add_requirements.refuse_version_against_demands(self.context, version)
         needs = self._needs_to_meet(requirements.listed_in(wheel.metadata()))
         site = self.destination.site
-        overlay = self._overlay(wheel)
-        with replace_installed.staged(self.context, site, wheel, overlay) as stage:
+        substitutions = self._substitutions(wheel)
+        with replace_installed.staged(
+            self.context, site, wheel, substitutions
+        ) as stage:
             try:
                 replace_installed.insist_on_import(self.context, stage)
             except replace_installed.MissingModuleError:
@@ -147,10 +149,12 @@ class _Install:
             self._meet(needs)
             replace_installed.swap_in(self.context, stage)
 
-    def _overlay(self, wheel: Wheel) -> editable.Overlay:
+    def _substitutions(self, wheel: Wheel) -> editable.Substitutions:
         if self.options.editable:
-            return editable.overlay(wheel, self.pin.version, self.options.editable)
-        return editable.NO_OVERLAY
+            return editable.substitutions(
+                wheel, self.pin.version, self.options.editable
+            )
+        return editable.NO_SUBSTITUTIONS
 
     def _needs_to_meet(self, declared: list[str]) -> list[str]:
         """Return the frontend's requirements, or none if there is nothing to add."""

@@ -19,7 +19,7 @@ from .._system.interpreter import Interpreter
 from .._system.probes import trial
 from .._wheels import unpacked
 from . import copying, inspection, keeping, old_copy
-from .editable import Overlay
+from .editable import Substitutions
 from .old_copy import OldCopy
 
 _TRIAL_SECONDS = 300
@@ -40,7 +40,7 @@ class Stage(NamedTuple):
 
 @contextmanager
 def staged(
-    context: Context, site: Path, wheel: Wheel, overlay: Overlay
+    context: Context, site: Path, wheel: Wheel, substitutions: Substitutions
 ) -> Iterator[Stage]:
     """Write a wheel's files to the stage. Afterwards, delete the stage."""
     python = context.python
@@ -50,7 +50,9 @@ def staged(
         disk.remove(root)  # A killed install may have left one.
         with report.step(f"Unpacking {wheel.path.name}"), disk.writing_to(site):
             read = unpacked.reader(context.cache, wheel)
-            copying.copy(wheel, read, overlay, python=python, site=site, root=root)
+            copying.copy(
+                wheel, read, substitutions, python=python, site=site, root=root
+            )
         yield stage
     finally:
         disk.remove(root)

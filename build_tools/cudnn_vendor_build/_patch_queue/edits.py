@@ -9,7 +9,7 @@ from .._pin.trees import Tree
 from .._project.plans import Files
 from . import merging, place_in_queue
 from .edit_folders import EditFolder
-from .place_in_queue import Place
+from .place_in_queue import PlaceInQueue
 from .queue_update import QueueUpdate
 from .rebase import Rebase
 
@@ -18,7 +18,7 @@ class UnsavedEdits(NamedTuple):
     """What the user has done in an edit folder."""
 
     # This is the place of the folder's patch, as it is without the edits.
-    place: Place
+    place: PlaceInQueue
     # This is what the folder held when it was read.
     seen: Tree
     # This is `place.after`, with the edits.

@@ -19,7 +19,7 @@ class QueuedPatch(NamedTuple):
     patch: Patch
 
 
-class Place(NamedTuple):
+class PlaceInQueue(NamedTuple):
     """A patch's place in the queue."""
 
     entry: str
@@ -38,7 +38,7 @@ def queue_of(settings: Settings, pin: ResolvedPin) -> list[QueuedPatch]:
 
 def find(
     context: Context, pin: ResolvedPin, name: str, *, whole: bool = False
-) -> Place:
+) -> PlaceInQueue:
     """Return the place of the patch of that name, which need not exist yet.
 
     `whole` asks for all of a release's source, and not only its wheel's files.
@@ -49,19 +49,19 @@ def find(
     pristine = content.pristine(context, pin, whole=whole)
     tree = patch_applier.apply(pristine, pin.patches)
     entry = f"patches/{name}.patch"
-    return Place(entry, patch=None, before=tree, after=tree, later=[])
+    return PlaceInQueue(entry, patch=None, before=tree, after=tree, later=[])
 
 
 def at_index(
     context: Context, pin: ResolvedPin, index: int, *, whole: bool = False
-) -> Place:
+) -> PlaceInQueue:
     """Return the place of a listed patch."""
     queue = queue_of(context.settings, pin)
     entry, patch = queue[index]
     pristine = content.pristine(context, pin, whole=whole)
     before = patch_applier.apply(pristine, pin.patches[:index])
     after = patch_applier.apply(before, (patch,))
-    return Place(entry, patch, before, after, later=queue[index + 1 :])
+    return PlaceInQueue(entry, patch, before, after, later=queue[index + 1 :])
 
 
 def _index_of(name: str, queue: list[QueuedPatch]) -> int | None:

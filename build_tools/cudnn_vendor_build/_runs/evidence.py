@@ -36,7 +36,7 @@ class Lapse(Enum):
     REMOVED = auto()
 
 
-class Doubt(NamedTuple):
+class Objection(NamedTuple):
     """A reason not to believe a command's exit code."""
 
     part: str
@@ -129,33 +129,39 @@ class Witness:
         if self._watch:
             self._opened |= self._watch.opened()
 
-    def doubts(self) -> list[Doubt]:
-        """Return the most serious doubt about each part. The command has ended.
+    def objections(self) -> list[Objection]:
+        """Return the most serious objection to each part. The command has ended.
 
         A frontend is always among the parts, if only the installed one.
         """
         parts = dict.fromkeys([steering.FRONTEND, *self._overlay.folders])
-        doubts = [doubt for doubt in map(self._doubt_about, parts) if doubt]
+        objections = [
+            objection for objection in map(self._objection_to, parts) if objection
+        ]
         # A part that is at fault explains why the command did not get to the others.
-        faults = [doubt for doubt in doubts if doubt.lapse is not Lapse.NEVER_USED]
-        return faults or doubts
+        faults = [
+            objection
+            for objection in objections
+            if objection.lapse is not Lapse.NEVER_USED
+        ]
+        return faults or objections
 
-    def _doubt_about(self, part: str) -> Doubt | None:
+    def _objection_to(self, part: str) -> Objection | None:
         overlay = self._overlay
         folder = overlay.folders.get(part)
         if folder and not folder.is_dir():
-            return Doubt(part, Lapse.REMOVED)
+            return Objection(part, Lapse.REMOVED)
         if other := self._other_copy(part):
-            return Doubt(part, Lapse.USED_ANOTHER, other)
+            return Objection(part, Lapse.USED_ANOTHER, other)
         if python := _mark(overlay, part, steering.OTHER_PYTHON):
-            return Doubt(part, Lapse.OTHER_PYTHON, python)
+            return Objection(part, Lapse.OTHER_PYTHON, python)
         error = _mark(overlay, part, steering.BROKEN)
         # A test may break one import on purpose.
         if error and _mark(overlay, part, steering.LOADED) is None:
             first_line = error.splitlines()[0]
-            return Doubt(part, Lapse.DID_NOT_LOAD, first_line[:_LONGEST_ERROR])
+            return Objection(part, Lapse.DID_NOT_LOAD, first_line[:_LONGEST_ERROR])
         if not self._was_used(part):
-            return Doubt(part, Lapse.NEVER_USED)
+            return Objection(part, Lapse.NEVER_USED)
         return None
 
     def _other_copy(self, part: str) -> str | None:

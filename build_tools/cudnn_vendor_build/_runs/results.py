@@ -9,7 +9,7 @@ from pathlib import Path
 SIGNALLED = 128
 
 
-class Result(Enum):
+class RunResult(Enum):
     """How a run ended. The values are those that --json prints."""
 
     PASSED = "passed"
@@ -30,7 +30,7 @@ class Run:
     frontend: str | None
     backend: str | None
     dsl: str | None
-    result: Result
+    result: RunResult
     # This is as a shell gives it. It is None if the command was not started.
     exit_code: int | None = None
     seconds: float | None = None
@@ -43,23 +43,23 @@ class Run:
     @property
     def words(self) -> str:
         """The result in words, such as "failed (SIGSEGV)"."""
-        if self.result in (Result.FAILED, Result.KILLED) and self.exit_code:
+        if self.result in (RunResult.FAILED, RunResult.KILLED) and self.exit_code:
             return f"{self.result.value} ({_ending(self.exit_code)})"
         return _WORDS.get(self.result, self.result.value)
 
     @property
     def summary(self) -> str:
         """The result in words, and then the notes."""
-        if self.result is Result.NO_WHEEL and self.notes:
+        if self.result is RunResult.NO_WHEEL and self.notes:
             return f"{self.words}: {'; '.join(self.notes)}"
         return "; ".join([self.words, *self.notes])
 
 
 _WORDS = {
-    Result.TIMED_OUT: "timed out",
-    Result.NOT_USED: "not tried",
-    Result.NOT_BUILT: "does not build",
-    Result.NO_WHEEL: "skipped",
+    RunResult.TIMED_OUT: "timed out",
+    RunResult.NOT_USED: "not tried",
+    RunResult.NOT_BUILT: "does not build",
+    RunResult.NO_WHEEL: "skipped",
 }
 
 

@@ -23,14 +23,14 @@ from .._system.interpreter import Interpreter
 from .._system.probes import steering
 from . import candidates, evidence, overlay
 from .candidates import Candidate
-from .evidence import Doubt, Lapse
+from .evidence import Lapse, Objection
 from .overlay import Overlay
-from .results import SIGNALLED, Result, Run
+from .results import SIGNALLED, Run, RunResult
 
-__all__ = ["Candidate", "Job", "Result", "Run", "run_once"]
+__all__ = ["Candidate", "Job", "Run", "RunResult", "run_once"]
 
 _PARTS = (steering.FRONTEND, steering.BACKEND, steering.DSL)
-_FRONTEND_UNUSED = Doubt(steering.FRONTEND, Lapse.NEVER_USED)
+_FRONTEND_UNUSED = Objection(steering.FRONTEND, Lapse.NEVER_USED)
 _KILLED_CODES = (SIGNALLED + signal.SIGKILL, SIGNALLED + signal.SIGTERM)
 _TAIL_LINES = 12
 _SECONDS_TO_IMPORT_TORCH = 300
@@ -72,9 +72,9 @@ def without_wheel(context: Context, row: Run, error: NoWheelError | BuildError) 
     """Fill in the row of a candidate that could be neither downloaded nor built."""
     if isinstance(error, NoWheelError):
         note = f"it has no wheel for Python {context.python.short_version}"
-        return replace(row, result=Result.NO_WHEEL, notes=(note,))
+        return replace(row, result=RunResult.NO_WHEEL, notes=(note,))
     report.warn(str(error))
-    return replace(row, result=Result.NOT_BUILT)
+    return replace(row, result=RunResult.NOT_BUILT)
 
 
 def _require_program(job: Job) -> None:
@@ -100,7 +100,9 @@ def _row_for(python: Interpreter, candidate: Candidate) -> Run:
     if candidate.frontend:
         frontend = candidates.frontend_name(candidate.frontend)
     backend = candidate.backend or _installed_backend(python)
-    return Run(frontend, backend, candidate.dsl or installed.get(DSL), Result.NOT_USED)
+    return Run(
+        frontend, backend, candidate.dsl or installed.get(DSL), RunResult.NOT_USED
+    )
 
 
 def _installed_backend(python: Interpreter) -> str | None:
@@ -145,23 +147,29 @@ def _run_with(
         with evidence.witnessed(made) as witness:
             ending = _supervise(job, made, row.log)
         evidence.refuse_if_overruled(made)
-        doubts = witness.doubts()
+        objections = witness.objections()
 
     code = ending.result.code
     exit_code = code if code >= 0 else SIGNALLED - code
     if row.frontend is None and folders:
         # A backend or a DSL is being tried by itself.
-        doubts = [doubt for doubt in doubts if doubt != _FRONTEND_UNUSED]
-    serious = [doubt for doubt in doubts if _matters(doubt, candidate, exit_code)]
+        objections = [
+            objection for objection in objections if objection != _FRONTEND_UNUSED
+        ]
+    serious = [
+        objection
+        for objection in objections
+        if _matters(objection, candidate, exit_code)
+    ]
     result = _result_of(ending, exit_code, serious)
-    if result is Result.NOT_USED:
+    if result is RunResult.NOT_USED:
         report.warn(f"{serious[0].cause}. {serious[0].remedy}")
     return replace(
         row,
         result=result,
         exit_code=exit_code,
         seconds=ending.seconds,
-        notes=(*(doubt.cause for doubt in doubts), *needs),
+        notes=(*(objection.cause for objection in objections), *needs),
         tail=ending.result.tail(_TAIL_LINES),
         last_line=ending.last_line,
     )
@@ -201,22 +209,24 @@ def _supervise(job: Job, made: Overlay, log: Path | None) -> process.Ending:
         raise _cannot_start(job, str(error)) from None
 
 
-def _matters(doubt: Doubt, candidate: Candidate, exit_code: int) -> bool:
-    """Return whether a doubt keeps the exit code from being the candidate's result."""
+def _matters(objection: Objection, candidate: Candidate, exit_code: int) -> bool:
+    """Return whether an objection keeps the exit code from being the result."""
     if exit_code:
-        return doubt.spoils_a_failure
-    if doubt == _FRONTEND_UNUSED:
+        return objection.spoils_a_failure
+    if objection == _FRONTEND_UNUSED:
         return candidate.is_frontend_named or not (candidate.backend or candidate.dsl)
     return True
 
 
-def _result_of(ending: process.Ending, exit_code: int, doubts: list[Doubt]) -> Result:
-    if any(doubt.spoils_a_failure for doubt in doubts):
-        return Result.NOT_USED
+def _result_of(
+    ending: process.Ending, exit_code: int, objections: list[Objection]
+) -> RunResult:
+    if any(objection.spoils_a_failure for objection in objections):
+        return RunResult.NOT_USED
     if ending.timed_out:
-        return Result.TIMED_OUT
-    if doubts:
-        return Result.NOT_USED
+        return RunResult.TIMED_OUT
+    if objections:
+        return RunResult.NOT_USED
     if exit_code in _KILLED_CODES:
-        return Result.KILLED
-    return Result.FAILED if exit_code else Result.PASSED
+        return RunResult.KILLED
+    return RunResult.FAILED if exit_code else RunResult.PASSED

@@ -8,7 +8,7 @@ from cudnn_vendor._files import UnreadableError
 
 from .._cache.cache import Cache
 from .._compiling import choose_headers, keys
-from .._formats.records import Module
+from .._formats.records import CompiledModule
 from .._formats.wheel_reader import Wheel
 from . import contents, stored_wheels
 from .wanted_module import WantedModule
@@ -57,7 +57,7 @@ def some_of(files: list[str]) -> str:
     return f"{shown}, and {len(files) - _FILES_SHOWN} more"
 
 
-def _cached_modules(cache: Cache) -> Iterator[tuple[Path, Module]]:
+def _cached_modules(cache: Cache) -> Iterator[tuple[Path, CompiledModule]]:
     for path in stored_wheels.one_for_each_module(cache):
         try:
             provenance = Wheel(path).provenance()
@@ -68,7 +68,7 @@ def _cached_modules(cache: Cache) -> Iterator[tuple[Path, Module]]:
 
 
 def _difference(
-    wanted: WantedModule, ours: _Inputs, module: Module, wheel: Path
+    wanted: WantedModule, ours: _Inputs, module: CompiledModule, wheel: Path
 ) -> _Difference:
     theirs = _with_headers(module.inputs or {}, module.cudnn, module.cuda)
     inputs = [name for name in ours | theirs if ours.get(name) != theirs.get(name)]

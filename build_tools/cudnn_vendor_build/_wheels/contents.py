@@ -5,7 +5,7 @@ A repack must hold just what a full build would.
 
 import re
 
-from .._formats.records import FileHash, Module
+from .._formats.records import CompiledModule, FileHash
 from .._formats.wheel_reader import Wheel
 from .._pin import frontend_pyproject, trees
 from .._pin.pins import ResolvedPin
@@ -17,7 +17,7 @@ _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 _ANY_WILDCARD = "|".join(map(re.escape, _WILDCARDS))
 
 
-def learn(module: Module, tree: Tree, wheel: Wheel) -> Module:
+def learn(module: CompiledModule, tree: Tree, wheel: Wheel) -> CompiledModule:
     """Add to a new module's record what its build did with the package's files."""
     built = trees.of_wheel(wheel)
     generated = [name for name in _differing(built, tree) if trees.in_package(name)]
@@ -35,7 +35,7 @@ def learn(module: Module, tree: Tree, wheel: Wheel) -> Module:
     )
 
 
-def can_reuse(module: Module, tree: Tree) -> bool:
+def can_reuse(module: CompiledModule, tree: Tree) -> bool:
     """Return whether a module with the tree's key is what compiling it would give."""
     if changed_since_read(module, tree):
         return False
@@ -45,13 +45,13 @@ def can_reuse(module: Module, tree: Tree) -> bool:
     return module.data_names == _digest_of_data_names(tree)
 
 
-def changed_since_read(module: Module, tree: Tree) -> list[str]:
+def changed_since_read(module: CompiledModule, tree: Tree) -> list[str]:
     """Return the files that a module's build was seen to read, and that now differ."""
     hashes = tree.hashes
     return [file.name for file in module.read if hashes.get(file.name) != file.sha256]
 
 
-def shipped(module: Module, tree: Tree, base: Tree) -> Tree:
+def shipped(module: CompiledModule, tree: Tree, base: Tree) -> Tree:
     """Return the tree's files that go into the package, around a module from `base`."""
     package_data = _package_data_pattern(tree)
 
@@ -70,7 +70,9 @@ def shipped(module: Module, tree: Tree, base: Tree) -> Tree:
     return tree.only(ships)
 
 
-def own_files(pin: ResolvedPin, module: Module, tree: Tree, base: Wheel) -> list[str]:
+def own_files(
+    pin: ResolvedPin, module: CompiledModule, tree: Tree, base: Wheel
+) -> list[str]:
     """Name the files by which the shim sees a published wheel copied over ours.
 
     The shim hashes each when it starts, so only those that must differ are listed.
@@ -100,7 +102,7 @@ def own_files(pin: ResolvedPin, module: Module, tree: Tree, base: Wheel) -> list
     return names
 
 
-def _ships_by_globs(module: Module) -> bool:
+def _ships_by_globs(module: CompiledModule) -> bool:
     """Return whether the tree's globs named just the data that a module's build took.
 
     Only where they did not does its record have a digest of the data's names.

@@ -1,7 +1,7 @@
 """Get the pin's wheel with NVIDIA's compiled module: as published, or repacked."""
 
 from .._compiling import module_source
-from .._formats.records import Module
+from .._formats.records import CompiledModule
 from .._formats.wheel_reader import Wheel
 from .._pin import content, published, trees
 from .._pin.pins import ResolvedPin
@@ -91,7 +91,7 @@ def _repacked(request: WheelRequest, wheel: Wheel, generated: set[str]) -> Wheel
         if cached := stored_wheels.get(cache, entry):
             return cached
         tree = content.patched(request.context, request.pin)
-        module = Module(
+        module = CompiledModule(
             origin="published",
             wheel=wheel.path.name,
             sha256=published.digest(cache, wheel.path),

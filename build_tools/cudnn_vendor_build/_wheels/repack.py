@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .._formats import records
-from .._formats.records import Module, OwnFile, Provenance
+from .._formats.records import CompiledModule, OwnFile, Provenance
 from .._formats.wheel_reader import PROVENANCE, Wheel
 from .._formats.wheel_writer import Writer
 from .._pin import frontend_pyproject, trees
@@ -46,7 +46,7 @@ def write(
 
 
 def _choose_files(
-    base: Wheel, tree: trees.Tree, module: Module, stem: str
+    base: Wheel, tree: trees.Tree, module: CompiledModule, stem: str
 ) -> _NewFiles:
     files = _NewFiles(copied={}, written={})
     old = trees.of_wheel(base)

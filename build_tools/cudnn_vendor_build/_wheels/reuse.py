@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from cudnn_vendor._files import UnreadableError
 
 from .._compiling import choose_headers, keys
-from .._formats.records import Module
+from .._formats.records import CompiledModule
 from .._formats.wheel_reader import Wheel
 from .._system import report
 from . import stored_wheels
@@ -85,7 +85,7 @@ def _remote_name(
 
 def _usable_module(
     request: WheelRequest, wheel: Wheel, which: str, module_keys: Sequence[str] = ()
-) -> Module | None:
+) -> CompiledModule | None:
     """Return the record of a wheel's module, if that module can be used here.
 
     `which` names the wheel's cache in a warning. With `module_keys`, the module must

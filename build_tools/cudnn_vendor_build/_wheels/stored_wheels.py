@@ -14,7 +14,7 @@ from cudnn_vendor._files import UnreadableError
 from .._cache.cache import Cache, Checksums
 from .._compiling import choose_headers
 from .._formats import records
-from .._formats.records import FileHash, Module, Provenance
+from .._formats.records import CompiledModule, FileHash, Provenance
 from .._formats.wheel_reader import Wheel
 from .._pin.trees import Tree
 from .._system import report
@@ -78,7 +78,7 @@ def source_hashes(wheel: Path) -> dict[str, str]:
 
 
 def put(
-    request: WheelRequest, base: Wheel, tree: Tree, module: Module, source: Tree
+    request: WheelRequest, base: Wheel, tree: Tree, module: CompiledModule, source: Tree
 ) -> Wheel:
     """Store the requested wheel: the module in `base`, with the tree's package.
 
@@ -87,7 +87,9 @@ def put(
     return _put(request, base, tree, module, source.hashes)
 
 
-def put_reused(request: WheelRequest, base: Wheel, tree: Tree, module: Module) -> Wheel:
+def put_reused(
+    request: WheelRequest, base: Wheel, tree: Tree, module: CompiledModule
+) -> Wheel:
     """Do as `put` does, and tell the user that the module was not compiled now."""
     with report.step(f"Repacking the {module.origin} module with the pinned package"):
         return _put(request, base, tree, module, source_hashes(base.path))
@@ -97,7 +99,7 @@ def _put(
     request: WheelRequest,
     base: Wheel,
     tree: Tree,
-    module: Module,
+    module: CompiledModule,
     source: Mapping[str, str],
 ) -> Wheel:
     pin = request.pin
@@ -112,13 +114,13 @@ def _put(
     return _wheel_in(request.context.cache.put("wheels", _entry(request, module), fill))
 
 
-def _entry(request: WheelRequest, module: Module) -> str:
+def _entry(request: WheelRequest, module: CompiledModule) -> str:
     if module.origin != "compiled":
         return published_entry(request)
     return f"{module_name(module.key, module.cudnn, module.cuda)}-{request.stamp}"
 
 
-def _provenance(request: WheelRequest, module: Module) -> Provenance:
+def _provenance(request: WheelRequest, module: CompiledModule) -> Provenance:
     pin = request.pin
     provenance = Provenance(
         version=pin.version,

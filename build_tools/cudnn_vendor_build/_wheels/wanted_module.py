@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from .._compiling import keys, module_source
 from .._context import Context
-from .._formats.records import Module
+from .._formats.records import CompiledModule
 from .._formats.wheel_reader import Wheel
 from .._pin import trees
 from .._pin.trees import Tree
@@ -30,7 +30,7 @@ class WantedModule(NamedTuple):
             return [self.key]
         return [self.key, self.former_key]
 
-    def is_in(self, wheel: Wheel, module: Module) -> bool:
+    def is_in(self, wheel: Wheel, module: CompiledModule) -> bool:
         """Return whether a module with one of those keys is what a build would give."""
         if not contents.can_reuse(module, self.tree):
             return False
