@@ -37,7 +37,7 @@ def test_the_guides_first_story_from_the_failure_to_a_patched_frontend(tmp_path)
 
     [writing] = under("as a patch", report)
     follow(folder, writing)
-    pinning, adding, _ = under("to carry it", report)
+    pinning, adding, _ = under("To carry it", report)
     folder.tool(*arguments_of(pinning))
     folder.tool(*arguments_of(adding))
     [row] = folder.json("run", *command)["runs"]
