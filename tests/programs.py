@@ -18,6 +18,7 @@ _PREFIXES_OF_SETTINGS = (
     "CMAKE_",
     "CONDA_",
     "PYTHON",
+    "PYTEST_ADDOPTS",
     "CXX",
     "CC",
     "VIRTUAL_ENV",

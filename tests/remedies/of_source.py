@@ -290,7 +290,5 @@ ROWS = [
         "1 GiB",
         move_the_named_file_out,
     ),
-    Mended(
-        "revisions._fetch_failure", misspelt_revision, "has no", correct_the_spelling
-    ),
+    Mended("revisions._unknown", misspelt_revision, "has no", correct_the_spelling),
 ]
