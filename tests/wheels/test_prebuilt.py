@@ -37,6 +37,15 @@ def locked(host, index):
     return host
 
 
+def test_provenance_does_not_grow_with_the_files_that_a_checkout_adds(locked):
+    write(locked.checkout / "python/cudnn/added.py", "")
+    replace(locked.checkout / "python/cudnn/greeting.py", "hello", "hi")
+    locked.tool("install", "--prebuilt")
+    provenance = locked.provenance()
+    assert provenance["module"]["origin"] == "published"
+    assert [file["name"] for file in provenance["own_files"]] == ["cudnn/greeting.py"]
+
+
 def test_a_tag_proves_a_release(host):
     assert host.json("install", "--prebuilt")["version"] == "1.23.0"
     assert host.json("install", "--prebuilt")["changed"] is False

@@ -84,8 +84,8 @@ def own_files(
         patched.update(patch.files())
     changed = set(patched)
     if module.origin == "published":
-        # This finds the checkout's edits as well.
-        changed.update(_differing(package, old))
+        # This finds the checkout's edits as well. A new file is never overwritten.
+        changed.update(name for name in _differing(package, old) if name in old)
 
     names = [
         name.removeprefix("python/")
