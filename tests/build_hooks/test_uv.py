@@ -5,6 +5,7 @@ import re
 import shutil
 import sys
 import sysconfig
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -104,9 +105,7 @@ def test_a_fresh_clone_of_a_patched_checkout(warm, our_wheels):
 @pytest.mark.parametrize(
     ("uv", "flags"), [(OLDEST_UV, []), ("uv", []), ("uv", ["--frozen"])]
 )
-def test_a_file_that_is_deleted_from_the_checkout_leaves_the_build(
-    warm, our_wheels, uv, flags
-):
+def test_what_leaves_the_checkout_leaves_the_build(warm, our_wheels, uv, flags):
     host = on_uv(warm, our_wheels, GREETING_PATCH)
     program = uv_program(uv) if uv == OLDEST_UV else uv
     package = host.checkout / "python/cudnn"
@@ -119,24 +118,50 @@ def test_a_file_that_is_deleted_from_the_checkout_leaves_the_build(
 
     def installed():
         sync()
-        return sorted(path.name for path in host.root.glob(".venv/lib/*/*/cudnn/x?.py"))
+        found = host.root.glob(".venv/lib/*/*/cudnn/**/x?.py")
+        return sorted(str(path).partition("/cudnn/")[2] for path in found)
 
-    for name in ("x1.py", "x2.py", "x3.py"):
+    for name in ("x1.py", "x2.py", "z/x3.py"):
         write(package / name, "")
+    # With these, the route to `z` takes more than one link.
+    for number in range(120):
+        write(package / f"folder{number}/__init__.py", "")
     # uv would notice if the newest file went.
     write(package / "newest.py", "")
     run_uv("lock")
-    assert installed() == ["x1.py", "x2.py", "x3.py"]
+    assert installed() == ["x1.py", "x2.py", "z/x3.py"]
     (package / "x1.py").unlink()
-    assert installed() == ["x2.py", "x3.py"]
+    assert installed() == ["x2.py", "z/x3.py"]
     (package / "x2.py").rename(host.base / "trash")
-    assert installed() == ["x3.py"]
+    assert installed() == ["z/x3.py"]
+    sync()
+    (package / "z").rename(package / "renamed")
+    assert installed() == ["renamed/x3.py"]
+    sync()
+    (package / "renamed").rename(host.base / "outside")
+    assert installed() == []
 
     if flags:  # With no lock to check, uv reads the times before the links change.
         sync()
     assert "nvidia-cudnn-frontend" not in sync()
     assert "__pycache__" not in git(host.root, "status", "--short", "-uall")
     assert host.compiles() == []
+
+
+def test_where_no_link_can_be_made_uv_builds_every_time(warm, our_wheels):
+    host = on_uv(warm, our_wheels, GREETING_PATCH)
+    doomed = host.checkout / "python/cudnn/doomed.py"
+    write(doomed, "")
+    write(host.checkout / "python/cudnn/newest.py", "")
+    # Linux gives no hard link to a file on another file system.
+    with tempfile.NamedTemporaryFile(dir="/dev/shm") as elsewhere:
+        (host.checkout / "python/cudnn/elsewhere.py").symlink_to(elsewhere.name)
+        for _ in range(3):
+            assert "nvidia-cudnn-frontend" in changes(host)
+        assert list(host.root.glob(".venv/lib/*/*/cudnn/doomed.py"))
+        doomed.unlink()
+        host.uv("sync")
+    assert not list(host.root.glob(".venv/lib/*/*/cudnn/doomed.py"))
 
 
 def test_beside_a_range_uv_builds_the_patched_pin_until_it_is_dropped(warm, our_wheels):

@@ -103,11 +103,12 @@ def _cache_keys(settings: Settings) -> list[dict[str, str]]:
     patterns = ["pyproject.toml"]
     for name in ("pyproject.toml", LOCK, *settings.patches):
         patterns.append(_glob_for(settings.root, name))
+    keys = [{"file": pattern} for pattern in patterns]
     if settings.source:
         checkout = _glob_for(settings.root, str(settings.source))
-        patterns += [f"{checkout}/{pattern}" for pattern in _BUILD_INPUTS]
-        patterns.append(f"{uv_deletions.LINKS}/*")
-    return [{"file": pattern} for pattern in patterns]
+        keys += [{"file": f"{checkout}/{pattern}"} for pattern in _BUILD_INPUTS]
+        keys += uv_deletions.CACHE_KEYS
+    return keys
 
 
 def _glob_for(root: Path, name: str) -> str:
