@@ -17,6 +17,10 @@ lowest)
   sed -n 's/^\(release\|remote\) = //p' pyproject.toml | grep -o '\(auditwheel\|fsspec\)[^"]*' |
     sed 's/>=/==/' >>"$folder/lowest.txt"
   python -m pip install --quiet --requirement "$folder/lowest.txt" s3fs "aiobotocore[boto3]<3"
+  # tox and nox need a newer packaging than we do, so they get an environment of their own.
+  python -m venv "$folder/runners"
+  "$folder/runners/bin/pip" install --quiet tox nox
+  ln -sf "$folder/runners/bin/tox" "$folder/runners/bin/nox" "$folder/bin"
   ;;
 torch)
   python -m pip install --quiet "${TORCH:-torch}"

@@ -206,8 +206,8 @@ def our_wheels(shared):
             shutil.copytree(projects.REPOSITORY / name, source / name)
         for name in ("pyproject.toml", "README.md", "LICENSE"):
             shutil.copy(projects.REPOSITORY / name, source)
-        alone = ("--no-deps", "--no-build-isolation")
-        downloads.pip("wheel", *alone, "-w", folder, source)
+        offline = ("--no-index", "--find-links", downloads.wheel("setuptools").parent)
+        downloads.pip("wheel", "--no-deps", *offline, "-w", folder, source)
         document = parse_toml((source / "pyproject.toml").read_text(), "pyproject.toml")
         others = downloads.wheels_with_requirements(
             *document["project"]["dependencies"], *FOR_THE_EXAMPLES

@@ -87,7 +87,7 @@ def test_the_dsl_release_at_which_the_kernels_of_1_25_0_stop_importing(tmp_path)
     ]
     folder.variables["PIP_FIND_LINKS"] = " ".join(map(str, links))
     folder.venv.link(downloads.frontend("1.25.0"))
-    needed = ("cuda-bindings", "protobuf")
+    needed = ("cuda-bindings", "protobuf", "backports.strenum; python_version < '3.11'")
     folder.venv.pip("install", *needed, env=folder.env())
 
     script = write(folder.root / "import_kernels.py", IMPORT_KERNELS)

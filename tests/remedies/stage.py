@@ -23,7 +23,7 @@ _FINDER_OF_TOOLS = """
 
     class Finder:
         def find_spec(self, name, path=None, target=None):
-            return None if path else PathFinder.find_spec(name, {folders!r})
+            return PathFinder.find_spec(name, {folders!r}) if path is None else None
 
     sys.meta_path.append(Finder())
 """
