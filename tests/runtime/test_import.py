@@ -4,6 +4,7 @@ import ctypes.util
 import json
 import os
 import shutil
+import sys
 import textwrap
 from pathlib import Path
 
@@ -267,6 +268,8 @@ def test_a_stray_cudnn_is_named(user, tmp_path, stray, first):
 def test_a_stray_file_that_shadows_one_of_its_imports_is_named(
     user, tmp_path, stray, symbols
 ):
+    if stray == "glob.py" and sys.version_info >= (3, 13):
+        pytest.skip("this file breaks pathlib, before the shim can run")
     user.link(downloads.frontend("1.23.0"))
     path = write(tmp_path / "work" / stray, "")
     assert f"{path} shadows" in ask(
