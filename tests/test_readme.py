@@ -130,6 +130,7 @@ def test_the_readme_works_from_top_to_bottom(tmp_path, our_wheels, installer):
     assert git(reader.root, "status", "--porcelain") == ""
 
     adopting = reader.follows("cudnn-vendor init")
+    reader.types(block_with("python -m build_tools"))
     write(reader.root / "src/mine/__init__.py", block_with("Frontend(__file__)"))
     assert_shown("README.md", "slow path", reader.types('python -c "import mine"'))
     commit(reader.root)

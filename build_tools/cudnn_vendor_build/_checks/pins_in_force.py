@@ -51,8 +51,10 @@ def _of_project(
         yield problem("pin", error.cause, error.remedy)
         return
 
-    patches = [patch.name for patch in pin.patch_records]
-    parts = [pin.version, f"commit {pin.commit or 'unknown'}", *patches]
+    parts = [pin.version]
+    if pin.commit:
+        parts.append(f"commit {pin.commit}")
+    parts += [patch.name for patch in pin.patch_records]
     yield ok("pin", ", ".join(parts))
     if installed and info:
         yield from _missed_by_the_shim(context, pin, installed, info)
@@ -70,7 +72,8 @@ def _missed_by_the_shim(
     if match is not Match.SAME:
         loss = identity.loss(inspection.build_of(installed), pin.build())
         command = command_lines.to_install(context, pin, installed)
-        yield note("frontend", f"it {reason}", f"Run `{command}`.{loss}")
+        text = f"the installed {installed.version} {reason}"
+        yield note("frontend", text, f"Run `{command}`.{loss}")
 
 
 def _of_frameworks(context: Context) -> Iterator[Finding]:

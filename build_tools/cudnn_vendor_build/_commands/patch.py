@@ -39,10 +39,13 @@ def main(arguments: Namespace) -> Output:
         if arguments.command == "patch edit":
             return path_output(edit(context, arguments.name))
         if arguments.command == "patch save":
-            return path_output(save(context, arguments.name))
-        if arguments.command == "patch drop":
-            return path_output(drop(context, arguments.name))
-        return path_output(add(context, arguments.origin, arguments.name))
+            patch_file = save(context, arguments.name)
+        elif arguments.command == "patch drop":
+            patch_file = drop(context, arguments.name)
+        else:
+            patch_file = add(context, arguments.origin, arguments.name)
+    report.note("The patch's file is:")
+    return path_output(patch_file)
 
 
 def edit(context: Context, name: str) -> Path:
