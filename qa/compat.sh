@@ -4,18 +4,30 @@
 # or only those that need torch (TORCH is its requirement).
 set -euo pipefail
 cd "$(dirname "$0")/.."
+if [[ $# -lt 2 || ! $1 =~ ^(lowest|newest|torch)$ ]]; then
+  echo "usage: $0 lowest|newest|torch PYTHON [PYTEST ARGUMENTS]" >&2
+  exit 2
+fi
 mode=$1 PYTHON=$2
 shift 2
 folder=$(mktemp -d)
 trap 'rm -rf "$folder"' EXIT
 source qa/venv.sh "$folder" test
 
+# The tools of the `build` extra are left out, since each frontend asks for its own.
+print_lowest='
+import tomlkit
+
+project = tomlkit.load(open("pyproject.toml"))["project"]
+extras = project["optional-dependencies"]
+for requirement in [*project["dependencies"], *extras["release"], *extras["remote"]]:
+    print(requirement.replace(">=", "=="))'
+
 selection="not gpu and not torch"
 case $mode in
 lowest)
-  sed -n '/^dependencies/,/^]/s/^ *"\(.*\)",$/\1/p' pyproject.toml | sed 's/>=/==/' >"$folder/lowest.txt"
-  sed -n 's/^\(release\|remote\) = //p' pyproject.toml | grep -o '\(auditwheel\|fsspec\)[^"]*' |
-    sed 's/>=/==/' >>"$folder/lowest.txt"
+  python -c "$print_lowest" >"$folder/lowest.txt"
+  # The tests of a remote cache need an s3fs and a boto3 that suit the old fsspec.
   python -m pip install --quiet --requirement "$folder/lowest.txt" s3fs "aiobotocore[boto3]<3"
   # tox and nox need a newer packaging than we do, so they get an environment of their own.
   python -m venv "$folder/runners"
@@ -26,7 +38,5 @@ torch)
   python -m pip install --quiet "${TORCH:-torch}"
   selection="torch and not gpu"
   ;;
-newest) ;;
-*) echo "usage: $0 lowest|newest|torch PYTHON" >&2 && exit 2 ;;
 esac
 CUDNN_TESTS_STRICT=1 python -m pytest -n auto --dist worksteal -m "$selection" "$@"

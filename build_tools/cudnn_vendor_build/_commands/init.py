@@ -90,7 +90,7 @@ def run(
         context = context.with_settings(settings._replace(accept=accept))
         pin = replace(pin, accept=accept)
     if options.uv:
-        uv_project.link(host, pin)
+        uv_project.use_as_source(host, pin)
     files = _with_lock_and_records(context, pin, files)
 
     written = plans.commit(root, Plan(files | host.changes()))

@@ -1,4 +1,4 @@
-"""The small project through which uv builds the pin, and the framework's link to it."""
+"""The small project through which uv builds the pin, and the framework's use of it."""
 
 import glob
 import os
@@ -50,7 +50,8 @@ _DEFAULT_CACHE_KEYS = [
 ]
 # A checkout's tests and samples are left out, since they would slow every `uv run`.
 _BUILD_INPUTS = ("*", "cmake/**/*", "include/**/*", "python/**/*")
-_URL_WITH_PASSWORD = re.compile(r"""://[^/'"]*:[^/'"]*@""")
+# A token may stand in place of a user's name. The name `git` is no secret.
+_URL_WITH_SECRET = re.compile(r"""://(?!git@)[^/'"]*@""")
 
 _TEMPLATE = (
     "# uv and pip build the pinned cuDNN frontend through this folder. "
@@ -80,7 +81,7 @@ def create(settings: Settings, our_requirement: str) -> Files:
 
 
 def updated(settings: Settings) -> Files:
-    """Return that file with the current patches among its cache keys, if it exists."""
+    """Add the current cache keys to the small project, if there is one."""
     file = path(settings.root)
     if not file.exists():
         return {}
@@ -90,7 +91,7 @@ def updated(settings: Settings) -> Files:
     return project.changes()
 
 
-def link(host: Pyproject, pin: ResolvedPin) -> None:
+def use_as_source(host: Pyproject, pin: ResolvedPin) -> None:
     """Make uv take the framework's frontend from the small project."""
     _keep_inherited_settings(host)
     _require_frontend(host, pin)
@@ -100,7 +101,7 @@ def link(host: Pyproject, pin: ResolvedPin) -> None:
 
 def _cache_keys(settings: Settings) -> list[dict[str, str]]:
     """Return the files whose change must make uv build the frontend again."""
-    patterns = ["pyproject.toml"]
+    patterns = ["pyproject.toml"]  # the small project's; the next is the framework's
     for name in ("pyproject.toml", LOCK, *settings.patches):
         patterns.append(_glob_for(settings.root, name))
     keys = [{"file": pattern} for pattern in patterns]
@@ -148,11 +149,18 @@ def _add_source(host: Pyproject) -> None:
     source = host.get(*_SOURCES, name)
     if source is None:
         host.set(_SOURCES, {name: {"path": UV_PROJECT}})
-    elif UV_PROJECT not in str(source):
+    elif not _names_small_project(source):
         raise SettingsError(
             f"[tool.uv.sources] already has another source for {name}",
             "Remove that entry first.",
         )
+
+
+def _names_small_project(source: Any) -> bool:
+    # A source is one table, or a list of tables with markers.
+    tables = source if isinstance(source, list) else [source]
+    paths = [table.get("path", "") for table in tables if isinstance(table, dict)]
+    return UV_PROJECT in map(os.path.normpath, paths)
 
 
 def _keep_inherited_settings(host: Pyproject) -> None:
@@ -183,12 +191,11 @@ def _copy_settings(table: dict[str, Any], folder: Path, host: Pyproject) -> None
         for key, value in table.items()
         if key not in _SETTINGS_OF_ONE_PROJECT
     }
-    if _URL_WITH_PASSWORD.search(str(inherited)):
+    if _URL_WITH_SECRET.search(str(inherited)):
         raise SettingsError(
             f"a [tool.uv] table would hide uv's settings in {folder}, "
-            "and a copy of them would put a password into pyproject.toml",
-            "Move the password to `uv auth login` or a variable, "
-            "and run the command again.",
+            "and a copy of them would put a URL's credentials into pyproject.toml",
+            "Move them to `uv auth login` or a variable, and run the command again.",
         )
     way_up = os.path.relpath(folder, host.path.parent)
     host.set(_UV, _with_paths_from(way_up, inherited))
