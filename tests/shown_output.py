@@ -21,10 +21,11 @@ def assert_shown(page, phrase, output):
 
 def assert_matches(block, output):
     """Check that the real output has each line of a block, in order."""
+    lines = [line for line in block.splitlines() if line.strip() not in ("", "...")]
+    assert lines, "The block shows nothing"
+    # Each search goes on from where the last one stopped.
     remaining = map(_with_narrow_gaps, output.splitlines())
-    for shown in block.splitlines():
-        if shown.strip() in ("", "..."):
-            continue
+    for shown in lines:
         pattern = ".*".join(map(re.escape, _with_narrow_gaps(shown).split("...")))
         found = any(re.fullmatch(pattern, line) for line in remaining)
         assert found, f"The manual shows\n{shown}\nbut the output is\n{output}"

@@ -84,8 +84,7 @@ class Reader:
         kind, shown = BLOCKS[position + 1]
         assert kind == "text"
         if self.installer == "uv":
-            shown = re.sub(r"(?m)^.*(Installed|pip install|Next, run).*\n", "", shown)
-            shown = re.sub(r"(?m)^Wrote .*\n", "", shown)
+            shown = shown_on_uv(shown)
         assert_matches(shown, output)
         return output
 
@@ -110,6 +109,13 @@ def as_on_uv(commands):
     either_name = r"(cudnn-vendor|python -m build_tools.cudnn_frontend)"
     commands = re.sub(rf"(?m)^{either_name} install$", "uv sync", commands)
     return re.sub(r"(?m)^cudnn-vendor init .*", r"\g<0> --uv", commands)
+
+
+def shown_on_uv(shown):
+    """Change output in the same way, and leave out what only pip's users see."""
+    shown = shown.replace("run `cudnn-vendor install`", "run `uv sync`")
+    shown = shown.replace("_cudnn_vendor.py, cudnn-frontend.lock", "...")
+    return re.sub(r"(?m)^.*(Installed|pip install).*\n", "", shown)
 
 
 @pytest.mark.parametrize("installer", ["pip", "uv"])
@@ -169,10 +175,8 @@ def the_guides_show_this_project(reader, adopting):
 
 
 def the_hook_records_the_pin(reader):
-    requirement = re.search(
-        r'`("cudnn-vendor @ file://)/PATH/TO/cudnn-vendor"`', README
-    )
-    requires = f'["setuptools", {requirement[1]}{reader.ours}"]'
+    assert '`"cudnn-vendor @ file:///PATH/TO/cudnn-vendor"`' in README
+    requires = f'["setuptools", "cudnn-vendor @ file://{reader.ours}"]'
     replace(reader.root / "pyproject.toml", '["setuptools"]', requires)
     write(reader.root / "setup.py", block_with("setup_kwargs"))
     reader.types("pip install .")

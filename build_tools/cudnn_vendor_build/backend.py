@@ -36,6 +36,8 @@ def prepare_metadata_for_build_wheel(
     with rendering():
         context = _context_for(config_settings)
         pin = _pin_to_build(context)
+        # uv asks for this first. Links made only later would cause a second build.
+        _watch_checkout(context, pin)
         name = f"{_stem(pin)}.dist-info"
         disk.write(Path(metadata_directory, name, "METADATA"), _metadata(context, pin))
     return name
@@ -50,6 +52,7 @@ def build_wheel(
     with rendering():
         context = _context_for(config_settings)
         pin = _pin_to_build(context)
+        _watch_checkout(context, pin)
         wheel = obtain.obtain(context, pin, local=True).path
         disk.copy(wheel, Path(wheel_directory, wheel.name))
     return wheel.name
@@ -82,10 +85,13 @@ def _pin_to_build(context: Context) -> ResolvedPin:
     pin = resolve.resolve(context, init=not settings.prebuilt)
     if not settings.allow_unpinned:
         _require_project_admits(settings, pin)
-    small_project = settings.root / UV_PROJECT
+    return pin
+
+
+def _watch_checkout(context: Context, pin: ResolvedPin) -> None:
+    small_project = context.settings.root / UV_PROJECT
     if pin.folder and small_project.is_dir():
         uv_deletions.watch(pin.folder, small_project)
-    return pin
 
 
 def _require_project_admits(settings: Settings, pin: ResolvedPin) -> None:

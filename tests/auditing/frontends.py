@@ -64,7 +64,7 @@ class Audit:
         self.folder = folder
 
         api = _api()
-        promise = Promise(">=1.25", VERSIONS, VERSIONS[-1], backends)
+        promise = Promise(">=1.25", VERSIONS, VERSIONS[-1], backends, False)
         paths = [folder / name for name in named]
         result = analysis.of_files(paths, files.of_paths(paths), api)
         self.problems, self.floor = findings.unguarded(result, api, promise)

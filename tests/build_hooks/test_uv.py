@@ -5,7 +5,6 @@ import re
 import shutil
 import sys
 import sysconfig
-import tempfile
 from pathlib import Path
 
 import pytest
@@ -117,16 +116,23 @@ def test_what_leaves_the_checkout_leaves_the_build(warm, our_wheels, uv, flags):
         return run_uv("sync", *flags).stderr
 
     def installed():
+        """Sync, and list what the test looks for."""
         sync()
         found = host.root.glob(".venv/lib/*/*/cudnn/**/x?.py")
-        return sorted(str(path).partition("/cudnn/")[2] for path in found)
+        names = sorted(str(path).partition("/cudnn/")[2] for path in found)
+        # With --frozen, uv reads the times before the links change, and builds twice.
+        # That second build must not be what notices the test's next change.
+        if "--frozen" in flags:
+            sync()
+        assert "nvidia-cudnn-frontend" not in sync()
+        return names
 
     for name in ("x1.py", "x2.py", "z/x3.py"):
         write(package / name, "")
     # With these, the route to `z` takes more than one link.
     for number in range(120):
         write(package / f"folder{number}/__init__.py", "")
-    # uv would notice if the newest file went.
+    # Keep a newer file, so that a deletion alone does not change the newest time.
     write(package / "newest.py", "")
     run_uv("lock")
     assert installed() == ["x1.py", "x2.py", "z/x3.py"]
@@ -134,16 +140,11 @@ def test_what_leaves_the_checkout_leaves_the_build(warm, our_wheels, uv, flags):
     assert installed() == ["x2.py", "z/x3.py"]
     (package / "x2.py").rename(host.base / "trash")
     assert installed() == ["z/x3.py"]
-    sync()
     (package / "z").rename(package / "renamed")
     assert installed() == ["renamed/x3.py"]
-    sync()
     (package / "renamed").rename(host.base / "outside")
     assert installed() == []
 
-    if flags:  # With no lock to check, uv reads the times before the links change.
-        sync()
-    assert "nvidia-cudnn-frontend" not in sync()
     assert "__pycache__" not in git(host.root, "status", "--short", "-uall")
     assert host.compiles() == []
 
@@ -151,17 +152,28 @@ def test_what_leaves_the_checkout_leaves_the_build(warm, our_wheels, uv, flags):
 def test_where_no_link_can_be_made_uv_builds_every_time(warm, our_wheels):
     host = on_uv(warm, our_wheels, GREETING_PATCH)
     doomed = host.checkout / "python/cudnn/doomed.py"
-    write(doomed, "")
+    doomed.symlink_to(write(host.base / "elsewhere.py", ""))
+    # Keep a newer file, so that a deletion alone does not change the newest time.
     write(host.checkout / "python/cudnn/newest.py", "")
-    # Linux gives no hard link to a file on another file system.
-    with tempfile.NamedTemporaryFile(dir="/dev/shm") as elsewhere:
-        (host.checkout / "python/cudnn/elsewhere.py").symlink_to(elsewhere.name)
-        for _ in range(3):
-            assert "nvidia-cudnn-frontend" in changes(host)
-        assert list(host.root.glob(".venv/lib/*/*/cudnn/doomed.py"))
-        doomed.unlink()
-        host.uv("sync")
+    for _ in range(3):
+        assert "nvidia-cudnn-frontend" in changes(host)
+    assert list(host.root.glob(".venv/lib/*/*/cudnn/doomed.py"))
+    doomed.unlink()
+    host.uv("sync")
     assert not list(host.root.glob(".venv/lib/*/*/cudnn/doomed.py"))
+
+
+@pytest.mark.parametrize("user", ["me:s3cret", "s3cret"])
+def test_credentials_in_a_parents_settings_stay_out_of_the_project(warm, user):
+    pyproject = write(warm.root / "pyproject.toml", HATCHLING)
+    write(warm.base / "uv.toml", f'publish-url = "https://{user}@127.0.0.1:9/up"')
+    done = warm.tool("init", "--uv", "--offline", code=2)
+    assert "credentials" in done.stderr and "s3cret" not in done.output
+    assert pyproject.read_text() == HATCHLING
+
+    write(warm.base / "uv.toml", 'publish-url = "https://127.0.0.1:9/up"')
+    warm.tool("init", "--uv", "--offline")
+    assert 'publish-url = "https://127.0.0.1:9/up"' in pyproject.read_text()
 
 
 def test_beside_a_range_uv_builds_the_patched_pin_until_it_is_dropped(warm, our_wheels):

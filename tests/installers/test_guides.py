@@ -138,3 +138,12 @@ def test_renovates_patterns_move_the_pin_and_nothing_else(mine, newline):
     assert mine.json("pin", "--follow")["version"] == "1.26.0"
     mine.tool("check", "--no-installed")
     assert mine.pyproject.read_text().count("1.26.0") == 1
+
+
+def test_a_member_of_a_workspace_is_advised_to_add_the_backend(mine, our_wheels):
+    offer_wheels(mine, our_wheels)
+    workspace = f'[tool.uv.workspace]\nmembers = ["{mine.root.name}"]'
+    write(mine.base / "pyproject.toml", workspace)
+    run("uv", "sync", cwd=mine.root, env=mine.env(VIRTUAL_ENV=None))
+    done = mine.tool("doctor", "--python", mine.base / ".venv", code=1)
+    assert f"uv add --project {mine.root} nvidia-cudnn-cu13" in done.stdout

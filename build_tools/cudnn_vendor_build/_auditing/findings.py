@@ -193,7 +193,7 @@ def _problem(
         limits.append(f"<{broken}")
     if not limits:
         first_way = "Check the name"
-    elif promise.is_accept:
+    elif promise.is_from_accept:
         first_way = f"Limit `accept` to {','.join(limits)} and run `{COMMAND} pin`"
     else:
         first_way = f"Require {','.join(limits)}"

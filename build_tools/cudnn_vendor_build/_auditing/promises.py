@@ -27,7 +27,7 @@ class Promise(NamedTuple):
     latest: str
     backends: str | None
     # This says whether the range of frontends is the setting `accept`.
-    is_accept: bool = False
+    is_from_accept: bool
 
 
 def of_project(context: Context, frontend: str | None, backend: str | None) -> Promise:
@@ -50,8 +50,8 @@ def of_project(context: Context, frontend: str | None, backend: str | None) -> P
     if not releases:
         remedy = f"The newest is {listed[0]}." if listed else "Check your index."
         raise SettingsError(f"no index lists {DISTRIBUTION}{frontends}", remedy)
-    is_accept = frontends == context.settings.accept
-    return Promise(frontends, releases, listed[0], backends, is_accept)
+    is_from_accept = frontends == context.settings.accept
+    return Promise(frontends, releases, listed[0], backends, is_from_accept)
 
 
 def _listed(context: Context, frontends: str) -> list[str]:

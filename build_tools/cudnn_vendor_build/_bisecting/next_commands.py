@@ -1,7 +1,10 @@
 """Write the commands that `bisect` suggests, with the flags that the user gave."""
 
+from pathlib import Path
+
 from .._project import uv_project
-from .._system import process
+from .._settings import Settings
+from .._system import interpreter, process
 from .._system.errors import COMMAND
 from .request import Request, Varied
 
@@ -31,23 +34,25 @@ def run(request: Request, which: list[str]) -> str:
     return _running_the_command(request, words)
 
 
-def initialising(request: Request, *release: str) -> list[str]:
+def initialising(request: Request, release: str | None = None) -> list[str]:
     """Return the command that readies the project for a patch, if it needs one."""
     settings = request.context.settings
-    flags = []
-    if _is_synced_by_uv(request) and not uv_project.path(settings.root).exists():
-        flags.append("--uv")
-    if not settings.is_pinned:
-        return [other(request, "init", *release, *flags)]
-    if flags:
-        return [other(request, "init", *flags)]
-    return []
+    has_uv_project = uv_project.path(settings.root).exists()
+    needs_uv_project = _is_synced_by_uv(request) and not has_uv_project
+    if settings.is_pinned and not needs_uv_project:
+        return []
+    words = ["init"]
+    if release and not settings.is_pinned:
+        words.append(release)
+    if needs_uv_project:
+        words.append("--uv")
+    return [other(request, *words)]
 
 
 def install(request: Request) -> str:
     """Return the command that installs the pin where the search ran."""
     if _is_synced_by_uv(request):
-        return "uv sync"
+        return _uv_sync(request.context.settings)
     return other(request, "install", *_python_flag(request))
 
 
@@ -64,8 +69,17 @@ def _running_the_command(request: Request, words: list[str]) -> str:
     return f"{other(request, *words, *flags)} -- {process.pasteable(job.command)}"
 
 
+def _uv_sync(settings: Settings) -> str:
+    words = ["uv", "sync"]
+    if settings.root.resolve() != Path.cwd():
+        words.append(f"--project={settings.root}")
+    command = process.pasteable(words)
+    # A build cannot see uv's flag for this.
+    return f"UV_OFFLINE=1 {command}" if settings.offline else command
+
+
 def _is_synced_by_uv(request: Request) -> bool:
-    return not request.python and (request.context.settings.root / "uv.lock").exists()
+    return not request.python and interpreter.has_uv_lock(request.context.settings.root)
 
 
 def _python_flag(request: Request) -> list[str]:

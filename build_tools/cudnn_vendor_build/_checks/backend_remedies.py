@@ -71,7 +71,10 @@ def _of_missing_cublas(
 
     requirement = _requirement("cublas", cuda_major)
     name = requirement.partition("==")[0]
-    command = installer.advice(requirement, again=name in installed)
+    if name in installed:
+        command = installer.advice(requirement, again=True)
+    else:
+        command = installer.advice_to_add(requirement)
     if cudnn.package:
         return problem("backend", cause, f"Run `{command}`.")
     # A cuDNN that is from no wheel may not look where that one is installed.

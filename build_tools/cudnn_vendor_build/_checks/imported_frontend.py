@@ -41,8 +41,8 @@ def findings(info: FrontendInfo, installer: Installer) -> Iterator[Finding]:
         remedy = f"To avoid it, {defect.remedy}."
         if build.patches:
             remedy += (
-                " If your patch fixes it, write "
-                f"`Fixes-Defect: {defect.id}` on that patch's first line."
+                " If your patch fixes it, add the line "
+                f"`Fixes-Defect: {defect.id}` at the top of that patch."
             )
         yield note("known defect", text, remedy)
     if info.available and versions.satisfies(info.version, ">=1.27"):

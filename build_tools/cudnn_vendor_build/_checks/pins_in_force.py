@@ -170,8 +170,8 @@ def _of_framework(
     if match is Match.SAME:
         return ok("pin", f"{subject}, which is installed")
     if match is Match.ACCEPTED:
-        text = f"the installed {installed.version} is in the range of {framework}"
-        return ok("pin", f"{text}, which is {record.accept}")
+        text = f"{framework} accepts {record.accept}"
+        return ok("pin", f"{text}, and {installed.version} is installed")
     text = f"{subject}, and the installed {installed.version} {reason}"
     remedy += identity.loss(copy, pin)
     if match is Match.MISMATCH:

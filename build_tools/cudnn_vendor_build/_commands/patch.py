@@ -44,7 +44,7 @@ def main(arguments: Namespace) -> Output:
             patch_file = drop(context, arguments.name)
         else:
             patch_file = add(context, arguments.origin, arguments.name)
-    report.note("The patch's file is:")
+    report.note("The patch's path is:")
     return path_output(patch_file)
 
 

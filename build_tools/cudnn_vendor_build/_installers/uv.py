@@ -87,9 +87,9 @@ def find(python: Interpreter) -> str | None:
 
 def manages(root: Path) -> bool:
     """Return whether a project is a uv project."""
-    top = interpreter.workspace(root)
-    if (top / "uv.lock").exists():
+    if interpreter.has_uv_lock(root):
         return True
+    top = interpreter.workspace(root)
     if any((folder / "uv.toml").exists() for folder in (top, *top.parents)):
         return True
     return interpreter.uv_table(top) is not None
@@ -168,8 +168,9 @@ class Uv(Installer):
 
     def advice_to_add(self, requirement: str) -> str:
         root = self.settings.root
-        is_in_project = Path(self.python.prefix).resolve() == (root / ".venv").resolve()
-        if is_in_project and (root / "uv.lock").exists():
+        synced = interpreter.workspace(root) / ".venv"
+        is_synced = Path(self.python.prefix).resolve() == synced.resolve()
+        if is_synced and interpreter.has_uv_lock(root):
             # `uv sync` would remove what `uv pip install` had put there.
             return process.pasteable(["uv", "add", "--project", str(root), requirement])
         return self.advice(requirement)

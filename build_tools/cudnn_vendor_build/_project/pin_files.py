@@ -15,7 +15,7 @@ from .._pin import content, pins, published
 from .._pin.pins import ResolvedPin
 from .._pin.revisions import UnknownRevisionError
 from .._settings import Settings
-from .._system import report
+from .._system import interpreter, report
 from .._system.errors import COMMAND, SettingsError, ToolchainError, failing_as
 from . import rewrite_requirements, shims, uv_project
 from .plans import Files
@@ -85,7 +85,7 @@ def with_lock(context: Context, pin: ResolvedPin, lock: Lock) -> ResolvedPin:
 def finish(settings: Settings, written: list[Path]) -> None:
     """Tell uv and the user that a command has changed the pin."""
     root = settings.root
-    if root / LOCK in written and (root / "uv.lock").exists():
+    if root / LOCK in written and interpreter.has_uv_lock(root):
         # Otherwise uv would keep the requirement that the hooks gave it before.
         os.utime(root / "pyproject.toml")
     if not written:

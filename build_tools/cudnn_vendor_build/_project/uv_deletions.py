@@ -11,15 +11,19 @@ it to watch:
 
 import os
 import shutil
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
 from .._pin import folder_scan
+from .._system import report
 
 # This is in the small project. Build backends keep a folder so named out of an sdist.
 _WATCHED = "__pycache__"
 _ROUTE = "route"
-_GITIGNORE = ".gitignore"
+# This keeps the folder out of git. Writing it again makes uv build.
+_STAMP = ".gitignore"
+# For the `dir` key, uv follows the route to its end. If it is broken, uv finds none.
 CACHE_KEYS = [{"file": f"{_WATCHED}/*"}, {"dir": f"{_WATCHED}/{_ROUTE}/0"}]
 
 # A link's path has at most 4,095 bytes, so the route is a chain of links: 0, 1, 2...
@@ -35,11 +39,13 @@ def watch(checkout: Path, small_project: Path) -> None:
     files = {str(status.st_ino): checkout / name for name, status in inputs}
     folders = sorted({(checkout / name).parent for name, _ in inputs})
     try:
-        if not (watched / _GITIGNORE).exists():
+        if not (watched / _STAMP).exists():
             _mark_changed(watched)
+        _refuse_symbolic_links(checkout / name for name, _ in inputs)
         _link_files(watched, files)
         _link_folders(watched, folders)
-    except OSError:  # The checkout may be another user's, or on another file system.
+    except OSError as error:  # The checkout may be another user's, or on another disk.
+        report.warn(f"uv will install the frontend again at every sync: {error}")
         with suppress(OSError):  # The project may be read-only.
             _mark_changed(watched)
 
@@ -47,18 +53,25 @@ def watch(checkout: Path, small_project: Path) -> None:
 def _mark_changed(watched: Path) -> None:
     """Write a file that uv watches, so that no earlier build counts as current."""
     watched.mkdir(exist_ok=True)
-    (watched / _GITIGNORE).write_text("*\n")
+    (watched / _STAMP).write_text("*\n")
+
+
+def _refuse_symbolic_links(files: Iterable[Path]) -> None:
+    """Raise for a link to a file, since deleting it changes no time that uv reads."""
+    for file in files:
+        if file.is_symlink():
+            raise OSError(f"{file} is a symbolic link")
 
 
 def _link_files(watched: Path, files: dict[str, Path]) -> None:
-    links = set(os.listdir(watched)) - {_GITIGNORE, _ROUTE}
+    links = set(os.listdir(watched)) - {_STAMP, _ROUTE}
     obsolete = links - files.keys()
     if obsolete:
         _mark_changed(watched)
     for name in obsolete:
         (watched / name).unlink(missing_ok=True)
     for name in files.keys() - links:
-        os.link(files[name].resolve(), watched / name)
+        os.link(files[name], watched / name)
 
 
 def _link_folders(watched: Path, folders: list[Path]) -> None:
@@ -67,11 +80,11 @@ def _link_folders(watched: Path, folders: list[Path]) -> None:
     existing = {
         link: os.readlink(link) for link in route.glob("*") if link.is_symlink()
     }
-    if existing != links:
+    end = route / str(len(links))  # an empty folder, to which the last link leads
+    if existing != links or not end.is_dir():
         _mark_changed(watched)
         shutil.rmtree(route, ignore_errors=True)
-        # The last link ends in an empty folder.
-        (route / str(len(links))).mkdir(parents=True)
+        end.mkdir(parents=True)
         for link, path in links.items():
             link.symlink_to(path)
     # This raises if the chain is longer than the system follows, which is 40 links.
@@ -94,5 +107,5 @@ def _round_trip(start: Path, stops: list[Path]) -> str:
     here = start
     for stop in (*stops, start):
         steps.append(os.path.relpath(stop, here))
-        here = stop.resolve()
+        here = stop.resolve()  # After a link, ".." leads to the parent of its target.
     return "/".join(steps)

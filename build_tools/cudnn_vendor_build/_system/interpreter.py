@@ -250,6 +250,11 @@ def workspace(root: Path) -> Path:
     return root
 
 
+def has_uv_lock(root: Path) -> bool:
+    """Return whether uv has locked a project, or the workspace that holds it."""
+    return (workspace(root) / "uv.lock").exists()
+
+
 def _matches(root: Path, top: Path, patterns: list[str]) -> bool:
     """Return whether any of the patterns, which start at `top`, names the project."""
     for pattern in patterns:

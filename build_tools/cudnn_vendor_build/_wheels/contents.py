@@ -84,7 +84,8 @@ def own_files(
         patched.update(patch.files())
     changed = set(patched)
     if module.origin == "published":
-        # This finds the checkout's edits as well. A new file is never overwritten.
+        # This adds the checkout's edits, but not its new files, which may be many.
+        # The published wheel cannot overwrite a file that it lacks.
         changed.update(name for name in _differing(package, old) if name in old)
 
     names = [
