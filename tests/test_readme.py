@@ -138,7 +138,10 @@ def test_the_readme_works_from_top_to_bottom(tmp_path, our_wheels, installer):
     adopting = reader.follows("cudnn-vendor init")
     reader.types(block_with("python -m build_tools"))
     write(reader.root / "src/mine/__init__.py", block_with("Frontend(__file__)"))
-    assert_shown("README.md", "slow path", reader.types('python -c "import mine"'))
+    importing = reader.types('python -c "import mine"')
+    assert_shown("README.md", "slow path", importing)
+    on_uv = f"uv add --project {reader.root}"
+    assert f"Run `{on_uv if installer == 'uv' else 'pip install'} " in importing
     commit(reader.root)
     if installer == "pip":
         the_guides_show_this_project(reader, adopting)

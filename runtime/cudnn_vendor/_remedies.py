@@ -16,12 +16,16 @@ from ._records import DISTRIBUTION
 
 def pip_remedy(requirement: str, *, reinstall: bool = False) -> str:
     """Say how to install a requirement, with uv if uv made this environment."""
-    command = "pip install"
-    settings = Path(sys.prefix, "pyvenv.cfg")
-    if settings.is_file() and b"\nuv = " in settings.read_bytes():
-        command = "uv pip install"
+    environment = Path(sys.prefix)
+    project = environment.parent
+    settings = environment / "pyvenv.cfg"
+    on_uv = settings.is_file() and b"\nuv = " in settings.read_bytes()
+    command = "uv pip install" if on_uv else "pip install"
     if reinstall:
         command += " --force-reinstall --no-deps"
+    elif on_uv and environment.name == ".venv" and (project / "uv.lock").is_file():
+        # `uv sync` would remove a package that is not in that lock.
+        command = f"uv add --project {shlex.quote(str(project))}"
     return f"Run `{command} '{requirement}'`."
 
 
