@@ -33,7 +33,7 @@ def findings(info: FrontendInfo, installer: Installer) -> Iterator[Finding]:
         yield ok("provenance", _summary(info.provenance))
         build = info.provenance.build
     else:
-        text = "none: a published wheel, or a build that is not cudnn-vendor's"
+        text = "none, as is normal for a wheel that cudnn-vendor did not build"
         yield note("provenance", text)
         build = Build(info.version)
     for defect in defects_of(build, info.backend_version):

@@ -44,7 +44,8 @@ def main(arguments: Namespace) -> Output:
             patch_file = drop(context, arguments.name)
         else:
             patch_file = add(context, arguments.origin, arguments.name)
-    report.note("The patch's path is:")
+    which = "dropped" if arguments.command == "patch drop" else "saved"
+    report.note(f"The {which} patch is:")
     return path_output(patch_file)
 
 
