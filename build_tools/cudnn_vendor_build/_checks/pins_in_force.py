@@ -33,7 +33,7 @@ def findings(
     found = [*_of_project(context, installed, info), *_of_frameworks(context)]
     if found:
         return found
-    return [note("pin", f"none in {context.settings.root}, so any version is accepted")]
+    return [note("pin", f"{context.settings.root} pins no frontend")]
 
 
 def _of_project(
