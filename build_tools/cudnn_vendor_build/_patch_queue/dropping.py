@@ -83,7 +83,8 @@ def announce(context: Context, entry: str) -> None:
         report.note(f"Its unsaved edits stay in {folder.path}")
     elif folder.snapshot():
         report.note(
-            f"Its file lacks what was last saved, so that stays in {folder.path}"
+            "Its file is not as `patch save` left it, "
+            f"so what you saved stays in {folder.path}"
         )
     for conflict in conflict_folders.all_of(root, folder.name):
         report.note(f"Its conflict stays in {conflict}, which you can delete")
