@@ -81,6 +81,20 @@ def test_tox_gets_the_candidate_and_not_its_own_frontend(host, file, text):
     assert tried(host, "tox", "-c", file, "-e", "py", THEIRS=1).got == [CANDIDATE]
 
 
+def test_tox_in_ci_gets_the_candidate_though_it_lists_its_own_frontend(host):
+    """In CI, tox runs `pip freeze` under -E, which the candidate does not reach."""
+    settings = f"""
+        [testenv]
+        skip_install = true
+        deps = nvidia-cudnn-frontend=={INSTALLED}
+        commands = python show.py
+    """
+    write(host.root / "tox.ini", settings)
+    done = tried(host, "tox", "-e", "py", CI="true", VIRTUALENV_NO_SEED=None)
+    assert "freeze --all" in done.stdout
+    assert done.got == [CANDIDATE]
+
+
 def test_tox_that_replaces_pythonpath_does_not_pass(host):
     install(host, host.root / "other")
     write(host.root / "tox.ini", f"{TOX_INI}set_env = PYTHONPATH=src\n")
