@@ -9,19 +9,16 @@ import pytest
 import downloads
 import forks
 
-_PREFIXES_OF_SETTINGS = (
-    "CUDNN_",
-    "CUDA",
-    "PIP_",
-    "UV_",
-    "GIT_",
-    "CMAKE_",
-    "CONDA_",
-    "PYTHON",
-    "PYTEST_ADDOPTS",
-    "CXX",
-    "CC",
-    "VIRTUAL_ENV",
+# Any other variable may change what a program does, as CI does for tox.
+_INHERITED = (
+    "PATH",
+    "HOME",
+    "TMPDIR",
+    "LANG",
+    "LC_ALL",
+    # On some processors, NumPy is wrong without these.
+    "OPENBLAS_CORETYPE",
+    "OPENBLAS_L2_SIZE",
 )
 _OUR_PROGRAMS = (
     os.path.join(os.path.dirname(__file__), "bin"),
@@ -31,11 +28,7 @@ _OUR_PROGRAMS = (
 
 def environment(**changes):
     """Return the variables for a program under test. None removes a variable."""
-    env = {
-        name: value
-        for name, value in os.environ.items()
-        if not name.startswith(_PREFIXES_OF_SETTINGS)
-    }
+    env = {name: os.environ[name] for name in _INHERITED if name in os.environ}
     env.update(
         PATH=os.pathsep.join([*_OUR_PROGRAMS, env["PATH"]]),
         PIP_CONFIG_FILE=os.devnull,
@@ -48,7 +41,6 @@ def environment(**changes):
         UV_OFFLINE="1",
         GIT_CONFIG_GLOBAL=os.devnull,
         GIT_ALLOW_PROTOCOL="file",
-        LD_LIBRARY_PATH=None,
     )
     # With a fixed date, equal histories get equal commits.
     for role in ("AUTHOR", "COMMITTER"):
